@@ -1,0 +1,7 @@
+description: Booking a taxi, and nothing else (MultiWOZ 2.2)
+select:
+  services: [taxi]
+  others: none
+prompt:
+  preprocess: user_unlabelled
+  shots: 0

@@ -1,0 +1,1 @@
+"""Task-oriented dialogues in, verified one-shot queries out."""

@@ -1,0 +1,91 @@
+"""Strict reading of the YAML files that people write, with every mistake reported at once."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from toqb_ray.errors import UsageError, nearest
+
+
+class Section(BaseModel):
+    """A part of a domain or run file. A key that it does not know is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Section)
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+class _TextLoader(_Loader):
+    """YAML reads `no` as false, `15:00` as 900 and `007` as 7. Here the schema decides the types."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in _Loader.yaml_implicit_resolvers.items()
+    }
+
+
+def read_yaml(path: Path, *, scalars_as_text: bool = False) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _TextLoader if scalars_as_text else _Loader)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise UsageError(f"{path} must hold `key: value` lines at its top level.")
+    return content
+
+
+def validate(section: type[S], content: Mapping[str, Any], source: str) -> S:
+    try:
+        return section.model_validate(content)
+    except ValidationError as error:
+        mistakes = dict.fromkeys(_describe(section, details) for details in error.errors())
+        raise UsageError("\n  ".join([f"{source}:", *mistakes])) from None
+
+
+def _describe(section: type[Section], details: ErrorDetails) -> str:
+    where = ".".join(str(part) for part in details["loc"])
+    match details["type"]:
+        case "extra_forbidden":
+            *parents, key = details["loc"]
+            return f"{where}: unknown key. {nearest(str(key), _keys_at(section, parents))}"
+        case "missing":
+            return f"{where}: required, but not given."
+        case "value_error":
+            message = details["msg"].removeprefix("Value error, ")
+            return f"{where}: {message}" if where else message
+    return f"{where}: {details['msg']}, not {details['input']!r:.60}."
+
+
+def _keys_at(section: type[Section], location: list[int | str]) -> list[str]:
+    for part in location:
+        if field := section.model_fields.get(str(part)):
+            section = next(_sections_in(field.annotation), section)
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _sections_in(annotation: Any) -> Iterator[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)

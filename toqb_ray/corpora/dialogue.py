@@ -1,0 +1,55 @@
+"""What every corpus is read into."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Speaker = Literal["user", "system"]
+
+
+class Slot(Struct, frozen=True, array_like=True, gc=False):
+    """One annotation, as the corpus gives it. Whether the user meant it is the verifier's question."""
+
+    name: str
+    values: tuple[str, ...]
+    """Spellings of one value. Empty where the corpus drops the slot from its state."""
+    service: str = ""
+    span: tuple[int, int] | None = None
+    """Where the turn's text says it, if it does."""
+    copied_from: str = ""
+    """The slot that the user referred to ("from the hotel") instead of saying the value."""
+
+
+class Turn(Struct, frozen=True, array_like=True, gc=False):
+    speaker: Speaker
+    text: str
+    slots: tuple[Slot, ...] = ()
+    """What this turn mentions, sets or changes. A corpus's running state is read as its changes."""
+
+
+class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
+    id: str
+    turns: tuple[Turn, ...]
+    services: tuple[str, ...] = ()
+    split: str = ""
+
+
+class Malformed(Struct, frozen=True, array_like=True, gc=False, tag=True):
+    """A record that is not a dialogue, kept so that the output can say why it was skipped."""
+
+    id: str
+    reason: str
+    services: tuple[str, ...] = ()
+    split: str = ""
+
+
+Record = Dialogue | Malformed
+
+
+def speaker_of(label: str) -> Speaker:
+    match label.strip().lower():
+        case "user":
+            return "user"
+        case "system" | "assistant":
+            return "system"
+    raise ValueError(f"unknown speaker {label!r:.40}")

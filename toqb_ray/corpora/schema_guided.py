@@ -1,0 +1,104 @@
+"""SGD, and MultiWOZ 2.2, which took its layout from SGD."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Raw, Struct
+
+from toqb_ray.corpora.dialogue import Dialogue, Slot, Speaker, Turn, speaker_of
+
+KEYS = frozenset({"dialogue_id", "turns"})
+
+
+class _Span(Struct, gc=False):
+    slot: str
+    start: int | None = None
+    exclusive_end: int | None = None
+    copy_from: str = ""
+
+
+class _Action(Struct, gc=False):
+    slot: str = ""
+    values: tuple[str, ...] = ()
+
+
+class _State(Struct, gc=False):
+    slot_values: dict[str, tuple[str, ...]] = {}
+
+
+class _Frame(Struct, gc=False):
+    service: str
+    slots: tuple[_Span, ...] = ()
+    actions: tuple[_Action, ...] = ()
+    state: _State | None = None
+
+
+class _Turn(Struct, gc=False):
+    speaker: str
+    utterance: str
+    frames: tuple[_Frame, ...] = ()
+
+
+class _Dialogue(Struct, gc=False):
+    dialogue_id: str | int
+    turns: tuple[_Turn, ...]
+    services: tuple[str, ...] = ()
+
+
+_decode = msgspec.json.Decoder(_Dialogue).decode
+_States = dict[str, dict[str, tuple[str, ...]]]
+
+
+def read(raw: Raw, split: str) -> Dialogue:
+    record = _decode(raw)
+    states: _States = {}
+    turns = []
+    for turn in record.turns:
+        speaker = speaker_of(turn.speaker)
+        turns.append(Turn(speaker, turn.utterance, _slots(turn, speaker, states)))
+    return Dialogue(str(record.dialogue_id), tuple(turns), record.services, split)
+
+
+def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:
+    slots: list[Slot] = []
+    for frame in turn.frames:
+        if speaker == "user" and frame.state:
+            before, now = states.get(frame.service, {}), frame.state.slot_values
+            if now != before:
+                slots += _changes(frame, before, now)
+                states[frame.service] = now
+        elif frame.slots or frame.actions:
+            slots += _mentions(frame, turn.utterance)
+    return tuple(slots)
+
+
+def _changes(
+    frame: _Frame, before: dict[str, tuple[str, ...]], now: dict[str, tuple[str, ...]]
+) -> Iterator[Slot]:
+    marks = {mark.slot: mark for mark in frame.slots}
+    for name, values in now.items():
+        if values != before.get(name):
+            mark = marks.get(name)
+            yield Slot(name, values, frame.service, _span(mark), mark.copy_from if mark else "")
+    for name in before:
+        if name not in now:
+            yield Slot(name, (), frame.service)
+
+
+def _mentions(frame: _Frame, text: str) -> Iterator[Slot]:
+    marked = set()
+    for mark in frame.slots:
+        if span := _span(mark):
+            marked.add(mark.slot)
+            yield Slot(mark.slot, (text[span[0] : span[1]],), frame.service, span)
+    # Categorical slots have no spans, and only the actions tell of them.
+    for action in frame.actions:
+        if action.slot not in marked and action.slot != "intent":
+            for value in action.values:
+                yield Slot(action.slot, (value,), frame.service)
+
+
+def _span(mark: _Span | None) -> tuple[int, int] | None:
+    if mark is None or mark.start is None or mark.exclusive_end is None:
+        return None
+    return mark.start, mark.exclusive_end

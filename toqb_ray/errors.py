@@ -1,0 +1,19 @@
+"""The errors that are shown to a user as a message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UsageError(Exception):
+    """Bad arguments, configuration or input. The message names the cause and the remedy."""
+
+
+class StoreError(UsageError):
+    """A folder or bucket could not be read or written."""
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """The remedy for a name that is not among the valid ones."""
+    names = sorted(valid)
+    close = get_close_matches(name, names, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."

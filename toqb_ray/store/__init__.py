@@ -1,0 +1,1 @@
+"""A local folder or S3: the journal, the tables and the manifest."""

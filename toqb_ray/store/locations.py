@@ -1,0 +1,89 @@
+"""The paths that users give: a file, a folder, a glob or s3://…"""
+
+import glob
+import os
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.store.folder import Folder
+from toqb_ray.store.objects import Store
+
+_WILDCARD = re.compile(r"[*?[]")
+
+
+def absolute(path: str) -> str:
+    """The path as another process, in another folder, can use it."""
+    if path.startswith("s3://"):
+        return path
+    if "://" in path:
+        raise UsageError(f"{path} is neither a local path nor s3://… Other stores work through their S3 API.")
+    return Path(os.path.normpath(Path(path).expanduser().absolute())).as_posix()
+
+
+def open_store(path: str) -> Store:
+    if path.startswith("s3://"):
+        from toqb_ray.store.s3 import Bucket  # boto3 is slow to import
+
+        return Bucket(path)
+    return Folder(absolute(path))
+
+
+def read_bytes(path: str) -> bytes:
+    folder, _, name = absolute(path).rpartition("/")
+    data = open_store(folder or "/").get(name)
+    if data is None:
+        raise StoreError(f"There is no file {path}. Check the path.")
+    return data
+
+
+def expand(path: str) -> list[tuple[str, int, bool]]:
+    """Each file that a path stands for: its own path, its size, and whether the path named it outright."""
+    path = absolute(path)
+    return _expand_s3(path) if path.startswith("s3://") else _expand_local(path)
+
+
+def _expand_local(path: str) -> list[tuple[str, int, bool]]:
+    matches = [path] if Path(path).exists() else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
+    found = []
+    for match in map(Path, matches):
+        if match.is_dir():
+            sizes = Folder(str(match)).sizes()
+            found += [
+                ((match / name).as_posix(), size, False) for name, size in sizes.items() if _shown(name)
+            ]
+        else:
+            found.append((match.as_posix(), match.stat().st_size, match == Path(path)))
+    return found
+
+
+def _expand_s3(path: str) -> list[tuple[str, int, bool]]:
+    from toqb_ray.store.s3 import Bucket
+
+    bucket, _, pattern = path.removeprefix("s3://").rstrip("/").partition("/")
+    sizes = Bucket(f"s3://{bucket}").starting_with(_WILDCARD.split(pattern)[0])
+    if pattern in sizes:
+        return [(path, sizes[pattern], True)]
+    parts = pattern.split("/") if pattern else []
+    return [
+        (f"s3://{bucket}/{key}", size, False) for key, size in sizes.items() if _under(key.split("/"), parts)
+    ]
+
+
+def _under(key: list[str], pattern: list[str]) -> bool:
+    """Whether a key matches a glob, or lies in a folder that does. As in a shell, `*` stops at `/`."""
+    if not pattern:
+        return _shown("/".join(key))
+    if pattern[0] == "**":
+        return any(_under(key[skip:], pattern[1:]) for skip in range(len(key)))
+    return (
+        bool(key)
+        and (key[0] == pattern[0] or fnmatchcase(key[0], pattern[0]))
+        and _under(key[1:], pattern[1:])
+    )
+
+
+def _shown(name: str) -> bool:
+    """Hidden folders hold editors' checkpoints and version control, not the user's data."""
+    return "/." not in f"/{name}"

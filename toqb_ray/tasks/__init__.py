@@ -1,0 +1,1 @@
+"""What to generate: domains, items and prompts."""

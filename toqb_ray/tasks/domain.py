@@ -1,0 +1,96 @@
+"""The domain file: which dialogues to take, how to prompt for them, and the rules that check the answers."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, field_validator
+
+from toqb_ray.config import Section, read_yaml, validate
+from toqb_ray.corpora.dialogue import Speaker, Turn
+from toqb_ray.errors import UsageError, nearest
+from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
+from toqb_ray.verify.rules import Rules
+
+Preprocess = Literal["user_and_system", "user", "user_unlabelled"]
+
+# A wheel carries the built-in domains inside the package; a checkout has them beside it.
+_BUILT_IN = [parent / "configs" / "domains" for parent in Path(__file__).parents[1:3]]
+
+
+class Selection(Section):
+    services: tuple[str, ...] = ()
+    """A dialogue is taken if it uses one of these. With none listed, every dialogue is."""
+    others: Literal["allowed", "none", "required"] = "allowed"
+    """Whether it may, must not or must use another service as well."""
+
+    def takes(self, services: tuple[str, ...]) -> bool:
+        if not self.services:
+            return True
+        listed = [service in self.services for service in services]
+        return any(listed) and (self.others == "allowed" or all(listed) == (self.others == "none"))
+
+
+class Prompt(Section):
+    preprocess: Preprocess = "user_unlabelled"
+    template: str = PAPER_TEMPLATE
+    shots: NonNegativeInt | None = None
+    """How many of the domain's examples go before each dialogue. All of them, if not given."""
+
+    @field_validator("template")
+    @classmethod
+    def _compiles(cls, template: str) -> str:
+        compile_template(template)
+        return template
+
+
+class Example(Section):
+    dialogue: tuple[Annotated[dict[Speaker, str], Field(min_length=1, max_length=1)], ...] = Field(
+        min_length=1
+    )
+    slots: dict[str, str | tuple[str, ...]] = {}
+    query: str
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return tuple(Turn(speaker, text) for turn in self.dialogue for speaker, text in turn.items())
+
+
+class Domain(Rules):
+    name: str
+    description: str = ""
+    select: Selection = Selection()
+    prompt: Prompt = Prompt()
+    examples: tuple[Example, ...] = ()
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+            raise ValueError(
+                f"{name!r} cannot name a folder. Start with a letter; use letters, digits, _ and -."
+            )
+        return name
+
+
+def built_in_domains() -> dict[str, Path]:
+    folder = next(folder for folder in _BUILT_IN if folder.is_dir())
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def is_domain_file(name_or_file: str) -> bool:
+    return name_or_file.lower().endswith((".yaml", ".yml"))
+
+
+def load_domain(name_or_file: str) -> Domain:
+    built_in = built_in_domains()
+    if is_domain_file(name_or_file):
+        path = Path(name_or_file).expanduser()
+    elif name_or_file in built_in:
+        path = built_in[name_or_file]
+    else:
+        raise UsageError(
+            f"There is no domain {name_or_file!r}. {nearest(name_or_file, built_in)} "
+            "For a domain of your own, give the path of its .yaml file."
+        )
+    return validate(Domain, {"name": path.stem, **read_yaml(path, scalars_as_text=True)}, str(path))

@@ -1,0 +1,1 @@
+"""Is this candidate faithful? Which passing one is best?"""

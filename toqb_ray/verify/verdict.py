@@ -1,0 +1,35 @@
+"""What the verifier says of a candidate."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FaultKind = Literal[
+    "missing", "wrong_value", "swapped", "negation", "invented", "leaked", "not_a_request", "cut_off"
+]
+
+
+class Fault(Struct, frozen=True, gc=False):
+    kind: FaultKind
+    detail: str
+    """What is wrong, in words that a person or a retry prompt can act on."""
+
+
+class StatedSlot(Struct, frozen=True, gc=False):
+    name: str
+    value: str
+    required: bool
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    query: str
+    """The candidate without harmless wrapping: the text that gets published."""
+    faults: tuple[Fault, ...] = ()
+    slots: tuple[StatedSlot, ...] = ()
+    """The dialogue's slots that the query states."""
+    coverage: float = 1.0
+    """The share of the dialogue's optional detail that the query carries."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
