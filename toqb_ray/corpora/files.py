@@ -63,7 +63,8 @@ def read_file(path: str) -> list[Record]:
     if reader is None:
         raise NotACorpus(f"{path} holds no dialogues in the layout of MultiWOZ 2.2, SGD or Taskmaster-2.")
     folder = PurePosixPath(path).parent.name.lower()
-    return list(_read_records(reader, raws, PurePosixPath(path).name, folder if folder in _SPLITS else ""))
+    records = list(_read_records(reader, raws, PurePosixPath(path).name, folder if folder in _SPLITS else ""))
+    return taskmaster.share_service(records) if reader is taskmaster.read else records
 
 
 def read_all(paths: Iterable[str]) -> Iterator[Record]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn, speaker_of
+from toqb_ray.corpora.dialogue import Dialogue, Record, Slot, Turn, speaker_of
 
 KEYS = frozenset({"conversation_id", "utterances"})
 
@@ -42,6 +43,15 @@ def read(raw: Raw, split: str) -> Dialogue:
     record = _decode(raw)
     turns = tuple(Turn(speaker_of(u.speaker), u.text, tuple(_slots(u))) for u in record.utterances)
     return Dialogue(str(record.conversation_id), turns, _services(record, turns), split)
+
+
+def share_service(records: list[Record]) -> list[Record]:
+    """In a file about one service, a conversation that nobody annotated is about that service too."""
+    services = {record.services for record in records if record.services}
+    if len(services) != 1:
+        return records
+    (shared,) = services
+    return [record if record.services else replace(record, services=shared) for record in records]
 
 
 def _slots(utterance: _Utterance) -> Iterator[Slot]:
