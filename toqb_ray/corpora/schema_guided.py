@@ -72,9 +72,7 @@ def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:
     return tuple(slots)
 
 
-def _changes(
-    frame: _Frame, before: dict[str, tuple[str, ...]], now: dict[str, tuple[str, ...]]
-) -> Iterator[Slot]:
+def _changes(frame: _Frame, before: dict[str, tuple[str, ...]], now: dict[str, tuple[str, ...]]) -> Iterator[Slot]:
     marks = {mark.slot: mark for mark in frame.slots}
     for name, values in now.items():
         if values != before.get(name):

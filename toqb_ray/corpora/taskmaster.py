@@ -58,9 +58,7 @@ def _slots(utterance: _Utterance) -> Iterator[Slot]:
     for segment in utterance.segments:
         # Several annotators often gave one span the same name.
         for name in dict.fromkeys(annotation.name for annotation in segment.annotations):
-            yield Slot(
-                name, (segment.text,), name.partition(".")[0], (segment.start_index, segment.end_index)
-            )
+            yield Slot(name, (segment.text,), name.partition(".")[0], (segment.start_index, segment.end_index))
 
 
 def _services(record: _Conversation, turns: tuple[Turn, ...]) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""One request: the client, its errors, what an endpoint accepts, pacing arithmetic, the embedded model."""

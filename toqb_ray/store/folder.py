@@ -9,7 +9,7 @@ from pathlib import Path
 from toqb_ray.errors import StoreError
 
 # Half-written files wait outside the tables, where a reader of the folder would trip on them.
-SCRATCH = ".scratch"
+_SCRATCH = ".scratch"
 
 
 class Folder:
@@ -29,7 +29,7 @@ class Folder:
                 return None
 
     def put(self, name: str, data: bytes) -> None:
-        path, draft = Path(self.root, name), Path(self.root, SCRATCH, uuid.uuid4().hex)
+        path, draft = Path(self.root, name), Path(self.root, _SCRATCH, uuid.uuid4().hex)
         with _explained("write", path):
             draft.parent.mkdir(parents=True, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,9 +45,7 @@ class Folder:
     def sizes(self, folder: str = "") -> dict[str, int]:
         sizes = {}
         with _explained("list", Path(self.root, folder)):
-            for parent, _, names in os.walk(
-                Path(self.root, folder), onerror=_unless_absent, followlinks=True
-            ):
+            for parent, _, names in os.walk(Path(self.root, folder), onerror=_unless_absent, followlinks=True):
                 for name in names:
                     path = Path(parent, name)
                     try:

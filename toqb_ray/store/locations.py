@@ -50,9 +50,7 @@ def _expand_local(path: str) -> list[tuple[str, int, bool]]:
     for match in map(Path, matches):
         if match.is_dir():
             sizes = Folder(str(match)).sizes()
-            found += [
-                ((match / name).as_posix(), size, False) for name, size in sizes.items() if _shown(name)
-            ]
+            found += [((match / name).as_posix(), size, False) for name, size in sizes.items() if _shown(name)]
         else:
             found.append((match.as_posix(), match.stat().st_size, match == Path(path)))
     return found
@@ -66,9 +64,7 @@ def _expand_s3(path: str) -> list[tuple[str, int, bool]]:
     if pattern in sizes:
         return [(path, sizes[pattern], True)]
     parts = pattern.split("/") if pattern else []
-    return [
-        (f"s3://{bucket}/{key}", size, False) for key, size in sizes.items() if _under(key.split("/"), parts)
-    ]
+    return [(f"s3://{bucket}/{key}", size, False) for key, size in sizes.items() if _under(key.split("/"), parts)]
 
 
 def _under(key: list[str], pattern: list[str]) -> bool:
@@ -77,11 +73,7 @@ def _under(key: list[str], pattern: list[str]) -> bool:
         return _shown("/".join(key))
     if pattern[0] == "**":
         return any(_under(key[skip:], pattern[1:]) for skip in range(len(key)))
-    return (
-        bool(key)
-        and (key[0] == pattern[0] or fnmatchcase(key[0], pattern[0]))
-        and _under(key[1:], pattern[1:])
-    )
+    return bool(key) and (key[0] == pattern[0] or fnmatchcase(key[0], pattern[0])) and _under(key[1:], pattern[1:])
 
 
 def _shown(name: str) -> bool:

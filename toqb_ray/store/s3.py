@@ -22,9 +22,7 @@ class Bucket:
         part = {"Range": f"bytes={span[0]}-{span[1] - 1}"} if span else {}
         with self._client("read", name) as s3:
             try:
-                return bytes(
-                    s3.get_object(Bucket=self._bucket, Key=self._prefix + name, **part)["Body"].read()
-                )
+                return bytes(s3.get_object(Bucket=self._bucket, Key=self._prefix + name, **part)["Body"].read())
             except s3.exceptions.NoSuchKey:
                 return None
 
@@ -37,9 +35,7 @@ class Bucket:
 
     def starting_with(self, start: str) -> dict[str, int]:
         with self._client("list", start) as s3:
-            pages = s3.get_paginator("list_objects_v2").paginate(
-                Bucket=self._bucket, Prefix=self._prefix + start
-            )
+            pages = s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=self._prefix + start)
             return {
                 entry["Key"].removeprefix(self._prefix): entry["Size"]
                 for page in pages

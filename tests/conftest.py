@@ -1,0 +1,72 @@
+import os
+import socket
+import subprocess
+import sys
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from tests.support.endpoint import Endpoint
+from tests.support.product import wait_until
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# No test may reach a real provider or bucket with the developer's own settings.
+for name in [name for name in os.environ if name.startswith(("OPENAI_", "AWS_", "RAY_ADDRESS"))]:
+    del os.environ[name]
+os.environ |= {
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+}
+with socket.create_server(("127.0.0.1", 0)) as _free:
+    S3_PORT = _free.getsockname()[1]
+os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{S3_PORT}"
+
+
+@pytest.fixture
+def endpoint():
+    with Endpoint() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def s3():
+    import boto3
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", S3_PORT)) == 0
+
+    arguments = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(S3_PORT)]
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(listening)
+            yield boto3.client("s3")
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def bucket(s3):
+    name = uuid.uuid4().hex
+    s3.create_bucket(Bucket=name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(params=["folder", "s3"])
+def place(request, tmp_path):
+    return str(tmp_path / "place") if request.param == "folder" else f"{request.getfixturevalue('bucket')}/place"
+
+
+@pytest.fixture(scope="session")
+def shared_ray():
+    """One Ray for the tests that are not about starting it."""
+    from toqb_ray.engine.cluster import ray_session
+
+    with ray_session(None, cpus=4):
+        yield

@@ -1,0 +1,109 @@
+import gzip
+import json
+
+import pytest
+
+from tests.support.product import CORPORA, needs_corpora
+from tests.support.rides import Ride, write_rides
+from toqb_ray.corpora import files
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Slot
+from toqb_ray.corpora.files import read_all
+from toqb_ray.errors import UsageError
+from toqb_ray.store.locations import open_store
+
+
+def read(tmp_path, records):
+    (tmp_path / "corpus.json").write_text(json.dumps(records))
+    return list(read_all([str(tmp_path / "corpus.json")]))
+
+
+def user_turn(text, state, marks=()):
+    frame = {"service": "taxi", "slots": marks, "state": {"slot_values": state}}
+    return {"speaker": "USER", "utterance": text, "frames": [frame]}
+
+
+def conversation(name, *annotations):
+    segment = {"start_index": 0, "end_index": 3, "text": "Tea", "annotations": [{"name": one} for one in annotations]}
+    return {"conversation_id": name, "utterances": [{"speaker": "USER", "text": "Tea please", "segments": [segment]}]}
+
+
+def test_a_running_state_is_read_as_its_changes(tmp_path):
+    copied = {"slot": "to", "copy_from": "hotel-name", "value": ["the ritz"]}
+    turns = [
+        user_turn("At 5", {"at": ["5"]}, [{"slot": "at", "start": 3, "exclusive_end": 4}]),
+        user_turn("To the hotel", {"at": ["5"], "to": ["the ritz", "ritz"]}, [copied]),
+        user_turn("Any time", {"to": ["the ritz", "ritz"]}),
+    ]
+    (dialogue,) = read(tmp_path, [{"dialogue_id": "d", "services": ["taxi"], "turns": turns}])
+    assert [turn.slots for turn in dialogue.turns] == [
+        (Slot("at", ("5",), "taxi", (3, 4)),),
+        (Slot("to", ("the ritz", "ritz"), "taxi", copied_from="hotel-name"),),
+        (Slot("at", (), "taxi"),),
+    ]
+
+
+def test_what_the_system_offers_in_sgd_comes_from_spans_and_actions(tmp_path):
+    actions = [{"slot": "fare", "values": ["$9"]}, {"slot": "shared", "values": ["True"]}, {"slot": "", "values": []}]
+    frame = {"service": "Rides_1", "slots": [{"slot": "fare", "start": 0, "exclusive_end": 2}], "actions": actions}
+    turn = {"speaker": "SYSTEM", "utterance": "$9, shared", "frames": [frame]}
+    (dialogue,) = read(tmp_path, [{"dialogue_id": "1_0", "turns": [turn]}])
+    assert dialogue.turns[0].slots == (Slot("fare", ("$9",), "Rides_1", (0, 2)), Slot("shared", ("True",), "Rides_1"))
+
+
+def test_taskmaster_annotations_give_slots_and_the_service(tmp_path):
+    marked, bare = read(tmp_path, [conversation("a", "food_order.item", "food_order.item"), conversation("b")])
+    assert marked.turns[0].slots == (Slot("food_order.item", ("Tea",), "food_order", (0, 3)),)
+    assert marked.services == bare.services == ("food_order",)
+
+
+def test_a_downloaded_folder_is_read_without_its_side_files(place):
+    store, records = open_store(place), json.dumps([Ride.numbered(1).record("1_00000")]).encode()
+    store.put("train/dialogues_001.json", b"\xef\xbb\xbf" + records)
+    store.put("dev/dialogues_001.json.gz", gzip.compress(records))
+    for name in ("schema.json", "dialog_acts.json", "README.md"):
+        store.put(name, b"not read")
+    store.put("ontology/food.json", b'{"food": []}')
+    assert [(one.split, one.id) for one in read_all([place])] == [("dev", "1_00000"), ("train", "1_00000")]
+
+
+def test_a_malformed_record_keeps_its_name_and_its_reason(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_RECORD_BYTES", 5000)
+    good = Ride.numbered(1).record("good")
+    robot = {"dialogue_id": "robot", "turns": [{"speaker": "ROBOT", "utterance": "Beep"}]}
+    records = read(tmp_path, [None, good | {"dialogue_id": "bad", "turns": 3}, robot, good | {"x": "y" * 5000}, good])
+    assert [(type(one), one.id) for one in records] == [
+        *((Malformed, name) for name in ("corpus.json#1", "bad", "robot", "good")),
+        (Dialogue, "good"),
+    ]
+    assert records[1].services == ("taxi",)
+    for record, cause in zip(records, ["got `null`", "$.turns", "ROBOT", "over the limit"], strict=False):
+        assert cause in record.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("cut.json", b'[{"dialogue_id": "a", "turns": [', "cannot be parsed"),
+        ("empty.json", b"", "cannot be parsed"),
+        ("deep.json", b"[" * 100_000, "cannot be parsed"),
+        ("latin.json", '["café"]'.encode("latin-1"), "not UTF-8"),
+        ("cut.json.gz", gzip.compress(b"[]" * 99)[:-9], "gzip"),
+        ("bomb.json.gz", gzip.compress(b" " * 2**21), "over the limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_read_is_an_error_even_among_good_ones(tmp_path, monkeypatch, name, content, cause):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
+    write_rides(tmp_path / "a.json", 1)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(UsageError, match=f"{name}.*{cause}"):
+        list(read_all([str(tmp_path)]))
+
+
+@needs_corpora
+@pytest.mark.parametrize(
+    ("path", "count"), [("multiwoz22", 825), ("taskmaster2/food-ordering.json", 1050), ("sgd", 14272)]
+)
+def test_the_real_corpora_are_read_whole(path, count):
+    records = list(read_all([str(CORPORA / path)]))
+    assert len({(one.split, one.id) for one in records if isinstance(one, Dialogue)}) == len(records) == count

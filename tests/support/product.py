@@ -1,0 +1,44 @@
+"""Using the product as its users do: the command, and plain readers on its output."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tests.support.rides import is_right, ride_id
+
+ROOT = Path(__file__).parents[2]
+CORPORA = Path(os.environ.get("TOQB_TEST_DATA", ROOT.parent / "shared" / "data"))
+needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the real corpora are absent; see TOQB_TEST_DATA")
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "toqb_ray", *map(str, arguments)]
+
+
+def toqb(*arguments, env=None, **options):
+    env = os.environ | {"COLUMNS": "160"} | (env or {})
+    return subprocess.run(command(*arguments), capture_output=True, text=True, env=env, timeout=300, **options)
+
+
+def table(output, name):
+    return pl.scan_parquet(f"{output}/{name}").collect()
+
+
+def assert_each_ride_has_one_right_query(output, count):
+    queries = table(output, "queries")
+    assert sorted(queries["dialogue_id"]) == sorted(map(ride_id, range(count)))
+    assert all(is_right(*row) for row in queries.select("dialogue_id", "query").rows())
+    assert table(output, "rejected").is_empty()
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result

@@ -1,0 +1,91 @@
+"""One try at one request, through the openai SDK on its cheapest path: bytes in, bytes out."""
+
+import asyncio
+from collections.abc import Awaitable
+from functools import cached_property
+
+import aiohttp
+import httpx2
+import openai
+
+from toqb_ray.llm.dialect import Dialect
+from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.llm.failures import Failure, classify
+from toqb_ray.llm.replies import read_reply
+from toqb_ray.llm.request import Reply, Request
+
+_CONNECT_SECONDS = 10
+
+
+class _Sdk(openai.AsyncOpenAI):
+    """The SDK would send the environment's organisation, project and custom headers to any host."""
+
+    own_headers: dict[str, str]
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        return {"Content-Type": "application/json", "User-Agent": "toqb-ray", **self.own_headers}
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self._endpoint = endpoint
+        self._timeout = timeout
+        self._key = endpoint.key()
+        self._options: openai.RequestOptions = {} if self._key else {"headers": {"Authorization": openai.omit}}
+
+    @cached_property
+    def _sdk(self) -> _Sdk:
+        http = openai.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            follow_redirects=False,
+        )
+        sdk = _Sdk(base_url=self._endpoint.base_url, api_key=self._key or "none", max_retries=0, http_client=http)
+        billed_to = {"OpenAI-Organization": sdk.organization, "OpenAI-Project": sdk.project}
+        is_openai = self._endpoint.api_key_env == "OPENAI_API_KEY"
+        sdk.own_headers = {name: value for name, value in billed_to.items() if value and is_openai}
+        return sdk
+
+    async def complete(self, request: Request, dialect: Dialect) -> Reply:
+        response = await self._send(
+            self._sdk.post(
+                f"{self._endpoint.base_url}/chat/completions",
+                content=dialect.body(request),
+                cast_to=httpx2.Response,
+                options=self._options,
+            )
+        )
+        return read_reply(request, response.headers, self._redacted(response.content))
+
+    async def list_models(self) -> None:
+        """A request that costs nothing, to see whether anybody is there."""
+        response = await self._send(self._sdk.get("/models", cast_to=httpx2.Response, options=self._options))
+        if "html" in response.headers.get("content-type", ""):
+            raise Failure("denied", "a web page, not an API")
+
+    async def close(self) -> None:
+        await self._sdk.close()
+
+    async def _send(self, call: Awaitable[httpx2.Response]) -> httpx2.Response:
+        try:
+            async with asyncio.timeout(self._timeout):  # the aiohttp transport has no total deadline
+                return await call
+        except openai.APIStatusError as error:
+            body = self._redacted(error.response.content).decode(errors="replace")
+            raise classify(error.status_code, error.response.headers, body) from None
+        except TimeoutError:
+            raise Failure("timed_out", f"no reply within {self._timeout:g} s", maybe_billed=True) from None
+        except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            cause: BaseException = error
+            reached = True
+            while cause.__cause__:
+                cause = cause.__cause__
+                reached &= not isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+            detail = self._redacted(str(cause).encode()).decode() or type(cause).__name__
+            what = "the connection broke" if reached else "cannot connect"
+            raise Failure("transient", f"{what}: {detail}", maybe_billed=reached) from None
+
+    def _redacted(self, body: bytes) -> bytes:
+        """Some servers quote the key in their errors. Placeholder keys such as `none` are ordinary words."""
+        return body.replace(self._key.encode(), b"[key]") if len(self._key) >= 12 else body

@@ -1,0 +1,78 @@
+"""Asking an endpoint, before a run spends, whether it answers and on what terms."""
+
+import asyncio
+
+from msgspec import Struct
+
+from toqb_ray.errors import UsageError
+from toqb_ray.llm.client import Client
+from toqb_ray.llm.dialect import Dialect
+from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.request import Limits, Reply, Request
+
+# An endpoint that takes longer is loading its model or is busy. Neither is a mistake of the user's.
+_SECONDS = 10
+_TRIES = 3
+_REMEDY = "Check that the server is up, and --base-url."
+
+
+class Unreachable(UsageError):
+    """Nobody answers, which a run with other endpoints can bear."""
+
+
+class Terms(Struct, frozen=True):
+    dialect: Dialect = Dialect()
+    limits: Limits | None = None
+    reply: Reply | None = None
+    exhausted: str = ""
+
+
+async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms:
+    """Try a small request on the real path. One that has answered before need only show that it is there."""
+    client = Client(endpoint, _SECONDS)
+    try:
+        if known_good and await _knock(client, endpoint) not in (401, 403):
+            return Terms()
+        if terms := await _ask(client, endpoint, request):
+            return terms
+        if (status := await _knock(client, endpoint)) != 200:
+            raise Unreachable(f"{endpoint.base_url} gives no chat completion (HTTP {status}). {_REMEDY}")
+        return Terms()
+    finally:
+        await client.close()
+
+
+async def _ask(client: Client, endpoint: Endpoint, request: Request) -> Terms | None:
+    dialect, tries = Dialect(), 0
+    while tries < _TRIES:
+        try:
+            reply = await client.complete(request, dialect)
+        except Failure as failure:
+            if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
+                dialect = plainer
+                continue
+            if failure.kind == "denied" or (failure.kind == "refused" and failure.param):
+                raise UsageError(endpoint.explain(failure)) from None
+            if failure.kind == "timed_out":
+                break
+            if failure.kind != "transient":
+                exhausted = endpoint.explain(failure) if failure.kind == "exhausted" else ""
+                return Terms(dialect, failure.limits, exhausted=exhausted)
+            tries += 1
+            await asyncio.sleep(0.2)
+        else:
+            given = len(reply.choices)
+            ignores_n = given == 1 < min(request.n, dialect.most_n)
+            return Terms(dialect & Dialect(most_n=1) if ignores_n else dialect, reply.limits, reply)
+    return None
+
+
+async def _knock(client: Client, endpoint: Endpoint) -> int:
+    try:
+        await client.list_models()
+    except Failure as failure:
+        if failure.status is None:
+            raise Unreachable(f"{endpoint.base_url} does not answer ({failure}). {_REMEDY}") from None
+        return failure.status
+    return 200

@@ -1,0 +1,87 @@
+"""Reading an HTTP 200, which may hold much less than a chat completion promises."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+import msgspec
+from msgspec import Raw, Struct
+
+from toqb_ray.llm.failures import Failure, classify
+from toqb_ray.llm.headers import read_limits
+from toqb_ray.llm.request import Choice, Reply, Request, estimate_tokens
+
+_NO_LOGPROB = -9999
+
+
+class _Part(Struct, gc=False):
+    type: str = "text"
+    text: str = ""
+
+
+class _Message(Struct, gc=False):
+    content: str | list[_Part] | None = None
+
+
+class _Token(Struct, gc=False):
+    logprob: float | None = None
+
+
+class _Logprobs(Struct, gc=False):
+    content: list[_Token] | None = None
+    token_logprobs: list[float | None] | None = None  # Together
+
+
+class _Choice(Struct, gc=False):
+    message: _Message | None = None
+    finish_reason: str | None = None
+    logprobs: Raw = Raw()
+
+
+class _Usage(Struct, gc=False):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+
+class _Completion(Struct, gc=False):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+
+
+_decode = msgspec.json.Decoder(_Completion, strict=False).decode
+_decode_logprobs = msgspec.json.Decoder(_Logprobs | None).decode
+
+
+def read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Reply:
+    try:
+        completion = _decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise Failure("transient", "HTTP 200, but the body is not a chat completion", maybe_billed=True) from None
+    choices = tuple(_choice(choice) for choice in completion.choices or () if choice.finish_reason != "error")
+    if not choices:
+        raise classify(200, headers, body.decode(errors="replace"))
+    usage = completion.usage or _Usage()
+    prompt_tokens = usage.prompt_tokens or request.prompt_tokens
+    # Gemini counts reasoning in the total alone.
+    completion_tokens = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt_tokens)
+    completion_tokens = completion_tokens or sum(estimate_tokens(choice.text) for choice in choices)
+    return Reply(choices, prompt_tokens, completion_tokens, read_limits(headers))
+
+
+def _choice(choice: _Choice) -> Choice:
+    content = choice.message.content if choice.message else None
+    if isinstance(content, list):
+        content = "".join(part.text for part in content if part.type == "text")
+    reason = (choice.finish_reason or "").lower()
+    cut_off = reason.startswith(("length", "max_tokens", "content_filter"))
+    return Choice(content or "", cut_off, _mean_logprob(choice.logprobs) if len(choice.logprobs) > 4 else None)
+
+
+def _mean_logprob(raw: Raw) -> float | None:
+    try:
+        logprobs = _decode_logprobs(raw) or _Logprobs()
+    except msgspec.DecodeError:
+        return None
+    given = logprobs.token_logprobs or [token.logprob for token in logprobs.content or ()]
+    real = [logprob for logprob in given if logprob is not None and logprob > _NO_LOGPROB]
+    return fmean(real) if real else None

@@ -1,0 +1,58 @@
+"""Tokens and dollars."""
+
+import math
+
+from msgspec import Struct
+from pydantic import NonNegativeFloat
+
+from toqb_ray.config import Section
+
+
+class Price(Section):
+    """US dollars a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+    def of(self, prompt_tokens: int, completion_tokens: int) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+
+class Spend(Struct, frozen=True, gc=False):
+    requests: int = 0
+    candidates: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    usd: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            self.requests + other.requests,
+            self.candidates + other.candidates,
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            self.usd + other.usd,
+        )
+
+
+class Amount(Struct, frozen=True, gc=False):
+    """Something that a budget counts, or the budget itself."""
+
+    tokens: float = 0
+    usd: float = 0
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens + other.tokens, self.usd + other.usd)
+
+    def __sub__(self, other: "Amount") -> "Amount":
+        return Amount(self.tokens - other.tokens, self.usd - other.usd)
+
+    def covers(self, other: "Amount") -> bool:
+        return other.tokens <= self.tokens and other.usd <= self.usd
+
+
+UNLIMITED = Amount(math.inf, math.inf)

@@ -1,0 +1,108 @@
+"""Fetching the embedded model once, and converting it for CTranslate2 without torch."""
+
+import json
+import os
+import shutil
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from toqb_ray.errors import UsageError
+from toqb_ray.llm.endpoint import EMBEDDED_MODEL
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "toqb")
+
+
+def ensure_model() -> Path:
+    """The folder of the converted model. Needs the network only the first time."""
+    if not all(map(find_spec, ["ctranslate2", "huggingface_hub", "safetensors", "tokenizers"])):
+        raise UsageError(
+            "With no --model the embedded model runs, and it is not installed. "
+            "Give --model, or install toqb-ray with its `local` extra."
+        )
+    folder = cache_folder() / f"{EMBEDDED_MODEL.partition('/')[2]}-int8"
+    if folder.is_dir():
+        return folder
+    source = _download()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch, "model")
+        draft.mkdir()
+        _convert(source, draft)
+        if not folder.is_dir():  # another process may have been quicker
+            draft.rename(folder)
+    return folder
+
+
+def _download() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        paths = [
+            hf_hub_download(EMBEDDED_MODEL, name) for name in ("config.json", "tokenizer.json", "model.safetensors")
+        ]
+    except Exception as error:  # the hub's client lets its transport's errors through
+        raise UsageError(
+            f"Cannot download {EMBEDDED_MODEL} (269 MB): {error} Check the network, or give --model."
+        ) from None
+    return Path(paths[0]).parent
+
+
+def _convert(source: Path, target: Path) -> None:
+    import numpy as np
+    import safetensors
+    from ctranslate2.specs import Activation, TransformerDecoderModelSpec
+
+    config = json.loads((source / "config.json").read_bytes())
+    tensors = dict(safetensors.deserialize((source / "model.safetensors").read_bytes()))
+
+    def weight(name: str) -> Any:
+        # A bfloat16 is the upper half of a float32.
+        tensor = tensors[f"model.{name}.weight"]
+        upper = np.frombuffer(tensor["data"], np.uint16).astype(np.uint32)
+        return (upper << 16).view(np.float32).reshape(tensor["shape"])
+
+    spec = TransformerDecoderModelSpec.from_config(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        num_heads_kv=config["num_key_value_heads"],
+        rotary_base=config["rope_theta"],
+        rotary_dim=0,
+        rotary_interleave=False,
+        activation=Activation.SWISH,
+        ffn_glu=True,
+        rms_norm=True,
+    )
+    decoder = spec.decoder
+    decoder.scale_embeddings = False
+    decoder.embeddings.weight = decoder.projection.weight = weight("embed_tokens")
+    decoder.layer_norm.gamma = weight("norm")
+    for number, layer in enumerate(decoder.layer):
+        at, attention, ffn = f"layers.{number}", layer.self_attention, layer.ffn
+        attention.layer_norm.gamma = weight(f"{at}.input_layernorm")
+        attention.linear[0].weight = np.concatenate([weight(f"{at}.self_attn.{part}_proj") for part in "qkv"])
+        attention.linear[1].weight = weight(f"{at}.self_attn.o_proj")
+        ffn.layer_norm.gamma = weight(f"{at}.post_attention_layernorm")
+        for linear, part in [(ffn.linear_0, "gate"), (ffn.linear_0_noact, "up"), (ffn.linear_1, "down")]:
+            linear.weight = weight(f"{at}.mlp.{part}_proj")
+
+    ids = json.loads((source / "tokenizer.json").read_bytes())["model"]["vocab"]
+    tokens = sorted(ids, key=ids.get)
+    spec.register_vocabulary(tokens)
+    spec.config.bos_token, spec.config.eos_token = (
+        tokens[config["bos_token_id"]],
+        tokens[config["eos_token_id"]],
+    )
+    spec.config.unk_token = tokens[0]
+    spec.config.layer_norm_epsilon = config["rms_norm_eps"]
+    spec.validate()
+    spec.optimize(quantization="int8")
+    spec.save(str(target))
+    shutil.copy(source / "tokenizer.json", target)
+
+
+if __name__ == "__main__":
+    print(ensure_model())

@@ -1,0 +1,100 @@
+"""What an output holds. It is written last, so the files that it lists are the output's whole content."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.errors import UsageError
+from toqb_ray.llm.spend import Spend
+from toqb_ray.store.objects import Store
+
+FORMAT_VERSION = 1
+NAME = "manifest.json"
+TABLES = ("queries", "rejected", "candidates", "items")
+
+_PART = re.compile(r"\w+/domain=[^/]+/part-\d{5}-[0-9a-f]{8}\.parquet")
+
+
+class Counts(Struct, frozen=True):
+    verified: int = 0
+    unverified: int = 0
+    skipped: int = 0
+    failed: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.verified + self.unverified + self.skipped + self.failed
+
+
+class Partition(Struct, frozen=True):
+    """One domain's share of the tables."""
+
+    counts: Counts
+    reasons: dict[str, int]
+    """Why items were rejected, the commonest first."""
+    files: list[str]
+    definition: dict[str, Any]
+    fingerprint: str = ""
+    """Digests the input, settings and code of the last run, if that run left nothing to retry."""
+
+
+class Manifest(Struct, frozen=True):
+    format_version: int = FORMAT_VERSION
+    toqb_version: str = ""
+    updated: str = ""
+    settings: dict[str, Any] = {}
+    spend: Spend = Spend()
+    domains: dict[str, Partition] = {}
+
+    def files(self, table: str = "") -> list[str]:
+        return [name for part in self.domains.values() for name in part.files if name.startswith(table)]
+
+
+class _Version(Struct):
+    format_version: int
+
+
+def read_manifest(store: Store) -> Manifest | None:
+    data = store.get(NAME)
+    if data is None:
+        return None
+    try:
+        version = msgspec.json.decode(data, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise UsageError(
+                f"{store.root} has format version {version}, and this toqb reads up to {FORMAT_VERSION}. "
+                "Upgrade toqb-ray, or choose another output."
+            )
+        return msgspec.json.decode(data, type=Manifest)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{store.root}/{NAME} is not a toqb manifest ({error}). Choose another output.") from None
+
+
+def require_manifest(store: Store) -> Manifest:
+    manifest = read_manifest(store)
+    if manifest is None:
+        raise UsageError(f"{store.root} has no {NAME}. Give the --output of a run.")
+    return manifest
+
+
+def write_manifest(store: Store, manifest: Manifest) -> None:
+    store.put(NAME, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def check_unclaimed(store: Store) -> None:
+    """A place with no manifest must hold nothing that a run would take for its own, and might delete."""
+    if taken := [f"{folder}/" for folder in TABLES if store.sizes(folder)]:
+        raise UsageError(
+            f"{store.root} holds {', '.join(taken)} but no {NAME}, so those files may not be toqb's. "
+            "Move them away, or choose another output."
+        )
+
+
+def present_parts(store: Store) -> set[str]:
+    return {name for table in TABLES for name in store.sizes(table) if _PART.fullmatch(name)}
+
+
+def sweep(store: Store, manifest: Manifest) -> None:
+    store.delete(sorted(present_parts(store) - set(manifest.files())))

@@ -1,0 +1,104 @@
+"""The Parquet tables. Their schemas are stated, so that every part agrees even where a column is all null."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+
+import polars as pl
+
+from toqb_ray.errors import StoreError
+from toqb_ray.store.journal import new_id
+from toqb_ray.store.objects import Store
+
+PART_BYTES = 64 * 2**20
+"""In memory, before compression."""
+
+_FAULTS = pl.List(pl.Struct({"kind": pl.String, "detail": pl.String}))
+_SLOTS = pl.List(pl.Struct({"name": pl.String, "value": pl.String, "required": pl.Boolean}))
+_ITEM = {"id": pl.String, "dialogue_id": pl.String, "split": pl.String}
+
+_COLUMNS: dict[str, dict[str, Any]] = {
+    "queries": {
+        **_ITEM,
+        "query": pl.String,
+        "slots": _SLOTS,
+        "score": pl.Float64,
+        "attempts": pl.Int32,
+        "verified_by": pl.List(pl.String),
+        "model": pl.String,
+        "slots_in_prompt": pl.Boolean,
+    },
+    "rejected": {
+        **_ITEM,
+        "status": pl.String,
+        "reason": pl.String,
+        "query": pl.String,
+        "faults": _FAULTS,
+        "attempts": pl.Int32,
+        "model": pl.String,
+    },
+    "candidates": {
+        **_ITEM,
+        "rank": pl.Int32,
+        "query": pl.String,
+        "faults": _FAULTS,
+        "score": pl.Float64,
+        "attempt": pl.Int32,
+        "logprob": pl.Float64,
+    },
+    "items": {
+        **_ITEM,
+        "position": pl.Int64,
+        "digest": pl.String,
+        "status": pl.String,
+        "turns": pl.List(pl.Struct({"speaker": pl.String, "text": pl.String})),
+        "requests": pl.Int32,
+        "prompt_tokens": pl.Int64,
+        "completion_tokens": pl.Int64,
+        "usd": pl.Float64,
+    },
+}
+SCHEMAS = {table: pl.Schema(columns) for table, columns in _COLUMNS.items()}
+
+
+def from_lines(table: str, lines: bytes) -> pl.DataFrame:
+    schema = SCHEMAS[table]
+    return pl.read_ndjson(lines, schema=schema) if lines else pl.DataFrame(schema=schema)
+
+
+def read_parts(store: Store, files: list[str], table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+    """The parts of one table among a manifest's files, one at a time."""
+    for name in files:
+        if name.startswith(f"{table}/"):
+            data = store.get(name)
+            try:
+                yield pl.read_parquet(data or b"", columns=columns)
+            except pl.exceptions.PolarsError:
+                what = "missing" if data is None else "damaged"
+                raise StoreError(
+                    f"{store.root}/{name} is {what}. Delete it, and run again to rebuild it from the journal."
+                ) from None
+
+
+def write_parts(store: Store, table: str, domain: str, frames: Iterator[pl.DataFrame]) -> list[str]:
+    """Write well-sized parts under new names. An empty table gets one too, so that it can be scanned."""
+    names: list[str] = []
+    batch = new_id()[:8]
+    waiting, size = [from_lines(table, b"")], 0.0
+
+    def write() -> None:
+        buffer = BytesIO()
+        pl.concat(waiting).write_parquet(buffer)
+        names.append(f"{table}/domain={domain}/part-{len(names):05}-{batch}.parquet")
+        store.put(names[-1], buffer.getvalue())
+
+    for frame in frames:
+        if frame.height:
+            waiting.append(frame)
+            size += frame.estimated_size()
+        if size >= PART_BYTES:
+            write()
+            waiting, size = [], 0
+    if waiting:
+        write()
+    return names
