@@ -1,7 +1,89 @@
 """The part of a domain file that drives the checks."""
 
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
 from toqb_ray.config import Section
+from toqb_ray.errors import nearest
+from toqb_ray.verify.lexicon import words_in
+
+Kind = Literal["name", "choice", "time", "date", "count", "money", "flag", "items", "result"]
+Role = Literal["from", "to", "leave", "arrive"]
+
+_KIND_OF_ROLE: dict[Role, Kind] = {"from": "name", "to": "name", "leave": "time", "arrive": "time"}
+
+
+def _has_a_word(phrase: str) -> str:
+    if not words_in(phrase):
+        raise ValueError(f"{phrase!r} holds no word.")
+    return phrase
+
+
+Phrase = Annotated[str, AfterValidator(_has_a_word)]
+Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+
+class SlotRule(Section):
+    kind: Kind
+    role: Role | None = None
+    cues: Phrases = ()
+    """What a count counts (`nights`), or what a flag is about (`wifi`)."""
+    optional: bool = False
+    """A query may leave it out even when the user said it. It still may not get it wrong."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_alone(cls, rule: Any) -> Any:
+        return {"kind": rule} if isinstance(rule, str) else rule
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.role and _KIND_OF_ROLE[self.role] != self.kind:
+            raise ValueError(f"the role {self.role!r} needs `kind: {_KIND_OF_ROLE[self.role]}`.")
+        if self.kind == "flag" and not self.cues:
+            raise ValueError("a flag needs `cues`: the words that it is about, such as [wifi, internet].")
+        if self.cues and self.kind not in ("count", "flag"):
+            raise ValueError("only a count or a flag has `cues`. Other words for a value go in `aliases`.")
+        return self
 
 
 class Rules(Section):
-    pass
+    slots: dict[str, SlotRule] = {}
+    """By the corpus's slot name, in which `*` matches anything. Other slots get a kind from their values."""
+    services: dict[str, Phrases] = {}
+    """The words that show which service a part of a query is about."""
+    aliases: dict[Phrase, Phrases] = {}
+    """A word or phrase, and the others that mean the same."""
+    generic: Phrases = ()
+    """Words that a name can do without: "hotel", in "the Gonville Hotel"."""
+    vocabulary: Phrases = ()
+    """Words that add no detail in this domain, so that a query may use them though the user did not."""
+    results: Phrases = ()
+    """Words that can only come from the system's answer, even if the user repeats them."""
+    corrections: dict[str, dict[str, Annotated[tuple[str, ...], BeforeValidator(lambda v: _listed(v))]]] = {}
+    """By dialogue id and slot name, the values that replace the annotation. No value removes the slot."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        meanings: dict[str, str] = {}
+        for meaning, variants in self.aliases.items():
+            for variant in variants:
+                if meanings.setdefault(variant.lower(), meaning) != meaning:
+                    raise ValueError(
+                        f"aliases: {variant!r} is given for both {meanings[variant.lower()]!r} and {meaning!r}."
+                    )
+        for dialogue, slots in self.corrections.items():
+            for name in slots:
+                if self.slots and not self.rule_for(name):
+                    raise ValueError(f"corrections.{dialogue}: {name!r} is not in `slots`. {nearest(name, self.slots)}")
+        return self
+
+    def rule_for(self, slot: str) -> SlotRule | None:
+        matching = (rule for pattern, rule in self.slots.items() if fnmatchcase(slot, pattern))
+        return self.slots.get(slot) or next(matching, None)
+
+
+def _listed(values: Any) -> Any:
+    return [values] if isinstance(values, str) and values else values or []

@@ -4,9 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-FaultKind = Literal[
-    "missing", "wrong_value", "swapped", "negation", "invented", "leaked", "not_a_request", "cut_off"
-]
+FaultKind = Literal["missing", "wrong_value", "swapped", "negation", "invented", "leaked", "not_a_request", "cut_off"]
 
 
 class Fault(Struct, frozen=True, gc=False):

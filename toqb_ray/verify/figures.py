@@ -1,0 +1,152 @@
+"""The times and numbers in a text."""
+
+import re
+
+from msgspec import Struct
+
+from toqb_ray.verify.english import COMMON, NAME, SENTENCE_ENDS, TIME, listed, term_of, terms_of
+
+UNITS = listed("units")
+PEOPLE = term_of("people")
+_BEFORE_TIME = listed("before_time")
+_BEFORE_HEADCOUNT = terms_of("for seat accommodate fit sleep")
+_GROUPS = terms_of("party group family")
+_CURRENCIES = terms_of("dollar pound euro")
+_BEFORE_UNIT = terms_of("more or total full different extra additional")
+_SCALES = {"hundr": 100, "thousand": 1000}
+_HALVES = {"am": 0, "pm": 12}
+_DAYPARTS = {term_of(word): 12 for word in ("afternoon", "evening", "night", "tonight")} | {"morn": 0}
+_CLOCK = re.compile(r"([0-9]{1,2})[:.;]([0-5][0-9])(?::00)?|([01][0-9]|2[0-4]|[0-9])([0-5][05])")
+_HALF_DAY = 12 * 60
+
+
+class Time(Struct, frozen=True, gc=False):
+    start: int
+    end: int
+    minutes: tuple[int, ...]
+    """Since midnight. Two readings where the text leaves the half of the day open; the literal one first."""
+
+
+class Number(Struct, frozen=True, gc=False):
+    start: int
+    end: int
+    value: str
+    unit: str
+    """The term for what is counted, or nothing where the text does not say."""
+
+
+def read_figures(terms: list[str], units: frozenset[str]) -> tuple[list[Time], list[Number]]:
+    """Also masks the times in `terms`."""
+    times, numbers = [], []
+    done = 0
+    for start in [i for i, term in enumerate(terms) if "0" <= term < ":"]:
+        if start < done or terms[start].endswith("th"):
+            continue
+        before = terms[start - 1] if start else "."
+        ahead = terms[start : start + 10] + ["."] * 9
+        if clock := _clock(before, ahead, units):
+            length, minutes = clock
+            done = start + length
+            terms[start:done] = [TIME] * length
+            times.append(Time(start, done, minutes))
+        else:
+            length, value = _amount(ahead)
+            done = start + length
+            grouped = before == "of" and start > 1 and terms[start - 2] in _GROUPS
+            unit = PEOPLE if grouped else _unit(before, ahead[length:], units)
+            numbers.append(Number(start, done, value, unit))
+    return times, numbers
+
+
+def _clock(before: str, ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
+    face = _face(ahead)
+    if not face:
+        return None
+    length, hour, minute, certain = face
+    if ahead[length] == "oclock":
+        length, certain = length + 1, True
+    half = _HALVES.get(ahead[length])
+    if half is not None:
+        length, certain = length + 1, True
+    elif ahead[length] in units and ahead[length] != "hour":
+        return None
+    else:
+        half = _daypart(before, ahead[length : length + 4])
+    if not certain:
+        introduced = before in _BEFORE_TIME or before in _DAYPARTS or (half is not None and before != "for")
+        if not introduced or ahead[length] not in COMMON or ahead[length] in ("of", NAME):
+            return None
+    if hour > 12 or hour == 0 or (half is None and ahead[0][0] == "0"):
+        return length, ((hour * 60 + minute) % (2 * _HALF_DAY),)
+    if half is not None:
+        return length, (((hour % 12 + half) * 60 + minute) % (2 * _HALF_DAY),)
+    literal = hour * 60 + minute
+    return length, (literal, (literal + _HALF_DAY) % (2 * _HALF_DAY))
+
+
+def _face(ahead: list[str]) -> tuple[int, int, int, bool] | None:
+    """The terms used, the hour, the minutes, and whether this can only be a time."""
+    first, second, third = ahead[:3]
+    if match := _CLOCK.fullmatch(first):
+        hour = int(match[1] or match[3])
+        return (1, hour, int(match[2] or match[4]), ":" in first) if hour <= 24 else None
+    if not _is_below(first, 60):
+        return None
+    skip = second == "minut"
+    link, hour_term = ahead[1 + skip], ahead[2 + skip].removesuffix(":00")
+    if link in ("past", "till", "to") and _is_below(hour_term, 13) and int(first) % 5 == 0:
+        return 3 + skip, int(hour_term), int(first) * (1 if link == "past" else -1), link != "to"
+    if int(first) > 24:
+        return None
+    if second == ":" and len(third) == 2 and _is_below(third, 60):
+        return 3, int(first), int(third), True
+    if second in ("oh", "o") and _is_below(third, 10):
+        return 3, int(first), int(third), False
+    if len(second) == 2 and _is_below(second, 60):
+        return 2, int(first), int(second), False
+    return 1, int(first), 0, False
+
+
+def _is_below(term: str, limit: int) -> bool:
+    return len(term) <= 2 and term.isdecimal() and int(term) < limit
+
+
+def _daypart(before: str, ahead: list[str]) -> int | None:
+    for term in ahead:
+        if term in _DAYPARTS:
+            return _DAYPARTS[term]
+        if term in SENTENCE_ENDS or term[0].isdigit() or term in ("for", "and", ","):
+            break
+    return _DAYPARTS.get(before)
+
+
+def _amount(ahead: list[str]) -> tuple[int, str]:
+    if ahead[1] not in _SCALES or not _is_below(ahead[0], 100):
+        return 1, ahead[0].removesuffix(".00")
+    total, group, length = 0, int(ahead[0]), 1
+    for i, term in enumerate(ahead[1:10], 1):
+        if term == "thousand":
+            total, group = total + group * 1000, 0
+        elif term in _SCALES:
+            group *= _SCALES[term]
+        elif _is_below(term, 100) and ahead[i - 1] in ("and", *_SCALES):
+            group += int(term)
+        elif term == "and":
+            continue
+        else:
+            break
+        length = i + 1
+    return length, str(total + group)
+
+
+def _unit(before: str, ahead: list[str], units: frozenset[str]) -> str:
+    if before in _CURRENCIES and ahead[0] in COMMON:
+        return before
+    for term in ahead[:4]:
+        if term in units:
+            return term
+        if term not in _BEFORE_UNIT and not term.isdigit():
+            break
+    if before in _BEFORE_HEADCOUNT and ahead[0] in COMMON and ahead[0] not in ("of", "order"):
+        return PEOPLE
+    return ""

@@ -1,0 +1,170 @@
+"""Does every detail of a query come from the user, or from an offer that the user took?"""
+
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from toqb_ray.verify.cleanse import Cleanser, Wish
+from toqb_ray.verify.english import listed
+from toqb_ray.verify.figures import PEOPLE, Number
+from toqb_ray.verify.profile import Profile
+from toqb_ray.verify.reading import Reading
+from toqb_ray.verify.turns import Speech
+from toqb_ray.verify.verdict import Fault
+
+_BEFORE_VERB = listed("before_verb")
+_MOST_STRAYS = 8
+
+
+class Stray(Struct, frozen=True, gc=False):
+    """A detail with no source in what the user asked for."""
+
+    kind: Literal["word", "time", "number"]
+    start: int
+    end: int
+    text: str
+    origin: Literal["system", "example", "nobody"]
+    unit: str = ""
+
+    @property
+    def fault(self) -> Fault:
+        match self.origin:
+            case "system":
+                return Fault("leaked", f'"{self.text}" comes from the assistant; the user did not ask for it.')
+            case "example":
+                return Fault("leaked", f'"{self.text}" comes from an example, not from this dialogue.')
+        return Fault("invented", f'The user did not say "{self.text}".')
+
+
+class Grounds:
+    def __init__(
+        self,
+        cleansed: Cleanser,
+        wishes: Sequence[Wish],
+        accepted: Sequence[Reading],
+        examples: Reading,
+        profile: Profile,
+    ) -> None:
+        self._cleansed = cleansed
+        self._profile = profile
+        self._examples = examples
+        self._terms = set(cleansed.speech.terms) - profile.results
+        self._terms |= cleansed.names.terms
+        self._minutes: set[object] = set()
+        self._numbers = {(number.value, number.unit) for number in cleansed.said.numbers}
+        for reading in accepted:
+            self._terms.update(reading.terms)
+            self._numbers.update((number.value, number.unit) for number in reading.numbers)
+        for wish in wishes:
+            keys = [key for value in wish.values + wish.outdated for key in value.keys]
+            if wish.type.kind == "time":
+                self._minutes.update(keys)
+            elif wish.type.kind in ("count", "money"):
+                self._numbers.update((str(key), unit) for key in keys for unit in wish.type.cues or [""])
+            else:
+                self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
+            self._terms |= wish.type.cues
+        for time in cleansed.said.times:
+            if self._minutes.isdisjoint(time.minutes):
+                self._minutes.update(time.minutes)
+        self._offer_names(wishes)
+        self._numbers -= self._results()
+        self._values = {value for value, _ in self._numbers}
+
+    @property
+    def terms(self) -> Set[str]:
+        return self._terms
+
+    def strays(self, query: Reading, counted: Set[int] = frozenset()) -> list[Stray]:
+        """`counted` are the positions of numbers that another check answers for."""
+        strays = []
+        for time in query.times:
+            if self._minutes.isdisjoint(time.minutes):
+                sources = [any(time.minutes[0] in t.minutes for t in text.times) for text in self._others]
+                strays.append(Stray("time", time.start, time.end, query.quote(time.start, time.end), _origin(sources)))
+        for number in query.numbers:
+            if number.start not in counted and not self._has(number):
+                sources = [
+                    any((n.value, n.unit) == (number.value, number.unit) for n in text.numbers) for text in self._others
+                ]
+                end = number.end + (query.terms[number.end : number.end + 1] == [number.unit])
+                text = query.quote(number.start, end)
+                strays.append(Stray("number", number.start, end, text, _origin(sources), number.unit))
+            if len(strays) >= _MOST_STRAYS:
+                break
+        if unknown := set(query.terms) - self._terms - self._profile.common:
+            strays += self._words(query, unknown)
+        return strays[:_MOST_STRAYS]
+
+    def _has(self, number: Number) -> bool:
+        if not number.unit:
+            return number.value == "1" or number.value in self._values
+        if (number.value, number.unit) in self._numbers:
+            return True
+        rivals = any(unit == number.unit for _, unit in self._numbers)
+        return not rivals and (number.value, "") in self._numbers and (number.value != "1" or number.unit == PEOPLE)
+
+    def _words(self, query: Reading, unknown: set[str]) -> Iterator[Stray]:
+        terms = query.terms
+        figures = {at for number in query.numbers for at in range(number.start, number.end + 1)}
+        runs: list[list[int]] = []
+        for at, term in enumerate(terms):
+            if term not in unknown or (at in figures and (term[0].isdigit() or term in self._profile.units)):
+                continue
+            if term in ("hundr", "thousand") or self._is_wording(query, at):
+                continue
+            if runs and runs[-1][1] == at:
+                runs[-1][1] += 1
+            elif len(runs) < _MOST_STRAYS:
+                runs.append([at, at + 1])
+        for start, end in runs:
+            sources = [not set(terms[start:end]).isdisjoint(text.terms) for text in self._others]
+            yield Stray("word", start, end, query.quote(start, end), _origin(sources))
+
+    def _is_wording(self, query: Reading, at: int) -> bool:
+        term, word = query.terms[at], query.words[at]
+        if term in self._profile.results or term == "asap":
+            return False
+        # Turning down what the assistant offered adds nothing.
+        if not query.affirms(at) and term in self._system_terms:
+            return True
+        verb = at > 0 and query.terms[at - 1] in _BEFORE_VERB and query.words[at - 1] not in ("i'm", "we're")
+        return verb or (word.endswith("ly") and len(word) > 6 and not word.endswith("friendly"))
+
+    def _offer_names(self, wishes: Sequence[Wish]) -> None:
+        """An annotator may not have noted that the user took a name, so the last one offered is allowed."""
+        settled = {wish.name for wish in wishes}
+        offers = {
+            slot.name: slot.values
+            for turn in self._cleansed.turns
+            if turn.speaker == "system"
+            for slot in turn.slots
+            if slot.name not in settled and (type_ := self._profile.declared(slot.name)) and type_.kind == "name"
+        }
+        for values in offers.values():
+            self._terms.update(self._profile.lexicon.terms(" ".join(values)))
+
+    def _results(self) -> set[tuple[str, str]]:
+        return {
+            (number.value, number.unit)
+            for turn in self._cleansed.turns
+            for slot in turn.slots
+            if (type_ := self._profile.declared(slot.name)) and type_.kind == "result"
+            for number in self._profile.read(" ".join(slot.values)).numbers
+            if number.unit
+        }
+
+    @cached_property
+    def _others(self) -> tuple[Reading, Reading]:
+        speech = Speech(self._cleansed.turns, "system", self._profile)
+        return Reading(speech.terms, speech.words, self._profile.units), self._examples
+
+    @cached_property
+    def _system_terms(self) -> set[str]:
+        return set(self._others[0].terms)
+
+
+def _origin(sources: list[bool]) -> Literal["system", "example", "nobody"]:
+    return "system" if sources[0] else "example" if sources[1] else "nobody"

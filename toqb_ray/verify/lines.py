@@ -1,0 +1,60 @@
+"""An order as lines: "two large pizzas with olives", "a Coke"."""
+
+from collections.abc import Set
+
+from msgspec import Struct
+
+from toqb_ray.verify.english import PUNCTUATION, SENTENCE_ENDS, listed, terms_of
+from toqb_ray.verify.reading import Reading
+
+_OPENERS = listed("line_openers")
+_PARTITIVES = terms_of("one another other first second third fourth last")
+_HEAD_ENDS = PUNCTUATION | terms_of("with without and on for to in or no that is should i please but each")
+_MEASURED = terms_of("people minute")
+
+
+class Line(Struct, gc=False):
+    start: int
+    count: str
+    """In digits, or empty if the text gives none."""
+    partitive: bool
+    """It picks out one of several: "one with chili", "the second"."""
+    head: set[str]
+    """What is counted."""
+    terms: set[str]
+    head_end: int
+
+    @property
+    def amount(self) -> int:
+        return int(self.count) if self.count.isdecimal() and len(self.count) < 6 else 1
+
+
+def lines_of(reading: Reading, common: Set[str]) -> list[Line]:
+    terms = reading.terms
+    counts = {number.start: number.value for number in reading.numbers if number.unit not in _MEASURED}
+    lines: list[Line] = []
+    line = Line(0, "", False, set(), set(), 0)
+    in_head = True
+    for at, term in enumerate(terms):
+        if at in counts or term in _OPENERS or term in SENTENCE_ENDS:
+            following = terms[at + 1] if at + 1 < len(terms) else "."
+            # "Chili on one" names the thing first and the line after.
+            if term in _PARTITIVES and line.terms and "on" in terms[max(at - 2, 0) : at] and following in _HEAD_ENDS:
+                line.partitive, line.head = True, set()
+                lines.append(line)
+                line, in_head = Line(at + 1, "", False, set(), set(), at + 1), True
+                continue
+            partitive = term in _PARTITIVES and (term != "1" or following in _HEAD_ENDS or following == "of")
+            if line.terms:
+                lines.append(line)
+            elif term not in SENTENCE_ENDS:
+                partitive = partitive or line.partitive
+            line, in_head = Line(at, counts.get(at, ""), partitive, set(), set(), at + 1), True
+        elif term not in common and not term[0].isdigit():
+            line.terms.add(term)
+            if in_head:
+                line.head.add(term)
+                line.head_end = at + 1
+        elif term in _HEAD_ENDS and (line.terms or line.count):
+            in_head = False
+    return [*lines, line] if line.terms else lines

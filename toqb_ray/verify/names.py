@@ -1,0 +1,71 @@
+"""Finding the names of a dialogue's places, people and titles in a text."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from toqb_ray.verify.english import COMMON, NAME, PUNCTUATION
+from toqb_ray.verify.lexicon import Terms
+
+_JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
+
+
+class NameMention(Struct, frozen=True, gc=False):
+    start: int
+    end: int
+    core: Terms
+
+
+def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
+    """The terms without which it is not this name: "gonville", of "the Gonville Hotel"."""
+    whole = tuple(term for term in spelling if term not in PUNCTUATION)
+    core = tuple(term for term in whole if term not in _JOINERS and term not in generic)
+    if COMMON.issuperset(core) or all(len(term) == 1 for term in core):
+        return whole[1:] if len(whole) > 2 and whole[0] == "the" else whole
+    return core
+
+
+class Names:
+    def __init__(self, generic: frozenset[str]) -> None:
+        self._generic = generic
+        self._skippable = generic | _JOINERS
+        self._cores: dict[str, list[Terms]] = {}
+        self._trimmings: dict[Terms, set[str]] = {}
+        self.terms: set[str] = set()
+
+    def add(self, spelling: Terms) -> Terms:
+        core = core_of(spelling, self._generic)
+        if core and core not in self._trimmings:
+            rivals = self._cores.setdefault(core[0], [])
+            rivals.append(core)
+            rivals.sort(key=len, reverse=True)
+        self._trimmings.setdefault(core, set()).update(self._generic.intersection(spelling))
+        self.terms.update(spelling)
+        return core
+
+    def find(self, terms: list[str]) -> list[NameMention]:
+        """Also masks them in `terms`, so that "Restaurant Two Two" holds no number and names no service."""
+        mentions = []
+        cores = self._cores
+        for start in [i for i, term in enumerate(terms) if term in cores]:
+            for core in cores.get(terms[start], ()):
+                if end := self._end_of(core, terms, start):
+                    trimmings = self._trimmings[core]
+                    while start and terms[start - 1] in trimmings:
+                        start -= 1
+                    while end < len(terms) and terms[end] in trimmings:
+                        end += 1
+                    terms[start:end] = [NAME] * (end - start)
+                    mentions.append(NameMention(start, end, core))
+                    break
+        return mentions
+
+    def _end_of(self, core: Iterable[str], terms: list[str], at: int) -> int:
+        for wanted in core:
+            limit = min(at + 4, len(terms))
+            while at < limit and terms[at] != wanted and terms[at] in self._skippable:
+                at += 1
+            if at == limit or terms[at] != wanted:
+                return 0
+            at += 1
+        return at

@@ -1,0 +1,71 @@
+"""A domain's rules in the form that the checks use, worked out once."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from toqb_ray.verify.english import COMMON
+from toqb_ray.verify.figures import UNITS
+from toqb_ray.verify.lexicon import Lexicon
+from toqb_ray.verify.reading import Reading
+from toqb_ray.verify.roles import OPPOSITE
+from toqb_ray.verify.rules import Kind, Role, Rules
+
+
+class SlotType(Struct, frozen=True, gc=False):
+    kind: Kind
+    role: Role | None = None
+    cues: frozenset[str] = frozenset()
+    optional: bool = False
+
+
+class Profile:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        cues = [cue for rule in rules.slots.values() for cue in rule.cues]
+        service_cues = [cue for words in rules.services.values() for cue in words]
+        # A cue of several words is read as one term.
+        joined = {"".join(cue.split()): [cue] for cue in cues + service_cues if " " in cue}
+        self.lexicon = Lexicon({**joined, **rules.aliases})
+        self.services = {
+            term: service for service, words in rules.services.items() for term in sorted(self._terms(words))
+        }
+        self.generic = self._terms(rules.generic)
+        self.results = self._terms(rules.results)
+        self.common = COMMON | self._terms(rules.vocabulary) | self.services.keys()
+        self.units = UNITS | self._terms(
+            cue for rule in rules.slots.values() if rule.kind == "count" for cue in rule.cues
+        )
+        self._types: dict[str, SlotType | None] = {}
+
+    def declared(self, slot: str) -> SlotType | None:
+        if slot not in self._types:
+            rule = self.rules.rule_for(slot)
+            self._types[slot] = rule and SlotType(rule.kind, rule.role, self._terms(rule.cues), rule.optional)
+        return self._types[slot]
+
+    def type_of(self, slot: str, value: str) -> SlotType:
+        """As declared, or else as the value looks."""
+        if declared := self.declared(slot):
+            return declared
+        if value.lower() in ("yes", "no", "true", "false"):
+            return SlotType("flag", optional=True)
+        reading = self.read(value)
+        if reading.times:
+            return SlotType("time")
+        return SlotType("count" if reading.numbers and len(reading.terms) == 1 else "choice")
+
+    def counterpart(self, slot: str, role: Role) -> str:
+        """The slot for the other end of the same journey: the one whose name is most alike."""
+        others = [name for name, rule in self.rules.slots.items() if rule.role == OPPOSITE[role]]
+        return max(others, key=lambda name: _shared_start(name, slot), default="")
+
+    def read(self, text: str) -> Reading:
+        return Reading(*self.lexicon.split(text), self.units)
+
+    def _terms(self, phrases: Iterable[str]) -> frozenset[str]:
+        return frozenset(term for phrase in phrases for term in self.lexicon.terms(phrase))
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(one))

@@ -1,0 +1,30 @@
+"""A text as the checks see it. Turns and queries are read alike, so that they can be compared."""
+
+from toqb_ray.verify.figures import read_figures
+from toqb_ray.verify.names import Names
+from toqb_ray.verify.polarity import read_polarity
+
+
+class Reading:
+    __slots__ = ("names", "negated", "numbers", "terms", "times", "unsure", "words")
+
+    def __init__(self, terms: list[str], words: list[str], units: frozenset[str], names: Names | None = None) -> None:
+        self.terms = terms
+        self.words = words
+        self.names = names.find(terms) if names else []
+        self.times, self.numbers = read_figures(terms, units)
+        self.negated, self.unsure = read_polarity(terms)
+
+    def positions(self, term: str) -> list[int]:
+        found = []
+        at = -1
+        for _ in range(self.terms.count(term)):
+            at = self.terms.index(term, at + 1)
+            found.append(at)
+        return found
+
+    def affirms(self, at: int) -> bool:
+        return at not in self.negated and at not in self.unsure
+
+    def quote(self, start: int, end: int) -> str:
+        return " ".join(filter(None, self.words[start:end]))[:80]

@@ -1,0 +1,109 @@
+"""Which end of a journey a place or a time belongs to, from the words around it."""
+
+from toqb_ray.verify.english import ARTICLES, NAME, SENTENCE_ENDS, TIME, listed, terms_of
+from toqb_ray.verify.rules import Role
+
+OPPOSITE: dict[Role, Role] = {"from": "to", "to": "from", "leave": "arrive", "arrive": "leave"}
+_START = listed("start", "journeys")
+_END = listed("end", "journeys")
+_PRESENCE = listed("presence", "journeys")
+_DISPATCH = listed("dispatch", "journeys")
+_CARRYING = listed("carrying", "journeys")
+_LINKS = terms_of("is be will would should as : location point site place address time of my the")
+_DEADLINES = terms_of("by before")
+_TOWARDS = terms_of("to toward towards into")
+_REACH = 22
+
+
+def place_role(terms: list[str], start: int, end: int) -> Role | None:
+    before = _leading_up_to(terms, start)
+    while before and before[0] in ARTICLES:
+        del before[0]
+    word, *rest = before or [""]
+    if word == "from":
+        return "from"
+    if word in _TOWARDS:
+        dispatched = not _DISPATCH.isdisjoint(rest[:5]) and _CARRYING.isdisjoint(rest[:2])
+        return None if dispatched and "from" not in rest[:5] else "to"
+    if word == "for":
+        return "to" if rest and rest[0] in ("leav", "head", "bound") else None
+    if word in ("at", "in", "outsid"):
+        return _role_at(rest)
+    for term in before[:5]:
+        if term in _START or term in _END:
+            return "from" if term in _START else "to"
+        if term not in _LINKS:
+            break
+    return _role_after(terms[end : end + 5])
+
+
+def _role_at(before: list[str]) -> Role | None:
+    before = [term for term in before[:8] if term not in (TIME, "at", "by", "after")][:3]
+    for term in before:
+        if term in _START:
+            return "from"
+        if term in _END:
+            return "to"
+    if before[:1] and before[0] in _PRESENCE:
+        return "from"
+    if before[:1] == ["be"] and before[1:2] in (["to"], ["must"]):
+        return None if "taxi" in before else "to"
+    return None
+
+
+def _role_after(after: list[str]) -> Role | None:
+    """ "Prezzo is my destination"."""
+    if after[:1] in (["is"], ["as"], ["will"]):
+        if not _END.isdisjoint(after):
+            return "to"
+        if not _START.isdisjoint(after):
+            return "from"
+    return None
+
+
+def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool]:
+    """The role, and whether the words say so outright. "A taxi to the station at five" only implies it."""
+    following = terms[end] if end < len(terms) else ""
+    before = _leading_up_to(terms, start)
+    while before and before[0] in ("the", "around", "about", "exact", "approxim", "least"):
+        del before[0]
+    word = before[0] if before else ""
+    if word in ARTICLES or word in ("", ":", ",", "for"):
+        if following in ("pickup", "leav"):
+            return "leave", True
+        if following in ("arriv", "dropoff"):
+            return "arrive", True
+        if following in ("reserv", "book", "tabl", "appoint"):
+            return None, False
+    deadline = word in _DEADLINES
+    towards = joined = False
+    for i, term in enumerate(before):
+        if term in _END and (word != "after" or i <= 2):
+            return "arrive", True
+        if term in _START:
+            if not (towards and deadline):
+                return "leave", True
+            return ("arrive" if joined else None), False
+        if term == TIME:
+            break
+        if term in ("and", ","):
+            joined = joined or towards
+        elif term in ("to", "at") and i > 1 and (before[i - 1] == NAME or before[i - 1] in ARTICLES):
+            verbs = before[i + 1 : i + 3]
+            if deadline and ("be" in verbs or "get" in verbs or "have" in verbs[1:]) and "leav" not in before:
+                return "arrive", True
+            towards = towards or term == "to"
+    if deadline:
+        return ("arrive" if towards else None), False
+    return ("leave" if word in ("at", "after", "past") else None), word == "after"
+
+
+def _leading_up_to(terms: list[str], start: int) -> list[str]:
+    """The terms of the sentence before a position, nearest first."""
+    before = terms[max(start - _REACH, 0) : start]
+    before.reverse()
+    if not SENTENCE_ENDS.isdisjoint(before):
+        for i, term in enumerate(before):
+            if term in SENTENCE_ENDS:
+                return before[:i]
+    return before

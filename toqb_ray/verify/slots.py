@@ -1,0 +1,204 @@
+"""Does a query state each slot's value, in its role and for its service?"""
+
+from collections.abc import Iterator, Sequence
+
+from toqb_ray.verify.cleanse import Wish
+from toqb_ray.verify.english import listed
+from toqb_ray.verify.grounding import Stray
+from toqb_ray.verify.polarity import is_asked_about
+from toqb_ray.verify.profile import Profile
+from toqb_ray.verify.reading import Reading
+from toqb_ray.verify.roles import OPPOSITE, place_role, time_role
+from toqb_ray.verify.rules import Role
+from toqb_ray.verify.scopes import Scopes
+from toqb_ray.verify.values import Span, Value, find
+from toqb_ray.verify.verdict import Fault, FaultKind, StatedSlot
+
+_REFERENCES = listed("references")
+_TIME_REFERENCES = listed("time_references")
+_ROLES: dict[Role, str] = {
+    "from": "the place to leave from",
+    "to": "the destination",
+    "leave": "the time to leave",
+    "arrive": "the time to arrive",
+}
+
+
+class SlotCheck:
+    """One query against one dialogue's wishes. Takes from `strays` those that stand in for a right value."""
+
+    def __init__(
+        self, wishes: Sequence[Wish], query: Reading, scopes: Scopes | None, strays: list[Stray], profile: Profile
+    ) -> None:
+        self._wishes = wishes
+        self._query = query
+        self._scopes = scopes
+        self._strays = strays
+        self._profile = profile
+        self.faults: list[Fault] = []
+        self.stated: list[StatedSlot] = []
+        for wish in wishes:
+            value = self._check_flag(wish) if wish.type.kind == "flag" else self._check(wish)
+            if value and wish.name:
+                self.stated.append(StatedSlot(wish.name, value.text, wish.required))
+
+    def _check(self, wish: Wish) -> Value | None:
+        """The value that the query rightly states, if any."""
+        for old in wish.outdated:
+            spans = self._in_scope(wish, find(old.keys, wish.type, self._query))
+            if any(self._query.affirms(at) for at, _ in spans) and not self._wanted_elsewhere(wish, old, True):
+                self._fault("wrong_value", wish, f'the user changed it from "{old.text}", which the query gives')
+                return None
+        if wish.source and wish.role and self._reference_is_swapped(wish, wish.role):
+            return None
+        elsewhere = denied = None
+        for value in wish.values:
+            everywhere = find(value.keys, wish.type, self._query)
+            spans = self._in_scope(wish, everywhere)
+            kept = [span for span in spans if span[0] not in self._query.negated]
+            if kept:
+                return value if self._is_rightly_put(wish, value, kept) else None
+            if spans:
+                denied = value
+            elif everywhere:
+                elsewhere = value
+        if denied and wish.required:
+            self._fault("negation", wish, "the query denies it")
+        elif elsewhere and self._carries_over(wish, elsewhere):
+            return elsewhere if self._points_back(wish) else None
+        elif elsewhere and wish.required and not self._wanted_elsewhere(wish, elsewhere):
+            self._fault("swapped", wish, "the query gives it to another service")
+        elif wish.required or (wish.referred and not self._points_back(wish)):
+            self._report_absence(wish)
+        return None
+
+    def _is_rightly_put(self, wish: Wish, value: Value, spans: list[Span]) -> bool:
+        if wish.type.kind == "time" and not wish.loose and self._loses_half_of_day(wish, value):
+            self._fault("wrong_value", wish, f'the query gives "{self._query.quote(*spans[0])}"')
+            return False
+        if not wish.role:
+            return True
+        wrong = OPPOSITE[wish.role]
+        roles = [self._role(wish, span) for span in spans]
+        if wrong not in roles or self._wanted_as(wrong, wish, value):
+            return True
+        if wish.role in roles and self._scopes:
+            return wish.type.kind == "name" or self._wanted_elsewhere(wish, value) or self._swap(wish, wrong)
+        return self._swap(wish, wrong)
+
+    def _swap(self, wish: Wish, wrong: Role) -> bool:
+        self._fault("swapped", wish, f"the query gives it as {_ROLES[wrong]}")
+        return False
+
+    def _role(self, wish: Wish, span: Span) -> Role | None:
+        if wish.type.kind == "name":
+            return None if wish.loose else place_role(self._query.terms, *span)
+        if self._scopes and len(self._scopes.at(span[0])) > 1 and self._wanted_elsewhere(wish, wish.values[0]):
+            role, outright = time_role(self._query.terms, *span)
+            return role if outright else None
+        role, outright = time_role(self._query.terms, *span)
+        return role if outright or not wish.vague else None
+
+    def _loses_half_of_day(self, wish: Wish, value: Value) -> bool:
+        """In digits, "5:45" is not 17:45. In words, "quarter to six" is."""
+        query = self._query
+        return not any(
+            time.minutes[0] in value.keys or (time.minutes[-1] in value.keys and ":" not in query.words[time.start])
+            for time in query.times
+        )
+
+    def _reference_is_swapped(self, wish: Wish, role: Role) -> bool:
+        """ "From the restaurant to the hotel", where the user wants the other way."""
+        terms, cues = self._query.terms, self._profile.services
+        spans = [(i, i + 1) for i, term in enumerate(terms) if cues.get(term) == wish.source]
+        roles = {place_role(terms, *span) for span in self._in_scope(wish, spans) if terms[span[0] - 1] != "to"}
+        if OPPOSITE[role] not in roles or role in roles:
+            return False
+        if any(other.source == wish.source and other.role == OPPOSITE[role] for other in self._wishes):
+            return False
+        self._fault("swapped", wish, f"the query gives the {wish.source} as {_ROLES[OPPOSITE[role]]}")
+        return True
+
+    def _check_flag(self, wish: Wish) -> Value | None:
+        query, value = self._query, wish.values[0]
+        found = [at for at, _ in find([], wish.type, query)]
+        stated = [at for at in found if at not in query.unsure and not is_asked_about(query.terms, at)]
+        truths = [at not in query.negated for at in stated]
+        if value.keys[0] in truths:
+            return value
+        about = f'"{query.words[found[0]]}"' if found else ""
+        if truths and not wish.loose:
+            self._fault("negation", wish, f"the query {'asks for' if truths[0] else 'turns down'} {about}")
+        elif wish.required and not any(is_asked_about(query.terms, at) for at in found):
+            self._fault("negation" if found else "missing", wish, "the query does not ask for it")
+        return None
+
+    def _in_scope(self, wish: Wish, spans: list[Span]) -> list[Span]:
+        scopes = self._scopes
+        if not scopes or wish.service not in self._profile.rules.services:
+            return spans
+        if wish.type.kind == "name" and not wish.role:
+            return spans
+        return [span for span in spans if wish.service in (scopes.at(span[0]) or (wish.service,))]
+
+    def _rivals(self, wish: Wish, value: Value) -> Iterator[Wish]:
+        """The other slots that this value would satisfy."""
+        for other in self._wishes:
+            alike = other.type.kind == wish.type.kind and other.type.cues == wish.type.cues
+            if alike and other is not wish and any(key in v.keys for v in other.values for key in value.keys):
+                yield other
+
+    def _wanted_elsewhere(self, wish: Wish, value: Value, nearby: bool = False) -> bool:
+        return any(self._rivals(wish, value))
+
+    def _wanted_as(self, role: Role, wish: Wish, value: Value) -> bool:
+        return any(other.role == role for other in self._rivals(wish, value))
+
+    def _carries_over(self, wish: Wish, value: Value) -> bool:
+        """Whether a value that the query gives for another service can be taken for this one's too."""
+        if wish.type.kind == "name":
+            return True
+        if not self._wanted_elsewhere(wish, value):
+            # Clauses are divided by rule of thumb. If the other service has no such slot, it is this one's.
+            return wish.type.kind != "time" and not self._has_twin(wish)
+        return self._points_back(wish) and (wish.type.kind != "time" or bool(wish.role))
+
+    def _has_twin(self, wish: Wish) -> bool:
+        tail = wish.name.removeprefix(wish.service)
+        twins = (service + tail for service in self._profile.rules.services if service != wish.service)
+        return any(other.name in twins or other.name.endswith(tail) for other in self._wishes if other is not wish)
+
+    def _points_back(self, wish: Wish) -> bool:
+        terms = self._query.terms
+        references = _TIME_REFERENCES if wish.type.kind == "time" else _REFERENCES
+        parts = self._scopes.parts(wish.service) if self._scopes else [(0, len(terms))]
+        return any(not references.isdisjoint(terms[start:end]) for start, end in parts)
+
+    def _report_absence(self, wish: Wish) -> None:
+        for stray in self._strays:
+            if self._stands_in(stray, wish):
+                self._strays.remove(stray)
+                self._fault("wrong_value", wish, f'the query gives "{stray.text}"')
+                if stray.origin != "nobody":
+                    self.faults.append(stray.fault)
+                return
+        self._fault("missing", wish, "the query leaves it out")
+
+    def _stands_in(self, stray: Stray, wish: Wish) -> bool:
+        match wish.type.kind:
+            case "time":
+                return stray.kind == "time"
+            case "count" | "money":
+                return stray.kind == "number" and (stray.unit in wish.type.cues or not wish.type.cues)
+        if wish.role and stray.kind == "word":
+            start = stray.start
+            while start and self._query.terms[start - 1] not in self._profile.common:
+                start -= 1
+            return place_role(self._query.terms, start, stray.end) != OPPOSITE[wish.role]
+        return stray.kind == "word"
+
+    def _fault(self, kind: FaultKind, wish: Wish, problem: str) -> None:
+        role = _ROLES[wish.role] if wish.role else ""
+        slot = f"{role} ({wish.name})" if role and wish.name else role or wish.name or f"the {wish.type.kind}"
+        subject = slot[0].upper() + slot[1:] if slot.startswith("the ") else slot
+        self.faults.append(Fault(kind, f'{subject} should be "{wish.values[0].text}", but {problem}.'))

@@ -1,0 +1,57 @@
+"""Reading a query's unfamiliar words as the dialogue's, where they differ only by a slip or a space."""
+
+from collections.abc import Iterable, Set
+from functools import cached_property
+from itertools import pairwise
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+_MOST_TRIED = 24
+
+
+class Speller:
+    def __init__(self, texts: Iterable[Iterable[str]], known: Set[str], common: Set[str], exact: Set[str]) -> None:
+        """`exact` are the terms of names, where a changed letter is more often a wrong name than a slip."""
+        self._texts = list(texts)
+        self._common = common
+        self._exact = exact
+        self._known = known
+
+    def respell(self, terms: list[str], words: list[str]) -> tuple[list[str], list[str]]:
+        strange = set(terms) - self._known - self._common
+        if not strange or all(term[0].isdigit() for term in strange):
+            return terms, words
+        meant = {term: self._meant(term) for term in sorted(strange)[:_MOST_TRIED]}
+        new_terms: list[str] = []
+        new_words: list[str] = []
+        for term, word in zip(terms, words, strict=True):
+            if new_terms and (term in meant or new_terms[-1] in meant):
+                joins = (new_terms[-1] + term, new_words[-1] + term)
+                if whole := next((join for join in joins if join in self._known), None):
+                    new_terms[-1], new_words[-1] = whole, f"{new_words[-1]} {word}"
+                    continue
+            parts = meant.get(term) or (term,)
+            new_terms += parts
+            new_words += [word, ""][: len(parts)]
+        return new_terms, new_words
+
+    def _meant(self, term: str) -> tuple[str, ...]:
+        if term[0].isdigit():
+            return ()
+        if term in self._compounds:
+            return self._compounds[term]
+        if len(term) >= 5:
+            slips = 1 if len(term) < 8 else 2
+            for close, distance, _ in process.extract(term, self._telling, scorer=OSA.distance, score_cutoff=slips):
+                if close[0] == term[0] and (close not in self._exact or (distance == 1 and len(close) >= 8)):
+                    return (close,)
+        return ()
+
+    @cached_property
+    def _telling(self) -> list[str]:
+        return sorted(self._known - self._common)
+
+    @cached_property
+    def _compounds(self) -> dict[str, tuple[str, str]]:
+        return {one + other: (one, other) for terms in self._texts for one, other in pairwise(terms)}

@@ -1,0 +1,108 @@
+"""A slot's value as something that can be compared, and found in a text, whatever its wording."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from toqb_ray.verify.english import ARTICLES, COMMON, PUNCTUATION
+from toqb_ray.verify.figures import PEOPLE
+from toqb_ray.verify.lexicon import Terms
+from toqb_ray.verify.names import core_of
+from toqb_ray.verify.profile import Profile, SlotType
+from toqb_ray.verify.reading import Reading
+
+Span = tuple[int, int]
+Key = int | str | bool | Terms
+"""Minutes for a time, digits for a number, a truth for a flag, and terms for the rest."""
+
+INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
+_TRUTHS = {"yes": True, "true": True, "free": True, "no": False, "false": False}
+_HEADCOUNTS = {"1": "solo", "2": "duo"}
+_FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some", "food"}
+
+
+class Value(Struct, gc=False):
+    text: str
+    keys: list[Key]
+    """One for each spelling. Any of them states the value."""
+
+
+def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
+    """Empty if the text is no value of this kind."""
+    match slot.kind:
+        case "time":
+            times = profile.read(f"at {text}").times
+            return list(times[0].minutes) if times else []
+        case "count" | "money":
+            reading = profile.read(text)
+            headcounts = [number for number, term in _HEADCOUNTS.items() if term in reading.terms]
+            return [*[number.value for number in reading.numbers], *headcounts][:1]
+        case "flag":
+            truth = _TRUTHS.get(text.strip().lower())
+            return [] if truth is None else [truth]
+        case "name":
+            core = core_of(profile.lexicon.terms(text), profile.generic)
+            return [core] if core else []
+    terms = profile.lexicon.terms(text)
+    if slot.kind == "date":
+        terms = tuple(map(_day, terms))
+    telling = [term for term in terms if term not in COMMON] or [t for t in terms if t not in _FILLERS]
+    return [tuple(sorted(set(telling)))] if telling else []
+
+
+def value_of(spellings: Sequence[str], slot: SlotType, profile: Profile) -> Value:
+    each = [keys_of(spelling, slot, profile) for spelling in spellings]
+    if slot.kind == "time":
+        # "8:30" beside "08:30" is the morning.
+        exact = {keys[0] for keys in each if len(keys) == 1}
+        each = [[key for key in keys if key in exact] or keys for keys in each]
+    return Value(spellings[0], list(dict.fromkeys(key for keys in each for key in keys)))
+
+
+def find(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[Span]:
+    """Where a text mentions the value, in whatever role and whether or not it denies it."""
+    match slot.kind:
+        case "name":
+            return [(name.start, name.end) for name in reading.names if name.core in keys]
+        case "time":
+            return [
+                (time.start, time.end) for time in reading.times if time.minutes[0] in keys or time.minutes[-1] in keys
+            ]
+        case "count" | "money":
+            return _find_number(keys, slot, reading)
+        case "flag":
+            return sorted((at, at + 1) for cue in slot.cues for at in reading.positions(cue))
+    return [span for key in keys if isinstance(key, tuple) for span in _find_terms(key, slot, reading)]
+
+
+def _find_number(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[Span]:
+    spans = [
+        (number.start, number.end)
+        for number in reading.numbers
+        if number.value in keys and (number.unit in slot.cues or not slot.cues or _is_bare(number.end, reading))
+        if number.unit or number.value != "1" or not slot.cues or _is_bare(number.end, reading)
+        if not number.unit or not slot.cues or number.unit in slot.cues
+    ]
+    if PEOPLE in slot.cues:
+        implied = [term for number, term in _HEADCOUNTS.items() if number in keys]
+        spans += [(at, at + 1) for term in implied for at in reading.positions(term)]
+    return spans
+
+
+def _is_bare(end: int, reading: Reading) -> bool:
+    return end == len(reading.terms) or reading.terms[end] in COMMON
+
+
+def _find_terms(key: Terms, slot: SlotType, reading: Reading) -> list[Span]:
+    """The terms may come in any order, as long as they stand together: "March 3rd", "the 3rd of March"."""
+    if slot.kind != "date":
+        terms, starts = reading.terms, reading.positions(key[0])
+    else:
+        terms = list(map(_day, reading.terms))
+        starts = [i for i, term in enumerate(terms) if term == key[0]]
+    reach = len(key) + 1
+    return [(at, at + 1) for at in starts if set(terms[max(at - reach, 0) : at + reach + 1]).issuperset(key)]
+
+
+def _day(term: str) -> str:
+    return term.removesuffix("th") if term[0].isdigit() else term
