@@ -1,0 +1,1 @@
+"""The driver, the worker actors and the limiter actor. The only code that imports Ray."""

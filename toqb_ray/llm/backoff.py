@@ -65,7 +65,7 @@ class Backoff:
             return
         rate = min(self.rate(now), ceiling)
         if refused == sent and rate < math.inf:
-            self._wait = min(2 * self._wait, _LONGEST_WAIT)
+            self._wait, self._before_falling = min(2 * self._wait, _LONGEST_WAIT), None
             self.pause(now + self._wait)
             self._cut(rate, now)
             return

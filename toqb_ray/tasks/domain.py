@@ -4,15 +4,14 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
 from toqb_ray.config import Section, read_yaml, validate
 from toqb_ray.corpora.dialogue import Speaker, Turn
 from toqb_ray.errors import UsageError, nearest
+from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.verify.rules import Rules
-
-Preprocess = Literal["user_and_system", "user", "user_unlabelled"]
 
 # A wheel carries the built-in domains inside the package; a checkout has them beside it.
 _BUILT_IN = [parent / "configs" / "domains" for parent in Path(__file__).parents[1:3]]
@@ -30,12 +29,17 @@ class Selection(Section):
         listed = [service in self.services for service in services]
         return any(listed) and (self.others == "allowed" or all(listed) == (self.others == "none"))
 
+    def __str__(self) -> str:
+        others = {"allowed": "", "none": " and no other", "required": " and another"}[self.others]
+        return f"dialogues with the service {' or '.join(self.services)}{others}" if self.services else "dialogues"
+
 
 class Prompt(Section):
     preprocess: Preprocess = "user_unlabelled"
     template: str = PAPER_TEMPLATE
     shots: NonNegativeInt | None = None
     """How many of the domain's examples go before each dialogue. All of them, if not given."""
+    temperature: NonNegativeFloat | None = None
 
     @field_validator("template")
     @classmethod
@@ -45,15 +49,18 @@ class Prompt(Section):
 
 
 class Example(Section):
-    dialogue: tuple[Annotated[dict[Speaker, str], Field(min_length=1, max_length=1)], ...] = Field(
-        min_length=1
-    )
+    dialogue: tuple[Annotated[dict[Speaker, str], Field(min_length=1, max_length=1)], ...] = Field(min_length=1)
     slots: dict[str, str | tuple[str, ...]] = {}
     query: str
 
     @property
     def turns(self) -> tuple[Turn, ...]:
         return tuple(Turn(speaker, text) for turn in self.dialogue for speaker, text in turn.items())
+
+    @property
+    def details(self) -> list[tuple[str, str]]:
+        listed = {name: (value,) if isinstance(value, str) else value for name, value in self.slots.items()}
+        return [(name, value) for name, values in listed.items() for value in values]
 
 
 class Domain(Rules):
@@ -67,9 +74,7 @@ class Domain(Rules):
     @classmethod
     def _can_name_a_folder(cls, name: str) -> str:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
-            raise ValueError(
-                f"{name!r} cannot name a folder. Start with a letter; use letters, digits, _ and -."
-            )
+            raise ValueError(f"{name!r} cannot name a folder. Start with a letter; use letters, digits, _ and -.")
         return name
 
 

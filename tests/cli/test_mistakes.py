@@ -1,0 +1,73 @@
+"""A mistake gets one message with its cause and remedy, exit 2, no spending and no Ray."""
+
+import pytest
+
+from tests.support.rides import write_rides
+from toqb_ray.cli.main import main
+from toqb_ray.engine import run
+
+MISTAKES = [
+    ({"--domain": "taxi_singel"}, {}, "Did you mean 'taxi_single'?"),
+    ({"--domain": None}, {}, "Add --domain"),
+    ({"--domain": "absent.yaml"}, {}, "Cannot read absent.yaml"),
+    (
+        {"--domain": "d.yaml"},
+        {"d.yaml": "promt: {}\nselect: {others: few}"},
+        "promt: unknown key. Did you mean 'prompt'?",
+    ),
+    (
+        {"--domain": "d.yaml"},
+        {"d.yaml": "promt: {}\nselect: {others: few}"},
+        "select.others: Input should be 'allowed'",
+    ),
+    ({"--domain": "d.yaml"}, {"d.yaml": "name: a\nname: b"}, "'name' is given twice"),
+    ({"--domain": "d.yaml"}, {"d.yaml": "name: ../up"}, "cannot name a folder"),
+    ({"--domain": "d.yaml"}, {"d.yaml": "prompt: {template: Summarise.}"}, "Put {{ dialogue }}"),
+    ({"--domain": "d.yaml"}, {"d.yaml": "prompt: {template: '{{ dialogue.__class__.x }}'}"}, "unsafe"),
+    ({"--domain": "d.yaml"}, {"d.yaml": "name: !!python/name:os.system"}, "not valid YAML"),
+    ({"--domain": "food"}, {}, "Services in the input: taxi."),
+    ({"--input": "nowhere/*.json"}, {}, "matches no file"),
+    ({"--input": "x.json"}, {"x.json": '{"a": 1}'}, "holds no dialogues"),
+    ({"--input": "x.json"}, {"x.json": "[{"}, "cannot be parsed"),
+    ({"--output": None}, {}, "Add --output"),
+    ({"--output": "rides.json/out"}, {}, "Not a directory"),
+    ({}, {"out/queries/mine.sql": ""}, "may not be toqb's"),
+    ({}, {"out/manifest.json": '{"name": "an app"}'}, "not a toqb manifest"),
+    ({}, {"out/manifest.json": '{"format_version": 99}'}, "Upgrade toqb-ray"),
+    ({"--model": None}, {}, "Give --model"),
+    ({"--model": "smi"}, {}, "Check --model (smi)"),
+    ({"--base-url": "{url}/v2"}, {}, "usually ends in /v1"),
+    ({"--base-url": "localhost:8000"}, {}, "give a URL such as"),
+    ({"--base-url": "http://me:hunter2@localhost/v1"}, {}, "takes no login"),
+    ({"--base-url": "http://127.0.0.1:9/v1"}, {}, "does not answer"),
+    ({"--api-key-env": None}, {}, "No key was sent"),
+    ({"--api-key-env": "UNSET_KEY"}, {}, "UNSET_KEY is not set"),
+    ({"--api-key-env": "WRONG_KEY"}, {}, "Check the key in WRONG_KEY"),
+    ({"--api-key-env": "sk-hunter2"}, {}, "not the key"),
+    ({"--candidates": "9"}, {}, "auto or a number from 1 to 8"),
+    ({"--rpm": "0"}, {}, "rpm: Input should be greater than 0"),
+    ({"--budget-usd": "5"}, {}, "without a price"),
+    ({"": "run.yaml"}, {"run.yaml": "api_key: sk-hunter2"}, "Did you mean 'api_key_env'?"),
+]
+
+
+@pytest.mark.parametrize(("flags", "files", "message"), MISTAKES, ids=[mistake[2] for mistake in MISTAKES])
+def test_a_mistake_is_explained(tmp_path, endpoint, monkeypatch, capsys, flags, files, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(run, "ray_session", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setenv("RIGHT_KEY", "sk-the-right-key")
+    monkeypatch.setenv("WRONG_KEY", "sk-hunter2-hunter2")
+    endpoint.key, endpoint.model = "sk-the-right-key", "sim"
+    write_rides(tmp_path / "rides.json", 2)
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    right = {"": None, "--domain": "taxi_single", "--input": "rides.json", "--output": "out", "--base-url": "{url}"}
+    chosen = right | {"--model": "sim", "--api-key-env": "RIGHT_KEY"} | flags
+    words = [word for flag, value in chosen.items() if value for word in (flag, value.format(url=endpoint.url)) if word]
+
+    assert main(["run", *words]) == 2
+    printed = capsys.readouterr().err
+    assert message in printed
+    assert "hunter2" not in printed
+    assert not endpoint.calls

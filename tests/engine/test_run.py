@@ -1,0 +1,162 @@
+"""Whole runs, on one Ray that the tests share."""
+
+import json
+import shutil
+
+import duckdb
+import polars as pl
+import pyarrow.parquet
+import pytest
+
+from tests.support.endpoint import error
+from tests.support.in_process import ride_settings
+from tests.support.product import assert_each_ride_has_one_right_query, table
+from tests.support.rides import Ride, write_rides
+from toqb_ray.engine import reading
+from toqb_ray.engine.run import run
+from toqb_ray.errors import UsageError
+from toqb_ray.store.locations import open_store
+from toqb_ray.tasks.domain import built_in_domains
+
+pytestmark = pytest.mark.usefixtures("shared_ray")
+
+
+class Notes(list):
+    note = list.append
+
+    def progress(self, progress):
+        self.last = progress
+
+
+@pytest.fixture
+def go(tmp_path, endpoint):
+    def go(rides=None, **settings):
+        go.notes, before = Notes(), len(endpoint.generations)
+        summary = run(ride_settings(tmp_path, endpoint, rides, **settings), go.notes)
+        go.bought = endpoint.generations[before:]
+        return summary
+
+    return go
+
+
+def variant(tmp_path, name, extra=""):
+    path = tmp_path / f"{name}.yaml"
+    path.write_text(built_in_domains()["taxi_single"].read_text().replace("\nprompt:\n", f"\nprompt:\n{extra}"))
+    return str(path)
+
+
+def test_wrong_candidates_and_failing_requests_still_give_a_right_query_for_every_dialogue(go, endpoint, tmp_path):
+    endpoint.wrong, endpoint.faulty = 0.5, 0.1
+    assert go(1000, workers=2).complete
+    assert_each_ride_has_one_right_query(tmp_path / "out", 1000)
+    assert sum(count for status, count in endpoint.statuses.items() if status != 200) > 50
+
+
+def test_a_finished_job_asks_nothing_again_on_a_folder_or_on_s3(go, endpoint, place):
+    go(70, output=place)
+    requests, store = endpoint.statuses.total(), open_store(place)
+    files = store.sizes()
+    assert go(70, output=place).complete
+    assert (endpoint.statuses.total(), store.sizes()) == (requests, files)
+    store.delete([name for name in files if name.startswith("queries/")])
+    assert go(70, output=place).manifest.domains["taxi_single"].counts.verified == 70
+    assert (len(endpoint.calls), len(store.sizes("queries"))) == (71, 1)
+
+
+def test_the_tables_open_in_polars_pyarrow_and_duckdb(go, tmp_path):
+    summary = go(5, domains=["taxi_single", variant(tmp_path, "copy")])
+    for name, rows in {"queries": 10, "rejected": 0, "candidates": 10, "items": 10}.items():
+        folder = tmp_path / "out" / name
+        assert table(folder.parent, name).height == pyarrow.parquet.read_table(folder).num_rows == rows
+        assert duckdb.sql(f"select count(domain) from '{folder}/*/*.parquet'").fetchall() == [(rows,)]
+    ride, row = Ride.numbered(0), table(summary.output, "queries").row(0, named=True)
+    assert {slot["value"].lower() for slot in row["slots"]} == {
+        ride.origin.lower(),
+        ride.destination.lower(),
+        ride.time,
+    }
+    assert (row["id"], row["model"], row["attempts"], row["slots_in_prompt"]) == ("RIDE0", "sim", 1, False)
+
+
+def test_all_workers_share_one_rate_limit(go, endpoint):
+    endpoint.states_limits = False
+    go(400, rpm=6000, workers=3)
+    times = [call.at for call in go.bought]
+    assert (times[-1] - times[0]) * 100 > 390
+
+
+def test_runs_add_and_buy_only_what_changed(go, tmp_path):
+    out = tmp_path / "out"
+    go(20)
+    go(20, limit=5)
+    assert not go.bought
+    assert_each_ride_has_one_right_query(out, 20)
+
+    edited = json.loads(write_rides(tmp_path / "edited.json", 22).read_text())
+    edited[3] = Ride.numbered(999).record("RIDE3")
+    (tmp_path / "edited.json").write_text(json.dumps(edited))
+    go(input=tmp_path / "edited.json")
+    assert {call.ride for call in go.bought} == {Ride.numbered(number) for number in (20, 21, 999)}
+    assert table(out, "queries").filter(id="RIDE3")["query"].item() in Ride.numbered(999).right_queries()
+
+    go(20, domains=variant(tmp_path, "labelled", "  temperature: 0.3\n"), limit=4)
+    assert len(go.bought) == 4
+    go(20, model="better", limit=2)
+    assert len(go.bought) == 2
+    by_model = dict(table(out, "queries").group_by(pl.format("{} {}", "domain", "model")).len().rows())
+    assert by_model == {"taxi_single sim": 20, "taxi_single better": 2, "labelled sim": 4}
+
+
+def test_running_out_of_credit_stops_the_run_and_nothing_is_bought_twice(go, endpoint, tmp_path):
+    endpoint.intercept = lambda *_: error(429, type="insufficient_quota") if len(endpoint.calls) > 100 else None
+    summary = go(400)
+    counts = summary.manifest.domains["taxi_single"].counts
+    assert (summary.complete, counts.verified, counts.failed, summary.to_retry) == (False, 100, 300, 300)
+    assert "credit" in summary.stopped
+    endpoint.intercept = None
+    assert go(400).complete
+    assert len(go.bought) == 300
+    assert_each_ride_has_one_right_query(tmp_path / "out", 400)
+
+
+def test_getting_no_answer_keeps_an_earlier_row_unless_its_dialogue_has_changed(go, endpoint, tmp_path):
+    go(3)
+    endpoint.intercept = lambda *_: error(402)
+    records = [Ride.numbered(number).record(f"RIDE{name}") for name, number in enumerate([0, 1, 999])]
+    (tmp_path / "edited.json").write_text(json.dumps(records))
+    assert not go(input=tmp_path / "edited.json", model="other").complete
+    assert table(tmp_path / "out", "queries").select("id", "model").rows() == [("RIDE0", "sim"), ("RIDE1", "sim")]
+    assert table(tmp_path / "out", "rejected").select("id", "status").rows() == [("RIDE2", "failed")]
+
+
+def test_every_record_is_accounted_for(go, tmp_path):
+    ride = Ride.numbered(1).record("a")
+    silent = ride | {"dialogue_id": "silent", "turns": []}
+    records = [ride, ride, Ride.numbered(2).record("a"), silent, ride | {"dialogue_id": "broken", "turns": 7}, 42]
+    (tmp_path / "odd.json").write_text(json.dumps(records))
+    summary = go(input=tmp_path / "odd.json")
+    queries, rejected = (table(summary.output, name) for name in ("queries", "rejected"))
+    assert (queries["dialogue_id"].to_list(), queries["id"].n_unique()) == (["a", "a"], 2)
+    assert rejected.select("id", "status").rows() == [(name, "skipped") for name in ("silent", "broken", "odd.json#6")]
+    assert summary.manifest.domains["taxi_single"].reasons == {"malformed record": 2, "nothing to ask for": 1}
+    assert any("1 exact cop" in note for note in go.notes)
+
+
+def test_a_large_input_is_read_by_tasks_and_a_bad_file_still_costs_nothing(go, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "DRIVER_SECONDS", 0)
+    for number in range(5):
+        write_rides(tmp_path / "in" / f"{number}.json", range(30 * number, 30 * number + 30))
+    (tmp_path / "in" / "9.json").write_text("[{")
+    with pytest.raises(UsageError, match=r"9\.json cannot be parsed"):
+        go(input=tmp_path / "in")
+    (tmp_path / "in" / "9.json").unlink()
+    go(input=tmp_path / "in")
+    assert len(go.bought) == 150
+    assert table(tmp_path / "out", "queries")["id"].to_list() == [f"RIDE{number}" for number in range(150)]
+
+
+def test_an_output_can_be_moved(go, tmp_path):
+    go(5)
+    shutil.move(tmp_path / "out", tmp_path / "moved")
+    go(6, output=str(tmp_path / "moved"))
+    assert len(go.bought) == 1

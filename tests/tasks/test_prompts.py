@@ -1,0 +1,57 @@
+import pytest
+
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.preprocess import as_text
+from toqb_ray.tasks.summarise import Summarise
+
+TURNS = (Turn("system", "Hello"), Turn("user", "Two\xa0teas\nplease"), Turn("user", " "), Turn("user", "Got cake?"))
+
+
+def messages(domain, guided=False):
+    task = Summarise(domain, guided)
+    (item,) = task.items([Dialogue("d", TURNS, domain.select.services + ("hotel",) * (domain.name == "taxi_multi"))])
+    return [(message.role, message.content) for message in task.brief(item).wording().messages]
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("user_and_system", "System: Hello\nUser: Two teas please\nUser: Got cake?"),
+        ("user", "User: Two teas please\nUser: Got cake?"),
+        ("user_unlabelled", "Two teas please. Got cake?"),
+    ],
+)
+def test_the_three_preprocessing_options(option, text):
+    assert as_text(TURNS, option) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "option"), [("food", "user_unlabelled"), ("taxi_single", "user_unlabelled"), ("taxi_multi", "user")]
+)
+def test_the_papers_domains_use_its_prompt_and_the_option_that_it_found_best(name, option):
+    ((role, text),) = messages(load_domain(name))
+    assert role == "user"
+    assert text.startswith("In the following [DIALOGUE], the USER has a conversation with SYSTEM. Pretend you're")
+    assert text.endswith(f"in 1 paragraph.\n\n[Dialogue]:\n{as_text(TURNS, option)}")
+
+
+def test_a_domain_file_can_bring_its_own_template_and_examples(tmp_path):
+    (tmp_path / "cafe.yaml").write_text("""
+prompt:
+  template: "Ask once: {{ dialogue }}"
+examples:
+  - dialogue:
+      - user: A mocha
+      - system: Sugar?
+      - user: no
+    slots: {sugar: no, ready: 15:00, table: 007}
+    query: I'd like a mocha with no sugar.
+""")
+    domain = load_domain(str(tmp_path / "cafe.yaml"))
+    assert domain.examples[0].slots == {"sugar": "no", "ready": "15:00", "table": "007"}
+    assert messages(domain) == [
+        ("user", "Ask once: A mocha. no."),
+        ("assistant", "I'd like a mocha with no sugar."),
+        ("user", "Ask once: Two teas please. Got cake?"),
+    ]

@@ -1,0 +1,73 @@
+"""Every command's options."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+_PATH = "a file, a folder, a glob or s3://…"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="toqb", description="Turn task-oriented dialogues into verified one-shot queries.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    run = _command(commands, "run", "run:run", "Generate and verify queries. Running it again continues.")
+    _run_options(run)
+
+    show = _command(commands, "show", "show:show", "Print an output's first queries and rejections.")
+    show.add_argument("output", metavar="OUTPUT")
+    show.add_argument("--limit", type=count, default=10, metavar="N", help="rows of each kind, for each domain (10)")
+
+    domain = commands.add_parser("domain", help="List domains.", description="List domains.")
+    actions = domain.add_subparsers(title="actions", metavar="ACTION", required=True)
+    _command(actions, "list", "domain:list_domains", "List the built-in domains.")
+    return parser
+
+
+def count(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def _command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser.set_defaults(handler=handler)
+    return parser
+
+
+def _run_options(parser: ArgumentParser) -> None:
+    """Values stay text here. The settings check them, so that a flag and a run file get the same message."""
+    parser.add_argument("run_file", nargs="?", metavar="RUN.yaml", help="settings, which flags override")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+
+    add = parser.add_argument_group("what to do").add_argument
+    add("--domain", dest="domains", metavar="NAME_OR_FILE", help="built-in domains or YAML files", **several)
+    add("--input", metavar="PATH", help=f"the dialogues: {_PATH}", **several)
+    add("--output", metavar="PATH", help="a folder or s3://…")
+    add("--limit", metavar="N", help="take only the first N items of each domain")
+    add("--candidates", metavar="N|auto", help="a round, up to 8 (auto: few, and more where they fail)")
+    add("--retries", metavar="N", help="more rounds for an item with no passing candidate (10)")
+    add(
+        "--retry-failed",
+        action="store_const",
+        const=True,
+        help="also ask again for items refused or set aside",
+    )
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--model", metavar="NAME", help="with none, the small embedded model runs")
+    add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")
+    add("--api-key-env", metavar="VAR", help="the variable that holds the endpoint's key")
+    add("--timeout", metavar="SECONDS", help="for one request (120)")
+
+    add = parser.add_argument_group("limits, for all workers together").add_argument
+    add("--rpm", metavar="N", help="requests a minute (learned from the endpoint)")
+    add("--tpm", metavar="N", help="tokens a minute (learned from the endpoint)")
+    add("--concurrency", metavar="N", help="requests in flight (found from latency)")
+    add("--budget-usd", metavar="X", help="a cap over all runs on the output; needs `price` in the run file")
+    add("--budget-tokens", metavar="N", help="the same, in tokens")
+    add("--patience", metavar="SECONDS", help="stop after this long with no answer (180)")
+
+    add = parser.add_argument_group("Ray").add_argument
+    add("--workers", metavar="N", help="worker actors (one a CPU, or fewer for a small run)")
+    add("--address", metavar="RAY_ADDRESS", help="a cluster to use, in place of a private Ray")

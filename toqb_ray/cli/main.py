@@ -1,0 +1,29 @@
+"""The `toqb` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from toqb_ray.cli.arguments import build_parser
+from toqb_ray.errors import UsageError
+
+BAD_USAGE, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    options.arguments = list(sys.argv[1:] if arguments is None else arguments)
+    module, _, function = options.handler.partition(":")
+    try:
+        return int(getattr(import_module(f"toqb_ray.cli.{module}"), function)(options) or 0)
+    except UsageError as error:
+        from toqb_ray.cli.terminal import say
+
+        say(f"Error: {error}", "red")
+        return BAD_USAGE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # `toqb … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

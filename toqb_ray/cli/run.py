@@ -1,0 +1,42 @@
+"""`toqb run`."""
+
+import shlex
+from argparse import Namespace
+
+from toqb_ray.cli.display import Display, outcome_table, spend_line
+from toqb_ray.cli.main import INTERRUPTED, STOPPED_EARLY
+from toqb_ray.cli.terminal import messages, say
+from toqb_ray.engine.progress import Summary
+from toqb_ray.engine.run import run as run_job
+from toqb_ray.settings import Settings, load_settings
+
+
+def settings_from(options: Namespace) -> Settings:
+    return load_settings(options.run_file, {name: getattr(options, name, None) for name in Settings.model_fields})
+
+
+def run(options: Namespace) -> int:
+    try:
+        with Display() as display:
+            summary = run_job(settings_from(options), display)
+    except KeyboardInterrupt:
+        say(f"Interrupted. {_how_to_continue(options)}", "yellow")
+        return INTERRUPTED
+    return conclude(summary, options)
+
+
+def conclude(summary: Summary, options: Namespace) -> int:
+    if published := [name for name in summary.domains if name in summary.manifest.domains]:
+        messages.print(outcome_table(summary.manifest, published))
+    say(f"This run: {spend_line(summary.spend)}. The output so far: {spend_line(summary.manifest.spend)}.")
+    if summary.complete:
+        say(f"Done: {summary.output}", "green")
+        return 0
+    left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
+    why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
+    say(" ".join(filter(None, [why, left, _how_to_continue(options)])), "yellow")
+    return INTERRUPTED if summary.interrupted else STOPPED_EARLY
+
+
+def _how_to_continue(options: Namespace) -> str:
+    return f"To continue, run:\n  {shlex.join(['toqb', *options.arguments])}"

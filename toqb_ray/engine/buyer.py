@@ -1,0 +1,129 @@
+"""Getting one answer: a permit, the request, and as many tries as transport faults call for."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from toqb_ray.engine.job import Job, Tally
+from toqb_ray.engine.permits import Permits
+from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.models import connect
+from toqb_ray.llm.pace import Outcome
+from toqb_ray.llm.quota import Permit, Want
+from toqb_ray.llm.request import Reply
+from toqb_ray.llm.spend import Amount
+from toqb_ray.store.journal import Answer, new_id
+from toqb_ray.tasks.rounds import Ask
+
+_TRIES = 10
+_FIRST_WAIT, _LONGEST_WAIT = 0.1, 8.0
+_REFUSALS_OF_A_MISTAKE = 20
+"""So many in a row are about the run's settings, not about the items."""
+
+
+class NoAnswer(Exception):
+    def __init__(self, reason: str, *, worth_retrying: bool) -> None:
+        super().__init__(reason)
+        self.worth_retrying = worth_retrying
+
+
+class Buyer:
+    def __init__(self, job: Job, permits: Permits, tally: Tally, save: Callable[[Answer], None]) -> None:
+        self._job = job
+        self._permits = permits
+        self._tally = tally
+        self._save = save
+        self._models = [connect(lane.endpoint, job.timeout) for lane in job.lanes]
+        self._refusals: Counter[int] = Counter()
+        self._tokens_an_estimate = 1.0
+
+    async def buy(self, ask: Ask, urgent: bool) -> Answer:
+        lanes = self._job.judging if ask.filing.judged else self._job.generating
+        request, faults = ask.request, 0
+        estimate, most = request.prompt_tokens, request.most_prompt_tokens
+        while True:
+            want = Want(lanes, round(estimate * self._tokens_an_estimate), most, request.n, request.cap)
+            permit = await self._permits.acquire(want, urgent)
+            urgent = True
+            try:
+                answer = await self._try(ask, want, permit)
+            except Failure as failure:
+                if failure.kind in ("transient", "timed_out"):
+                    faults += 1
+                    if faults == _TRIES:
+                        raise NoAnswer(f"no answer in {_TRIES} tries: {failure}", worth_retrying=True) from None
+                    await asyncio.sleep(random.uniform(0.5, 1) * min(_FIRST_WAIT * 2**faults, _LONGEST_WAIT))
+            else:
+                self._tokens_an_estimate += 0.05 * (answer.prompt_tokens / estimate - self._tokens_an_estimate)
+                return answer
+
+    async def close(self) -> None:
+        for model in self._models:
+            await model.close()
+
+    async def _try(self, ask: Ask, want: Want, permit: Permit) -> Answer:
+        lane = permit.lane
+        own_name = None if ask.filing.judged else self._job.lanes[lane].endpoint.model
+        request = replace(ask.request, n=permit.n, model=own_name or ask.request.model)
+        dialect = self._permits.dialects[lane]
+        # With no word of what a request cost, the budget takes it to have cost all that it could.
+        unknown = Reply((), want.prompt_tokens, request.n * request.cap)
+        began = time.monotonic()
+        try:
+            reply = await self._models[lane].complete(request, dialect)
+        except asyncio.CancelledError:
+            self._settle(ask, permit, unknown, None)
+            raise
+        except Failure as failure:
+            latency = time.monotonic() - began
+            outcome = Outcome(lane, failure.kind, latency, retry_after=failure.retry_after, limits=failure.limits)
+            if failure.maybe_billed:
+                self._settle(ask, permit, unknown, outcome)
+            else:
+                self._permits.release(permit, outcome, Amount())
+            if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
+                self._permits.dialects[lane] &= plainer
+            else:
+                self._react(lane, failure)
+            raise
+        unpaced = max(0, reply.prompt_tokens - want.prompt_tokens)
+        outcome = Outcome(lane, "answered", time.monotonic() - began, limits=reply.limits, unpaced_tokens=unpaced)
+        self._tally.answered += 1
+        self._tally.trouble = ""
+        self._refusals[lane] = 0
+        return self._settle(ask, permit, reply, outcome)
+
+    def _settle(self, ask: Ask, permit: Permit, reply: Reply, outcome: Outcome | None) -> Answer:
+        price = self._job.lanes[permit.lane].endpoint.price
+        usd = price.of(reply.prompt_tokens, reply.completion_tokens) if price else None
+        answer = replace(
+            ask.filing,
+            id=new_id(),
+            choices=reply.choices,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+            usd=usd,
+        )
+        self._save(answer)
+        self._tally.spend += answer.spend
+        self._permits.release(permit, outcome, Amount(reply.prompt_tokens + reply.completion_tokens, usd or 0))
+        return answer
+
+    def _react(self, lane: int, failure: Failure) -> None:
+        """Returns if the request is to be tried again, here or on another lane."""
+        endpoint, tally = self._job.lanes[lane].endpoint, self._tally
+        tally.trouble = f"{endpoint.label}: {failure}"
+        tally.throttled += failure.kind in ("throttled", "overloaded")
+        tally.faults += failure.kind in ("transient", "timed_out")
+        self._refusals[lane] += failure.kind == "refused"
+        if failure.kind in ("denied", "exhausted") or self._refusals[lane] >= _REFUSALS_OF_A_MISTAKE:
+            self._permits.closed[lane] = endpoint.explain(failure)
+            tally.denied = failure.kind != "exhausted"
+        elif failure.kind in ("unfit", "refused"):
+            # An endpoint that has answered nothing yet may be refusing the settings, which can be mended.
+            doubtful = failure.kind == "refused" and not tally.answered
+            raise NoAnswer(f"refused by the endpoint: {failure}", worth_retrying=doubtful)

@@ -1,0 +1,138 @@
+"""A run's hold on its output: what is already finished there, and publishing the rest."""
+
+import time
+from datetime import UTC, datetime
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from toqb_ray.engine.board import Board
+from toqb_ray.engine.job import Job
+from toqb_ray.engine.plan import Plan
+from toqb_ray.engine.progress import Summary, Watcher
+from toqb_ray.errors import StoreError
+from toqb_ray.llm.spend import Spend
+from toqb_ray.settings import Settings
+from toqb_ray.store.journal import Index, compact, digest
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.lock import Lock
+from toqb_ray.store.manifest import (
+    Manifest,
+    check_unclaimed,
+    present_parts,
+    read_manifest,
+    sweep,
+    write_manifest,
+)
+
+_RETRY_SECONDS = 2
+
+
+class Output:
+    def __init__(self, settings: Settings, job: Job, plan: Plan) -> None:
+        self.store = open_store(job.output or "")
+        self.lock = Lock(self.store)
+        self.manifest = Manifest()
+        self._settings, self._job, self._plan = settings, job, plan
+        self._present: set[str] = set()
+
+    def __enter__(self) -> Self:
+        if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
+            check_unclaimed(self.store)
+        self.lock.__enter__()
+        try:
+            self.manifest = read_manifest(self.store) or Manifest()
+            self._present = present_parts(self.store)
+        except BaseException:
+            self.lock.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.lock.__exit__()
+
+    def claim(self) -> None:
+        """Mark a new output as ours, with what it is being asked to hold."""
+        if not self.manifest.domains:
+            self._write(self.manifest)
+
+    def has_heard_from_endpoints(self, index: Index) -> bool:
+        now = self._settings.model_dump(mode="json", include={"model", "base_url", "endpoints", "judge"})
+        return bool(index) and now.items() <= self.manifest.settings.items()
+
+    def unfinished(self) -> list[str]:
+        return [name for name in self._job.assignments if not self._finished(name)]
+
+    def as_it_is(self, watcher: Watcher) -> Summary:
+        watcher.note("Nothing has changed since the last run, which left nothing to do.")
+        self._tidy()
+        return Summary(self.store.root, list(self._job.assignments), self.manifest)
+
+    def publish(self, board: Board, spend: Spend, watcher: Watcher) -> None:
+        """Outlasts an outage of the store for as long as the run's patience."""
+        deadline = time.monotonic() + self._settings.patience
+        while True:
+            try:
+                return self._publish(board, spend)
+            except StoreError as error:
+                if self.lock.lost or time.monotonic() > deadline:
+                    raise
+                watcher.note(f"Trying again: {error}")
+                time.sleep(_RETRY_SECONDS)
+
+    def _publish(self, board: Board, spend: Spend) -> None:
+        from toqb_ray.store.publish import publish_domain  # polars is slow to import
+
+        domains = dict(self.manifest.domains)
+        self._must_hold_lock()
+        for name in board.statuses:
+            old_files = [file for file in domains[name].files if file in self._present] if name in domains else []
+            fingerprint = "" if board.to_retry[name] else self._fingerprint(name)
+            definition = self._job.assignments[name].task.definition
+            domains[name] = publish_domain(
+                self.store, name, partial(board.lines, name), old_files, definition, fingerprint
+            )
+        self._must_hold_lock()
+        self._write(replace(self.manifest, spend=spend, domains=domains))
+        self._present = set(self.manifest.files())
+        self._tidy()
+
+    def _must_hold_lock(self) -> None:
+        if not self.lock.held():
+            raise StoreError(f"Another run has taken over {self.store.root}.")
+
+    def _write(self, manifest: Manifest) -> None:
+        manifest = replace(
+            manifest,
+            toqb_version=version("toqb-ray"),
+            updated=datetime.now(UTC).isoformat(timespec="seconds"),
+            settings=self._settings.model_dump(mode="json"),
+        )
+        write_manifest(self.store, manifest)
+        self.manifest = manifest
+
+    def _tidy(self) -> None:
+        sweep(self.store, self.manifest)
+        compact(self.store)
+
+    def _finished(self, name: str) -> bool:
+        partition = self.manifest.domains.get(name)
+        if partition is None or not self._present.issuperset(partition.files):
+            return False
+        again = self._settings.retry_failed and partition.counts.failed
+        return partition.fingerprint == self._fingerprint(name) and not again
+
+    def _fingerprint(self, name: str) -> str:
+        assignment, content = self._job.assignments[name], self._plan.shares[name].content.hexdigest()
+        return digest(content, assignment.task.definition, assignment.policy, _code_digest())
+
+
+@cache
+def _code_digest() -> str:
+    """New checks re-judge stored answers, whether they come with a release or with an edit."""
+    package = Path(__file__).parents[1]
+    files = (path for folder in ("tasks", "verify") for path in sorted((package / folder).rglob("*.*")))
+    return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])

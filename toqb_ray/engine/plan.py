@@ -1,0 +1,139 @@
+"""The run's items, each with an id of its own, cut into shards."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from toqb_ray.corpora.files import InputFile, NotACorpus, read_file
+from toqb_ray.engine.job import SHARD_ITEMS, Shard, decode_items, encode_items
+from toqb_ray.engine.spool import Place, Spool
+from toqb_ray.errors import UsageError
+from toqb_ray.tasks.task import Item, Task
+
+
+class Harvest(Struct, frozen=True):
+    """What one file gave."""
+
+    items: dict[str, bytes] = {}
+    services: Counter[str] = msgspec.field(default_factory=Counter)
+    notice: str = ""
+
+
+def harvest(file: InputFile, tasks: Sequence[Task]) -> Harvest:
+    """Parse a file once, however many tasks select from it."""
+    try:
+        records = read_file(file.path)
+    except NotACorpus as error:
+        if file.named:
+            raise
+        return Harvest(notice=f"Left out: {error}")
+    services = Counter(service for record in records for service in record.services)
+    return Harvest({task.name: encode_items(list(task.items(records))) for task in tasks}, services)
+
+
+class Ticket(Struct):
+    """A shard that lies in the spool."""
+
+    task: str
+    position: int
+    size: int
+    place: Place
+    strikes: int = 0
+    """Workers that died with it open."""
+
+
+@dataclass
+class Share:
+    """One task's part of the plan."""
+
+    task: Task
+    size: int = 0
+    copies: int = 0
+    tickets: list[Ticket] = field(default_factory=list)
+    content: blake2b = field(default_factory=blake2b)
+    loose: list[Item] = field(default_factory=list)
+    seen: dict[int, int] = field(default_factory=dict)
+    """Hashes of id and digest, which take a third of the memory that the strings would."""
+
+
+class Plan:
+    def __init__(self, tasks: Iterable[Task], limit: int | None, spool: Spool) -> None:
+        self.shares = {task.name: Share(task) for task in tasks}
+        self.notices: list[str] = []
+        self.spool = spool
+        self._limit = limit
+        self._services: Counter[str] = Counter()
+
+    @property
+    def hungry(self) -> list[Task]:
+        return [share.task for share in self.shares.values() if share.size != self._limit]
+
+    def add(self, harvest: Harvest) -> None:
+        """Files must come in the same order on every run: it decides `--limit`, and ids that clash."""
+        self._services += harvest.services
+        self.notices += filter(None, [harvest.notice])
+        for name, items in harvest.items.items():
+            share = self.shares[name]
+            for item in decode_items(items):
+                if share.size != self._limit:
+                    self._admit(share, item)
+
+    def seal(self) -> None:
+        for name, share in self.shares.items():
+            self._cut(share)
+            share.seen.clear()
+            if share.copies:
+                self.notices.append(f"{name}: {share.copies} exact copies of earlier items are left out.")
+        if empty := [share.task for share in self.shares.values() if not share.size]:
+            found = ", ".join(service for service, _ in self._services.most_common(12))
+            raise UsageError(
+                "\n".join(
+                    [
+                        *self.notices[:5],
+                        *(
+                            f"The domain {task.name} matches nothing in the input: it takes {task.wanted}."
+                            for task in empty
+                        ),
+                        f"Services in the input: {found or 'none'}. Add an --input, or change the domain's `select`.",
+                    ]
+                )
+            )
+
+    def shard(self, ticket: Ticket) -> Shard:
+        return Shard(ticket.task, ticket.position, self.spool.get(ticket.place))
+
+    def items(self, ticket: Ticket) -> list[Item]:
+        return decode_items(self.spool.get(ticket.place))
+
+    def split(self, ticket: Ticket, parts: int) -> list[Ticket]:
+        items, step = self.items(ticket), -(-ticket.size // parts)
+        pieces = [(ticket.position + at, items[at : at + step]) for at in range(0, len(items), step)]
+        return [
+            Ticket(ticket.task, position, len(piece), self.spool.put(encode_items(piece)), ticket.strikes)
+            for position, piece in pieces
+        ]
+
+    def _admit(self, share: Share, item: Item) -> None:
+        earlier = share.seen.get(hash(item.id))
+        if earlier is not None and earlier != hash(item.digest):
+            item = replace(item, id=f"{item.id}~{item.digest[:8]}")
+            earlier = share.seen.get(hash(item.id))
+        if earlier is not None:
+            share.copies += 1
+            return
+        share.seen[hash(item.id)] = hash(item.digest)
+        share.loose.append(item)
+        share.size += 1
+        if len(share.loose) == SHARD_ITEMS:
+            self._cut(share)
+
+    def _cut(self, share: Share) -> None:
+        if size := len(share.loose):
+            data, share.loose = encode_items(share.loose), []
+            share.content.update(data)
+            share.tickets.append(Ticket(share.task.name, share.size - size, size, self.spool.put(data)))

@@ -1,0 +1,48 @@
+"""What a run tells of itself, while it goes and when it ends."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from toqb_ray.llm.request import Limits
+from toqb_ray.llm.spend import Spend
+from toqb_ray.store.manifest import Counts, Manifest
+
+
+class Progress(Struct, frozen=True):
+    totals: dict[str, int]
+    counts: dict[str, Counts]
+    seconds: float
+    spend: Spend
+    """By this run alone."""
+    limits: Limits
+    workers: int
+    in_flight: int
+    throttled: int
+    faults: int
+    trouble: str = ""
+
+    @property
+    def done(self) -> int:
+        return sum(counts.total for counts in self.counts.values())
+
+
+class Watcher(Protocol):
+    def note(self, text: str) -> None: ...
+
+    def progress(self, progress: Progress) -> None: ...
+
+
+class Summary(Struct, frozen=True):
+    output: str
+    domains: list[str]
+    manifest: Manifest
+    spend: Spend = Spend()
+    """By this run alone. The manifest has the output's total."""
+    to_retry: int = 0
+    stopped: str = ""
+    interrupted: bool = False
+
+    @property
+    def complete(self) -> bool:
+        return not (self.to_retry or self.stopped or self.interrupted)

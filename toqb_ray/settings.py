@@ -1,0 +1,144 @@
+"""A run's settings: a run file, with flags on top."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from toqb_ray.config import read_yaml, validate
+from toqb_ray.llm.dialect import MOST_CANDIDATES
+from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
+from toqb_ray.llm.spend import UNLIMITED, Amount
+from toqb_ray.tasks.domain import is_domain_file
+from toqb_ray.tasks.rounds import Policy
+from toqb_ray.tasks.task import Task
+
+_OURS_TO_SEND = {"model", "messages", "n", "max_tokens", "max_completion_tokens", "stream"}
+
+
+def _listed(value: Any) -> list[Any]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(one) if isinstance(one, Path) else one for one in values]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Settings(Endpoint):
+    domains: Names = ()
+    input: Names = ()
+    output: str | None = None
+    endpoints: tuple[Endpoint, ...] = ()
+    """Several that serve the same model, in place of the one that `base_url` gives."""
+    judge: Endpoint | None = None
+    candidates: int | Literal["auto"] = "auto"
+    retries: int = Field(10, ge=0, le=10)
+    temperature: NonNegativeFloat | None = None
+    max_output_tokens: PositiveInt | None = None
+    parameters: dict[str, JsonValue] = {}
+    """Sent with every request, such as `reasoning_effort` or `logprobs`."""
+    limit: PositiveInt | None = None
+    budget_usd: PositiveFloat | None = None
+    budget_tokens: PositiveInt | None = None
+    workers: PositiveInt | None = None
+    address: str | None = None
+    timeout: PositiveFloat = 120
+    patience: PositiveFloat = 180
+    """Seconds with no answer after which the run stops."""
+    retry_failed: bool = False
+
+    @field_validator("candidates", mode="plain")
+    @classmethod
+    def _few_or_auto(cls, value: Any) -> int | str:
+        if str(value) not in ["auto", *map(str, range(1, MOST_CANDIDATES + 1))]:
+            raise ValueError(f"give auto or a number from 1 to {MOST_CANDIDATES}, not {value!r}.")
+        return "auto" if value == "auto" else int(value)
+
+    @field_validator("parameters")
+    @classmethod
+    def _leaves_ours_alone(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := sorted(parameters.keys() & _OURS_TO_SEND):
+            raise ValueError(f"toqb sets {', '.join(taken)} itself. See `candidates` and `max_output_tokens`.")
+        return parameters
+
+    @model_validator(mode="after")
+    def _hangs_together(self) -> Self:
+        if self.model is None and (self.base_url or self.endpoints or self.api_key_env):
+            raise ValueError("model: an endpoint needs the name of a model. Give --model.")
+        if self.endpoints and (self.base_url or self.api_key_env or self.rpm or self.tpm or self.concurrency):
+            raise ValueError("endpoints: give base_url, api_key_env and limits in each entry, not beside the list.")
+        if self.judge and not (self.judge.model or self.model):
+            raise ValueError("judge: the embedded model is too small to judge. Give the judge a model.")
+        if self.budget_usd and not all(one.price for one in [*self.generators(), self.own_judge()] if one):
+            raise ValueError(
+                "budget_usd: dollars cannot be counted without a price for every model. Add "
+                "`price: {input: 0.15, output: 0.60}` (dollars a million tokens) to the run file, "
+                "or use --budget-tokens."
+            )
+        return self
+
+    @property
+    def model_name(self) -> str:
+        return self.model or EMBEDDED_MODEL
+
+    @property
+    def budget(self) -> Amount:
+        return Amount(self.budget_tokens or UNLIMITED.tokens, self.budget_usd or UNLIMITED.usd)
+
+    def generators(self) -> list[Endpoint]:
+        own = Endpoint(**{name: getattr(self, name) for name in Endpoint.model_fields})
+        return [
+            one.model_copy(update={"model": one.model or self.model, "price": one.price or self.price}).resolved()
+            for one in self.endpoints or [own]
+        ]
+
+    def own_judge(self) -> Endpoint | None:
+        """The judge's endpoint, unless it is the run's model and so shares that model's quota."""
+        judge = self.judge
+        if judge is None or (judge.base_url in (None, self.base_url) and judge.model in (None, self.model)):
+            return None
+        if judge.base_url is None:
+            first = self.generators()[0]
+            judge = judge.model_copy(
+                update={"base_url": first.base_url, "api_key_env": judge.api_key_env or first.api_key_env}
+            )
+        return judge.model_copy(update={"model": judge.model or self.model}).resolved()
+
+    def policy(self, task: Task) -> Policy:
+        chosen = {} if self.temperature is None else {"temperature": self.temperature}
+        judge = (self.judge.model or self.model) if self.judge else None
+        sampling = task.sampling | self.parameters | chosen
+        return Policy(self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, judge)
+
+
+def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> Settings:
+    given = {name: value for name, value in overrides.items() if value is not None}
+    if run_file is None:
+        return validate(Settings, given, "The settings")
+    path = Path(run_file).expanduser()
+    content = read_yaml(path)
+    if "base_url" in given:
+        content.pop("endpoints", None)
+        if content.get("base_url", given["base_url"]) != given["base_url"]:
+            content.pop("api_key_env", None)  # the file's key was meant for the file's endpoint
+    settings = validate(Settings, content | given, f"The settings in {path}")
+
+    def beside(name: str) -> str:
+        return name if "://" in name else str(path.parent / Path(name).expanduser())
+
+    paths = {
+        "domains": tuple(beside(name) if is_domain_file(name) else name for name in settings.domains),
+        "input": tuple(map(beside, settings.input)),
+        "output": settings.output and beside(settings.output),
+    }
+    return settings.model_copy(update={name: value for name, value in paths.items() if name not in given})

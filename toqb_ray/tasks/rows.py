@@ -1,0 +1,86 @@
+"""An item's outcome as rows of the tables. They travel as JSON Lines, so that workers need no dataframes."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from toqb_ray.corpora.dialogue import Turn
+from toqb_ray.llm.spend import Spend
+from toqb_ray.store.manifest import TABLES
+from toqb_ray.tasks.rounds import Candidate, Rounds
+from toqb_ray.tasks.task import Item, Skip
+
+Status = Literal["verified", "unverified", "skipped", "failed"]
+
+_encode_lines = msgspec.json.Encoder().encode_lines
+
+
+class Rows:
+    """One item's."""
+
+    def __init__(self, item: Item, position: int, model: str) -> None:
+        self.status: Status = "failed"
+        self.tables: dict[str, bytes] = {}
+        self._item = item
+        self._position = position
+        self._model = model
+
+    def skipped(self, skip: Skip) -> "Rows":
+        self._add("rejected", [{"status": "skipped", "reason": skip.reason, "faults": (), "attempts": 0}])
+        return self._close("skipped", skip.turns, Spend())
+
+    def unreached(self, reason: str) -> "Rows":
+        self._add("rejected", [{"status": "failed", "reason": reason, "faults": (), "attempts": 0}])
+        return self._close("failed", (), Spend())
+
+    def ended(self, rounds: Rounds, failure: str = "") -> "Rows":
+        """`failure` says why the rounds were cut short, if they were."""
+        ranked = rounds.ranked()
+        self._add("candidates", [_candidate_row(rank, one) for rank, one in enumerate(ranked, 1)])
+        best = ranked[0] if ranked else None
+        row = {"query": best and best.verdict.query, "attempts": rounds.attempts, "model": self._model}
+        status: Status = "failed" if failure else "unverified"
+        if best and best.verdict.ok and not failure:
+            status = "verified"
+            proof = {"slots": best.verdict.slots, "score": best.score, "verified_by": rounds.verified_by}
+            self._add("queries", [row | proof | {"slots_in_prompt": best.slots_in_prompt}])
+        else:
+            faults = best.verdict.faults if best else ()
+            reason = failure or f"{faults[0].kind}: {faults[0].detail}"
+            self._add("rejected", [row | {"status": status, "reason": reason, "faults": faults}])
+        return self._close(status, rounds.brief.turns, rounds.spend)
+
+    def _close(self, status: Status, turns: Sequence[Turn], spend: Spend) -> "Rows":
+        self.status = status
+        row = {
+            "position": self._position,
+            "digest": self._item.digest,
+            "status": status,
+            "turns": [{"speaker": turn.speaker, "text": turn.text} for turn in turns],
+            "requests": spend.requests,
+            "prompt_tokens": spend.prompt_tokens,
+            "completion_tokens": spend.completion_tokens,
+            "usd": spend.usd,
+        }
+        self._add("items", [row])
+        return self
+
+    def _add(self, table: str, rows: list[dict[str, Any]]) -> None:
+        names = {"id": self._item.id, "dialogue_id": self._item.dialogue_id, "split": self._item.split}
+        self.tables[table] = _encode_lines([names | row for row in rows])
+
+
+def joined(rows: Sequence[Rows]) -> dict[str, bytes]:
+    return {table: b"".join([one.tables.get(table, b"") for one in rows]) for table in TABLES}
+
+
+def _candidate_row(rank: int, candidate: Candidate) -> dict[str, Any]:
+    return {
+        "rank": rank,
+        "query": candidate.verdict.query,
+        "faults": candidate.verdict.faults,
+        "score": candidate.score,
+        "attempt": candidate.round + 1,
+        "logprob": candidate.choice.logprob,
+    }
