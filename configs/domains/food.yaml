@@ -30,11 +30,25 @@ aliases:
   lasagna: [lasagne]
   large: [big, huge]
   extra large: [xl]
+  loaded: [with everything, everything on, the works]
   welldone: [well done]
+  liter: l
+  cheddar: [cheddar cheese]
+  parmesan: [parmesan cheese, parm]
+  mozzarella: [mozzarella cheese]
+  provolone: [provolone cheese]
+  feta: [feta cheese]
+  swiss: [swiss cheese]
+  naan: [naan bread]
+  pita: [pita bread]
+  sourdough: [sourdough bread]
+  cashew: [cashew nut]
+  ahi: [ahi tuna]
+  kebab: [kabob, kebob, kabab]
   soda: [soft drink, pop]
 generic: [restaurant]
 vocabulary: [
-  takeout, food, meal, dish, cuisine, restaurant, menu, eat, hungry, lunch, dinner, drink, beverage, dessert,
+  takeout, food, meal, dish, cuisine, restaurant, menu, eat, hungry, breakfast, lunch, dinner, drink, beverage, dessert,
   appetizer, entree, topping, ingredient, condiment, flavor, size, serving, portion, piece, slice, strip, bowl, plate,
   cup, glass, can, bottle, packet, container, base, dressing, sauce, regular,
 ]

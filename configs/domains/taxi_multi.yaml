@@ -20,19 +20,20 @@ slots:
   hotel-internet: {kind: flag, cues: wifi}
   hotel-parking: {kind: flag, cues: parking}
   restaurant-booktime: time
-  restaurant-food: choice
+  restaurant-food: {kind: choice, marks_service: true}
+  train-bookpeople: {kind: count, cues: [people, tickets, seats]}
   "*-bookpeople": {kind: count, cues: people}
   "*day": date
   "*-name": name
   "*-area": choice
   "*-pricerange": choice
-  "*-type": choice
+  "*-type": {kind: choice, marks_service: true}
 services:
   taxi: [taxi, ride, car, lift, pickup, transportation, transport]
   hotel: [hotel, guesthouse, bnb, room, lodging, accommodations, stay, nights, stars, wifi, parking]
   restaurant: [restaurant, table, food, cuisine, eat, dine, dinner, lunch, meal, eatery]
   attraction: [attraction, museum, college, entertainment, nightclub, theatre, cinema, architecture, place to go]
-  train: [train, ticket]
+  train: [train]
 aliases:
   taxi: [cab, taxicab]
   guesthouse: [guest house]
@@ -53,7 +54,7 @@ aliases:
   concerthall: [concert hall]
   multiple sports: [mutliple sports]
 generic: [hotel, guesthouse, bnb, restaurant, bar, train]
-vocabulary: [vehicle, driver, model, colour, color, cambridge, free, access, entrance, admission, seat, sleep, venue, establishment]
+vocabulary: [vehicle, driver, model, colour, color, cambridge, free, access, entrance, admission, seat, ticket, sleep, venue, establishment]
 results: [black, white, red, yellow, blue, grey, gray, audi, bmw, ford, honda, lexus, skoda, tesla, toyota, volkswagen, volvo]
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.

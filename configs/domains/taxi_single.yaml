@@ -19,7 +19,7 @@ aliases:
   theatre: [theater]
   train: [railway, rail]
 generic: [hotel, guesthouse, bnb, restaurant, bar, train]
-vocabulary: [taxi, car, vehicle, driver, lift, model, colour, color, cambridge]
+vocabulary: [taxi, car, vehicle, driver, lift, model, colour, color, cambridge, restaurant, hotel]
 results: [black, white, red, yellow, blue, grey, gray, audi, bmw, ford, honda, lexus, skoda, tesla, toyota, volkswagen, volvo]
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.

@@ -5,13 +5,14 @@ words and the annotation disagree on a role or a yes, the words win.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
-from toqb_ray.verify.english import COMMON, listed
+from toqb_ray.verify.english import listed, terms_of
 from toqb_ray.verify.names import Names
 from toqb_ray.verify.polarity import is_asked_about
 from toqb_ray.verify.profile import Profile, SlotType
@@ -22,7 +23,8 @@ from toqb_ray.verify.turns import Speech
 from toqb_ray.verify.values import INDIFFERENT, Span, Value, find, value_of
 
 _CORRECTIONS = listed("corrections")
-_TIME_REFERENCES = listed("time_references") - {"book", "then", "tabl"}
+_BOOKED_TIME = {("book", "time"), ("reserv", "time")}
+_LATE = terms_of("afternoon evening tonight")
 _SETBACK = re.compile(
     r"n't|\b(?:no|not|none|nothing|sorry|unfortunately|unable|unavailable|unsuccessful|afraid|cannot|apolog\w+"
     r"|failed|full|booked up|instead|another|different|only|zero)\b",
@@ -74,6 +76,11 @@ def corrected(dialogue: Dialogue, profile: Profile) -> tuple[Turn, ...]:
     )
 
 
+def _closest(term: str, terms: Sequence[str], least: int) -> int | None:
+    match = process.extractOne(term, terms, scorer=fuzz.ratio, score_cutoff=least)
+    return match[2] if match else None
+
+
 class Cleanser:
     def __init__(self, dialogue: Dialogue, profile: Profile) -> None:
         self._profile = profile
@@ -93,6 +100,7 @@ class Cleanser:
         for type_, entries in self._histories.values():
             for entry in entries:
                 entry.spans = find(entry.value.keys, type_, self.said)
+        self._forget_moved()
         settled = [self._settle(*key, *history) for key, history in self._histories.items() if history[1]]
         self.wishes += self._with_spoken_roles(settled)
         self._link_names()
@@ -119,6 +127,14 @@ class Cleanser:
         elif value.keys:
             entries.append(_Entry(turn, value, spellings, bool(slot.copied_from)))
 
+    def _forget_moved(self) -> None:
+        """Drops a value that went to the other end of its journey: "actually, I must be there by three"."""
+        for (service, name), (type_, entries) in self._histories.items():
+            if type_.role and entries and entries[-1].dropped >= 0:
+                _, others = self._histories.get((service, self._profile.counterpart(name, type_.role)), (type_, []))
+                if others and others[-1].dropped < 0 and others[-1].spans == entries[-1].spans:
+                    entries.pop()
+
     def _corrections(self, dialogue: Dialogue) -> Iterator[Wish]:
         for name, values in self._profile.rules.corrections.get(dialogue.id, {}).items():
             type_ = self._profile.type_of(name, values[0] if values else "")
@@ -137,8 +153,7 @@ class Cleanser:
         if entry.copied or any(set(core).issubset(self.speech.terms) for core in cores):
             return
         core = max(cores, key=len)
-        close = [process.extractOne(term, spoken, scorer=fuzz.ratio, score_cutoff=75) for term in core]
-        places = [match[2] for match in close if match]
+        places = [at for term in core if (at := _closest(term, spoken, 75)) is not None]
         if len(places) * 2 >= len(core) and 0 <= places[-1] - places[0] <= len(core) + 1:
             typed = tuple(spoken[places[0] : places[-1] + 1])
             if not self._profile.common.issuperset(typed):
@@ -186,25 +201,40 @@ class Cleanser:
             for other in entries
             if other_name != name and other.spans and other.spans[0] in entry.spans
         }
-        near = range(entry.turn - 2, len(self.turns))
+        near = range(entry.turn - 4, len(self.turns))
         return [span for span, turn in zip(entry.spans, turns, strict=True) if turn not in taken and turn in near]
 
     def _as_said(self, entry: _Entry, type_: SlotType) -> Value:
         """Where a corpus lists different values as spellings of one, the user's is the one."""
-        if len(entry.spellings) == 1 or not entry.spans:
-            return entry.value
         if type_.kind == "time":
-            heard = [key for key in entry.value.keys if find([key], type_, self.said)]
-            for spelling in sorted(entry.spellings, key=lambda text: (len(text) != 5, text)):
-                if set(value_of([spelling], type_, self._profile).keys) & set(heard):
-                    return Value(spelling, heard)
-        if type_.kind == "name":
+            return self._time_as_said(entry, type_)
+        if type_.kind == "name" and entry.spans and len(entry.spellings) > 1:
             spoken = self.turns[self.speech.turn_at(entry.spans[0][0])].text.lower()
             text = max(entry.spellings, key=lambda spelling: (spelling.lower() in spoken, len(spelling)))
             return Value(text, entry.value.keys)
         return entry.value
 
+    def _time_as_said(self, entry: _Entry, type_: SlotType) -> Value:
+        keys = entry.value.keys
+        heard = [time.minutes for time in self.said.times if (time.start, time.end) in entry.spans]
+        if len(keys) > 1:
+            keys = [key for key in keys if any(key in minutes for minutes in heard)] or keys
+        # Annotators write "by 5:15" as 05:15 even when the dialogue is about a table at 17:15.
+        open_ = {minutes[1] for minutes in heard if len(minutes) > 1 and minutes[0] in keys}
+        if open_ and all(len(minutes) > 1 for minutes in heard):
+            exact = {time.minutes[0] for time in self.said.times if len(time.minutes) == 1}
+            if open_ <= exact or not _LATE.isdisjoint(self.speech.terms):
+                keys = [*sorted(open_)]
+        if len(keys) > 1 or not isinstance(keys[0], int):
+            return Value(entry.value.text, keys)
+        clock = f"{keys[0] // 60:02}:{keys[0] % 60:02}"
+        return Value(next((text for text in entry.spellings if text == f"24{clock[2:]}"), clock), keys)
+
     def _changed_mind(self, old: _Entry, new: _Entry, type_: SlotType) -> bool:
+        if type_.optional and type_.kind == "choice":
+            return False
+        if type_.optional and _CORRECTIONS.isdisjoint(self.speech.terms_of(new.turn)):
+            return False
         if old.turn >= new.turn or any(self.speech.turn_at(at) > new.turn for at, _ in old.spans):
             return False
         if any(self.speech.turn_at(at) <= old.turn for at, _ in new.spans) and not type_.role:
@@ -231,16 +261,23 @@ class Cleanser:
         return bool(type_.role) or not _CORRECTIONS.isdisjoint(terms) or "not" in terms or "ani" in terms
 
     def _was_offered(self, entry: _Entry, first_mention: int) -> bool:
-        earlier = self.turns[: self.speech.turn_at(first_mention)]
-        offers = " ".join([turn.text for turn in earlier if turn.speaker == "system"]).lower().replace("'", "")
-        telling = ([term.removesuffix("i") for term in key] for key in entry.value.keys if isinstance(key, tuple))
-        return any(all(term in offers for term in key) and not COMMON.issuperset(key) for key in telling)
+        cores = [key for key in entry.value.keys if isinstance(key, tuple)]
+        for turn in self.turns[: self.speech.turn_at(first_mention)]:
+            if turn.speaker == "system" and any(core[0][:3] in turn.text.lower() for core in cores):
+                terms = self._profile.lexicon.terms(turn.text)
+                if any(all(_closest(term, terms, 80) is not None for term in core) for core in cores):
+                    return True
+        return False
 
     def _refers(self, entry: _Entry, type_: SlotType) -> bool:
         terms = self.speech.terms_of(entry.turn)
-        if type_.kind == "time":
-            return bool(entry.spans) and not _TIME_REFERENCES.isdisjoint(terms)
-        return "same" in terms
+        if type_.kind != "time":
+            return "same" in terms
+        later = self.speech.terms[self.speech.span_of(entry.turn)[0] :]
+        points = (
+            "ontim" in later or "reserv" in terms or "time" in terms or not _BOOKED_TIME.isdisjoint(pairwise(later))
+        )
+        return points and bool(entry.spans and type_.role)
 
     def _settle_flag(self, wish: Wish, spans: list[Span]) -> Wish:
         """ "It needn't have parking" is annotated as yes, no and dontcare alike."""

@@ -7,14 +7,17 @@ from typing import Literal
 from msgspec import Struct
 
 from toqb_ray.verify.cleanse import Cleanser, Wish
-from toqb_ray.verify.english import listed
+from toqb_ray.verify.english import listed, spelled
 from toqb_ray.verify.figures import PEOPLE, Number
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.turns import Speech
+from toqb_ray.verify.values import implied_headcounts
 from toqb_ray.verify.verdict import Fault
 
 _BEFORE_VERB = listed("before_verb")
+_BEFORE_INFINITIVE = listed("before_infinitive")
+_ABSTRACT = tuple(sorted(spelled("abstract_endings")))
 _MOST_STRAYS = 8
 
 
@@ -50,7 +53,9 @@ class Grounds:
         self._cleansed = cleansed
         self._profile = profile
         self._examples = examples
-        self._terms = set(cleansed.speech.terms) - profile.results
+        self._terms = set(cleansed.speech.terms)
+        if repeated := self._terms & profile.results:
+            self._terms -= repeated & self._system_terms
         self._terms |= cleansed.names.terms
         self._minutes: set[object] = set()
         self._numbers = {(number.value, number.unit) for number in cleansed.said.numbers}
@@ -69,6 +74,7 @@ class Grounds:
         for time in cleansed.said.times:
             if self._minutes.isdisjoint(time.minutes):
                 self._minutes.update(time.minutes)
+        self._numbers.update((count, PEOPLE) for count in implied_headcounts(cleansed.said))
         self._offer_names(wishes)
         self._numbers -= self._results()
         self._values = {value for value, _ in self._numbers}
@@ -82,7 +88,7 @@ class Grounds:
         strays = []
         for time in query.times:
             if self._minutes.isdisjoint(time.minutes):
-                sources = [any(time.minutes[0] in t.minutes for t in text.times) for text in self._others]
+                sources = [any(time.minutes[0] == t.minutes[0] for t in text.times) for text in self._others]
                 strays.append(Stray("time", time.start, time.end, query.quote(time.start, time.end), _origin(sources)))
         for number in query.numbers:
             if number.start not in counted and not self._has(number):
@@ -130,8 +136,12 @@ class Grounds:
         # Turning down what the assistant offered adds nothing.
         if not query.affirms(at) and term in self._system_terms:
             return True
-        verb = at > 0 and query.terms[at - 1] in _BEFORE_VERB and query.words[at - 1] not in ("i'm", "we're")
-        return verb or (word.endswith("ly") and len(word) > 6 and not word.endswith("friendly"))
+        if len(word) > 8 and word.endswith(_ABSTRACT):
+            return True
+        second, first = ["", "", *query.terms[max(at - 2, 0) : at]][-2:]
+        if first in ("am", "be") or (at and query.words[at - 1] in ("i'm", "we're")):
+            return word.endswith("ing")
+        return first in _BEFORE_VERB or (first == "to" and second in _BEFORE_INFINITIVE)
 
     def _offer_names(self, wishes: Sequence[Wish]) -> None:
         """An annotator may not have noted that the user took a name, so the last one offered is allowed."""

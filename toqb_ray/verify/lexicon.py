@@ -91,7 +91,7 @@ class Lexicon:
                     break
             if meant:
                 new_terms += (*terms[done:start], *meant)
-                new_words += (*words[done:start], " ".join(words[start:end]), *[""] * (len(meant) - 1))
+                new_words += (*words[done:start], *[" ".join(words[start:end])] * len(meant))
                 done = end
         return new_terms + terms[done:], new_words + words[done:]
 

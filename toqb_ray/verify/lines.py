@@ -4,13 +4,15 @@ from collections.abc import Set
 
 from msgspec import Struct
 
-from toqb_ray.verify.english import PUNCTUATION, SENTENCE_ENDS, listed, terms_of
+from toqb_ray.verify.english import PUNCTUATION, SENTENCE_ENDS, TURN, listed, terms_of
 from toqb_ray.verify.reading import Reading
 
 _OPENERS = listed("line_openers")
 _PARTITIVES = terms_of("one another other first second third fourth last")
 _HEAD_ENDS = PUNCTUATION | terms_of("with without and on for to in or no that is should i please but each")
-_MEASURED = terms_of("people minute")
+_SHARING = terms_of("both each all every")
+_CONTINUING = terms_of("with without")
+_MEASURED = terms_of("people minute inch liter ounce")
 
 
 class Line(Struct, gc=False):
@@ -23,6 +25,11 @@ class Line(Struct, gc=False):
     """What is counted."""
     terms: set[str]
     head_end: int
+    opened: bool = False
+    """A count, an article or an ordinal opens it, so it is an item and not just a sentence."""
+
+    shared: bool = False
+    """Part of it is for several items: "tzatziki on both"."""
 
     @property
     def amount(self) -> int:
@@ -36,11 +43,15 @@ def lines_of(reading: Reading, common: Set[str]) -> list[Line]:
     line = Line(0, "", False, set(), set(), 0)
     in_head = True
     for at, term in enumerate(terms):
+        line.shared = line.shared or term in _SHARING
         if at in counts or term in _OPENERS or term in SENTENCE_ENDS:
             following = terms[at + 1] if at + 1 < len(terms) else "."
+            if term in SENTENCE_ENDS and (following in _CONTINUING or following == TURN):
+                in_head = False
+                continue
             # "Chili on one" names the thing first and the line after.
             if term in _PARTITIVES and line.terms and "on" in terms[max(at - 2, 0) : at] and following in _HEAD_ENDS:
-                line.partitive, line.head = True, set()
+                line.partitive, line.opened, line.head = True, True, set()
                 lines.append(line)
                 line, in_head = Line(at + 1, "", False, set(), set(), at + 1), True
                 continue
@@ -49,7 +60,10 @@ def lines_of(reading: Reading, common: Set[str]) -> list[Line]:
                 lines.append(line)
             elif term not in SENTENCE_ENDS:
                 partitive = partitive or line.partitive
-            line, in_head = Line(at, counts.get(at, ""), partitive, set(), set(), at + 1), True
+            line, in_head = (
+                Line(at, counts.get(at, ""), partitive, set(), set(), at + 1, term not in SENTENCE_ENDS),
+                True,
+            )
         elif term not in common and not term[0].isdigit():
             line.terms.add(term)
             if in_head:

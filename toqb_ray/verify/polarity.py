@@ -9,6 +9,7 @@ _NEEDLESS = listed("needless")
 _LIMITS = listed("limits")
 _CONDITIONS = listed("conditions")
 _QUESTION_OPENERS = listed("question_openers")
+_THINGS = listed("things")
 _REACH = 14
 
 
@@ -23,7 +24,7 @@ def read_polarity(terms: list[str]) -> tuple[set[int], set[int]]:
         scope = terms[at + 1 : sure]
         if not _LIMITS.isdisjoint(scope):
             continue
-        if scope and scope[-1] in _NEEDLESS and len(scope) <= 3:
+        if scope and scope[-1] in _NEEDLESS and len(scope) <= 3 and terms[at] == "not":
             negated.update(_subject(terms, at))
         elif _INDIFFERENT.isdisjoint(scope[:4]) and _CONDITIONS.isdisjoint(terms[max(at - 4, 0) : at]):
             negated.update(range(at + 1, sure))
@@ -57,14 +58,12 @@ def _subject(terms: list[str], at: int) -> range:
 
 
 def is_asked_about(terms: list[str], at: int) -> bool:
-    """ "Does it have parking?" asks about parking, not for it."""
+    """Whether a word lies in a question of fact. "Does it have parking?" does not ask for parking."""
     for i in range(at - 1, max(at - _REACH, -1), -1):
         term = terms[i]
-        if term in SENTENCE_ENDS:
+        if term in _QUESTION_OPENERS and terms[i + 1] in _THINGS:
+            opens = i == 0 or terms[i - 1] in PUNCTUATION or terms[i - 1] in ("and", "also")
+            return opens or term in ("whether", "if")
+        if term in SENTENCE_ENDS or term in ("i", "we", "book", "pleas"):
             break
-        opens = i == 0 or terms[i - 1] in PUNCTUATION or terms[i - 1] in ("and", "also", "know", "me")
-        if opens and term in _QUESTION_OPENERS and terms[i + 1] not in ("there", "about"):
-            return True
-        if term == "do" and terms[i + 1] in ("they", "either", "ani", "both"):
-            return True
     return False

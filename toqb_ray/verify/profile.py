@@ -17,6 +17,7 @@ class SlotType(Struct, frozen=True, gc=False):
     role: Role | None = None
     cues: frozenset[str] = frozenset()
     optional: bool = False
+    marks_service: bool = False
 
 
 class Profile:
@@ -41,7 +42,9 @@ class Profile:
     def declared(self, slot: str) -> SlotType | None:
         if slot not in self._types:
             rule = self.rules.rule_for(slot)
-            self._types[slot] = rule and SlotType(rule.kind, rule.role, self._terms(rule.cues), rule.optional)
+            self._types[slot] = rule and SlotType(
+                rule.kind, rule.role, self._terms(rule.cues), rule.optional, rule.marks_service
+            )
         return self._types[slot]
 
     def type_of(self, slot: str, value: str) -> SlotType:

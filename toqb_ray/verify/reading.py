@@ -1,5 +1,7 @@
 """A text as the checks see it. Turns and queries are read alike, so that they can be compared."""
 
+from itertools import groupby
+
 from toqb_ray.verify.figures import read_figures
 from toqb_ray.verify.names import Names
 from toqb_ray.verify.polarity import read_polarity
@@ -27,4 +29,5 @@ class Reading:
         return at not in self.negated and at not in self.unsure
 
     def quote(self, start: int, end: int) -> str:
-        return " ".join(filter(None, self.words[start:end]))[:80]
+        """A phrase that became several terms stands beside each, and is quoted once."""
+        return " ".join(word for word, _ in groupby(self.words[start:end]))[:80]

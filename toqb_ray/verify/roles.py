@@ -9,8 +9,10 @@ _END = listed("end", "journeys")
 _PRESENCE = listed("presence", "journeys")
 _DISPATCH = listed("dispatch", "journeys")
 _CARRYING = listed("carrying", "journeys")
+_VEHICLES = listed("vehicles", "journeys")
 _LINKS = terms_of("is be will would should as : location point site place address time of my the")
 _DEADLINES = terms_of("by before")
+_APPOINTMENTS = terms_of("reservation table appointment meeting")
 _TOWARDS = terms_of("to toward towards into")
 _REACH = 22
 
@@ -38,17 +40,16 @@ def place_role(terms: list[str], start: int, end: int) -> Role | None:
 
 
 def _role_at(before: list[str]) -> Role | None:
-    before = [term for term in before[:8] if term not in (TIME, "at", "by", "after")][:3]
-    for term in before:
+    before = [term for term in before[:10] if term not in (TIME, "at", "by", "after")]
+    vehicle = not _VEHICLES.isdisjoint(before[:4])
+    for term in before[:3]:
         if term in _START:
             return "from"
         if term in _END:
-            return "to"
-    if before[:1] and before[0] in _PRESENCE:
+            return None if vehicle and term == "arriv" else "to"
+    if before and before[0] in _PRESENCE:
         return "from"
-    if before[:1] == ["be"] and before[1:2] in (["to"], ["must"]):
-        return None if "taxi" in before else "to"
-    return None
+    return "to" if before[:2] in (["be", "to"], ["be", "must"]) and not vehicle else None
 
 
 def _role_after(after: list[str]) -> Role | None:
@@ -73,13 +74,17 @@ def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool
             return "leave", True
         if following in ("arriv", "dropoff"):
             return "arrive", True
-        if following in ("reserv", "book", "tabl", "appoint"):
+        if following in _APPOINTMENTS:
             return None, False
     deadline = word in _DEADLINES
     towards = joined = False
     for i, term in enumerate(before):
-        if term in _END and (word != "after" or i <= 2):
+        if term in _END and word != "after":
             return "arrive", True
+        if term in _END and i <= 2:
+            return (None, False) if not _VEHICLES.isdisjoint(before[i : i + 4]) else ("arrive", True)
+        if term in _APPOINTMENTS and i <= 2:
+            return None, False
         if term in _START:
             if not (towards and deadline):
                 return "leave", True

@@ -33,6 +33,9 @@ class SlotRule(Section):
     optional: bool = False
     """A query may leave it out even when the user said it. It still may not get it wrong."""
 
+    marks_service: bool = False
+    """Its value shows which service is meant, as "a gastropub" does without the word "restaurant"."""
+
     @model_validator(mode="before")
     @classmethod
     def _kind_alone(cls, rule: Any) -> Any:

@@ -44,7 +44,7 @@ class Scopes:
             else:
                 last = self._services[-1] if self._services else frozenset()
                 named = frozenset(service for _, service in within or anchors[-1:])
-                self._add(start, named | last)
+                self._add(start, named | last if last or within else last)
             start = end + 1
 
     def at(self, position: int) -> frozenset[str]:

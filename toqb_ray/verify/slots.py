@@ -14,8 +14,8 @@ from toqb_ray.verify.scopes import Scopes
 from toqb_ray.verify.values import Span, Value, find
 from toqb_ray.verify.verdict import Fault, FaultKind, StatedSlot
 
-_REFERENCES = listed("references")
-_TIME_REFERENCES = listed("time_references")
+_REFERENCES = {kind: listed(kind, "references") for kind in ("choice", "count", "date", "time")}
+_WHOLE_PARTY = frozenset({"of us", "group", "party"})
 _ROLES: dict[Role, str] = {
     "from": "the place to leave from",
     "to": "the destination",
@@ -46,7 +46,7 @@ class SlotCheck:
         """The value that the query rightly states, if any."""
         for old in wish.outdated:
             spans = self._in_scope(wish, find(old.keys, wish.type, self._query))
-            if any(self._query.affirms(at) for at, _ in spans) and not self._wanted_elsewhere(wish, old, True):
+            if any(self._query.affirms(at) for at, _ in spans) and not self._wanted_elsewhere(wish, old):
                 self._fault("wrong_value", wish, f'the user changed it from "{old.text}", which the query gives')
                 return None
         if wish.source and wish.role and self._reference_is_swapped(wish, wish.role):
@@ -77,7 +77,7 @@ class SlotCheck:
             self._fault("wrong_value", wish, f'the query gives "{self._query.quote(*spans[0])}"')
             return False
         if not wish.role:
-            return True
+            return not self._spills_over(wish, value)
         wrong = OPPOSITE[wish.role]
         roles = [self._role(wish, span) for span in spans]
         if wrong not in roles or self._wanted_as(wrong, wish, value):
@@ -85,6 +85,19 @@ class SlotCheck:
         if wish.role in roles and self._scopes:
             return wish.type.kind == "name" or self._wanted_elsewhere(wish, value) or self._swap(wish, wrong)
         return self._swap(wish, wrong)
+
+    def _spills_over(self, wish: Wish, value: Value) -> bool:
+        """The hotel's price range, given to a restaurant for which the user chose another."""
+        if not self._scopes or wish.type.kind not in ("choice", "date", "count") or wish.type.marks_service:
+            return False
+        for other in self._twins(wish):
+            if all(key not in each.keys for each in other.values + other.outdated for key in value.keys):
+                for at, _ in find(value.keys, wish.type, self._query):
+                    unit = wish.type.kind != "count" or self._query.terms[at + 1 : at + 2] == ["peopl"]
+                    if unit and self._scopes.at(at) == {other.service} and self._query.affirms(at):
+                        self._fault("wrong_value", other, f'the query gives "{value.text}"')
+                        return True
+        return False
 
     def _swap(self, wish: Wish, wrong: Role) -> bool:
         self._fault("swapped", wish, f"the query gives it as {_ROLES[wrong]}")
@@ -135,11 +148,25 @@ class SlotCheck:
 
     def _in_scope(self, wish: Wish, spans: list[Span]) -> list[Span]:
         scopes = self._scopes
-        if not scopes or wish.service not in self._profile.rules.services:
+        if not scopes or not spans or wish.service not in self._profile.rules.services:
             return spans
         if wish.type.kind == "name" and not wish.role:
             return spans
-        return [span for span in spans if wish.service in (scopes.at(span[0]) or (wish.service,))]
+        return [
+            span
+            for span in spans
+            if wish.service in (scopes.at(span[0]) or (wish.service,)) or self._needs_no_scope(wish, span)
+        ]
+
+    def _needs_no_scope(self, wish: Wish, span: Span) -> bool:
+        """ "Leave by six" is about the only journey, and "the three of us" holds for every service."""
+        if wish.type.kind == "count":
+            words = self._query.words[max(span[0] - 2, 0) : span[1] + 1]
+            return self._query.terms[span[0]] in ("solo", "duo") or not _WHOLE_PARTY.isdisjoint(words)
+        if wish.type.kind == "time" and wish.role:
+            alone = all(other.service == wish.service for other in self._wishes if other.role and other.name)
+            return alone and time_role(self._query.terms, *span)[1]
+        return False
 
     def _rivals(self, wish: Wish, value: Value) -> Iterator[Wish]:
         """The other slots that this value would satisfy."""
@@ -148,7 +175,7 @@ class SlotCheck:
             if alike and other is not wish and any(key in v.keys for v in other.values for key in value.keys):
                 yield other
 
-    def _wanted_elsewhere(self, wish: Wish, value: Value, nearby: bool = False) -> bool:
+    def _wanted_elsewhere(self, wish: Wish, value: Value) -> bool:
         return any(self._rivals(wish, value))
 
     def _wanted_as(self, role: Role, wish: Wish, value: Value) -> bool:
@@ -160,17 +187,17 @@ class SlotCheck:
             return True
         if not self._wanted_elsewhere(wish, value):
             # Clauses are divided by rule of thumb. If the other service has no such slot, it is this one's.
-            return wish.type.kind != "time" and not self._has_twin(wish)
+            return wish.type.kind != "time" and not self._twins(wish)
         return self._points_back(wish) and (wish.type.kind != "time" or bool(wish.role))
 
-    def _has_twin(self, wish: Wish) -> bool:
+    def _twins(self, wish: Wish) -> list[Wish]:
+        """The same slot in other services."""
         tail = wish.name.removeprefix(wish.service)
-        twins = (service + tail for service in self._profile.rules.services if service != wish.service)
-        return any(other.name in twins or other.name.endswith(tail) for other in self._wishes if other is not wish)
+        return [w for w in self._wishes if w is not wish and w.name and w.name.removeprefix(w.service) == tail]
 
     def _points_back(self, wish: Wish) -> bool:
         terms = self._query.terms
-        references = _TIME_REFERENCES if wish.type.kind == "time" else _REFERENCES
+        references = _REFERENCES.get(wish.type.kind, _REFERENCES["choice"])
         parts = self._scopes.parts(wish.service) if self._scopes else [(0, len(terms))]
         return any(not references.isdisjoint(terms[start:end]) for start, end in parts)
 

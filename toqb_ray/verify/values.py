@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from toqb_ray.verify.english import ARTICLES, COMMON, PUNCTUATION
+from toqb_ray.verify.english import ARTICLES, COMMON, PUNCTUATION, term_of
 from toqb_ray.verify.figures import PEOPLE
 from toqb_ray.verify.lexicon import Terms
 from toqb_ray.verify.names import core_of
@@ -18,6 +18,7 @@ Key = int | str | bool | Terms
 INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
 _TRUTHS = {"yes": True, "true": True, "free": True, "no": False, "false": False}
 _HEADCOUNTS = {"1": "solo", "2": "duo"}
+_ACCOMPANIED = term_of("accompanied")
 _FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some", "food"}
 
 
@@ -35,8 +36,7 @@ def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
             return list(times[0].minutes) if times else []
         case "count" | "money":
             reading = profile.read(text)
-            headcounts = [number for number, term in _HEADCOUNTS.items() if term in reading.terms]
-            return [*[number.value for number in reading.numbers], *headcounts][:1]
+            return [*sorted(implied_headcounts(reading)), *(number.value for number in reading.numbers)][:1]
         case "flag":
             truth = _TRUTHS.get(text.strip().lower())
             return [] if truth is None else [truth]
@@ -87,6 +87,15 @@ def _find_number(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[
         implied = [term for number, term in _HEADCOUNTS.items() if number in keys]
         spans += [(at, at + 1) for term in implied for at in reading.positions(term)]
     return spans
+
+
+def implied_headcounts(reading: Reading) -> set[str]:
+    """ "Just me" is one person, "me and my wife" two, and "myself and three friends" four."""
+    counts = {number for number, term in _HEADCOUNTS.items() if term in reading.terms}
+    for at in reading.positions(_ACCOMPANIED):
+        others = next((term for term in reading.terms[at + 1 : at + 3] if len(term) == 1 and term.isdecimal()), "1")
+        counts.add(str(int(others) + 1))
+    return counts
 
 
 def _is_bare(end: int, reading: Reading) -> bool:

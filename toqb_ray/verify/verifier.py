@@ -55,7 +55,8 @@ class Checklist:
         self._names = cleansed.names
         self._grounds = Grounds(cleansed, self._wishes, accepted, examples, profile)
         texts = [cleansed.speech.terms, *(reading.terms for reading in accepted)]
-        self._speller = Speller(texts, self._grounds.terms, profile.common, self._names.terms)
+        doubtful = self._order.doubtful if self._order else []
+        self._speller = Speller(texts, self._grounds.terms, profile.common, self._names.terms, doubtful)
         self._transcript = Transcript(dialogue.turns)
         services = list(dict.fromkeys(w.service for w in self._wishes if w.service in profile.rules.services))
         self._services = services if len(services) > 1 else []
@@ -63,6 +64,14 @@ class Checklist:
             key: wish.service
             for wish in self._wishes
             if wish.type.kind == "name" and not wish.role
+            for value in wish.values
+            for key in value.keys
+            if isinstance(key, tuple)
+        }
+        self._cues = profile.services | {
+            key[0]: wish.service
+            for wish in self._wishes
+            if wish.type.marks_service
             for value in wish.values
             for key in value.keys
             if isinstance(key, tuple)
@@ -90,7 +99,7 @@ class Checklist:
         faults += self._transcript.faults(query)
         terms, words = self._speller.respell(*self._profile.lexicon.split(query))
         reading = Reading(terms, words, self._profile.units, self._names)
-        scopes = Scopes(reading, self._profile.services, self._owners) if self._services else None
+        scopes = Scopes(reading, self._cues, self._owners) if self._services else None
         counted = {n.start for n in reading.numbers if not n.unit and len(n.value) < 3} if self._order else set()
         strays = self._grounds.strays(reading, counted)
         checked = SlotCheck(self._wishes, reading, scopes, strays, self._profile)
@@ -108,6 +117,9 @@ class Checklist:
         return Verdict(query, tuple(dict.fromkeys(faults)), tuple(stated), coverage)
 
     def _absent_services(self, scopes: Scopes) -> Iterator[Fault]:
+        """A journey may be all references, none of them required, and must still be asked for."""
         for service in self._services:
-            if service not in scopes.mentioned and any(w.service == service and w.role for w in self._wishes):
-                yield Fault("missing", f"The user asked for a {service}, but the query does not.")
+            if service not in scopes.mentioned:
+                wishes = [wish for wish in self._wishes if wish.service == service and wish.role]
+                if len(wishes) > 1 and sum(wish.required for wish in wishes) < 2:
+                    yield Fault("missing", f"The user asked for a {service}, but the query does not.")
