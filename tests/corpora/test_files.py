@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.product import CORPORA, needs_corpora
 from tests.support.rides import Ride, write_rides
+from toqb_ray.corpora import content as file_content
 from toqb_ray.corpora import files
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Slot
 from toqb_ray.corpora.files import read_all
@@ -93,7 +94,7 @@ def test_a_malformed_record_keeps_its_name_and_its_reason(tmp_path, monkeypatch)
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_cannot_be_read_is_an_error_even_among_good_ones(tmp_path, monkeypatch, name, content, cause):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr(file_content, "MAX_FILE_BYTES", 2**20)
     write_rides(tmp_path / "a.json", 1)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UsageError, match=f"{name}.*{cause}"):

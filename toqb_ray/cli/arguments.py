@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 _PATH = "a file, a folder, a glob or s3://…"
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
 def build_parser() -> ArgumentParser:
@@ -16,6 +17,13 @@ def build_parser() -> ArgumentParser:
     show = _command(commands, "show", "show:show", "Print an output's first queries and rejections.")
     show.add_argument("output", metavar="OUTPUT")
     show.add_argument("--limit", type=count, default=10, metavar="N", help="rows of each kind, for each domain (10)")
+
+    verify = _command(commands, "verify", "verify:verify", "Judge anyone's queries, and print a JSON line for each.")
+    verify.add_argument("--domain", required=True, metavar="NAME_OR_FILE", help="whose rules to apply")
+    verify.add_argument("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
+    verify.add_argument(
+        "--queries", required=True, metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query"
+    )
 
     domain = commands.add_parser("domain", help="List domains.", description="List domains.")
     actions = domain.add_subparsers(title="actions", metavar="ACTION", required=True)
@@ -38,11 +46,10 @@ def _command(commands: Any, name: str, handler: str, summary: str) -> ArgumentPa
 def _run_options(parser: ArgumentParser) -> None:
     """Values stay text here. The settings check them, so that a flag and a run file get the same message."""
     parser.add_argument("run_file", nargs="?", metavar="RUN.yaml", help="settings, which flags override")
-    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
     add = parser.add_argument_group("what to do").add_argument
-    add("--domain", dest="domains", metavar="NAME_OR_FILE", help="built-in domains or YAML files", **several)
-    add("--input", metavar="PATH", help=f"the dialogues: {_PATH}", **several)
+    add("--domain", dest="domains", metavar="NAME_OR_FILE", help="built-in domains or YAML files", **_SEVERAL)
+    add("--input", metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
     add("--output", metavar="PATH", help="a folder or s3://…")
     add("--limit", metavar="N", help="take only the first N items of each domain")
     add("--candidates", metavar="N|auto", help="a round, up to 8 (auto: few, and more where they fail)")

@@ -1,20 +1,18 @@
 """From the paths that a user gives to records, with each file's format found from its content."""
 
-import gzip
-import zlib
+import re
 from collections.abc import Callable, Iterable, Iterator
-from io import BytesIO
 from pathlib import PurePosixPath
 
 import msgspec
 from msgspec import Raw, Struct
 
 from toqb_ray.corpora import schema_guided, taskmaster
+from toqb_ray.corpora.content import as_text, check_size, parse_json, read_content
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
 from toqb_ray.errors import UsageError
-from toqb_ray.store.locations import expand, read_bytes
+from toqb_ray.store.locations import expand
 
-MAX_FILE_BYTES = 2**30
 MAX_RECORD_BYTES = 4 * 2**20
 
 _Reader = Callable[[Raw, str], Dialogue]
@@ -53,7 +51,9 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
         if not wanted:
             what = "holds no .json or .json.gz file" if found else "matches no file"
             raise UsageError(f"The input {path} {what}. Give a corpus file, a folder, a glob or s3://…")
-        files.update((file.path, file) for file in wanted)
+        for file in wanted:
+            check_size(file.path, file.size)
+            files[file.path] = file
     return list(files.values())
 
 
@@ -82,23 +82,8 @@ def _may_hold_dialogues(path: str) -> bool:
 
 
 def _split_records(path: str) -> list[Raw]:
-    data = read_bytes(path)
-    try:
-        if path.lower().endswith(".gz"):
-            data = gzip.GzipFile(fileobj=BytesIO(data)).read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise UsageError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB a file. Split it.")
-        text = data.decode("utf-8-sig")
-        try:
-            return msgspec.json.decode(text, type=list[Raw])
-        except msgspec.ValidationError:
-            return [msgspec.json.decode(text, type=Raw)]
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise UsageError(f"{path} cannot be unpacked as gzip: {error}. Download it again.") from None
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise UsageError(f"{path} cannot be parsed: {error}. Mend it or leave it out.") from None
+    text = as_text(path, read_content(path))
+    return list(parse_json(path, text, list[Raw])) if re.match(r"\s*\[", text) else [parse_json(path, text, Raw)]
 
 
 def _reader_for(raw: Raw) -> _Reader | None:

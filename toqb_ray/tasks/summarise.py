@@ -19,6 +19,11 @@ from toqb_ray.verify.verifier import Checklist, Verifier
 _decode = msgspec.msgpack.Decoder(Record).decode
 
 
+def item_id(record: Record) -> str:
+    """SGD repeats its ids in each split."""
+    return f"{record.split}/{record.id}" if record.split else record.id
+
+
 @dataclass
 class Summarise:
     domain: Domain
@@ -56,8 +61,7 @@ class Summarise:
         for record in records:
             if takes(record.services) or (takes_some and isinstance(record, Malformed) and not record.services):
                 content = record.reason if isinstance(record, Malformed) else [turn.text for turn in record.turns]
-                name = f"{record.split}/{record.id}" if record.split else record.id
-                yield Item(name, record.id, record.split, digest(content), msgspec.msgpack.encode(record))
+                yield Item(item_id(record), record.id, record.split, digest(content), msgspec.msgpack.encode(record))
 
     def brief(self, item: Item) -> "DialogueBrief | Skip":
         record = _decode(item.subject)

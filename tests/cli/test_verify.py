@@ -1,0 +1,76 @@
+import json
+
+import polars as pl
+import pytest
+
+from tests.support.rides import Ride, write_rides
+from toqb_ray.cli.main import main
+
+RIDE = Ride.numbered(1)
+RIGHT = RIDE.right_queries()[0]
+SWAPPED = Ride(RIDE.destination, RIDE.origin, RIDE.timing, RIDE.time).right_queries()[0]
+ROWS = [{"dialogue_id": "007", "query": RIGHT}, {"dialogue_id": "007", "query": SWAPPED}]
+
+FILES = {
+    "a.jsonl": "".join(f"{json.dumps(row)}\r\n\r\n" for row in ROWS),
+    "a.json": json.dumps(ROWS, indent=2),
+    "a.csv": f'dialogue_id,query\n007,"{RIGHT}"\n007,"{SWAPPED}"',
+    "excel.csv": f"\ufeffMy queries;;\r\n;;\r\nQuery; Dialogue ID;\r\n{RIGHT};007;\r\n;;\r\n{SWAPPED}; 007 ;\r\n",
+    "a.tsv": f"dialogueId\tquery\n007\t{RIGHT}\ndialogueId\tquery\n007\t{SWAPPED}\n",
+}
+
+
+@pytest.fixture
+def verify(tmp_path, capsys):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/rides.json").write_text(json.dumps([RIDE.record("007")]))
+
+    def verify(name, content=None):
+        if content is not None:
+            (tmp_path / name).write_bytes(content.encode())
+        code = main(
+            ["verify", "--domain", "taxi_single", "--input", f"{tmp_path}/in", "--queries", f"{tmp_path}/{name}"]
+        )
+        printed = capsys.readouterr()
+        return code, [json.loads(line) for line in printed.out.splitlines()], printed.err
+
+    return verify
+
+
+@pytest.mark.parametrize("name", [*FILES, "a.parquet"])
+def test_each_row_gets_a_line_in_order_however_the_file_was_saved(verify, tmp_path, name):
+    pl.DataFrame(ROWS).write_parquet(tmp_path / "a.parquet")
+    code, (right, swapped), summary = verify(name, FILES.get(name))
+    assert (code, right) == (0, ROWS[0] | {"ok": True, "faults": []})
+    assert (swapped["query"], swapped["ok"], swapped["faults"][0]["kind"]) == (SWAPPED, False, "swapped")
+    assert summary.split() == ["1", "of", "2", "queries", "pass.", "swapped", "1"]
+
+
+def test_a_row_that_cannot_be_judged_says_why_and_the_others_are_still_judged(verify, tmp_path):
+    write_rides(tmp_path / "in/train/a.json", [1])
+    (tmp_path / "in/dev").mkdir()
+    (tmp_path / "in/dev/a.json").write_text(json.dumps([Ride.numbered(2).record("RIDE1")]))
+    names = [
+        {"dialogue_id": "x"},
+        {"dialogue_id": "RIDE1"},
+        {"dialogue_id": "RIDE1", "split": "train"},
+        {"id": "train/RIDE1"},
+    ]
+    code, lines, _ = verify("a.json", json.dumps([name | {"query": RIGHT} for name in names]))
+    assert (code, [line["ok"] for line in lines]) == (2, [False, False, True, True])
+    assert "no dialogue 'x'" in lines[0]["faults"][0]["detail"]
+    assert "`split`" in lines[1]["faults"][0]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "name,text\n", "needs the columns dialogue_id and query, but has name,text"),
+        ("a.csv", f"dialogue_id,query\n007,{RIGHT}", "Line 2 of"),
+        ("a.csv", 'dialogue_id,query\n007,"open\n007,next', "cannot be parsed"),
+        ("a.jsonl", '{"dialogue_id": "007", "query": "a"}\n{"dia', "Line 2 of"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(verify, name, content, cause):
+    code, lines, message = verify(name, content)
+    assert (code, lines, cause in message) == (2, [], True)

@@ -1,0 +1,40 @@
+"""`toqb verify`."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+
+import msgspec
+
+from toqb_ray.cli.main import BAD_USAGE
+from toqb_ray.cli.terminal import say
+from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.rows import read_rows
+from toqb_ray.tasks.audit import COLUMNS, audit, named_dialogue
+from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.summarise import Summarise
+
+
+def verify(options: Namespace) -> int:
+    task = Summarise(load_domain(options.domain))
+    rows = read_rows(options.queries, COLUMNS)
+    kinds: Counter[str] = Counter()
+    passed = 0
+    for row, verdict in zip(rows, audit(task, read_all(options.input), rows), strict=True):
+        line = {
+            "dialogue_id": named_dialogue(row),
+            "query": row.get("query"),
+            "ok": verdict.ok,
+            "faults": verdict.faults,
+        }
+        sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
+        kinds.update({fault.kind: 1 for fault in verdict.faults})
+        passed += verdict.ok
+    sys.stdout.flush()
+    say(f"{passed:,} of {len(rows):,} queries pass.")
+    for kind, count in kinds.most_common():
+        say(f"  {kind:<14}{count:>8,}")
+    if kinds["unjudged"]:
+        say(f"Error: {kinds['unjudged']:,} rows could not be judged. Their lines say why.", "red")
+        return BAD_USAGE
+    return 0
