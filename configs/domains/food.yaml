@@ -14,7 +14,7 @@ slots:
   food_order.total_price: result
   "*": {kind: choice, optional: true}
 aliases:
-  takeout: [take out, takeaway, take away, carryout, carry out, to go, pickup]
+  takeout: [take out, takeaway, take away, carryout, carry out, to go, pickup, take home]
   barbecue: [bbq, barbeque, bar-b-que]
   coke: [coca-cola, cola]
   fries: [french fries]
@@ -30,7 +30,7 @@ aliases:
   lasagna: [lasagne]
   large: [big, huge]
   extra large: [xl]
-  loaded: [with everything, everything on, the works]
+  loaded: [with everything, with everything on, everything on, the works]
   welldone: [well done]
   liter: l
   cheddar: [cheddar cheese]
@@ -44,11 +44,17 @@ aliases:
   sourdough: [sourdough bread]
   cashew: [cashew nut]
   ahi: [ahi tuna]
+  focaccia: focaccia bread
+  brisket: beef brisket
+  gyro: gyro sandwich
+  grilled cheese: grilled cheese sandwich
+  coleslaw: [slaw, cole slaw]
+  without: leave the
   kebab: [kabob, kebob, kabab]
   soda: [soft drink, pop]
 generic: [restaurant]
 vocabulary: [
-  takeout, food, meal, dish, cuisine, restaurant, menu, eat, hungry, breakfast, lunch, dinner, drink, beverage, dessert,
+  takeout, food, meal, dish, cuisine, restaurant, menu, eat, hungry, cook, feed, breakfast, lunch, dinner, drink, beverage, dessert,
   appetizer, entree, topping, ingredient, condiment, flavor, size, serving, portion, piece, slice, strip, bowl, plate,
   cup, glass, can, bottle, packet, container, base, dressing, sauce, regular,
 ]

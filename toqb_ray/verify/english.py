@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found, unused-ignore]
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _stem = Stemmer.Stemmer("english", 0).stemWord

@@ -8,6 +8,7 @@ from toqb_ray.verify.english import COMMON, NAME, SENTENCE_ENDS, TIME, listed, t
 
 UNITS = listed("units")
 PEOPLE = term_of("people")
+MINUTES = term_of("minutes")
 _BEFORE_TIME = listed("before_time")
 _BEFORE_HEADCOUNT = terms_of("for seat accommodate fit sleep")
 _GROUPS = terms_of("party group family")
@@ -17,7 +18,7 @@ _SCALES = {"hundr": 100, "thousand": 1000}
 _HALVES = {"am": 0, "pm": 12}
 _DAYPARTS = {term_of(word): 12 for word in ("afternoon", "evening", "night", "tonight")} | {"morn": 0}
 _CLOCK = re.compile(r"([0-9]{1,2})[:.;]([0-5][0-9])(?::00)?|([01][0-9]|2[0-4]|[0-9])([0-5][05])")
-_HALF_DAY = 12 * 60
+_DAY = 24 * 60
 
 
 class Time(Struct, frozen=True, gc=False):
@@ -42,27 +43,31 @@ def read_figures(terms: list[str], units: frozenset[str]) -> tuple[list[Time], l
     for start in [i for i, term in enumerate(terms) if "0" <= term < ":"]:
         if start < done or terms[start].endswith("th"):
             continue
-        before = terms[start - 1] if start else "."
+        behind = [*terms[max(start - 3, 0) : start][::-1], ".", ".", "."]
         ahead = terms[start : start + 10] + ["."] * 9
-        if clock := _clock(before, ahead, units):
+        if clock := _clock(behind, ahead, units):
             length, minutes = clock
             done = start + length
-            terms[start:done] = [TIME] * length
+            start -= behind[0] == "half"
+            terms[start:done] = [TIME] * (done - start)
             times.append(Time(start, done, minutes))
         else:
             length, value = _amount(ahead)
             done = start + length
-            grouped = before == "of" and start > 1 and terms[start - 2] in _GROUPS
-            unit = PEOPLE if grouped else _unit(before, ahead[length:], units)
-            numbers.append(Number(start, done, value, unit))
+            grouped = behind[0] == "of" and behind[1] in _GROUPS
+            numbers.append(Number(start, done, value, PEOPLE if grouped else _unit(behind[0], ahead[length:], units)))
     return times, numbers
 
 
-def _clock(before: str, ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
+def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
+    """How many terms the time takes, and its readings. `behind` has the nearest term first."""
     face = _face(ahead)
     if not face:
         return None
     length, hour, minute, certain = face
+    before = behind[0]
+    if before == "half":
+        before, minute = behind[1], 30
     if ahead[length] == "oclock":
         length, certain = length + 1, True
     half = _HALVES.get(ahead[length])
@@ -70,18 +75,21 @@ def _clock(before: str, ahead: list[str], units: frozenset[str]) -> tuple[int, t
         length, certain = length + 1, True
     elif ahead[length] in units and ahead[length] != "hour":
         return None
+    elif ahead[length : length + 2] in (["at", "night"], ["in", "the"]) and (half := _daypart(ahead[length:][:3])):
+        length, certain = length + (2 if ahead[length] == "at" else 3), certain or before != "for"
     else:
-        half = _daypart(before, ahead[length : length + 4])
+        half = _daypart(ahead[length : length + 4])
+        half = _daypart(behind[:3]) if half is None and "night" not in behind else half
     if not certain:
-        introduced = before in _BEFORE_TIME or before in _DAYPARTS or (half is not None and before != "for")
-        if not introduced or ahead[length] not in COMMON or ahead[length] in ("of", NAME):
+        introduced = before in _BEFORE_TIME or before in _DAYPARTS or (length > 1 and half is not None)
+        if not introduced or ahead[length] in ("of", NAME) or (ahead[length] not in COMMON and half is None):
             return None
     if hour > 12 or hour == 0 or (half is None and ahead[0][0] == "0"):
-        return length, ((hour * 60 + minute) % (2 * _HALF_DAY),)
+        return length, ((hour * 60 + minute) % _DAY,)
     if half is not None:
-        return length, (((hour % 12 + half) * 60 + minute) % (2 * _HALF_DAY),)
+        return length, (((hour % 12 + half) * 60 + minute) % _DAY,)
     literal = hour * 60 + minute
-    return length, (literal, (literal + _HALF_DAY) % (2 * _HALF_DAY))
+    return length, (literal, (literal + _DAY // 2) % _DAY)
 
 
 def _face(ahead: list[str]) -> tuple[int, int, int, bool] | None:
@@ -92,7 +100,7 @@ def _face(ahead: list[str]) -> tuple[int, int, int, bool] | None:
         return (1, hour, int(match[2] or match[4]), ":" in first) if hour <= 24 else None
     if not _is_below(first, 60):
         return None
-    skip = second == "minut"
+    skip = second == MINUTES
     link, hour_term = ahead[1 + skip], ahead[2 + skip].removesuffix(":00")
     if link in ("past", "till", "to") and _is_below(hour_term, 13) and int(first) % 5 == 0:
         return 3 + skip, int(hour_term), int(first) * (1 if link == "past" else -1), link != "to"
@@ -111,13 +119,13 @@ def _is_below(term: str, limit: int) -> bool:
     return len(term) <= 2 and term.isdecimal() and int(term) < limit
 
 
-def _daypart(before: str, ahead: list[str]) -> int | None:
-    for term in ahead:
+def _daypart(terms: list[str]) -> int | None:
+    for term in terms:
         if term in _DAYPARTS:
             return _DAYPARTS[term]
-        if term in SENTENCE_ENDS or term[0].isdigit() or term in ("for", "and", ","):
+        if term in SENTENCE_ENDS or term[0].isdigit() or term in ("for", "and", ",", TIME):
             break
-    return _DAYPARTS.get(before)
+    return None
 
 
 def _amount(ahead: list[str]) -> tuple[int, str]:

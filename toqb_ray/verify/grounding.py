@@ -6,17 +6,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from toqb_ray.verify.cleanse import Cleanser, Wish
-from toqb_ray.verify.english import listed, spelled
+from toqb_ray.verify.english import ARTICLES, SENTENCE_ENDS, listed, spelled, terms_of
+from toqb_ray.verify.evidence import Evidence
 from toqb_ray.verify.figures import PEOPLE, Number
-from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.turns import Speech
 from toqb_ray.verify.values import implied_headcounts
 from toqb_ray.verify.verdict import Fault
+from toqb_ray.verify.wishes import Wish
 
 _BEFORE_VERB = listed("before_verb")
 _BEFORE_INFINITIVE = listed("before_infinitive")
+_BEFORE_NOUN = ARTICLES - {"that"}
+_OBJECTS = terms_of("the me us my our")
 _ABSTRACT = tuple(sorted(spelled("abstract_endings")))
 _MOST_STRAYS = 8
 
@@ -43,22 +45,18 @@ class Stray(Struct, frozen=True, gc=False):
 
 class Grounds:
     def __init__(
-        self,
-        cleansed: Cleanser,
-        wishes: Sequence[Wish],
-        accepted: Sequence[Reading],
-        examples: Reading,
-        profile: Profile,
+        self, evidence: Evidence, wishes: Sequence[Wish], accepted: Sequence[Reading], examples: Reading
     ) -> None:
-        self._cleansed = cleansed
+        profile = evidence.profile
+        self._evidence = evidence
         self._profile = profile
         self._examples = examples
-        self._terms = set(cleansed.speech.terms)
+        self._terms = set(evidence.speech.terms)
         if repeated := self._terms & profile.results:
             self._terms -= repeated & self._system_terms
-        self._terms |= cleansed.names.terms
+        self._terms |= evidence.names.terms
         self._minutes: set[object] = set()
-        self._numbers = {(number.value, number.unit) for number in cleansed.said.numbers}
+        self._numbers = {(number.value, number.unit) for number in evidence.said.numbers}
         for reading in accepted:
             self._terms.update(reading.terms)
             self._numbers.update((number.value, number.unit) for number in reading.numbers)
@@ -71,10 +69,15 @@ class Grounds:
             else:
                 self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
             self._terms |= wish.type.cues
-        for time in cleansed.said.times:
+        for time in evidence.said.times:
             if self._minutes.isdisjoint(time.minutes):
                 self._minutes.update(time.minutes)
-        self._numbers.update((count, PEOPLE) for count in implied_headcounts(cleansed.said))
+        self._numbers.update((count, PEOPLE) for count in implied_headcounts(evidence.said))
+        used = {profile.services[term] for term in self._terms & profile.services.keys()}
+        used.update(wish.service for wish in wishes)
+        self._terms.update(
+            term for term, service in profile.services.items() if service in used and term in profile.headings
+        )
         self._offer_names(wishes)
         self._numbers -= self._results()
         self._values = {value for value, _ in self._numbers}
@@ -83,15 +86,16 @@ class Grounds:
     def terms(self) -> Set[str]:
         return self._terms
 
-    def strays(self, query: Reading, counted: Set[int] = frozenset()) -> list[Stray]:
-        """`counted` are the positions of numbers that another check answers for."""
-        strays = []
+    def strays(self, query: Reading) -> list[Stray]:
+        strays: list[Stray] = []
         for time in query.times:
+            if len(strays) >= _MOST_STRAYS:
+                break
             if self._minutes.isdisjoint(time.minutes):
                 sources = [any(time.minutes[0] == t.minutes[0] for t in text.times) for text in self._others]
                 strays.append(Stray("time", time.start, time.end, query.quote(time.start, time.end), _origin(sources)))
         for number in query.numbers:
-            if number.start not in counted and not self._has(number):
+            if not self._has(number):
                 sources = [
                     any((n.value, n.unit) == (number.value, number.unit) for n in text.numbers) for text in self._others
                 ]
@@ -106,7 +110,9 @@ class Grounds:
 
     def _has(self, number: Number) -> bool:
         if not number.unit:
-            return number.value == "1" or number.value in self._values
+            # How many of an item is for the tally to judge, which knows that two and one make three.
+            tallied = self._profile.has_items and len(number.value) < 3
+            return tallied or number.value == "1" or number.value in self._values
         if (number.value, number.unit) in self._numbers:
             return True
         rivals = any(unit == number.unit for _, unit in self._numbers)
@@ -131,7 +137,9 @@ class Grounds:
 
     def _is_wording(self, query: Reading, at: int) -> bool:
         term, word = query.terms[at], query.words[at]
-        if term in self._profile.results or term == "asap":
+        if term == "asap":
+            return not query.affirms(at)
+        if term in self._profile.results:
             return False
         # Turning down what the assistant offered adds nothing.
         if not query.affirms(at) and term in self._system_terms:
@@ -141,14 +149,17 @@ class Grounds:
         second, first = ["", "", *query.terms[max(at - 2, 0) : at]][-2:]
         if first in ("am", "be") or (at and query.words[at - 1] in ("i'm", "we're")):
             return word.endswith("ing")
-        return first in _BEFORE_VERB or (first == "to" and second in _BEFORE_INFINITIVE)
+        if first in _BEFORE_VERB or (first == "to" and second in _BEFORE_INFINITIVE):
+            return True
+        takes_object = first not in _BEFORE_NOUN and not _OBJECTS.isdisjoint(query.terms[at + 1 : at + 2])
+        return takes_object and (word.endswith(("ing", "ed")) or first in SENTENCE_ENDS or first in ("", "that"))
 
     def _offer_names(self, wishes: Sequence[Wish]) -> None:
         """An annotator may not have noted that the user took a name, so the last one offered is allowed."""
         settled = {wish.name for wish in wishes}
         offers = {
             slot.name: slot.values
-            for turn in self._cleansed.turns
+            for turn in self._evidence.turns
             if turn.speaker == "system"
             for slot in turn.slots
             if slot.name not in settled and (type_ := self._profile.declared(slot.name)) and type_.kind == "name"
@@ -159,7 +170,7 @@ class Grounds:
     def _results(self) -> set[tuple[str, str]]:
         return {
             (number.value, number.unit)
-            for turn in self._cleansed.turns
+            for turn in self._evidence.turns
             for slot in turn.slots
             if (type_ := self._profile.declared(slot.name)) and type_.kind == "result"
             for number in self._profile.read(" ".join(slot.values)).numbers
@@ -168,7 +179,7 @@ class Grounds:
 
     @cached_property
     def _others(self) -> tuple[Reading, Reading]:
-        speech = Speech(self._cleansed.turns, "system", self._profile)
+        speech = Speech(self._evidence.turns, "system", self._profile)
         return Reading(speech.terms, speech.words, self._profile.units), self._examples
 
     @cached_property

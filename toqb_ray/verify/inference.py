@@ -2,91 +2,115 @@
 
 from collections.abc import Iterator, Sequence
 
-from toqb_ray.verify.cleanse import Cleanser, Wish
 from toqb_ray.verify.english import ARTICLES, listed
+from toqb_ray.verify.evidence import Evidence
+from toqb_ray.verify.figures import MINUTES
 from toqb_ray.verify.polarity import is_asked_about
-from toqb_ray.verify.profile import Profile, SlotType
+from toqb_ray.verify.profile import SlotType
 from toqb_ray.verify.reading import Reading
-from toqb_ray.verify.roles import place_role, time_role
-from toqb_ray.verify.rules import Role
-from toqb_ray.verify.values import Key, Value, find
+from toqb_ray.verify.roles import place_role, time_bound, time_role
+from toqb_ray.verify.values import Value, find
+from toqb_ray.verify.wishes import Wish
 
 _CORRECTIONS = listed("corrections")
+_BEFORE_INFINITIVE = listed("before_infinitive")
+_WEEKDAYS = listed("weekdays")
 _LONGEST_NAME = 6
+_MOST_WISHES = 40
 
 
-def inferred_wishes(cleansed: Cleanser, profile: Profile, annotated: bool) -> list[Wish]:
-    wishes = list(_times(cleansed.said, cleansed.wishes, annotated))
-    if annotated:
-        return wishes + list(_flags(cleansed, profile))
-    wishes += _counts(cleansed.said)
-    if any(rule.role in ("from", "to") for rule in profile.rules.slots.values()):
-        wishes += _places(cleansed, profile)
-    return _latest(wishes, cleansed)
+def overlooked_wishes(evidence: Evidence, known: Sequence[Wish]) -> list[Wish]:
+    """The times and flags that the annotators of a dialogue missed."""
+    roles = {wish.role for wish in known}
+    times = _latest(list(_times(evidence.said, known)), evidence)
+    for wish in times:
+        wish.required = wish.role is not None and wish.role not in roles
+    return [*times, *_flags(evidence, known)]
 
 
-def _times(said: Reading, known: Sequence[Wish], annotated: bool) -> Iterator[Wish]:
-    timed = [wish for wish in known if wish.type.kind == "time"]
-    covered = {key for wish in timed for value in wish.values + wish.outdated for key in value.keys}
+def wishes_from_turns(evidence: Evidence) -> list[Wish]:
+    """For a dialogue with no annotations."""
+    said, rules = evidence.said, evidence.profile.rules.slots.values()
+    wishes = [*_times(said, ()), *_days(said)]
+    if all(rule.kind != "items" for rule in rules):
+        wishes += _counts(said)
+    if any(rule.role in ("from", "to") for rule in rules):
+        wishes += _places(evidence)
+    return [*_latest(wishes, evidence), *_flags(evidence, ())]
+
+
+def details_of(evidence: Evidence) -> dict[str, str]:
+    """The uncommon words that the user affirmed, by term."""
+    said = evidence.said
+    return {
+        term: said.words[at]
+        for at, term in enumerate(said.terms)
+        if evidence.profile.tells(term) and said.affirms(at) and not is_asked_about(said.terms, at)
+    }
+
+
+def _times(said: Reading, known: Sequence[Wish]) -> Iterator[Wish]:
+    covered = {key for wish in known for value in wish.values + wish.outdated for key in value.keys}
     for time in said.times:
         if covered.isdisjoint(time.minutes) and said.affirms(time.start):
             role, outright = time_role(said.terms, time.start, time.end)
             role = role if outright else None
-            required = not annotated or (role is not None and all(wish.role != role for wish in timed))
             value = Value(said.quote(time.start, time.end), list(time.minutes))
-            yield Wish(
-                "", "", SlotType("time", role), [value], required=required, role=role, loose=len(time.minutes) > 1
-            )
+            wish = Wish("", "", SlotType("time", role), [value], required=True, role=role)
+            wish.bound, wish.twelve_hour = time_bound(said.terms, time.start), len(time.minutes) > 1
+            yield wish
 
 
-def _flags(cleansed: Cleanser, profile: Profile) -> Iterator[Wish]:
-    said = cleansed.said
-    covered = {cue for wish in cleansed.wishes for cue in wish.type.cues}
-    for name, rule in profile.rules.slots.items():
-        if rule.kind == "flag" and (type_ := profile.declared(name)) and covered.isdisjoint(type_.cues):
-            stated = [at for at, _ in find([], type_, said) if not is_asked_about(said.terms, at)]
-            if stated and stated[-1] not in said.unsure:
-                wanted = said.affirms(stated[-1])
-                value = Value("yes" if wanted else "no", [wanted])
-                yield Wish(name, "", type_, [value], required=wanted and not type_.optional)
+def _flags(evidence: Evidence, known: Sequence[Wish]) -> Iterator[Wish]:
+    said = evidence.said
+    covered = {cue for wish in known for cue in wish.type.cues}
+    for name, type_ in evidence.profile.flags.items():
+        stated = [at for at, _ in find([], type_, said) if not is_asked_about(said.terms, at)]
+        if stated and stated[-1] not in said.unsure and covered.isdisjoint(type_.cues):
+            wanted = said.affirms(stated[-1])
+            value = Value("yes" if wanted else "no", [wanted])
+            yield Wish(name, "", type_, [value], required=wanted and not type_.optional)
+
+
+def _days(said: Reading) -> Iterator[Wish]:
+    for at, term in enumerate(said.terms):
+        if term in _WEEKDAYS and said.affirms(at):
+            yield Wish("", "", SlotType("date"), [Value(said.words[at], [(term,)])], required=True)
 
 
 def _counts(said: Reading) -> Iterator[Wish]:
     for number in said.numbers:
-        if number.unit not in ("", "minut") and said.affirms(number.start):
-            value = Value(said.quote(number.start, number.end + 1), [number.value])
+        at = number.start
+        if number.unit not in ("", MINUTES) and said.affirms(at) and not is_asked_about(said.terms, at):
+            value = Value(said.quote(at, number.end + 1), [number.value])
             yield Wish("", "", SlotType("count", cues=frozenset({number.unit})), [value], required=True)
 
 
-def _places(cleansed: Cleanser, profile: Profile) -> Iterator[Wish]:
+def _places(evidence: Evidence) -> Iterator[Wish]:
     """A run of uncommon words after "from" or "to" is taken for a place."""
-    said = cleansed.said
+    said, tells = evidence.said, evidence.profile.tells
     terms = said.terms
     end = 0
     for start, term in enumerate(terms):
-        if start < end or term in profile.common or term[0].isdigit() or not said.affirms(start):
+        if start < end or not tells(term) or term in _WEEKDAYS or term in evidence.profile.services:
             continue
         end = start + 1
-        while end < min(len(terms), start + _LONGEST_NAME) and terms[end] not in profile.common:
+        while end < min(len(terms), start + _LONGEST_NAME) and tells(terms[end]):
             end += 1
         role = place_role(terms, start, end)
-        infinitive = terms[start - 1] == "to" and terms[start - 2] in ("like", "want", "need", "have")
-        if role and not infinitive and (terms[end : end + 1] or [""])[0] not in ARTICLES:
-            core = cleansed.names.add(tuple(terms[start:end]))
-            value = Value(said.quote(start, end), [core])
+        verb = terms[start - 1] == "to" and terms[start - 2] in _BEFORE_INFINITIVE
+        if role and said.affirms(start) and not verb and ARTICLES.isdisjoint(terms[end : end + 1]):
+            value = Value(said.quote(start, end), [evidence.names.add(tuple(terms[start:end]))])
             yield Wish("", "", SlotType("name", role), [value], required=True, role=role)
 
 
-def _latest(wishes: list[Wish], cleansed: Cleanser) -> list[Wish]:
-    """One wish for each role or unit. An earlier value is outdated if the user corrected anything."""
-    corrected = not _CORRECTIONS.isdisjoint(cleansed.said.terms)
-    latest: dict[tuple[str, Role | None, frozenset[str]], Wish] = {}
-    seen: set[tuple[SlotType, Key]] = set()
+def _latest(wishes: list[Wish], evidence: Evidence) -> list[Wish]:
+    """One wish for each role or unit. An earlier value will do as well, unless the user corrected something."""
+    corrected = not _CORRECTIONS.isdisjoint(evidence.said.terms)
+    latest: dict[SlotType, Wish] = {}
     for wish in reversed(wishes):
-        value = wish.values[0]
-        if (wish.type, value.keys[0]) not in seen:
-            seen.add((wish.type, value.keys[0]))
-            final = latest.setdefault((wish.type.kind, wish.role, wish.type.cues), wish)
-            if final is not wish:
-                (final.outdated if corrected and wish.role else final.values).append(value)
+        final = latest.setdefault(wish.type, wish)
+        held = final.values + final.outdated
+        if len(held) < _MOST_WISHES and not any(map(wish.values[0].overlaps, held)):
+            (final.outdated if corrected and wish.role else final.values).append(wish.values[0])
     return list(reversed(latest.values()))

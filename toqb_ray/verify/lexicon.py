@@ -7,7 +7,9 @@ from itertools import pairwise
 
 from toqb_ray.verify.english import ALIASES, term_of
 
-_TOKEN = re.compile(r"[^\W\d_][\w']*|[0-9]+(?:[:.,;][0-9]{2,3}(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&$£€\n\x1e]|\d+")
+_TOKEN = re.compile(
+    r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:[:.,;][0-9]{2,3}(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&$£€\n\x1e]|\d+"
+)
 # The last dot of "p.m." is kept where it also ends the sentence.
 _MERIDIEM = re.compile(r"(?<![A-Za-z])([AaPp])\. ?[Mm]\b(?:\.(?!\s+[A-Z]))?")
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufeff\ud800-\udfff]")
@@ -66,7 +68,9 @@ class Lexicon:
 
     def split(self, text: str) -> tuple[list[str], list[str]]:
         """The text's terms, and beside each the words that it came from."""
-        words = words_in(text)
+        return self.read_words(words_in(text))
+
+    def read_words(self, words: list[str]) -> tuple[list[str], list[str]]:
         terms = list(map(self._stems.__getitem__, words))
         phrases, expansions = self._phrases, self._expansions
         starts = [i for i, pair in enumerate(pairwise(terms)) if pair in phrases]

@@ -10,7 +10,7 @@ from toqb_ray.verify.reading import Reading
 _OPENERS = listed("line_openers")
 _PARTITIVES = terms_of("one another other first second third fourth last")
 _HEAD_ENDS = PUNCTUATION | terms_of("with without and on for to in or no that is should i please but each")
-_SHARING = terms_of("both each all every")
+SHARING = terms_of("both each all every duo")
 _CONTINUING = terms_of("with without")
 _MEASURED = terms_of("people minute inch liter ounce")
 
@@ -28,6 +28,8 @@ class Line(Struct, gc=False):
     opened: bool = False
     """A count, an article or an ordinal opens it, so it is an item and not just a sentence."""
 
+    noun: str = ""
+    """The last word of the head."""
     shared: bool = False
     """Part of it is for several items: "tzatziki on both"."""
 
@@ -43,7 +45,7 @@ def lines_of(reading: Reading, common: Set[str]) -> list[Line]:
     line = Line(0, "", False, set(), set(), 0)
     in_head = True
     for at, term in enumerate(terms):
-        line.shared = line.shared or term in _SHARING
+        line.shared = line.shared or term in SHARING
         if at in counts or term in _OPENERS or term in SENTENCE_ENDS:
             following = terms[at + 1] if at + 1 < len(terms) else "."
             if term in SENTENCE_ENDS and (following in _CONTINUING or following == TURN):
@@ -68,7 +70,12 @@ def lines_of(reading: Reading, common: Set[str]) -> list[Line]:
             line.terms.add(term)
             if in_head:
                 line.head.add(term)
-                line.head_end = at + 1
+                line.noun, line.head_end = term, at + 1
         elif term in _HEAD_ENDS and (line.terms or line.count):
             in_head = False
-    return [*lines, line] if line.terms else lines
+    lines += [line] if line.terms else []
+    for line in lines:
+        # "Two with beef" counts what follows.
+        if line.count and not line.head and line.head_end == line.start + 1 and terms[line.head_end] == "with":
+            line.head, line.head_end = set(line.terms), line.start + 3
+    return lines

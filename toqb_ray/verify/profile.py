@@ -33,18 +33,33 @@ class Profile:
         }
         self.generic = self._terms(rules.generic)
         self.results = self._terms(rules.results)
-        self.common = COMMON | self._terms(rules.vocabulary) | self.services.keys()
+        self.headings = self._terms(rules.services)
+        """A service's own name, which is a detail where the user did not use that service."""
+        flags = self._terms(cue for rule in rules.slots.values() if rule.kind == "flag" for cue in rule.cues)
+        self.common = COMMON | self._terms(rules.vocabulary) | (self.services.keys() - self.headings - flags)
         self.units = UNITS | self._terms(
             cue for rule in rules.slots.values() if rule.kind == "count" for cue in rule.cues
         )
+        self.has_items = any(rule.kind == "items" for rule in rules.slots.values())
         self._types: dict[str, SlotType | None] = {}
+        declared = ((name, self.declared(name)) for name in rules.slots)
+        self.flags = {name: type_ for name, type_ in declared if type_ and type_.kind == "flag"}
+
+    def tells(self, term: str) -> bool:
+        """Whether a term can be a detail."""
+        return term not in self.common and not term[0].isdigit() and len(term) > 1
+
+    def lists_items(self, slot: str) -> bool:
+        type_ = self.declared(slot)
+        return type_ is not None and type_.kind == "items"
 
     def declared(self, slot: str) -> SlotType | None:
         if slot not in self._types:
-            rule = self.rules.rule_for(slot)
-            self._types[slot] = rule and SlotType(
-                rule.kind, rule.role, self._terms(rule.cues), rule.optional, rule.marks_service
-            )
+            self._types[slot] = None
+            if rule := self.rules.rule_for(slot):
+                self._types[slot] = SlotType(
+                    rule.kind, rule.role, self._terms(rule.cues), rule.optional, rule.marks_service
+                )
         return self._types[slot]
 
     def type_of(self, slot: str, value: str) -> SlotType:

@@ -25,6 +25,9 @@ class Reading:
             found.append(at)
         return found
 
+    def word_for(self, term: str) -> str:
+        return self.words[self.terms.index(term)]
+
     def affirms(self, at: int) -> bool:
         return at not in self.negated and at not in self.unsure
 

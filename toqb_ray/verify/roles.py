@@ -1,7 +1,14 @@
 """Which end of a journey a place or a time belongs to, from the words around it."""
 
+from typing import Literal
+
 from toqb_ray.verify.english import ARTICLES, NAME, SENTENCE_ENDS, TIME, listed, terms_of
+from toqb_ray.verify.lexicon import Terms
+from toqb_ray.verify.polarity import NEGATORS
+from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.rules import Role
+
+Bound = Literal["after", "by"]
 
 OPPOSITE: dict[Role, Role] = {"from": "to", "to": "from", "leave": "arrive", "arrive": "leave"}
 _START = listed("start", "journeys")
@@ -13,6 +20,7 @@ _VEHICLES = listed("vehicles", "journeys")
 _LINKS = terms_of("is be will would should as : location point site place address time of my the")
 _DEADLINES = terms_of("by before")
 _APPOINTMENTS = terms_of("reservation table appointment meeting")
+_REACHING = terms_of("be get have has")
 _TOWARDS = terms_of("to toward towards into")
 _REACH = 22
 
@@ -30,7 +38,9 @@ def place_role(terms: list[str], start: int, end: int) -> Role | None:
     if word == "for":
         return "to" if rest and rest[0] in ("leav", "head", "bound") else None
     if word in ("at", "in", "outsid"):
-        return _role_at(rest)
+        # "I'm at the station by five" is no word on where the speaker is now.
+        role = _role_at(rest)
+        return None if rest[:1] == ["i"] and _DEADLINES.intersection(terms[end : end + 1]) else role
     for term in before[:5]:
         if term in _START or term in _END:
             return "from" if term in _START else "to"
@@ -95,12 +105,28 @@ def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool
             joined = joined or towards
         elif term in ("to", "at") and i > 1 and (before[i - 1] == NAME or before[i - 1] in ARTICLES):
             verbs = before[i + 1 : i + 3]
-            if deadline and ("be" in verbs or "get" in verbs or "have" in verbs[1:]) and "leav" not in before:
-                return "arrive", True
+            if deadline and _REACHING.intersection(verbs) and _START.isdisjoint(before[i + 1 : i + 4]):
+                return "arrive", _VEHICLES.isdisjoint(before[i + 1 : i + 4]) or "me" in verbs or "us" in verbs
             towards = towards or term == "to"
     if deadline:
         return ("arrive" if towards else None), False
     return ("leave" if word in ("at", "after", "past") else None), word == "after"
+
+
+def time_bound(terms: list[str], start: int) -> Bound | None:
+    """Whether a time is the earliest or the latest that will do, where the words are plain."""
+    before = _leading_up_to(terms, start)
+    if not before or not NEGATORS.isdisjoint(before[:9]):
+        return None
+    return "after" if before[0] == "after" else "by" if before[0] in _DEADLINES else None
+
+
+def place_of_time(reading: Reading, start: int) -> Terms | None:
+    """In "arrive at the hotel by five", the time is for that place."""
+    for name in reading.names:
+        if name.end == start - 1 and not {"at", "to"}.isdisjoint(reading.terms[max(name.start - 2, 0) : name.start]):
+            return name.core
+    return None
 
 
 def _leading_up_to(terms: list[str], start: int) -> list[str]:

@@ -1,12 +1,15 @@
 """Which service each part of a text is about, where a dialogue has several."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from toqb_ray.verify.english import SENTENCE_ENDS, listed, terms_of
 from toqb_ray.verify.lexicon import Terms
+from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
+from toqb_ray.verify.verdict import Fault
+from toqb_ray.verify.wishes import Wish
 
 _DEFINITE = listed("definite") | {"same"}
 _JOINTS = terms_of("and plus then also , : with")
@@ -79,7 +82,38 @@ class Scopes:
         self._services.append(services)
 
 
+class Services:
+    """The services that one dialogue uses, and the words and names that stand for each."""
+
+    def __init__(self, wishes: Sequence[Wish], profile: Profile) -> None:
+        used = dict.fromkeys(wish.service for wish in wishes if wish.service in profile.rules.services)
+        self._several = len(used) > 1
+        self._cues = dict(profile.services)
+        self._owners: dict[Terms, str] = {}
+        self._journeys: list[str] = []
+        for service in used if self._several else ():
+            own = [wish for wish in wishes if wish.service == service]
+            for wish in own:
+                phrases = [phrase for value in wish.values for phrase in value.phrases]
+                if wish.type.marks_service:
+                    self._cues.update((phrase[0], service) for phrase in phrases)
+                elif wish.type.kind == "name" and not wish.role:
+                    self._owners.update((phrase, service) for phrase in phrases)
+            ends = [wish.required for wish in own if wish.role]
+            if len(ends) > 1 and sum(ends) < 2:
+                self._journeys.append(service)
+
+    def scopes_in(self, query: Reading) -> Scopes | None:
+        return Scopes(query, self._cues, self._owners) if self._several else None
+
+    def faults(self, scopes: Scopes) -> Iterator[Fault]:
+        """A journey may be all references, none of them required, and must still be asked for."""
+        for service in self._journeys:
+            if service not in scopes.mentioned:
+                yield Fault("missing", f"The user asked for a {service}, but the query does not.")
+
+
 def _joint(terms: list[str], left: int, right: int) -> int | None:
     joints = [i for i in range(left, right) if terms[i] in _JOINTS]
     opening = [i for i in joints if terms[i + 1] in _OPENERS]
-    return (opening or joints or [None])[-1]
+    return max(opening or joints, default=None)

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from toqb_ray.verify.cleanse import Wish
 from toqb_ray.verify.english import listed
 from toqb_ray.verify.grounding import Stray
 from toqb_ray.verify.polarity import is_asked_about
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
-from toqb_ray.verify.roles import OPPOSITE, place_role, time_role
+from toqb_ray.verify.roles import OPPOSITE, place_of_time, place_role, time_bound, time_role
 from toqb_ray.verify.rules import Role
 from toqb_ray.verify.scopes import Scopes
 from toqb_ray.verify.values import Span, Value, find
 from toqb_ray.verify.verdict import Fault, FaultKind, StatedSlot
+from toqb_ray.verify.wishes import Wish
 
 _REFERENCES = {kind: listed(kind, "references") for kind in ("choice", "count", "date", "time")}
+_NOON = 12 * 60
 _WHOLE_PARTY = frozenset({"of us", "group", "party"})
 _ROLES: dict[Role, str] = {
     "from": "the place to leave from",
@@ -49,7 +50,7 @@ class SlotCheck:
             if any(self._query.affirms(at) for at, _ in spans) and not self._wanted_elsewhere(wish, old):
                 self._fault("wrong_value", wish, f'the user changed it from "{old.text}", which the query gives')
                 return None
-        if wish.source and wish.role and self._reference_is_swapped(wish, wish.role):
+        if wish.source and wish.role and not wish.unclear and self._reference_is_swapped(wish, wish.role):
             return None
         elsewhere = denied = None
         for value in wish.values:
@@ -73,7 +74,7 @@ class SlotCheck:
         return None
 
     def _is_rightly_put(self, wish: Wish, value: Value, spans: list[Span]) -> bool:
-        if wish.type.kind == "time" and not wish.loose and self._loses_half_of_day(wish, value):
+        if wish.type.kind == "time" and not wish.twelve_hour and self._loses_half_of_day(value):
             self._fault("wrong_value", wish, f'the query gives "{self._query.quote(*spans[0])}"')
             return False
         if not wish.role:
@@ -81,7 +82,7 @@ class SlotCheck:
         wrong = OPPOSITE[wish.role]
         roles = [self._role(wish, span) for span in spans]
         if wrong not in roles or self._wanted_as(wrong, wish, value):
-            return True
+            return self._keeps_its_bound(wish, spans)
         if wish.role in roles and self._scopes:
             return wish.type.kind == "name" or self._wanted_elsewhere(wish, value) or self._swap(wish, wrong)
         return self._swap(wish, wrong)
@@ -99,24 +100,36 @@ class SlotCheck:
                         return True
         return False
 
+    def _keeps_its_bound(self, wish: Wish, spans: list[Span]) -> bool:
+        bounds = {time_bound(self._query.terms, start) for start, _ in spans} if wish.bound else set()
+        if len(bounds) == 1 and (bound := bounds.pop()) not in (None, wish.bound):
+            self._fault("wrong_value", wish, f'the user said "{wish.bound}" that time and the query says "{bound}"')
+            return False
+        return True
+
     def _swap(self, wish: Wish, wrong: Role) -> bool:
         self._fault("swapped", wish, f"the query gives it as {_ROLES[wrong]}")
         return False
 
     def _role(self, wish: Wish, span: Span) -> Role | None:
         if wish.type.kind == "name":
-            return None if wish.loose else place_role(self._query.terms, *span)
-        if self._scopes and len(self._scopes.at(span[0])) > 1 and self._wanted_elsewhere(wish, wish.values[0]):
-            role, outright = time_role(self._query.terms, *span)
-            return role if outright else None
+            return None if wish.unclear else place_role(self._query.terms, *span)
         role, outright = time_role(self._query.terms, *span)
-        return role if outright or not wish.vague else None
+        place = place_of_time(self._query, span[0]) if role == "arrive" else None
+        if place and any(other.role == "from" and place in other.values[0].keys for other in self._wishes):
+            return "leave"
+        if outright:
+            return role
+        shared = self._scopes and len(self._scopes.at(span[0])) > 1 and self._wanted_elsewhere(wish, wish.values[0])
+        return None if wish.unclear or shared else role
 
-    def _loses_half_of_day(self, wish: Wish, value: Value) -> bool:
-        """In digits, "5:45" is not 17:45. In words, "quarter to six" is."""
+    def _loses_half_of_day(self, value: Value) -> bool:
+        """In digits, "5:45" is not 17:45, unless the query speaks of the afternoon. "Quarter to six" is."""
         query = self._query
         return not any(
-            time.minutes[0] in value.keys or (time.minutes[-1] in value.keys and ":" not in query.words[time.start])
+            time.minutes[0] in value.keys
+            or (time.minutes[-1] in value.keys and ":" not in query.words[time.start])
+            or (len(time.minutes) == 1 and time.minutes[0] >= _NOON)
             for time in query.times
         )
 
@@ -140,7 +153,7 @@ class SlotCheck:
         if value.keys[0] in truths:
             return value
         about = f'"{query.words[found[0]]}"' if found else ""
-        if truths and not wish.loose:
+        if truths and not wish.unclear:
             self._fault("negation", wish, f"the query {'asks for' if truths[0] else 'turns down'} {about}")
         elif wish.required and not any(is_asked_about(query.terms, at) for at in found):
             self._fault("negation" if found else "missing", wish, "the query does not ask for it")
@@ -160,6 +173,8 @@ class SlotCheck:
 
     def _needs_no_scope(self, wish: Wish, span: Span) -> bool:
         """ "Leave by six" is about the only journey, and "the three of us" holds for every service."""
+        if wish.type.kind in ("count", "date") and span[0] < 2:
+            return True
         if wish.type.kind == "count":
             words = self._query.words[max(span[0] - 2, 0) : span[1] + 1]
             return self._query.terms[span[0]] in ("solo", "duo") or not _WHOLE_PARTY.isdisjoint(words)

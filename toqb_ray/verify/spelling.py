@@ -52,9 +52,13 @@ class Speller:
         if term in self._compounds:
             return self._compounds[term]
         if len(term) >= 5:
-            slips = 1 if len(term) < 8 else 2
+            slips = 1 if len(term) < 6 else 2
             for close, distance, _ in process.extract(term, self._telling, scorer=OSA.distance, score_cutoff=slips):
-                if close[0] == term[0] and (close not in self._exact or (distance == 1 and len(close) >= 8)):
+                if close[0] == term[0] and (
+                    (close not in self._exact and (distance == 1 or len(term) >= 8))
+                    or (distance == 1 and len(close) >= 8)
+                    or sorted(close) == sorted(term)
+                ):
                     return (close,)
         for close, _, _ in process.extract(term, self._doubtful, scorer=fuzz.ratio, score_cutoff=66):
             if close[0] == term[0] and abs(len(close) - len(term)) <= 1 and close not in terms:

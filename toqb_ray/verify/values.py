@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from toqb_ray.verify.english import ARTICLES, COMMON, PUNCTUATION, term_of
-from toqb_ray.verify.figures import PEOPLE
+from toqb_ray.verify.figures import PEOPLE, Number
 from toqb_ray.verify.lexicon import Terms
 from toqb_ray.verify.names import core_of
+from toqb_ray.verify.polarity import NEGATORS
 from toqb_ray.verify.profile import Profile, SlotType
 from toqb_ray.verify.reading import Reading
 
@@ -27,6 +28,13 @@ class Value(Struct, gc=False):
     keys: list[Key]
     """One for each spelling. Any of them states the value."""
 
+    @property
+    def phrases(self) -> list[Terms]:
+        return [key for key in self.keys if isinstance(key, tuple)]
+
+    def overlaps(self, other: "Value") -> bool:
+        return any(key in other.keys for key in self.keys)
+
 
 def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
     """Empty if the text is no value of this kind."""
@@ -36,7 +44,8 @@ def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
             return list(times[0].minutes) if times else []
         case "count" | "money":
             reading = profile.read(text)
-            return [*sorted(implied_headcounts(reading)), *(number.value for number in reading.numbers)][:1]
+            counts = sorted(implied_headcounts(reading)) or [number.value for number in reading.numbers]
+            return list(counts[:1])
         case "flag":
             truth = _TRUTHS.get(text.strip().lower())
             return [] if truth is None else [truth]
@@ -46,7 +55,11 @@ def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
     terms = profile.lexicon.terms(text)
     if slot.kind == "date":
         terms = tuple(map(_day, terms))
-    telling = [term for term in terms if term not in COMMON] or [t for t in terms if t not in _FILLERS]
+    elif slot.kind == "items":
+        terms = tuple("without" if term in NEGATORS else term for term in terms if term != "1")
+    telling = [term for term in terms if term not in COMMON or term == "without"] or [
+        t for t in terms if t not in _FILLERS
+    ]
     return [tuple(sorted(set(telling)))] if telling else []
 
 
@@ -79,9 +92,7 @@ def _find_number(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[
     spans = [
         (number.start, number.end)
         for number in reading.numbers
-        if number.value in keys and (number.unit in slot.cues or not slot.cues or _is_bare(number.end, reading))
-        if number.unit or number.value != "1" or not slot.cues or _is_bare(number.end, reading)
-        if not number.unit or not slot.cues or number.unit in slot.cues
+        if number.value in keys and (not slot.cues or number.unit in slot.cues or _is_bare(number, reading))
     ]
     if PEOPLE in slot.cues:
         implied = [term for number, term in _HEADCOUNTS.items() if number in keys]
@@ -98,8 +109,10 @@ def implied_headcounts(reading: Reading) -> set[str]:
     return counts
 
 
-def _is_bare(end: int, reading: Reading) -> bool:
-    return end == len(reading.terms) or reading.terms[end] in COMMON
+def _is_bare(number: Number, reading: Reading) -> bool:
+    """Nothing says what it counts. "One" alone is more often a pronoun."""
+    following = reading.terms[number.end : number.end + 1]
+    return not number.unit and COMMON.issuperset(following) and (number.value != "1" or following in ([], ["."]))
 
 
 def _find_terms(key: Terms, slot: SlotType, reading: Reading) -> list[Span]:

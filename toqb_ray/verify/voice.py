@@ -1,79 +1,41 @@
 """Is the text a whole request, made by the user in the first person?"""
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.verify.english import spelled
 from toqb_ray.verify.verdict import Fault
-from toqb_ray.verify.wording import is_pleasantry, sentences
+from toqb_ray.verify.wording import PLEASANTRIES, is_pleasantry, sentences
 
-_PERSON = r"(?:user|customer|client|caller|speaker|person|passenger|guest|traveler|traveller|man|woman)"
-_WANTS = r"(?:(?:also|then|now) )?(?:want|need|would|'d|ask|request|order|book|plac|look|wish|requir|(?:is|are|was|were|'re) (?:\w+ing|interested))"
-_START = r"(?:^|[.?!:\n] ?)"
+_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
-# Each sign has the words without which it cannot match, so that most are never tried.
-_SIGNS = [
-    (frozenset(triggers.split()), re.compile(pattern), complaint)
-    for triggers, pattern, complaint in (
-        (
-            ":",
-            r"\b(?:user|system|assistant|customer|agent|human|ai|bot|speaker|dialogue|slots?) ?\d?\*{0,2}:",
-            "has a speaker label",
-        ),
-        (
-            "user user's customer customer's client caller speaker person passenger guest traveler traveller man woman",
-            rf"(?:\b(?:the|this)|{_START}a?) ?{_PERSON}(?:'s (?:request|order)| {_WANTS}| (?:has|had|will|said)\b)",
-            "speaks of the user in the third person",
-        ),
-        (
-            "they he she they're they'd he'd she'd someone",
-            rf"^(?:they|he|she|someone) ?{_WANTS}",
-            "speaks of the user in the third person",
-        ),
-        (
-            "you you're you'd you'll you've your",
-            rf"{_START}(?:so,? )?you ?(?:{_WANTS}|(?:have|'ve) (?:book|order|request|ask)|(?:will|'ll) (?:be|arrive|leave))"
-            r"|\b(?:pick(?:ing|s)?|drop(?:ping|s)?) you\b|\b(?:take|taking|takes|drive|get|bring|collect|book|help|assist) you\b"
-            r"|\b(?:would|do) you (?:like|want|need)\b|\bfor you\b(?! to)|you're welcome"
-            r"|\byour (?:\w+ )?(?:taxi|cab|ride|car|order|booking|reservation|table|destination|request|trip|pickup)\b",
-            "speaks to the user, as the assistant would",
-        ),
-        (
-            "booked reserved arranged confirmed placed scheduled successful complete completed",
-            r"(?:^i(?: have|'ve) (?:successfully )?|\b(?:has|have) been (?:successfully )?)"
-            r"(?:booked|reserved|arranged|confirmed|placed|scheduled)\b|\bbooking (?:is |was )?(?:complete|successful)",
-            "reports a result, as the assistant would",
-        ),
-        (
-            "cannot can't unable ai sorry",
-            r"\bas an ai\b|\bi(?: cannot| can't|(?: am|'m) unable to) (?:help|assist|fulfil|comply|provide|summari|do that)",
-            "is a refusal",
-        ),
-        (
-            "dialogue conversation summary summarize summarized summarise utterance utterances here here's",
-            r"\b(?:dialogue|conversation|summar[yi]\w*|utterances?)\b|^(?:\w+[,.!] )?here(?:'s| is| are) (?!my|what i|our)",
-            "talks about the task instead of making the request",
-        ),
-        (
-            "yes yeah yep yup nope no okay ok sure bye",
-            rf"{_START}(?:yes|yeah|yep|yup|nope|no|okay|ok|sure)(?:,? (?:please|thanks|thank you))?(?:[.!]|$)"
-            rf"|^(?:yes|yep|nope|no|sure),|(?<!good)(?<!good )(?<!good-)\bbye\b",
-            "keeps a reply that only made sense in the dialogue",
-        ),
-    )
-]
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    for name, part in _DATA["parts"].items():
+        pattern = pattern.replace(name, part)
+    return re.compile("".join(pattern.split()).replace("_", " "))
+
+
+_SIGNS = [(frozenset(sign["words"].split()), _compiled(sign["pattern"]), sign["complaint"]) for sign in _DATA["signs"]]
 _TRIGGERS = frozenset(word for triggers, _, _ in _SIGNS for word in triggers)
 _ASKING = spelled("asking")
 _STATING = spelled("stating")
 _DANGLING = spelled("dangling") | {",", ":", ";", "&"}
 _LOOP = 5
+"""Repetition is measured in runs of this many words."""
+_MOST_REPEATED = 0.4
 _SHORTEST_TURN = 24
 
 
 def voice_faults(query: str, words: list[str]) -> Iterator[Fault]:
     present = set(words)
+    if present <= PLEASANTRIES:
+        yield _fault("asks for nothing" if query else "is empty")
+        return
     if triggered := _TRIGGERS & present:
         lowered = query.lower().replace("\u2019", "'")
         for triggers, pattern, complaint in _SIGNS:
@@ -95,16 +57,11 @@ def _loops(query: str, words: list[str]) -> bool:
         return True
     runs = list(zip(*(words[i:] for i in range(_LOOP)), strict=False))
     repeats = len(runs) - len(set(runs))
-    if repeats * 5 > len(runs) * 2:
-        return True
-    # A phrase three times over with nothing between.
-    return repeats > 0 and any(
-        words[i : i + size] * 2 == words[i + size : i + 3 * size]
-        for run, count in Counter(runs).most_common(1)
-        for i in [runs.index(run)]
-        for size in range(1, 12)
-        if count > 1
-    )
+    if not repeats or repeats > _MOST_REPEATED * len(runs):
+        return repeats > 0
+    start = runs.index(Counter(runs).most_common(1)[0][0])
+    phrases = (words[start : start + size] for size in range(1, 3 * _LOOP))
+    return any(phrase * 3 == words[start : start + 3 * len(phrase)] for phrase in phrases)
 
 
 class Transcript:

@@ -5,7 +5,7 @@ import re
 from toqb_ray.verify.english import PUNCTUATION, spelled
 from toqb_ray.verify.lexicon import words_in
 
-_PLEASANTRIES = spelled("pleasantries") | PUNCTUATION | {"\n"}
+PLEASANTRIES = spelled("pleasantries") | PUNCTUATION | {"\n"}
 _SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
 _GREETING = re.compile(
     r"(?:(?:hi|hello|hey|yes|yeah|yep|ok|okay|great|thanks|thank you|sure|oh|um)(?: there)?[,!]\s+)+", re.I
@@ -55,7 +55,7 @@ def _without_a_layer(text: str) -> str:
 
 
 def is_pleasantry(text: str) -> bool:
-    return _PLEASANTRIES.issuperset(words_in(text))
+    return PLEASANTRIES.issuperset(words_in(text))
 
 
 def sentences(text: str) -> list[str]:

@@ -1,0 +1,139 @@
+"""What a dialogue shows: the user's words, and the values that each slot held in turn."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from rapidfuzz import fuzz, process
+
+from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
+from toqb_ray.verify.names import Names
+from toqb_ray.verify.profile import Profile, SlotType
+from toqb_ray.verify.reading import Reading
+from toqb_ray.verify.turns import Speech
+from toqb_ray.verify.values import INDIFFERENT, Span, Value, find, value_of
+
+_STATE_LAG = 4
+"""How many turns after the user says a value an annotator may get round to noting it."""
+_MOST_VALUES = 12
+
+
+class Entry(Struct, gc=False):
+    """A value that a slot held for a while."""
+
+    turn: int
+    value: Value
+    spellings: list[str]
+    copied: bool
+    dropped: int | None = None
+    """The turn in which the slot lost it and got no other."""
+    mentions: list[Span] = []
+    """Where the user says the value."""
+    own: list[Span] = []
+    """Those mentions that are about this slot, and not another with the same value."""
+
+
+class History(Struct, gc=False):
+    name: str
+    service: str
+    type: SlotType
+    entries: list[Entry] = []
+
+
+class Evidence:
+    def __init__(self, dialogue: Dialogue, profile: Profile) -> None:
+        self.profile = profile
+        self.corrections = profile.rules.corrections.get(dialogue.id, {})
+        self.services = {slot.name: slot.service for turn in dialogue.turns for slot in turn.slots}
+        self.turns = _without(dialogue.turns, self.corrections) if self.corrections else dialogue.turns
+        self.speech = Speech(self.turns, "user", profile)
+        self.names = Names(profile.generic)
+        histories: dict[tuple[str, str], History] = {}
+        for index in self.speech.turns:
+            for slot in self.turns[index].slots:
+                self._record(histories, index, slot)
+        self.histories = [history for history in histories.values() if history.entries]
+        self._learn_names()
+        self.said = Reading(self.speech.terms.copy(), self.speech.words, profile.units, self.names)
+        self._find_mentions()
+
+    def system_offered(self, value: Value, before: int) -> bool:
+        """Whether the system named it before this position in the user's words."""
+        for turn in self.turns[: self.speech.turn_at(before)]:
+            if turn.speaker == "system" and any(core[0][:3] in turn.text.lower() for core in value.phrases):
+                terms = self.profile.lexicon.terms(turn.text)
+                if any(all(_closest(term, terms, 80) is not None for term in core) for core in value.phrases):
+                    return True
+        return False
+
+    def _record(self, histories: dict[tuple[str, str], History], turn: int, slot: Slot) -> None:
+        spellings = [value for value in slot.values if value.strip().lower() not in INDIFFERENT]
+        history = histories.get((slot.service, slot.name))
+        last = history.entries[-1] if history and history.entries else None
+        if last and set(spellings) <= set(last.spellings):
+            last.dropped = None if spellings else turn
+            return
+        if not spellings:
+            return
+        type_ = history.type if history else self.profile.type_of(slot.name, spellings[0])
+        if type_.kind in ("items", "result"):
+            return
+        value = value_of(spellings, type_, self.profile)
+        if last and last.value.overlaps(value):
+            last.spellings, last.dropped = list(dict.fromkeys(last.spellings + spellings)), None
+            last.value = value_of(last.spellings, type_, self.profile)
+        elif value.keys:
+            entries = histories.setdefault((slot.service, slot.name), History(slot.name, slot.service, type_)).entries
+            entries.append(Entry(turn, value, spellings, bool(slot.copied_from)))
+            del entries[:-_MOST_VALUES]
+
+    def _learn_names(self) -> None:
+        for name, spellings in self.corrections.items():
+            if spellings and self.profile.type_of(name, spellings[0]).kind == "name":
+                for spelling in spellings:
+                    self.names.add(self.profile.lexicon.terms(spelling))
+        spoken = set(self.speech.terms)
+        for history in self.histories:
+            for entry in history.entries if history.type.kind == "name" else ():
+                for spelling in entry.spellings:
+                    self.names.add(self.profile.lexicon.terms(spelling))
+                if not entry.copied and not any(map(spoken.issuperset, entry.value.phrases)):
+                    self._learn_as_typed(entry)
+
+    def _learn_as_typed(self, entry: Entry) -> None:
+        """Adds the name as the user gave it, with slips or only in part."""
+        terms = self.speech.terms_of(entry.turn)
+        core = max(entry.value.phrases, key=len)
+        places = [at for term in core if (at := _closest(term, terms, 75)) is not None]
+        if len(places) * 2 >= len(core) and 0 <= places[-1] - places[0] <= len(core) + 1:
+            typed = tuple(terms[places[0] : places[-1] + 1])
+            if not self.profile.common.issuperset(typed) and (key := self.names.add(typed)):
+                entry.value.keys.append(key)
+
+    def _find_mentions(self) -> None:
+        claims: dict[Span, list[tuple[History, int]]] = {}
+        for history in self.histories:
+            for entry in history.entries:
+                entry.mentions = find(entry.value.keys, history.type, self.said)
+                for span in entry.mentions:
+                    claims.setdefault(span, []).append((history, entry.turn))
+        for history in self.histories:
+            for entry in history.entries:
+                turns = [self.speech.turn_at(start) for start, _ in entry.mentions]
+                earliest = 0 if entry.turn in turns else entry.turn - _STATE_LAG
+                entry.own = [
+                    span
+                    for span, turn in zip(entry.mentions, turns, strict=True)
+                    if turn == entry.turn
+                    or (turn >= earliest and all(at != turn or other is history for other, at in claims[span]))
+                ]
+
+
+def _without(turns: Sequence[Turn], names: dict[str, tuple[str, ...]]) -> tuple[Turn, ...]:
+    return tuple(
+        Turn(turn.speaker, turn.text, tuple(slot for slot in turn.slots if slot.name not in names)) for turn in turns
+    )
+
+
+def _closest(term: str, terms: Sequence[str], least: int) -> int | None:
+    match = process.extractOne(term, terms, scorer=fuzz.ratio, score_cutoff=least)
+    return match[2] if match else None

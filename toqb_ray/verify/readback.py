@@ -1,0 +1,74 @@
+"""What the assistant repeated or offered and the user let stand.
+
+Transcripts of speech lose turns and mishear words, so a read-back is often the better record of an order.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA
+
+from toqb_ray.verify.english import listed, term_of
+from toqb_ray.verify.evidence import Evidence
+from toqb_ray.verify.reading import Reading
+
+_AFFIRMATIONS = listed("affirmations")
+
+
+class ReadBacks:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._tells = evidence.profile.tells
+        self.spoken = set(filter(self._tells, evidence.said.terms))
+        self.by_turn = dict(self._accepted())
+        self.readings = [self.by_turn[index] for index in sorted(self.by_turn)]
+        self.echoed = {term for reading in self.readings for term in reading.terms}
+        self.stand_ins: dict[str, set[str]] = {}
+        """For a term of the user's, the others that a query may have in its place."""
+        self._note_mishearings()
+        self._note_compounds()
+
+    def _accepted(self) -> Iterator[tuple[int, Reading]]:
+        evidence = self._evidence
+        reply: list[str] = []
+        for index, turn in reversed(list(enumerate(evidence.turns))):
+            if turn.speaker == "user":
+                reply = evidence.speech.terms_of(index)[:4]
+                continue
+            reading = evidence.profile.read(turn.text)
+            agreed = not _AFFIRMATIONS.isdisjoint(reply) and reply[0] not in ("no", "nope")
+            offers = turn.text.endswith("?") or any(evidence.profile.lists_items(slot.name) for slot in turn.slots)
+            if (agreed and offers) or not self.spoken.isdisjoint(reading.terms):
+                yield index, reading
+
+    def _note_mishearings(self) -> None:
+        """A word that no read-back has may be one that stands where it would, or that looks like it."""
+        following: dict[str, set[str]] = {}
+        preceding: dict[str, set[str]] = {}
+        for reading in self.readings:
+            for left, right in pairwise(filter(self._tells, reading.terms)):
+                if right not in self.spoken:
+                    following.setdefault(left, set()).add(right)
+                if left not in self.spoken:
+                    preceding.setdefault(right, set()).add(left)
+        fresh = sorted(filter(self._tells, self.echoed - self.spoken))
+        long = sorted(term for term in self.spoken if len(term) >= 8)
+        for term in self.spoken - self.echoed:
+            alike = process.extract(term, fresh, scorer=fuzz.ratio, score_cutoff=50)
+            slips = process.extract(term, long, scorer=OSA.distance, score_cutoff=2) if len(term) >= 8 else []
+            self.stand_ins[term] = {match[0] for match in alike + slips}
+        for left, right in pairwise(filter(self._tells, self._evidence.said.terms)):
+            if right not in self.echoed:
+                self.stand_ins[right].update(following.get(left, ()))
+            if left not in self.echoed:
+                self.stand_ins[left].update(preceding.get(right, ()))
+
+    def _note_compounds(self) -> None:
+        """For a dialogue that has both "meat balls" and "meatballs"."""
+        for reading in (self._evidence.said, *self.readings):
+            for one, other in pairwise(reading.terms):
+                whole = term_of(one + other) if self._tells(one) else one
+                if whole != one and (whole in self.spoken or whole in self.echoed):
+                    for term, stand_in in ((whole, other), (one, whole), (other, whole)):
+                        self.stand_ins.setdefault(term, set()).add(stand_in)
