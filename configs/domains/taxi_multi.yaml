@@ -35,11 +35,10 @@ services:
   attraction: [attraction, museum, college, entertainment, nightclub, theatre, cinema, architecture, place to go]
   train: [train]
 aliases:
-  taxi: [cab, taxicab]
   guesthouse: [guest house]
   bnb: [bed and breakfast, b and b]
   wifi: [wi-fi, internet, wireless]
-  centre: [center, central, downtown, middle of town]
+  centre: [central, downtown, middle of town]
   north: [northern]
   south: [southern]
   east: [eastern]
@@ -48,13 +47,12 @@ aliases:
   moderate: [mid-priced, mid-range, midrange, mid-price, medium-priced, reasonably priced, average price]
   expensive: [pricey, pricy, upscale, high-end, upmarket, luxury, fine dining, costly, high-priced]
   "0 star": [no star, unrated]
-  theatre: [theater]
   nightclub: [night club]
   swimmingpool: [swimming pool, pool]
   concerthall: [concert hall]
   multiple sports: [mutliple sports]
 generic: [hotel, guesthouse, bnb, restaurant, bar, train]
-vocabulary: [vehicle, driver, model, colour, color, cambridge, free, access, entrance, admission, seat, ticket, sleep, venue, establishment]
+vocabulary: [vehicle, driver, model, colour, cambridge, free, access, entrance, admission, seat, ticket, sleep, venue, establishment]
 results: [black, white, red, yellow, blue, grey, gray, audi, bmw, ford, honda, lexus, skoda, tesla, toyota, volkswagen, volvo]
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.

@@ -12,14 +12,11 @@ slots:
   taxi-leaveat: {kind: time, role: leave}
   taxi-arriveby: {kind: time, role: arrive}
 aliases:
-  taxi: [cab, taxicab]
   guesthouse: [guest house]
   bnb: [bed and breakfast, b and b]
-  centre: [center]
-  theatre: [theater]
   train: [railway, rail]
 generic: [hotel, guesthouse, bnb, restaurant, bar, train]
-vocabulary: [taxi, car, vehicle, driver, lift, model, colour, color, cambridge, restaurant, hotel]
+vocabulary: [taxi, car, vehicle, driver, lift, model, colour, cambridge, restaurant, hotel]
 results: [black, white, red, yellow, blue, grey, gray, audi, bmw, ford, honda, lexus, skoda, tesla, toyota, volkswagen, volvo]
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.

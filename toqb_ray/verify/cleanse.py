@@ -70,7 +70,7 @@ def _settle(history: History, evidence: Evidence) -> Wish:
     if type_.kind in ("choice", "count"):
         asked = [at for at in asked if not is_asked_about(said.terms, at)]
     if asked and not type_.optional and not _withdrawn(final, history, evidence):
-        offered = type_.kind == "name" and evidence.system_offered(final.value, asked[0])
+        offered = (type_.kind == "name" or type_.guessed) and evidence.system_offered(final.value, asked[0])
         # Whoever asks for "a hotel" has not thereby chosen the type `hotel`.
         wish.required = not offered and (history.service,) not in final.value.keys
     wish.referred = not final.own and not type_.optional and _refers(final, history, evidence)
@@ -139,7 +139,7 @@ def _changed_mind(old: Entry, new: Entry, history: History, evidence: Evidence) 
     """If not, the new value is a fallback or an alternative, and the old one will still do."""
     type_, turn_at = history.type, evidence.speech.turn_at
     corrects = not _CORRECTIONS.isdisjoint(evidence.speech.terms_of(new.turn))
-    if type_.optional and (type_.kind == "choice" or not corrects):
+    if (type_.optional and type_.kind == "choice") or ((type_.optional or type_.guessed) and not corrects):
         return False
     if old.turn >= new.turn or turn_at(old.mentions[-1][0]) > new.turn:
         return False

@@ -80,6 +80,8 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
     else:
         half = _daypart(ahead[length : length + 4])
         half = _daypart(behind[:3]) if half is None and "night" not in behind else half
+    if half and "night" in ahead[: length + 3] and "pm" not in ahead[:length] and (hour == 12 or hour < 5):
+        half = 0
     if not certain:
         introduced = before in _BEFORE_TIME or before in _DAYPARTS or (length > 1 and half is not None)
         if not introduced or ahead[length] in ("of", NAME) or (ahead[length] not in COMMON and half is None):

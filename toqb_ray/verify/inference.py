@@ -1,8 +1,9 @@
 """What the user's words ask for where the annotations are silent."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from toqb_ray.verify.english import ARTICLES, listed
+from toqb_ray.verify.english import ARTICLES, SENTENCE_ENDS, listed
 from toqb_ray.verify.evidence import Evidence
 from toqb_ray.verify.figures import MINUTES
 from toqb_ray.verify.polarity import is_asked_about
@@ -51,6 +52,7 @@ def details_of(evidence: Evidence) -> dict[str, str]:
 
 def _times(said: Reading, known: Sequence[Wish]) -> Iterator[Wish]:
     covered = {key for wish in known for value in wish.values + wish.outdated for key in value.keys}
+    mentions = Counter(time.minutes for time in said.times)
     for time in said.times:
         if covered.isdisjoint(time.minutes) and said.affirms(time.start):
             role, outright = time_role(said.terms, time.start, time.end)
@@ -58,6 +60,8 @@ def _times(said: Reading, known: Sequence[Wish]) -> Iterator[Wish]:
             value = Value(said.quote(time.start, time.end), list(time.minutes))
             wish = Wish("", "", SlotType("time", role), [value], required=True, role=role)
             wish.bound, wish.twelve_hour = time_bound(said.terms, time.start), len(time.minutes) > 1
+            # The time of a table is often the taxi's too, so "at seven" alone shows no mistake.
+            wish.unclear = mentions[time.minutes] > 1
             yield wish
 
 
@@ -65,11 +69,15 @@ def _flags(evidence: Evidence, known: Sequence[Wish]) -> Iterator[Wish]:
     said = evidence.said
     covered = {cue for wish in known for cue in wish.type.cues}
     for name, type_ in evidence.profile.flags.items():
-        stated = [at for at, _ in find([], type_, said) if not is_asked_about(said.terms, at)]
+        stated = [at for at, _ in find([], type_, said) if not _in_a_question(said.terms, at)]
         if stated and stated[-1] not in said.unsure and covered.isdisjoint(type_.cues):
             wanted = said.affirms(stated[-1])
             value = Value("yes" if wanted else "no", [wanted])
             yield Wish(name, "", type_, [value], required=wanted and not type_.optional)
+
+
+def _in_a_question(terms: list[str], at: int) -> bool:
+    return next((term for term in terms[at : at + 30] if term in SENTENCE_ENDS), "") == "?" or is_asked_about(terms, at)
 
 
 def _days(said: Reading) -> Iterator[Wish]:

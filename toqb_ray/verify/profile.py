@@ -18,6 +18,8 @@ class SlotType(Struct, frozen=True, gc=False):
     cues: frozenset[str] = frozenset()
     optional: bool = False
     marks_service: bool = False
+    guessed: bool = False
+    """No rule declares it, so its values may be names, or the several items of a list."""
 
 
 class Profile:
@@ -71,7 +73,9 @@ class Profile:
         reading = self.read(value)
         if reading.times:
             return SlotType("time")
-        return SlotType("count" if reading.numbers and len(reading.terms) == 1 else "choice")
+        if reading.numbers and len(reading.terms) == 1:
+            return SlotType("count")
+        return SlotType("choice", guessed=True)
 
     def counterpart(self, slot: str, role: Role) -> str:
         """The slot for the other end of the same journey: the one whose name is most alike."""

@@ -7,7 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from toqb_ray.config import Section
 from toqb_ray.errors import nearest
-from toqb_ray.verify.lexicon import words_in
+from toqb_ray.verify.figures import UNITS, read_figures
+from toqb_ray.verify.lexicon import Lexicon, words_in
 
 Kind = Literal["name", "choice", "time", "date", "count", "money", "flag", "items", "result"]
 Role = Literal["from", "to", "leave", "arrive"]
@@ -21,14 +22,18 @@ def _has_a_word(phrase: str) -> str:
     return phrase
 
 
+def _as_list(values: Any) -> Any:
+    return [values] if values and isinstance(values, str) else values or []
+
+
 Phrase = Annotated[str, AfterValidator(_has_a_word)]
-Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
 
 
 class SlotRule(Section):
     kind: Kind
     role: Role | None = None
-    cues: Phrases = ()
+    cues: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
     """What a count counts (`nights`), or what a flag is about (`wifi`)."""
     optional: bool = False
     """A query may leave it out even when the user said it. It still may not get it wrong."""
@@ -59,34 +64,40 @@ class Rules(Section):
     """The words that show which service a part of a query is about."""
     aliases: dict[Phrase, Phrases] = {}
     """A word or phrase, and the others that mean the same."""
-    generic: Phrases = ()
+    generic: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
     """Words that a name can do without: "hotel", in "the Gonville Hotel"."""
-    vocabulary: Phrases = ()
+    vocabulary: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
     """Words that add no detail in this domain, so that a query may use them though the user did not."""
-    results: Phrases = ()
+    results: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
     """Words that can only come from the system's answer, even if the user repeats them."""
-    corrections: dict[str, dict[str, Annotated[tuple[str, ...], BeforeValidator(lambda v: _listed(v))]]] = {}
+    corrections: dict[str, dict[str, Phrases]] = {}
     """By dialogue id and slot name, the values that replace the annotation. No value removes the slot."""
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _aliases_are_unambiguous(self) -> Self:
         meanings: dict[str, str] = {}
         for meaning, variants in self.aliases.items():
             for variant in variants:
-                if meanings.setdefault(variant.lower(), meaning) != meaning:
-                    raise ValueError(
-                        f"aliases: {variant!r} is given for both {meanings[variant.lower()]!r} and {meaning!r}."
-                    )
+                if (other := meanings.setdefault(variant.lower(), meaning)) != meaning:
+                    raise ValueError(f"aliases: {variant!r} is given for both {other!r} and {meaning!r}.")
+        return self
+
+    @model_validator(mode="after")
+    def _corrections_fit_their_slots(self) -> Self:
+        if not self.slots or not self.corrections:
+            return self
+        lexicon = Lexicon(self.aliases)
         for dialogue, slots in self.corrections.items():
-            for name in slots:
-                if self.slots and not self.rule_for(name):
+            for name, values in slots.items():
+                rule = self.rule_for(name)
+                if rule is None:
                     raise ValueError(f"corrections.{dialogue}: {name!r} is not in `slots`. {nearest(name, self.slots)}")
+                for value in values:
+                    times, numbers = read_figures(list(lexicon.terms(f"at {value}")), UNITS)
+                    if not {"time": times, "count": times or numbers, "money": times or numbers}.get(rule.kind, True):
+                        raise ValueError(f"corrections.{dialogue}.{name}: {value!r} is not a {rule.kind} value.")
         return self
 
     def rule_for(self, slot: str) -> SlotRule | None:
         matching = (rule for pattern, rule in self.slots.items() if fnmatchcase(slot, pattern))
         return self.slots.get(slot) or next(matching, None)
-
-
-def _listed(values: Any) -> Any:
-    return [values] if isinstance(values, str) and values else values or []

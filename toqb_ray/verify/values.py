@@ -20,6 +20,8 @@ INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "
 _TRUTHS = {"yes": True, "true": True, "free": True, "no": False, "false": False}
 _HEADCOUNTS = {"1": "solo", "2": "duo"}
 _ACCOMPANIED = term_of("accompanied")
+_TELLING = ("without", "next")
+"""Common words that still change a value."""
 _FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some", "food"}
 
 
@@ -54,10 +56,10 @@ def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
             return [core] if core else []
     terms = profile.lexicon.terms(text)
     if slot.kind == "date":
-        terms = tuple(map(_day, terms))
+        terms = tuple(_day(term) for term in terms if term not in ("week", "month"))
     elif slot.kind == "items":
         terms = tuple("without" if term in NEGATORS else term for term in terms if term != "1")
-    telling = [term for term in terms if term not in COMMON or term == "without"] or [
+    telling = [term for term in terms if term not in COMMON or term in _TELLING] or [
         t for t in terms if t not in _FILLERS
     ]
     return [tuple(sorted(set(telling)))] if telling else []
