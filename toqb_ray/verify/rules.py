@@ -33,7 +33,7 @@ Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
 class SlotRule(Section):
     kind: Kind
     role: Role | None = None
-    cues: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
+    cues: Phrases = ()
     """What a count counts (`nights`), or what a flag is about (`wifi`)."""
     optional: bool = False
     """A query may leave it out even when the user said it. It still may not get it wrong."""
@@ -64,11 +64,11 @@ class Rules(Section):
     """The words that show which service a part of a query is about."""
     aliases: dict[Phrase, Phrases] = {}
     """A word or phrase, and the others that mean the same."""
-    generic: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
+    generic: Phrases = ()
     """Words that a name can do without: "hotel", in "the Gonville Hotel"."""
-    vocabulary: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
+    vocabulary: Phrases = ()
     """Words that add no detail in this domain, so that a query may use them though the user did not."""
-    results: Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
+    results: Phrases = ()
     """Words that can only come from the system's answer, even if the user repeats them."""
     corrections: dict[str, dict[str, Phrases]] = {}
     """By dialogue id and slot name, the values that replace the annotation. No value removes the slot."""
