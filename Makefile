@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: setup demo test lint requirements
+.PHONY: setup demo test lint bench bench-setup cluster-setup cluster-up submit cluster-down requirements
 
 setup: .venv/installed
 	@$(BIN)/python -m toqb_ray.llm.weights > /dev/null
@@ -26,7 +26,38 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Each peer gets an environment of its own, so that its packages cannot slow the others.
+bench-setup: setup .peers/curator .peers/ray-data
+
+.peers/curator: PEER = bespokelabs-curator==0.1.31
+.peers/ray-data: PEER = --constraint requirements.txt --editable . 'ray[data]'
+.peers/curator .peers/ray-data:
+	$(UV) venv --quiet --python $(BIN)/python $@
+	$(UV) pip install --quiet --python $@/bin/python --compile-bytecode $(PEER)
+
+bench: bench-setup
+	$(BIN)/python -m tests.bench $(ONLY)
+
+CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $$tool; done; true))
+export PATH := $(PATH):$(CURDIR)/.cluster/tools/bin
+RUN ?= configs/runs/demo.yaml --input s3://toqb/examples --output s3://toqb/demo
+
+cluster-setup: setup
+	@command -v weed > /dev/null || test -n "$(CONDA)" || { echo "Install SeaweedFS, or micromamba to fetch it."; exit 2; }
+	command -v weed > /dev/null || $(CONDA) create --quiet --yes --prefix $(CURDIR)/.cluster/tools --channel conda-forge seaweedfs
+
+cluster-up: cluster-setup
+	$(BIN)/python cluster/local.py up
+
+submit:
+	@test -f .cluster/env || { echo "No cluster is up. Run: make cluster-up"; exit 2; }
+	. .cluster/env && $(BIN)/toqb submit --no-install $(RUN)
+
+cluster-down:
+	$(BIN)/python cluster/local.py down
+
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 requirements:
 	$(COMPILE) --output-file requirements.txt
-	$(COMPILE) --all-extras --group dev --constraint requirements.txt --output-file requirements-dev.txt
+	$(COMPILE) --extra local --constraint requirements.txt --output-file requirements-local.txt
+	$(COMPILE) --all-extras --group dev --constraint requirements-local.txt --output-file requirements-dev.txt

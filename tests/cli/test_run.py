@@ -56,11 +56,7 @@ def test_the_papers_three_domains_get_one_verdict_a_dialogue_on_s3(endpoint, buc
     flags = ["--input", *inputs, "--output", bucket, "--base-url", endpoint.url, "--model", "replay"]
     result = toqb("run", ROOT / "configs/runs/paper.yaml", *flags)
     assert result.returncode == 0, result.stderr
-    options = {"storage_options": {"aws_allow_http": "true"}, "hive_partitioning": True}
-    queries, rejected = (
-        pl.scan_parquet(f"{bucket}/{name}/", **options).select("domain", "id").collect()
-        for name in ("queries", "rejected")
-    )
+    queries, rejected = (table(bucket, name).select("domain", "id") for name in ("queries", "rejected"))
     verdicts = pl.concat([queries, rejected])
     assert dict(verdicts["domain"].value_counts().rows()) == {"taxi_single": 378, "taxi_multi": 447, "food": 1050}
     assert verdicts.is_unique().all()

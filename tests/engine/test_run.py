@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.endpoint import error
 from tests.support.in_process import ride_settings
-from tests.support.product import assert_each_ride_has_one_right_query, table
+from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_rides
 from toqb_ray.engine import reading
 from toqb_ray.engine.run import run
@@ -19,13 +19,6 @@ from toqb_ray.store.locations import open_store
 from toqb_ray.tasks.domain import built_in_domains
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
-
-
-class Notes(list):
-    note = list.append
-
-    def progress(self, progress):
-        self.last = progress
 
 
 @pytest.fixture

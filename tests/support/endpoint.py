@@ -43,6 +43,7 @@ class Call:
     prompt_tokens: int
     completion_tokens: int
     candidates: int
+    latency: float
 
     @property
     def prompt(self):
@@ -145,6 +146,8 @@ class Endpoint:
         return await self._complete(body)
 
     def _refusal(self, body):
+        if not body["messages"]:  # some clients read the limits from this
+            return error(400, "'messages' is empty", self._limit_headers(), param="messages")
         if self.model and body["model"] != self.model:
             return error(404, f"The model `{body['model']}` does not exist", code="model_not_found")
         for name in (*self.refuses, *["n"] * (self.n == "rejects")):
@@ -153,6 +156,9 @@ class Endpoint:
         if isinstance(self.n, int) and body.get("n", 1) > self.n:
             return error(400, f"Field 'n': Value must be between 1 <= value <= {self.n}")
         return None
+
+    def _limit_headers(self):
+        return self._requests.headers("requests") | self._tokens.headers("tokens") if self.states_limits else {}
 
     def _fault(self, request):
         if not self.faulty or self._rng.random() >= self.faulty:
@@ -176,7 +182,7 @@ class Endpoint:
         charged = prompt_tokens + n * cap
         self._requests.a_minute, self._tokens.a_minute = self.rpm, self.tpm
         wait = max(self._requests.wait_for(1, now), self._tokens.wait_for(charged, now))
-        headers = self._requests.headers("requests") | self._tokens.headers("tokens") if self.states_limits else {}
+        headers = self._limit_headers()
         if wait:
             after = {"retry-after-ms": str(math.ceil(wait * 1000))} if self.retry_after else {}
             return error(429, "Rate limit reached", headers | after, code="rate_limit_exceeded")
@@ -187,10 +193,11 @@ class Endpoint:
         room = max(0, cap - self.reasoning_tokens) * 4
         texts = [self._text(body, ride) for _ in range(n)]
         used = sum(min(cap, self.reasoning_tokens + tokens(text)) for text in texts)
-        self.calls.append(Call(now, body if self.keeps_bodies else {}, ride, charged, prompt_tokens, used, n))
-        if self.latency:
+        latency = self.latency and self.latency * self._rng.lognormvariate(0, self.spread)
+        self.calls.append(Call(now, body if self.keeps_bodies else {}, ride, charged, prompt_tokens, used, n, latency))
+        if latency:
             async with self._slots:
-                await asyncio.sleep(self.latency * self._rng.lognormvariate(0, self.spread))
+                await asyncio.sleep(latency)
         choices = [
             {
                 "index": index,

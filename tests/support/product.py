@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
+import psutil
 import pytest
 
 from tests.support.rides import is_right, ride_id
@@ -26,7 +28,8 @@ def toqb(*arguments, env=None, **options):
 
 
 def table(output, name):
-    return pl.scan_parquet(f"{output}/{name}").collect()
+    options = {"aws_allow_http": "true"} if str(output).startswith("s3://") else None
+    return pl.scan_parquet(f"{output}/{name}/", storage_options=options).collect()
 
 
 def assert_each_ride_has_one_right_query(output, count):
@@ -42,3 +45,20 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
     return result
+
+
+def kill_family(process):
+    """`kill -9` of a process that the test started, and of all its children."""
+    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    for member in family:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
+
+
+class Notes(list):
+    """Watches a run in place of the terminal."""
+
+    note = list.append
+
+    def progress(self, progress):
+        self.last = progress

@@ -14,6 +14,22 @@ def build_parser() -> ArgumentParser:
     run = _command(commands, "run", "run:run", "Generate and verify queries. Running it again continues.")
     _run_options(run)
 
+    preview = _command(commands, "preview", "preview:preview", "Try a few items, and estimate the run's cost and time.")
+    _run_options(preview)
+    preview.add_argument("--items", type=count, default=3, metavar="N", help="how many of each domain to try (3)")
+
+    submit = _command(commands, "submit", "submit:submit", "Send a run to a Ray cluster, and follow it.")
+    _run_options(submit, address="the cluster's dashboard (RAY_API_SERVER_ADDRESS, or http://127.0.0.1:8265)")
+    add = submit.add_argument_group("the job").add_argument
+    add("--detach", action="store_true", help="print the job's name and return")
+    add("--follow", metavar="JOB", help="watch a job that was detached; Ctrl-C leaves it running")
+    add("--stop", metavar="JOB", help="stop a job, which saves its answers first")
+    add("--no-install", action="store_true", help="the nodes already have the dependencies")
+
+    status = _command(commands, "status", "status:status", "Say how an output stands, during a run or after.")
+    status.add_argument("output", metavar="OUTPUT")
+    status.add_argument("--json", action="store_true")
+
     show = _command(commands, "show", "show:show", "Print an output's first queries and rejections.")
     show.add_argument("output", metavar="OUTPUT")
     show.add_argument("--limit", type=count, default=10, metavar="N", help="rows of each kind, for each domain (10)")
@@ -32,7 +48,7 @@ def build_parser() -> ArgumentParser:
 
 
 def count(text: str) -> int:
-    if int(text) < 0:
+    if int(text) < 1:
         raise ValueError(text)
     return int(text)
 
@@ -43,7 +59,7 @@ def _command(commands: Any, name: str, handler: str, summary: str) -> ArgumentPa
     return parser
 
 
-def _run_options(parser: ArgumentParser) -> None:
+def _run_options(parser: ArgumentParser, address: str = "a cluster to use, in place of a private Ray") -> None:
     """Values stay text here. The settings check them, so that a flag and a run file get the same message."""
     parser.add_argument("run_file", nargs="?", metavar="RUN.yaml", help="settings, which flags override")
 
@@ -65,6 +81,8 @@ def _run_options(parser: ArgumentParser) -> None:
     add("--model", metavar="NAME", help="with none, the small embedded model runs")
     add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")
     add("--api-key-env", metavar="VAR", help="the variable that holds the endpoint's key")
+    add("--temperature", metavar="X", help="(the domain's, or the endpoint's own)")
+    add("--max-output-tokens", metavar="N", help="a fixed cap on each candidate (fitted to the item)")
     add("--timeout", metavar="SECONDS", help="for one request (120)")
 
     add = parser.add_argument_group("limits, for all workers together").add_argument
@@ -77,4 +95,4 @@ def _run_options(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("Ray").add_argument
     add("--workers", metavar="N", help="worker actors (one a CPU, or fewer for a small run)")
-    add("--address", metavar="RAY_ADDRESS", help="a cluster to use, in place of a private Ray")
+    add("--address", metavar="RAY_ADDRESS", help=address)

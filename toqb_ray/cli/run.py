@@ -1,5 +1,6 @@
 """`toqb run`."""
 
+import os
 import shlex
 from argparse import Namespace
 
@@ -8,6 +9,7 @@ from toqb_ray.cli.main import INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import messages, say
 from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
+from toqb_ray.engine.submit import SUBMITTED, check_submitted
 from toqb_ray.settings import Settings, load_settings
 
 
@@ -17,10 +19,12 @@ def settings_from(options: Namespace) -> Settings:
 
 def run(options: Namespace) -> int:
     try:
+        settings = settings_from(options)
+        check_submitted(settings)
         with Display() as display:
-            summary = run_job(settings_from(options), display)
+            summary = run_job(settings, display)
     except KeyboardInterrupt:
-        say(f"Interrupted. {_how_to_continue(options)}", "yellow")
+        say(f"Interrupted. {how_to_continue(options)}", "yellow")
         return INTERRUPTED
     return conclude(summary, options)
 
@@ -34,9 +38,11 @@ def conclude(summary: Summary, options: Namespace) -> int:
         return 0
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
-    say(" ".join(filter(None, [why, left, _how_to_continue(options)])), "yellow")
+    say(" ".join(filter(None, [why, left, how_to_continue(options)])), "yellow")
     return INTERRUPTED if summary.interrupted else STOPPED_EARLY
 
 
-def _how_to_continue(options: Namespace) -> str:
+def how_to_continue(options: Namespace) -> str:
+    if SUBMITTED in os.environ:
+        return ""  # the submitter knows the command
     return f"To continue, run:\n  {shlex.join(['toqb', *options.arguments])}"

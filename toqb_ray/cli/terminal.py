@@ -1,8 +1,10 @@
 """Printing. Text from dialogues, models and endpoints is never markup or an escape sequence."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
+import msgspec
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -24,6 +26,10 @@ def say(text: str, style: str = "") -> None:
 
 def show(text: str = "", style: str = "") -> None:
     results.print(plain(text, style), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> Table:

@@ -4,10 +4,8 @@ import sys
 from argparse import Namespace
 from collections import Counter
 
-import msgspec
-
 from toqb_ray.cli.main import BAD_USAGE
-from toqb_ray.cli.terminal import say
+from toqb_ray.cli.terminal import print_json, say
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.rows import read_rows
 from toqb_ray.tasks.audit import COLUMNS, audit, named_dialogue
@@ -27,7 +25,7 @@ def verify(options: Namespace) -> int:
             "ok": verdict.ok,
             "faults": verdict.faults,
         }
-        sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
+        print_json(line)
         kinds.update({fault.kind: 1 for fault in verdict.faults})
         passed += verdict.ok
     sys.stdout.flush()

@@ -1,5 +1,7 @@
 """What runs in Ray's processes. Each of these only connects plain code to the cluster."""
 
+import gc
+import math
 import socket
 import time
 from collections.abc import Mapping, Sequence
@@ -23,6 +25,7 @@ class Gauge(Struct, frozen=True):
     committed: dict[str, Amount]
     in_flight: list[int]
     limits: list[Limits]
+    held_back: bool
 
 
 class LimiterActor:
@@ -30,19 +33,22 @@ class LimiterActor:
 
     def __init__(self, lanes: Sequence[Lane], budget: Amount) -> None:
         self._quota = Quota(lanes, budget)
-        self._restarted = ray.get_runtime_context().was_current_actor_reconstructed
-        self._opens_at = float("inf") if self._restarted else 0.0
+        self._opens_at = math.inf
 
     def lease(self, claim: Claim) -> Lease:
         now = time.monotonic()
         return self._quota.lease(claim, now, grant=now >= self._opens_at)
 
-    def gauge(self, dead_workers: Mapping[str, Amount]) -> Gauge:
-        # After a restart, grant nothing until the driver and every worker have told what is spent and held.
-        self._opens_at = min(self._opens_at, time.monotonic() + 3 * HEARTBEAT)
+    def gauge(self, dead_workers: Mapping[str, Amount], allowance: Amount) -> Gauge:
+        if self._opens_at == math.inf:
+            # After a restart, grant nothing until every worker has had time to tell what it has spent and holds.
+            restarted = ray.get_runtime_context().was_current_actor_reconstructed
+            self._opens_at = time.monotonic() + 3 * HEARTBEAT * restarted
         quota = self._quota
         quota.retire(dead_workers)
-        return Gauge(quota.committed(), quota.in_flight(), [pace.limits for pace in quota.paces])
+        held_back, quota.held_back = quota.held_back, False
+        quota.allowance = allowance
+        return Gauge(quota.committed(), quota.in_flight(), [pace.limits for pace in quota.paces], held_back)
 
 
 class WorkerActor:
@@ -51,6 +57,9 @@ class WorkerActor:
 
         check_node(job, lock)
         self._worker = Worker(job, name, limiter.lease.remote)
+        # With thousands of items open, the collector's default pace takes a quarter of the worker's time.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
 
     async def exchange(self, order: Order, index: Index | None) -> News:
         return await self._worker.exchange(order, index)

@@ -93,13 +93,13 @@ class Buyer:
         unpaced = max(0, reply.prompt_tokens - want.prompt_tokens)
         outcome = Outcome(lane, "answered", time.monotonic() - began, limits=reply.limits, unpaced_tokens=unpaced)
         self._tally.answered += 1
+        self._tally.waited += outcome.latency
         self._tally.trouble = ""
         self._refusals[lane] = 0
         return self._settle(ask, permit, reply, outcome)
 
     def _settle(self, ask: Ask, permit: Permit, reply: Reply, outcome: Outcome | None) -> Answer:
-        price = self._job.lanes[permit.lane].endpoint.price
-        usd = price.of(reply.prompt_tokens, reply.completion_tokens) if price else None
+        usd = self._job.lanes[permit.lane].endpoint.usd(reply.prompt_tokens, reply.completion_tokens)
         answer = replace(
             ask.filing,
             id=new_id(),

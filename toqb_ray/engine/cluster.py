@@ -29,8 +29,8 @@ def in_session() -> bool:
 
 
 @contextmanager
-def ray_session(address: str | None, cpus: int) -> Iterator[None]:
-    """A session that the caller already has is used as it is, and left running."""
+def ray_session(address: str | None, cpus: int | None) -> Iterator[None]:
+    """A session that the caller has is used as it is. A private Ray offers `cpus`, or as many as it finds."""
     if in_session():
         yield
     else:
@@ -62,7 +62,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _private(cpus: int) -> Iterator[None]:
+def _private(cpus: int | None) -> Iterator[None]:
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name == "nt" else "/tmp"
     with tempfile.TemporaryDirectory(prefix="toqb-", dir=parent, ignore_cleanup_errors=True) as folder:
         # Unless its home has this file, Ray asks cloud metadata addresses where it is running.

@@ -8,21 +8,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import ray
+from msgspec.structs import replace
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from toqb_ray.engine.actors import Gauge, LimiterActor, WorkerActor, check_node
+from toqb_ray.engine.advance import Advance
 from toqb_ray.engine.board import Board
 from toqb_ray.engine.interrupts import Interrupt
 from toqb_ray.engine.job import Job, News, Order, Tally, stall
+from toqb_ray.engine.output import Output
 from toqb_ray.engine.progress import Progress
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount, Spend
-from toqb_ray.store.journal import Index, new_id
-from toqb_ray.store.lock import Lock
+from toqb_ray.store.journal import new_id
 from toqb_ray.store.manifest import Counts
-from toqb_ray.store.objects import Store
 
 _TICK = 0.25
 _HUNG_AFTER = 90.0
@@ -39,25 +40,29 @@ class _Hand:
 
 
 class Crew:
-    def __init__(
-        self, job: Job, board: Board, index: Index, store: Store, lock: Lock, budget: Amount, patience: float
-    ) -> None:
+    def __init__(self, job: Job, board: Board, output: Output, advance: Advance, patience: float) -> None:
         self.halt = ""
         self.unsaved = 0
-        self._job, self._board, self._index, self._store, self._lock = job, board, index, store, lock
-        self._patience = patience
-        self._shared_job, self._shared_index, self._index_version = ray.put(job), ray.put(index), 1
+        self._job, self._board, self._index, self._store, self._lock = (
+            job,
+            board,
+            output.index,
+            output.store,
+            output.lock,
+        )
+        self._advance, self._patience = advance, patience
+        self._shared_job, self._shared_index, self._index_version = ray.put(job), ray.put(output.index), 1
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         limiter = ray.remote(LimiterActor).options(
             num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=here
         )
-        self._limiter: Any = limiter.remote(job.lanes, budget)
+        self._limiter: Any = limiter.remote(job.lanes, advance.left)
         self._hire = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(WorkerActor).remote
         self._hands: list[_Hand] = []
         self._calls: dict[Any, _Hand] = {}
         self._dead: dict[str, Amount] = {}
         self._unmourned: list[_Hand] = []
-        self._gauge, self._gauge_call = Gauge({}, [], []), None
+        self._gauge, self._gauge_call = Gauge({}, [], [], False), None
         self._grace: float | None = None
         self._trouble = ""
         self._began = self._moved_at = time.monotonic()
@@ -152,9 +157,10 @@ class Crew:
                 return
             gauge = ray.get(self._gauge_call)
             # A limiter that has just restarted knows of fewer workers than the old one did.
-            self._gauge = Gauge(self._gauge.committed | gauge.committed, gauge.in_flight, gauge.limits)
+            self._gauge = replace(gauge, committed=self._gauge.committed | gauge.committed)
         self._dead = {name: self._gauge.committed.get(name, Amount()) for name in self._dead}
-        self._gauge_call = self._limiter.gauge.remote(self._dead)
+        allowance = self._advance.allowance(sum(self._gauge.committed.values(), Amount()), self._gauge.held_back)
+        self._gauge_call = self._limiter.gauge.remote(self._dead, allowance)
 
     def _hear(self, call: Any) -> None:
         hand = self._calls.pop(call)

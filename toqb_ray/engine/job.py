@@ -62,6 +62,8 @@ class Tally(Struct):
 
     spend: Spend = Spend()
     answered: int = 0
+    waited: float = 0.0
+    """The answers' latencies, summed."""
     throttled: int = 0
     faults: int = 0
     open_statuses: dict[str, Counter[str]] = field(default_factory=dict)

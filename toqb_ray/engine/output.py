@@ -1,24 +1,27 @@
 """A run's hold on its output: what is already finished there, and publishing the rest."""
 
+import math
 import time
 from datetime import UTC, datetime
 from functools import cache, partial
-from importlib.metadata import version
-from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
+from toqb_ray import __version__
 from toqb_ray.engine.board import Board
+from toqb_ray.engine.greeting import Greeting, greet
 from toqb_ray.engine.job import Job
 from toqb_ray.engine.plan import Plan
+from toqb_ray.engine.preflight import budget_left, budget_used
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.errors import StoreError
-from toqb_ray.llm.spend import Spend
+from toqb_ray.llm.spend import Amount, Spend
 from toqb_ray.settings import Settings
-from toqb_ray.store.journal import Index, compact, digest
+from toqb_ray.shipped import PACKAGE
+from toqb_ray.store.journal import Answer, Index, compact, digest, new_id, write_segment
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.lock import Lock
+from toqb_ray.store.lock import Beat, Lock
 from toqb_ray.store.manifest import (
     Manifest,
     check_unclaimed,
@@ -34,7 +37,8 @@ _RETRY_SECONDS = 2
 class Output:
     def __init__(self, settings: Settings, job: Job, plan: Plan) -> None:
         self.store = open_store(job.output or "")
-        self.lock = Lock(self.store)
+        self.lock = Lock(self.store, self._presume_spent)
+        self.index = Index()
         self.manifest = Manifest()
         self._settings, self._job, self._plan = settings, job, plan
         self._present: set[str] = set()
@@ -54,14 +58,18 @@ class Output:
     def __exit__(self, *_: object) -> None:
         self.lock.__exit__()
 
-    def claim(self) -> None:
-        """Mark a new output as ours, with what it is being asked to hold."""
-        if not self.manifest.domains:
+    def greet(self, watcher: Watcher) -> Greeting:
+        """Fill the index from the journal, and hear from the endpoints. What that costs is on record too."""
+        index = self.index
+        index.read(self.store)
+        endpoints = self._settings.model_dump(mode="json", include={"model", "base_url", "endpoints", "judge"})
+        known_good = bool(index) and endpoints.items() <= self.manifest.settings.items()
+        greeting = greet(self._job, known_good, budget_left(self._settings, index), watcher.note)
+        if not self.manifest.domains:  # mark a new output as ours before anything else lands in it
             self._write(self.manifest)
-
-    def has_heard_from_endpoints(self, index: Index) -> bool:
-        now = self._settings.model_dump(mode="json", include={"model", "base_url", "endpoints", "judge"})
-        return bool(index) and now.items() <= self.manifest.settings.items()
+        if greeting.answers:
+            self._journal("greeting", greeting.answers)
+        return greeting
 
     def unfinished(self) -> list[str]:
         return [name for name in self._job.assignments if not self._finished(name)]
@@ -100,6 +108,17 @@ class Output:
         self._present = set(self.manifest.files())
         self._tidy()
 
+    def _presume_spent(self, crashed: Beat) -> None:
+        if crashed.promise != Amount():
+            self.index.read(self.store)
+            gap = crashed.promise - budget_used(self._settings, self.index)
+            tokens, usd = max(0, math.ceil(gap.tokens)), max(0, gap.usd)
+            self._journal("presumed", [Answer(new_id(), "", "", prompt_tokens=tokens, usd=usd, presumed=True)])
+
+    def _journal(self, kind: str, answers: list[Answer]) -> None:
+        write_segment(self.store, f"{(writer := new_id())}-{kind}", answers)
+        self.index.read(self.store, writer)
+
     def _must_hold_lock(self) -> None:
         if not self.lock.held():
             raise StoreError(f"Another run has taken over {self.store.root}.")
@@ -107,7 +126,7 @@ class Output:
     def _write(self, manifest: Manifest) -> None:
         manifest = replace(
             manifest,
-            toqb_version=version("toqb-ray"),
+            toqb_version=__version__,
             updated=datetime.now(UTC).isoformat(timespec="seconds"),
             settings=self._settings.model_dump(mode="json"),
         )
@@ -133,6 +152,5 @@ class Output:
 @cache
 def _code_digest() -> str:
     """New checks re-judge stored answers, whether they come with a release or with an edit."""
-    package = Path(__file__).parents[1]
-    files = (path for folder in ("tasks", "verify") for path in sorted((package / folder).rglob("*.*")))
+    files = (path for folder in ("tasks", "verify") for path in sorted((PACKAGE / folder).rglob("*.*")))
     return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])

@@ -1,7 +1,6 @@
 """A whole run: check, read, generate, publish."""
 
 import math
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
@@ -9,20 +8,18 @@ from msgspec.structs import replace
 
 from toqb_ray.corpora.files import find_files
 from toqb_ray.engine import reading
+from toqb_ray.engine.advance import Advance
 from toqb_ray.engine.board import Board
 from toqb_ray.engine.cluster import in_session, ray_session
 from toqb_ray.engine.interrupts import deferred_signals
 from toqb_ray.engine.job import SHARD_ITEMS, Job
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import Greeting, budget_left, draft_job, load_tasks
+from toqb_ray.engine.preflight import budget_used, draft_job, load_tasks, need_output
 from toqb_ray.engine.progress import Progress, Summary, Watcher
 from toqb_ray.engine.spool import Spool
 from toqb_ray.errors import StoreError, UsageError
-from toqb_ray.llm.spend import Spend
 from toqb_ray.settings import Settings
-from toqb_ray.store.journal import Index, new_id, write_segment
-from toqb_ray.store.locations import absolute
 from toqb_ray.tasks.task import Task
 
 _ITEMS_A_WORKER = 4 * SHARD_ITEMS
@@ -32,9 +29,7 @@ _RPM_A_WORKER = 12_000
 def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = None) -> Summary:
     """Raises UsageError for a mistake that was found before spending."""
     tasks = tasks or load_tasks(settings)
-    if not settings.output:
-        raise UsageError("No output is given. Add --output, with a folder or s3://…")
-    job = draft_job(settings, tasks, absolute(settings.output))
+    job = draft_job(settings, tasks, need_output(settings))
     files = find_files(settings.input)
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
@@ -43,53 +38,49 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
         if not unread and not output.unfinished():
             return output.as_it_is(watcher)
 
-        index = Index()
-        index.read(output.store)
-        greeting = Greeting(job, watcher.note)
-        greeting.hold(output.has_heard_from_endpoints(index), budget_left(settings, index))
-        output.claim()
-        if greeting.answers:
-            write_segment(output.store, f"{(writer := new_id())}-greeting", greeting.answers)
-            index.read(output.store, writer)
-        if greeting.exhausted and not index:
+        greeting = output.greet(watcher)
+        if greeting.exhausted and not output.index:
             return Summary(output.store.root, list(job.assignments), output.manifest, stopped=greeting.exhausted)
-        job = replace(job, lanes=tuple(greeting.lanes))
 
-        cpus = os.process_cpu_count() if hasattr(os, "process_cpu_count") else os.cpu_count()
         if not in_session():
             watcher.note(f"Joining Ray at {settings.address}" if settings.address else "Starting Ray")
-        stack.enter_context(ray_session(settings.address, max(settings.workers or 1, cpus or 1)))
+        stack.enter_context(ray_session(settings.address, settings.workers))
         if unread:
             watcher.note(f"Reading {len(unread)} more files")
             reading.read_on_ray(plan, unread)
             if not output.unfinished():
                 return output.as_it_is(watcher)
-        summary = _generate(settings, job, plan, index, output, watcher)
-        return replace(summary, spend=sum((answer.spend for answer in greeting.answers), summary.spend))
+        summary = _generate(settings, greeting.job, plan, output, watcher)
+        return replace(summary, spend=summary.spend + greeting.spend)
 
 
-def _generate(settings: Settings, job: Job, plan: Plan, index: Index, output: Output, watcher: Watcher) -> Summary:
+def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher: Watcher) -> Summary:
     from toqb_ray.engine.crew import Crew
+    from toqb_ray.engine.metrics import Metrics
 
+    index = output.index
     for notice in plan.notices:
         watcher.note(notice)
     if index.damaged_lines:
         watcher.note(f"{index.damaged_lines} answers in the journal are cut off or damaged, and are ignored.")
     board = Board(plan, output.unfinished())
-    crew = Crew(job, board, index, output.store, output.lock, budget_left(settings, index), settings.patience)
+    crew = Crew(
+        job, board, output, Advance(output.lock, settings.budget, budget_used(settings, index)), settings.patience
+    )
     crew.check_nodes()
     items = sum(plan.shares[task].size for task in board.statuses)
-    spent_before = index.spend
+    spent_before, metrics = index.spend, Metrics()
 
     def report(progress: Progress) -> None:
         output.lock.progress = progress
+        metrics.export(progress)
         watcher.progress(progress)
 
     with deferred_signals() as interrupt:
         crew.work(lambda: _workers(settings, job, items), interrupt, report)
     if crew.denied_outright and not index:
         raise UsageError(crew.halt)
-    spend: Spend = crew.progress().spend
+    spend = crew.progress().spend
     board.close()
     stopped = crew.halt if board.to_retry.total() else ""
     if crew.unsaved:

@@ -47,6 +47,10 @@ class Endpoint(Section):
     def label(self) -> str:
         return self.base_url or "the embedded model"
 
+    def usd(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        price = self.price
+        return (prompt_tokens * price.input + completion_tokens * price.output) / 1e6 if price else None
+
     def resolved(self) -> Self:
         """With the URL and the key's name that the environment implies, so that every node agrees on them."""
         if self.embedded:

@@ -1,15 +1,18 @@
 """Asking an endpoint, before a run spends, whether it answers and on what terms."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.client import Client
 from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure
 from toqb_ray.llm.request import Limits, Reply, Request
+
+if TYPE_CHECKING:
+    from toqb_ray.llm.client import Client
 
 # An endpoint that takes longer is loading its model or is busy. Neither is a mistake of the user's.
 _SECONDS = 10
@@ -30,6 +33,8 @@ class Terms(Struct, frozen=True):
 
 async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms:
     """Try a small request on the real path. One that has answered before need only show that it is there."""
+    from toqb_ray.llm.client import Client  # the SDK is slow to import
+
     client = Client(endpoint, _SECONDS)
     try:
         if known_good and await _knock(client, endpoint) not in (401, 403):
@@ -43,7 +48,7 @@ async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms
         await client.close()
 
 
-async def _ask(client: Client, endpoint: Endpoint, request: Request) -> Terms | None:
+async def _ask(client: "Client", endpoint: Endpoint, request: Request) -> Terms | None:
     dialect, tries = Dialect(), 0
     while tries < _TRIES:
         try:
@@ -68,7 +73,7 @@ async def _ask(client: Client, endpoint: Endpoint, request: Request) -> Terms | 
     return None
 
 
-async def _knock(client: Client, endpoint: Endpoint) -> int:
+async def _knock(client: "Client", endpoint: Endpoint) -> int:
     try:
         await client.list_models()
     except Failure as failure:

@@ -75,9 +75,11 @@ class _Account(Struct):
 class Quota:
     def __init__(self, lanes: Sequence[Lane], budget: Amount) -> None:
         self.paces = [Pace(lane.endpoint, lane.limits) for lane in lanes]
-        self._prices = [lane.endpoint.price for lane in lanes]
+        self._endpoints = [lane.endpoint for lane in lanes]
         self._dialects = [lane.dialect for lane in lanes]
-        self._budget = budget
+        self._budget = self.allowance = budget
+        """How much of the budget may be used for now."""
+        self.held_back = False
         self._accounts: dict[str, _Account] = {}
         self._retired: set[str] = set()
         self._closed: dict[int, str] = {}
@@ -110,7 +112,7 @@ class Quota:
 
     def _grant(self, wants: list[Want], account: _Account, now: float) -> tuple[list[Permit], str]:
         in_flight = self.in_flight()
-        left = self._budget - sum(self.committed().values(), Amount())
+        committed = sum(self.committed().values(), Amount())
         # No worker may hold the whole window while another waits, or one core would do all the work.
         sharers = sum(other.active for other in self._accounts.values())
         permits: list[Permit] = []
@@ -126,13 +128,16 @@ class Quota:
             lane = min(want.lanes, key=lambda one: (start_of(one), in_flight[one] / self.paces[one].window.size))
             if start_of(lane) > now + HORIZON:
                 continue
-            n, price = min(want.n, self._dialects[lane].most_n), self._prices[lane]
-            usd = price.of(want.most_prompt_tokens, n * want.cap) if price else 0.0
+            n = min(want.n, self._dialects[lane].most_n)
+            usd = self._endpoints[lane].usd(want.most_prompt_tokens, n * want.cap) or 0
             most = Amount(want.most_prompt_tokens + n * want.cap, usd)
-            if not left.covers(most):
+            committed += most
+            if not self._budget.covers(committed):
                 # Requests in flight nearly always cost less than they reserved, which may make room.
                 return permits, "" if any(in_flight) else "The budget is reached. Raise it to go on."
-            left -= most
+            if not self.allowance.covers(committed):
+                self.held_back = True
+                break
             account.reserved += most
             account.held[lane] += 1
             in_flight[lane] += 1

@@ -14,9 +14,6 @@ class Price(Section):
     input: NonNegativeFloat
     output: NonNegativeFloat
 
-    def of(self, prompt_tokens: int, completion_tokens: int) -> float:
-        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
-
 
 class Spend(Struct, frozen=True, gc=False):
     requests: int = 0

@@ -22,7 +22,7 @@ from msgspec import Struct
 
 from toqb_ray.errors import StoreError
 from toqb_ray.llm.request import Choice
-from toqb_ray.llm.spend import Spend
+from toqb_ray.llm.spend import Amount, Spend
 from toqb_ray.store.objects import Store
 
 FOLDER = "journal"
@@ -50,6 +50,8 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     slots_in_prompt: bool = False
     judged: str = ""
     """For a judge's answer, the digest of what the judge was asked."""
+    presumed: bool = False
+    """Not an answer, but what a killed run may have spent beyond its record. Only budgets count it."""
 
     @property
     def spend(self) -> Spend:
@@ -78,7 +80,8 @@ class Index:
 
     def __init__(self) -> None:
         self.spend = Spend()
-        self.unpriced: dict[str, Spend] = defaultdict(Spend)
+        self.unpriced = Spend()
+        self.presumed = Amount()
         self.damaged_lines = 0
         self._segments: list[str] = []
         self._keys = np.empty(0, "u8")
@@ -97,7 +100,7 @@ class Index:
                     self.damaged_lines += 1
                 elif (number := int(answer.id, 16)) not in seen:
                     seen.add(number)
-                    self._count(answer)
+                    self.count(answer)
                     if answer.key:
                         new_keys.append(_prefix(answer.key))
                         new_places.append((number, len(self._segments), start, end))
@@ -128,10 +131,13 @@ class Index:
                 found[answer.key].append(answer)
         return found
 
-    def _count(self, answer: Answer) -> None:
+    def count(self, answer: Answer) -> None:
+        if answer.presumed:
+            self.presumed += Amount(answer.prompt_tokens, answer.usd or 0)
+            return
         self.spend += answer.spend
         if answer.usd is None:
-            self.unpriced[answer.model] += answer.spend
+            self.unpriced += answer.spend
 
 
 def compact(store: Store) -> None:

@@ -9,6 +9,7 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.llm.spend import Amount
 from toqb_ray.store.journal import new_id
 from toqb_ray.store.objects import Store
 
@@ -35,6 +37,7 @@ class Beat(Struct, frozen=True):
     started: float
     time: float
     progress: Any = None
+    promise: Amount = Amount()
 
     @classmethod
     def of(cls, pid: int) -> "Beat":
@@ -63,14 +66,18 @@ def read_beats(store: Store) -> dict[str, Beat]:
 
 
 class Lock:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, on_crashed: Callable[[Beat], None] = lambda _: None) -> None:
         self.name = f"{FOLDER}/{new_id()}.json"
         self.progress: Any = None
+        self.promise = self.promised = Amount()
+        """The most that the output's budget may come to through this run: as asked for, and as on record."""
         self.lost = False
         """Another run took this one for dead, as after a laptop's sleep. The output is now the other's."""
         self._store = store
         self._beat = Beat.of(os.getpid())
-        self._released = threading.Event()
+        self._on_crashed = on_crashed
+        self._released = False
+        self._due = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
 
     def __enter__(self) -> Self:
@@ -86,10 +93,14 @@ class Lock:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._released.set()
+        self._released = True
+        self._due.set()
         self._heart.join()
         with suppress(StoreError):  # the next run will find the file silent
             self._store.delete([self.name])
+
+    def beat_now(self) -> None:
+        self._due.set()
 
     def held(self) -> bool:
         self.lost = self.lost or self._store.get(self.name) is None
@@ -106,14 +117,21 @@ class Lock:
                 f"Another run is writing to {self._store.root} (process {beat.pid} on {beat.host}). "
                 "Wait for it, stop it, or choose another output."
             )
-        self._store.delete([name])
+        if last := read_beats(self._store).get(name):
+            self._on_crashed(last)
+            self._store.delete([name])
 
     def _keep_beating(self) -> None:
-        while not self._released.wait(BEAT_SECONDS):
+        while True:
+            self._due.wait(BEAT_SECONDS)
+            self._due.clear()
+            if self._released:
+                return
             with suppress(StoreError):  # workers meet the same outage, and report it
                 if self.held():
                     self._write()
 
     def _write(self) -> None:
-        beat = replace(self._beat, time=time.time(), progress=self.progress)
+        beat = replace(self._beat, time=time.time(), progress=self.progress, promise=self.promise)
         self._store.put(self.name, msgspec.json.encode(beat))
+        self.promised = beat.promise

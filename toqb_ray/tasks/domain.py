@@ -9,12 +9,10 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 from toqb_ray.config import Section, read_yaml, validate
 from toqb_ray.corpora.dialogue import Speaker, Turn
 from toqb_ray.errors import UsageError, nearest
+from toqb_ray.shipped import shipped
 from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.verify.rules import Rules
-
-# A wheel carries the built-in domains inside the package; a checkout has them beside it.
-_BUILT_IN = [parent / "configs" / "domains" for parent in Path(__file__).parents[1:3]]
 
 
 class Selection(Section):
@@ -79,8 +77,7 @@ class Domain(Rules):
 
 
 def built_in_domains() -> dict[str, Path]:
-    folder = next(folder for folder in _BUILT_IN if folder.is_dir())
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(shipped("configs/domains").glob("*.yaml"))}
 
 
 def is_domain_file(name_or_file: str) -> bool:

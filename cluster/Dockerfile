@@ -1,0 +1,20 @@
+# From the repository's root: docker build -f cluster/Dockerfile -t toqb-ray:0.1.0 .
+FROM python:3.11-slim
+
+# KubeRay's health probes call wget.
+RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /app
+COPY requirements.txt ./
+RUN pip install --no-cache-dir -r requirements.txt
+
+COPY pyproject.toml requirements-local.txt README.md LICENSE ./
+COPY configs configs
+COPY toqb_ray toqb_ray
+RUN pip install --no-cache-dir --no-deps .
+
+RUN useradd --create-home --uid 1000 toqb
+USER 1000
+WORKDIR /home/toqb
+ENV RAY_USAGE_STATS_ENABLED=0
+CMD ["toqb", "--help"]

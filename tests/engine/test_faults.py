@@ -1,0 +1,240 @@
+"""Real processes, really killed. After each fault, and one rerun at most, every item is there exactly once."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import ray
+
+from tests.conftest import S3_PORT
+from tests.support.endpoint import error
+from tests.support.in_process import ride_settings
+from tests.support.product import (
+    Notes,
+    assert_each_ride_has_one_right_query,
+    command,
+    kill_family,
+    table,
+    toqb,
+    wait_until,
+)
+from tests.support.relay import Relay
+from tests.support.rides import Ride, write_rides
+from toqb_ray.engine.run import run
+from toqb_ray.engine.status import read_status
+from toqb_ray.store.journal import Index
+from toqb_ray.store.locations import open_store
+
+pytestmark = pytest.mark.usefixtures("shared_ray")
+
+
+def actors(kind):
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if "".join(child.cmdline()).startswith(f"ray::{kind}"):
+                found.append(child)
+    return found
+
+
+def at_call(endpoint, number, action):
+    """Act once, from another thread, when the endpoint has served so many."""
+    thread = threading.Thread(target=lambda: (wait_until(lambda: len(endpoint.calls) >= number), action()))
+    thread.start()
+    return thread
+
+
+def bought_twice(endpoint):
+    return [ride for ride, count in Counter(call.ride for call in endpoint.generations).items() if count > 1]
+
+
+def saved_answers(output):
+    index = Index()
+    index.read(open_store(str(output)))
+    return index.spend.candidates
+
+
+@pytest.fixture
+def flags(tmp_path, endpoint):
+    def flags(rides, output=tmp_path / "out", own_ray=False):
+        job = [
+            "run",
+            "--domain",
+            "taxi_single",
+            "--input",
+            write_rides(tmp_path / "rides.json", rides),
+            "--output",
+            output,
+        ]
+        address = [] if own_ray else ["--address", ray.get_runtime_context().gcs_address]
+        return [*job, "--base-url", endpoint.url, "--model", "sim", *address]
+
+    return flags
+
+
+@contextmanager
+def started(*arguments, **env):
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True, "env": os.environ | env}
+    with subprocess.Popen(command(*arguments), **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                kill_family(process)
+
+
+@pytest.mark.parametrize("victim", ["WorkerActor", "LimiterActor"])
+def test_the_run_outlives_a_killed_actor_and_keeps_to_its_limits(tmp_path, endpoint, victim):
+    endpoint.latency = 0.05
+    killer = at_call(endpoint, 400, lambda: actors(victim)[0].kill())
+    summary = run(ride_settings(tmp_path, endpoint, 800, rpm=6000, workers=2, budget_tokens=10**6), Notes())
+    killer.join()
+    assert summary.complete
+    assert_each_ride_has_one_right_query(tmp_path / "out", 800)
+    times = [call.at for call in endpoint.generations]
+    assert min(later - earlier for earlier, later in zip(times, times[300:], strict=False)) > 2.5
+    assert len(bought_twice(endpoint)) <= (250 if victim == "WorkerActor" else 0)
+
+
+def test_an_item_that_always_crashes_its_worker_is_set_aside(tmp_path, endpoint):
+    def kill_the_sender(request, body):
+        if Ride.in_prompt(body["messages"][-1]["content"]) == Ride.numbered(5):
+            for worker in actors("WorkerActor"):
+                worker.kill()
+            return "hang"
+        return None
+
+    endpoint.intercept = kill_the_sender
+    assert run(ride_settings(tmp_path, endpoint, 70, workers=1), Notes()).complete
+    assert table(tmp_path / "out", "queries")["id"].n_unique() == 69
+    ((name, status, reason),) = table(tmp_path / "out", "rejected").select("id", "status", "reason").rows()
+    assert (name, status, reason.startswith("set aside: it crashed its worker")) == ("RIDE5", "failed", True)
+
+    endpoint.intercept = None
+    run(ride_settings(tmp_path, endpoint, 70, retry_failed=True), Notes())
+    assert_each_ride_has_one_right_query(tmp_path / "out", 70)
+
+
+def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, endpoint, bucket):
+    with Relay(S3_PORT) as relay:
+        for calls in (300, 600):
+            with started(*flags(900, bucket, own_ray=calls == 300), "--rpm", 4800) as process:
+                wait_until(lambda calls=calls: len(endpoint.calls) >= calls)
+                kill_family(process)
+        assert read_status(bucket).state == "crashed"
+        with started(*flags(900, bucket), AWS_ENDPOINT_URL=relay.url) as process:
+            relay.watch = lambda data: data.startswith(b"PUT") and b"/candidates/" in data[:99] and kill_family(process)
+            assert process.wait(120) == -signal.SIGKILL
+    assert open_store(bucket).sizes("queries")
+    bought = len(endpoint.calls)
+    assert toqb(*flags(900, bucket)).returncode == 0
+    assert_each_ride_has_one_right_query(bucket, 900)
+    assert len(endpoint.calls) == bought
+    assert len(bought_twice(endpoint)) <= 2 * 80 * 2.5  # two kills, at 80 a second
+
+
+def test_a_budget_holds_across_a_hard_kill(flags, endpoint):
+    arguments = [*flags(1500), "--budget-tokens", 100_000, "--rpm", 6000]
+    with started(*arguments) as process:
+        wait_until(lambda: len(endpoint.calls) >= 300)
+        kill_family(process)
+    assert "budget" in toqb(*arguments).stderr
+    assert 50_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 100_000
+
+
+def test_ctrl_c_saves_what_is_in_flight_and_a_second_run_meanwhile_is_refused(flags, endpoint, tmp_path):
+    endpoint.latency, arguments = 0.5, flags(600, own_ray=True)
+    with started(*arguments, "--rpm", 1200) as process:
+        wait_until(lambda: len(endpoint.calls) >= 40)
+        second = toqb(*arguments)
+        assert (second.returncode, f"process {process.pid}" in second.stderr) == (2, True)
+        assert "running" in toqb("status", tmp_path / "out").stdout
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        printed = process.communicate()[1]
+    assert (process.returncode, "To continue, run:\n  toqb run --domain" in printed) == (130, True)
+    assert table(tmp_path / "out", "queries").height == len(endpoint.generations) < 600
+    assert read_status(str(tmp_path / "out")).state == "unfinished"
+    endpoint.latency = 0
+    assert toqb(*flags(600)).returncode == 0
+    assert_each_ride_has_one_right_query(tmp_path / "out", 600)
+    assert not bought_twice(endpoint)
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("429s", "HTTP 429"), ("hanging", "no reply"), ("dead", "connect")])
+def test_a_run_that_gets_no_answers_stops_and_can_be_continued(tmp_path, endpoint, fault, cause):
+    if fault == "dead":
+        at_call(endpoint, 30, endpoint.__exit__)
+    else:
+        endpoint.intercept = lambda *_: (
+            None if len(endpoint.calls) < 30 else "hang" if fault == "hanging" else error(429)
+        )
+    summary = run(ride_settings(tmp_path, endpoint, 200, patience=3, rpm=6000), Notes())
+    assert "Nothing was answered for 3 s" in summary.stopped
+    assert cause in summary.stopped
+    assert summary.manifest.domains["taxi_single"].counts.total == 200
+    with type(endpoint)() as mended:
+        assert run(ride_settings(tmp_path, mended, 200), Notes()).complete
+        assert len(mended.generations) == summary.to_retry
+    assert_each_ride_has_one_right_query(tmp_path / "out", 200)
+
+
+def test_while_s3_is_down_nothing_is_bought_and_nothing_is_lost(flags, endpoint, bucket):
+    with (
+        Relay(S3_PORT) as relay,
+        started(*flags(1200, bucket, own_ray=True), "--rpm", 6000, AWS_ENDPOINT_URL=relay.url) as process,
+    ):
+        wait_until(lambda: len(endpoint.calls) >= 100)
+        relay.down = True
+        time.sleep(30)
+        assert len(endpoint.calls) < 900
+        relay.down = False
+        assert process.wait(120) == 0, process.stderr.read()
+    assert_each_ride_has_one_right_query(bucket, 1200)
+    assert saved_answers(bucket) == len(endpoint.generations) == 1200
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of 1 MB, in a mount namespace of its own."""
+    (mount := tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=1m none "$0" && echo mounted && read line'
+    try:
+        holder = subprocess.Popen(["unshare", "-rm", "sh", "-c", script, mount], stdin=-1, stdout=-1)
+    except FileNotFoundError:
+        pytest.skip("needs Linux's unshare")
+    with holder:
+        if holder.stdout.readline() != b"mounted\n":
+            pytest.skip("mount namespaces are not allowed here")
+        yield Path(f"/proc/{holder.pid}/root{mount}")
+
+
+def test_a_full_disk_stops_the_run_and_it_continues_once_there_is_room(tmp_path, endpoint, small_disk):
+    def fill():
+        with suppress(OSError), (small_disk / "ballast").open("wb", buffering=0) as file:
+            file.write(bytes(2**20))
+
+    filler = at_call(endpoint, 250, fill)
+    settings = ride_settings(tmp_path, endpoint, 700, output=str(small_disk / "out"), rpm=6000, patience=4)
+    summary = run(settings, Notes())
+    filler.join()
+    assert ("No space left" in summary.stopped, len(endpoint.calls) < 700) == (True, True)
+    (small_disk / "ballast").unlink()
+    assert run(settings, Notes()).complete
+    assert_each_ride_has_one_right_query(small_disk / "out", 700)
+
+
+def test_a_cut_off_journal_costs_only_the_answers_that_were_cut(tmp_path, endpoint):
+    run(ride_settings(tmp_path, endpoint, 50), notes := Notes())
+    (segment,) = (tmp_path / "out/journal").iterdir()
+    lines = sorted(segment.read_bytes().splitlines(keepends=True), key=len)
+    segment.write_bytes(b"".join(lines)[:-30])
+    assert run(ride_settings(tmp_path, endpoint, 51), notes).complete
+    assert_each_ride_has_one_right_query(tmp_path / "out", 51)
+    assert (len(bought_twice(endpoint)), any("cut off" in note for note in notes)) == (1, True)

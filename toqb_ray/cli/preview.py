@@ -1,0 +1,61 @@
+"""`toqb preview`."""
+
+from argparse import Namespace
+
+from toqb_ray.cli.display import Display, spend_line
+from toqb_ray.cli.main import STOPPED_EARLY
+from toqb_ray.cli.run import settings_from
+from toqb_ray.cli.terminal import dollars, duration, results, say, show, table
+from toqb_ray.engine.preview import Preview, Trial
+from toqb_ray.engine.preview import preview as try_a_few
+from toqb_ray.llm.spend import Spend
+from toqb_ray.settings import Settings
+
+_MOST_CANDIDATES_SHOWN = 8
+
+
+def preview(options: Namespace) -> int:
+    settings = settings_from(options)
+    result = try_a_few(settings, Display(), options.items)
+    for trial in result.trials:
+        _show_trial(trial)
+    if result.forecasts:
+        _show_forecast(result, settings)
+    kept = f"kept in {settings.output} for the run" if settings.output else "not kept: give --output to keep them"
+    say(f"This preview: {spend_line(result.spend)}. Its answers are {kept}.")
+    if result.stopped:
+        say(f"Stopped: {result.stopped}", "yellow")
+    return STOPPED_EARLY if result.stopped else 0
+
+
+def _show_trial(trial: Trial) -> None:
+    show(f"── {trial.domain} · {trial.item['id']} · {trial.item['status']}", "bold")
+    for message in trial.messages:
+        show(f"[{message.role}] {message.content}", "dim")
+    show()
+    for candidate in trial.candidates[:_MOST_CANDIDATES_SHOWN]:
+        show(f"{'✗' if candidate['faults'] else '✓'} {candidate['query']}", "" if candidate["faults"] else "green")
+        for fault in candidate["faults"]:
+            show(f"    {fault['kind']}: {fault['detail']}", "yellow")
+    if len(trial.candidates) > _MOST_CANDIDATES_SHOWN:
+        show(f"  and {len(trial.candidates) - _MOST_CANDIDATES_SHOWN} more", "dim")
+    if trial.item["status"] == "failed":
+        show(trial.reason, "yellow")
+    show()
+
+
+def _show_forecast(result: Preview, settings: Settings) -> None:
+    lines = [(name, forecast.items, forecast.spend) for name, forecast in result.forecasts.items()]
+    total = sum((spend for *_, spend in lines), Spend())
+    if len(lines) > 1:
+        lines.append(("total", sum(items for _, items, _ in lines), total))
+    unpriced = "free" if settings.embedded else "no price given"
+    rows = [
+        (name, items, one.requests, one.tokens, dollars(one.usd) if one.usd else unpriced) for name, items, one in lines
+    ]
+    show(f"The whole run, estimated from these {len(result.trials)} items (--items tries more):", "bold")
+    results.print(table(["domain", "items", "requests", "tokens", "cost"], rows))
+    if result.seconds:
+        show(f"About {duration(result.seconds)}, at {result.bound_by}.")
+    if total.usd > settings.budget.usd or total.tokens > settings.budget.tokens:
+        show("That is over the budget, so the run would stop early.", "yellow")

@@ -1,0 +1,32 @@
+"""`toqb status`."""
+
+import time
+from argparse import Namespace
+
+from toqb_ray.cli.display import done_line, outcome_table, spend_line, status_line
+from toqb_ray.cli.terminal import duration, print_json, results, show
+from toqb_ray.engine.status import read_status
+
+
+def status(options: Namespace) -> None:
+    found = read_status(options.output)
+    manifest = found.manifest
+    if options.json:
+        counts = {name: partition.counts for name, partition in manifest.domains.items()}
+        print_json({"state": found.state, "progress": found.progress, "domains": counts, "spend": manifest.spend})
+        return
+    if beat := found.beat:
+        show(
+            f"{found.state}: process {beat.pid} on {beat.host}, heard {duration(max(0, time.time() - beat.time))} ago",
+            "bold",
+        )
+    else:
+        show(f"{found.state}: last published {manifest.updated}", "bold")
+    if found.progress:
+        for line in filter(None, [done_line(found.progress), status_line(found.progress), found.progress.trouble]):
+            show(line)
+    if manifest.domains:
+        results.print(outcome_table(manifest, list(manifest.domains)))
+        show(f"Published so far: {spend_line(manifest.spend)}.")
+    if found.state in ("crashed", "unfinished"):
+        show("Running the same command again continues it.")

@@ -1,0 +1,144 @@
+"""A few items taken all the way in this process, and what they suggest the whole run will take."""
+
+import math
+import random
+from collections.abc import Sequence
+from contextlib import ExitStack
+from statistics import fmean
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.corpora.files import find_files
+from toqb_ray.engine.greeting import greet
+from toqb_ray.engine.in_process import wait_for, work_here
+from toqb_ray.engine.job import SHARD_ITEMS, Finished, Job, Shard, Tally, encode_items
+from toqb_ray.engine.output import Output
+from toqb_ray.engine.plan import Plan, Share
+from toqb_ray.engine.preflight import budget_left, draft_job, load_tasks
+from toqb_ray.engine.progress import Watcher
+from toqb_ray.engine.reading import read_here
+from toqb_ray.engine.spool import Spool
+from toqb_ray.llm.pace import Pace
+from toqb_ray.llm.request import Message, Request
+from toqb_ray.llm.spend import Spend
+from toqb_ray.settings import Settings
+from toqb_ray.store.journal import Index
+from toqb_ray.store.locations import absolute
+from toqb_ray.tasks.experience import Experience
+from toqb_ray.tasks.task import Brief, Skip
+
+_MEASURED = 200
+"""Prompts a domain whose size is measured, which is free."""
+_ASSUMED_IN_FLIGHT = 64
+_FORECAST = ("requests", "prompt_tokens", "completion_tokens", "usd")
+
+
+class Trial(Struct, frozen=True):
+    domain: str
+    messages: tuple[Message, ...]
+    item: dict[str, Any]
+    candidates: list[dict[str, Any]]
+    reason: str
+
+
+class Forecast(Struct, frozen=True):
+    items: int
+    spend: Spend
+    charged_tokens: float
+    """Against a token quota, which counts output caps."""
+
+
+class Preview(Struct, frozen=True):
+    trials: list[Trial]
+    forecasts: dict[str, Forecast]
+    seconds: float | None
+    bound_by: str
+    spend: Spend
+    stopped: str
+
+
+def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
+    """With an output in the settings, the answers go to its journal, and the run will not buy them again."""
+    tasks = load_tasks(settings)
+    job = draft_job(settings, tasks, settings.output and absolute(settings.output))
+    with ExitStack() as stack:
+        plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
+        read_here(plan, find_files(settings.input), math.inf)
+        for notice in plan.notices:
+            watcher.note(notice)
+        if job.output:
+            output = stack.enter_context(Output(settings, job, plan))
+            greeting, index = output.greet(watcher), output.index
+        else:
+            greeting, index = greet(job, False, settings.budget, watcher.note), Index()
+            for answer in greeting.answers:
+                index.count(answer)
+        samples = {name: _sample(plan, share, max(count, _MEASURED)) for name, share in plan.shares.items()}
+        askable = {name: [pair for pair in sample if not isinstance(pair[1], Skip)] for name, sample in samples.items()}
+        tried = {
+            (shard.task, shard.position): (shard, brief) for pairs in askable.values() for shard, brief in pairs[:count]
+        }
+        shards = [shard for shard, _ in tried.values()]
+        finished, tally, stopped = wait_for(
+            work_here(greeting.job, shards, budget_left(settings, index), settings.patience, index)
+        )
+    finished.sort(key=lambda one: list(tried).index((one.task, one.position)))
+    trials = [_trial(one, tried[one.task, one.position][1]) for one in finished]
+    forecasts = {
+        name: _forecast(plan.shares[name].size, len(samples[name]), [brief for _, brief in pairs], answered)
+        for name, pairs in askable.items()
+        if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
+    }
+    seconds, bound_by = _duration(greeting.job, list(forecasts.values()), tally)
+    return Preview(trials, forecasts, seconds, bound_by, tally.spend + greeting.spend, stopped)
+
+
+def _sample(plan: Plan, share: Share, size: int) -> list[tuple[Shard, Any]]:
+    """Items from all over the input, the same ones each time, each as a shard of its own with its brief."""
+    sample = []
+    for position in random.Random(0).sample(range(share.size), min(size, share.size)):
+        item = plan.items(share.tickets[position // SHARD_ITEMS])[position % SHARD_ITEMS]
+        sample.append((Shard(share.task.name, position, encode_items([item])), share.task.brief(item)))
+    return sample
+
+
+def _trial(finished: Finished, brief: Brief) -> Trial:
+    rows = {table: msgspec.json.Decoder().decode_lines(lines) for table, lines in finished.tables.items()}
+    reason = "".join(row["reason"] for row in rows["rejected"])
+    return Trial(finished.task, brief.wording().messages, rows["items"][0], rows["candidates"], reason)
+
+
+def _forecast(items: int, sampled: int, briefs: Sequence[Brief], trials: Sequence[Trial]) -> Forecast:
+    asked = items * len(briefs) / sampled
+    # The few that were tried may be longer or shorter than the rest.
+    size = fmean(_size(brief.wording().messages) for brief in briefs) / fmean(_size(trial.messages) for trial in trials)
+    requests, prompt, completion, usd = (asked * fmean(trial.item[name] for trial in trials) for name in _FORECAST)
+    candidates = asked * fmean(len(trial.candidates) for trial in trials)
+    cap = fmean(Experience().cap(brief.length) for brief in briefs)
+    spend = Spend(round(requests), round(candidates), round(prompt * size), round(completion * size), usd * size)
+    return Forecast(items, spend, spend.prompt_tokens + max(candidates * cap, spend.completion_tokens))
+
+
+def _size(messages: tuple[Message, ...]) -> int:
+    return Request("", messages, 1, 0).prompt_tokens
+
+
+def _duration(job: Job, forecasts: list[Forecast], tally: Tally) -> tuple[float | None, str]:
+    """The run takes as long as its tightest limit makes it."""
+    lanes = [job.lanes[lane] for lane in job.generating]
+    limits = [Pace(lane.endpoint, lane.limits).limits for lane in lanes]
+    rpm, tpm = sum(one.rpm or math.inf for one in limits), sum(one.tpm or math.inf for one in limits)
+    requests = sum(forecast.spend.requests for forecast in forecasts)
+    bounds = [
+        (60 * requests / rpm, f"{rpm:,.0f} requests a minute"),
+        (60 * sum(forecast.charged_tokens for forecast in forecasts) / tpm, f"{tpm:,.0f} tokens a minute"),
+    ]
+    given = sum(lane.endpoint.concurrency or math.inf for lane in lanes)
+    if tally.answered and (given < math.inf or min(rpm, tpm) == math.inf):
+        in_flight = given if given < math.inf else _ASSUMED_IN_FLIGHT
+        guess = "" if given < math.inf else ", a guess, since the endpoint states no limit"
+        bounds.append((requests * tally.waited / tally.answered / in_flight, f"{in_flight:g} in flight{guess}"))
+    seconds, bound_by = max(bounds)
+    return seconds or None, bound_by

@@ -1,0 +1,33 @@
+"""How an output stands, told from the output alone, so that any machine can ask."""
+
+import time
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.engine.progress import Progress
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.lock import Beat, read_beats
+from toqb_ray.store.manifest import Manifest, require_manifest
+
+_QUIET_SECONDS = 60
+
+
+class Status(Struct, frozen=True):
+    state: Literal["running", "crashed", "unfinished", "finished"]
+    manifest: Manifest
+    beat: Beat | None = None
+    progress: Progress | None = None
+
+
+def read_status(output: str) -> Status:
+    store = open_store(output)
+    beat = max(read_beats(store).values(), key=lambda one: one.time, default=None)
+    manifest = require_manifest(store)
+    if beat is None:
+        finished = manifest.domains and all(partition.fingerprint for partition in manifest.domains.values())
+        return Status("finished" if finished else "unfinished", manifest)
+    alive = beat.alive()
+    running = time.time() - beat.time < _QUIET_SECONDS if alive is None else alive
+    return Status("running" if running else "crashed", manifest, beat, msgspec.convert(beat.progress, Progress | None))
