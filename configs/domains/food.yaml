@@ -31,6 +31,9 @@ aliases:
   large: [big, huge]
   extra large: [xl]
   loaded: [with everything, with everything on, everything on, the works]
+  extra: [heavy on]
+  light: [easy on]
+  cokezero: coke zero
   welldone: [well done]
   liter: l
   cheddar: [cheddar cheese]
@@ -39,20 +42,14 @@ aliases:
   provolone: [provolone cheese]
   feta: [feta cheese]
   swiss: [swiss cheese]
-  naan: [naan bread]
-  pita: [pita bread]
-  sourdough: [sourdough bread]
-  cashew: [cashew nut]
+  tuna: tuna fish
   ahi: [ahi tuna]
-  focaccia: focaccia bread
   brisket: beef brisket
-  gyro: gyro sandwich
-  grilled cheese: grilled cheese sandwich
   coleslaw: [slaw, cole slaw]
   without: leave the
   kebab: [kabob, kebob, kabab]
   soda: [soft drink, pop]
-generic: [restaurant]
+generic: [restaurant, bread, sandwich, pasta, noodles, soup, fish, meat, nuts, seeds, seasoning, soda]
 vocabulary: [
   takeout, food, meal, dish, cuisine, restaurant, menu, eat, hungry, cook, feed, breakfast, lunch, dinner, drink, beverage, dessert,
   appetizer, entree, topping, ingredient, condiment, flavor, size, serving, portion, piece, slice, strip, bowl, plate,

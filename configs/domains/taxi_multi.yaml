@@ -39,10 +39,10 @@ aliases:
   bnb: [bed and breakfast, b and b]
   wifi: [wi-fi, internet, wireless]
   centre: [central, downtown, middle of town]
-  north: [northern]
-  south: [southern]
-  east: [eastern]
-  west: [western]
+  north: [northern, northside, northend]
+  south: [southern, southside, southend]
+  east: [eastern, eastside, eastend]
+  west: [western, westside, westend]
   cheap: [inexpensive, budget, low-cost, low-priced, affordable, economical, cheaper, cheapest, not too expensive, not expensive]
   moderate: [mid-priced, mid-range, midrange, mid-price, medium-priced, reasonably priced, average price]
   expensive: [pricey, pricy, upscale, high-end, upmarket, luxury, fine dining, costly, high-priced]
@@ -52,7 +52,7 @@ aliases:
   concerthall: [concert hall]
   multiple sports: [mutliple sports]
 generic: [hotel, guesthouse, bnb, restaurant, bar, train]
-vocabulary: [vehicle, driver, model, colour, cambridge, free, access, entrance, admission, seat, ticket, sleep, venue, establishment]
+vocabulary: [vehicle, driver, model, colour, cambridge, free, access, entrance, admission, seat, ticket, sleep, menu, venue, establishment]
 results: [black, white, red, yellow, blue, grey, gray, audi, bmw, ford, honda, lexus, skoda, tesla, toyota, volkswagen, volvo]
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.

@@ -97,3 +97,19 @@ def test_corrections_replace_and_remove_annotations(prepare):
 )
 def test_only_a_dialogue_without_a_request_has_nothing_to_ask(prepare, lines, reason):
     assert prepare("taxi_single", *lines).nothing_to_ask == reason
+
+
+def test_a_time_that_the_corpus_copies_to_the_other_end_is_not_published_there(prepare):
+    checklist = prepare(
+        "taxi_single",
+        ("U: I need a taxi arriving by 23:30.", {"taxi-arriveby": "23:30"}),
+        ("U: From Yew Mill.", {"taxi-departure": "yew mill", "taxi-leaveat": "23:30", "taxi-arriveby": []}),
+    )
+    verdict = checklist.check("I need a taxi from Yew Mill, arriving by 23:30.")
+    assert (verdict.ok, [slot.name for slot in verdict.slots]) == (True, ["taxi-arriveby", "taxi-departure"])
+    assert not checklist.check("I need a taxi from Yew Mill, leaving at 23:30.").ok
+
+
+def test_the_users_count_overrules_the_annotated_one(prepare):
+    checklist = prepare("taxi_multi", ("U: A hotel for 2 nights.", {"hotel-bookstay": "3"}))
+    assert settled(checklist) == {"hotel-bookstay": ("2", True)}

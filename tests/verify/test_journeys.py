@@ -33,6 +33,8 @@ def test_a_faithful_query_passes_in_any_wording(ride, query):
         ("I need a taxi to Noodle Barn Fen End from the Orrery Hotel by 17:30.", "swapped"),
         (f"{FROM_TO}, leaving at 17:30.", "swapped"),
         (f"{FROM_TO} at 17:30.", "swapped"),
+        ("I need a taxi from Noodle Barn Fen End and the Orrery Hotel, arriving by 17:30.", "swapped"),
+        ("I am Noodle Barn Fen End. I need a taxi to the Orrery Hotel by 17:30.", "missing"),
         (f"{FROM_TO}. I don't need to arrive by 17:30.", "negation"),
         (f"{FROM_TO} by 17:30 for three people.", "invented"),
         (f"{FROM_TO} by 17:30, with my dog.", "invented"),

@@ -48,7 +48,7 @@ class Checklist:
             exact=evidence.names.terms,
             doubtful=order.doubtful if order else [],
         )
-        self._services = Services(wishes, profile)
+        self._services = Services(wishes, evidence.said, profile)
         self._transcript = Transcript(dialogue.turns)
         self.nothing_to_ask = "" if annotated else _why_nothing_is_asked(dialogue)
         self.verified_by = ("slots", "turns") if annotated else ("turns",)

@@ -7,24 +7,29 @@ words and the annotation disagree on a role or a yes, the words win.
 from collections.abc import Iterator
 from itertools import pairwise
 
-from toqb_ray.verify.english import listed, spelled, terms_of
+from toqb_ray.verify.english import NAME, TIME, listed, spelled, terms_of
 from toqb_ray.verify.evidence import Entry, Evidence, History
 from toqb_ray.verify.lexicon import words_in
 from toqb_ray.verify.polarity import is_asked_about
 from toqb_ray.verify.roles import OPPOSITE, place_of_time, place_role, time_bound, time_role
 from toqb_ray.verify.rules import Role
-from toqb_ray.verify.values import Value, value_of
+from toqb_ray.verify.values import Span, Value, find, value_of
 from toqb_ray.verify.wishes import Wish
 
 _CORRECTIONS = listed("corrections")
 _WITHDRAWALS = _CORRECTIONS | terms_of("not any")
 _SETBACKS = spelled("setbacks")
 _BOOKED_TIME = {("book", "time"), ("reserv", "time")}
+_LIKENESS = terms_of("same similar near nearby close")
 _LATE = terms_of("afternoon evening tonight")
 
 
 def settled_wishes(evidence: Evidence) -> list[Wish]:
-    histories = [history for history in evidence.histories if not _moved_across(history, evidence)]
+    histories = [
+        history
+        for history in evidence.histories
+        if not _moved_across(history, evidence) and not _is_misfiled(history, evidence)
+    ]
     wishes = _with_spoken_roles([_settle(history, evidence) for history in histories], evidence)
     wishes += _corrections(evidence)
     named = [wish for wish in wishes if wish.type.kind == "name"]
@@ -32,7 +37,21 @@ def settled_wishes(evidence: Evidence) -> list[Wish]:
         for venue in named:
             if place.role and not venue.role and any(map(place.values[0].overlaps, venue.values + venue.outdated)):
                 place.source = venue.service
+                place.unclear = place.unclear or _is_contradicted(place, place.role, evidence)
     return wishes
+
+
+def _mentions(wish: Wish, evidence: Evidence) -> list[Span]:
+    return find(wish.values[0].keys, wish.type, evidence.said)
+
+
+def _is_contradicted(place: Wish, role: Role, evidence: Evidence) -> bool:
+    """The user only ever speaks of going *to* the restaurant, and the annotation has it as the start."""
+    terms, services = evidence.said.terms, evidence.profile.services
+    spans = _mentions(place, evidence)
+    spans += [(at, at + 1) for at, term in enumerate(terms) if services.get(term) == place.source]
+    roles = {place_role(terms, *span) for span in spans if terms[span[0] - 1] != "to" or terms[span[0]] == NAME}
+    return OPPOSITE[role] in roles and role not in roles
 
 
 def _corrections(evidence: Evidence) -> Iterator[Wish]:
@@ -44,12 +63,13 @@ def _corrections(evidence: Evidence) -> Iterator[Wish]:
 
 def _moved_across(history: History, evidence: Evidence) -> bool:
     """The value went to the other end of its journey: "actually, I must be there by three"."""
-    last = history.entries[-1]
-    if not history.type.role or last.dropped is None:
+    last, role = history.entries[-1], history.type.role
+    if not role or last.dropped is None:
         return False
-    counterpart = evidence.profile.counterpart(history.name, history.type.role)
-    held = (other.entries[-1] for other in evidence.histories if other.name == counterpart)
-    return any(entry.dropped is None and entry.value.overlaps(last.value) for entry in held)
+    return OPPOSITE[role] in _roles(role, last.mentions[-1:], evidence) and any(
+        other.type.role == OPPOSITE[role] and other.entries[-1].value.overlaps(last.value)
+        for other in evidence.histories
+    )
 
 
 def _settle(history: History, evidence: Evidence) -> Wish:
@@ -74,6 +94,7 @@ def _settle(history: History, evidence: Evidence) -> Wish:
         # Whoever asks for "a hotel" has not thereby chosen the type `hotel`.
         wish.required = not offered and (history.service,) not in final.value.keys
     wish.referred = not final.own and not type_.optional and _refers(final, history, evidence)
+    wish.exclusive = wish.required and type_.kind == "choice" and _is_exclusive(final, history, evidence)
     if type_.role:
         wish.role = _spoken_role(type_.role, final, evidence)
     if type_.kind == "time":
@@ -156,10 +177,32 @@ def _changed_mind(old: Entry, new: Entry, history: History, evidence: Evidence) 
 
 
 def _withdrawn(entry: Entry, history: History, evidence: Evidence) -> bool:
-    """Corpora lose slots by accident, so a dropped one counts only if that turn takes something back."""
+    """Corpora lose slots by accident, so a dropped one counts only if that turn takes back or replaces it."""
     if entry.dropped is None:
         return False
-    return bool(history.type.role) or not _WITHDRAWALS.isdisjoint(evidence.speech.terms_of(entry.dropped))
+    start, end = evidence.speech.span_of(entry.dropped)
+    terms = evidence.said.terms[start:end]
+    replaced = history.type.role is not None and (TIME if history.type.kind == "time" else NAME) in terms
+    return replaced or not _WITHDRAWALS.isdisjoint(terms)
+
+
+def _is_misfiled(history: History, evidence: Evidence) -> bool:
+    """A train's slot, filled in a dialogue in which the user only ever speaks of a taxi."""
+    services = evidence.profile.services
+    if not history.type.role or history.service not in evidence.profile.rules.services:
+        return False
+    named = set(map(services.get, evidence.speech.terms))
+    journeys = {other.service for other in evidence.histories if other.type.role}
+    return history.service not in named and not journeys.isdisjoint(named)
+
+
+def _is_exclusive(entry: Entry, history: History, evidence: Evidence) -> bool:
+    if entry.own != entry.mentions or not _LIKENESS.isdisjoint(evidence.said.terms):
+        return False
+    # The system may have said it of what it offered for another service, and the user have taken that.
+    words = [word[:4] for word in entry.value.text.lower().split()]
+    elsewhere = (turn for turn in evidence.turns if all(slot.service != history.service for slot in turn.slots))
+    return not any(turn.speaker == "system" and all(word in turn.text.lower() for word in words) for turn in elsewhere)
 
 
 def _refers(entry: Entry, history: History, evidence: Evidence) -> bool:
@@ -172,13 +215,17 @@ def _refers(entry: Entry, history: History, evidence: Evidence) -> bool:
     return points and bool(entry.mentions and history.type.role)
 
 
-def _spoken_role(annotated: Role, entry: Entry, evidence: Evidence) -> Role:
+def _roles(annotated: Role, spans: list[Span], evidence: Evidence) -> set[Role | None]:
+    """The roles that the user's words give outright."""
     terms = evidence.said.terms
-    spans = [span for span in entry.own if evidence.speech.turn_at(span[0]) >= entry.turn]
     if annotated in ("from", "to"):
-        roles = {place_role(terms, *span) for span in spans}
-    else:
-        roles = {role for role, outright in (time_role(terms, *span) for span in spans) if outright}
+        return {place_role(terms, *span) for span in spans}
+    return {role for role, outright in (time_role(terms, *span) for span in spans) if outright}
+
+
+def _spoken_role(annotated: Role, entry: Entry, evidence: Evidence) -> Role:
+    spans = [span for span in entry.own if evidence.speech.turn_at(span[0]) >= entry.turn]
+    roles = _roles(annotated, spans, evidence)
     return OPPOSITE[annotated] if OPPOSITE[annotated] in roles and annotated not in roles else annotated
 
 
@@ -195,7 +242,9 @@ def _with_spoken_roles(wishes: list[Wish], evidence: Evidence) -> list[Wish]:
                 wish.name = name
             elif rival.values[0].overlaps(wish.values[0]):
                 continue
-            elif rival.type.kind == "name" and not rival.required:
+            elif rival.type.kind == "name" and rival.role not in _roles(
+                annotated, _mentions(rival, evidence), evidence
+            ):
                 rival.name, rival.role, wish.name = wish.name, annotated, name
                 steady[rival.name] = rival
             else:

@@ -58,8 +58,9 @@ class Evidence:
 
     def system_offered(self, value: Value, before: int) -> bool:
         """Whether the system named it before this position in the user's words."""
+        starts = [word[:4] for word in value.text.lower().split() if word != "the"]
         for turn in self.turns[: self.speech.turn_at(before)]:
-            if turn.speaker == "system" and any(core[0][:3] in turn.text.lower() for core in value.phrases):
+            if turn.speaker == "system" and any(map(turn.text.lower().__contains__, starts)):
                 terms = self.profile.lexicon.terms(turn.text)
                 if any(all(_closest(term, terms, 80) is not None for term in core) for core in value.phrases):
                     return True
@@ -109,10 +110,24 @@ class Evidence:
             if not self.profile.common.issuperset(typed) and (key := self.names.add(typed)):
                 entry.value.keys.append(key)
 
+    def _prefer_spoken_count(self, entry: Entry, type_: SlotType) -> None:
+        """Where the turn says "2 nights" and the annotation 3, it is 2."""
+        start, end = self.speech.span_of(entry.turn)
+        within = [number for number in self.said.numbers if start <= number.start < end]
+        counted = [
+            number.value
+            for number in within
+            if number.unit in type_.cues and self.said.terms[number.end : number.end + 1] == [number.unit]
+        ]
+        if len(counted) == 1 and all(number.value not in entry.value.keys for number in within):
+            entry.value = Value(counted[0], [counted[0]])
+
     def _find_mentions(self) -> None:
         claims: dict[Span, list[tuple[History, int]]] = {}
         for history in self.histories:
             for entry in history.entries:
+                if history.type.kind == "count":
+                    self._prefer_spoken_count(entry, history.type)
                 entry.mentions = find(entry.value.keys, history.type, self.said)
                 for span in entry.mentions:
                     claims.setdefault(span, []).append((history, entry.turn))

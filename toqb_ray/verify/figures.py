@@ -77,6 +77,8 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
         return None
     elif ahead[length : length + 2] in (["at", "night"], ["in", "the"]) and (half := _daypart(ahead[length:][:3])):
         length, certain = length + (2 if ahead[length] == "at" else 3), certain or before != "for"
+    elif ahead[length] == "tonight":
+        length, half = length + 1, _DAYPARTS["tonight"]
     else:
         half = _daypart(ahead[length : length + 4])
         half = _daypart(behind[:3]) if half is None and "night" not in behind else half

@@ -133,7 +133,7 @@ class Grounds:
                 runs.append([at, at + 1])
         for start, end in runs:
             sources = [not set(terms[start:end]).isdisjoint(text.terms) for text in self._others]
-            yield Stray("word", start, end, query.quote(start, end), _origin(sources))
+            yield Stray("word", start, end, query.quote(start, end).removesuffix(" ."), _origin(sources))
 
     def _is_wording(self, query: Reading, at: int) -> bool:
         term, word = query.terms[at], query.words[at]
@@ -150,6 +150,8 @@ class Grounds:
         if first in ("am", "be") or (at and query.words[at - 1] in ("i'm", "we're")):
             return word.endswith("ing")
         if first in _BEFORE_VERB or (first == "to" and second in _BEFORE_INFINITIVE):
+            return True
+        if word.endswith("ed") and query.terms[at + 1 : at + 2] in (["in"], ["with"]):
             return True
         takes_object = first not in _BEFORE_NOUN and not _OBJECTS.isdisjoint(query.terms[at + 1 : at + 2])
         return takes_object and (word.endswith(("ing", "ed")) or first in SENTENCE_ENDS or first in ("", "that"))

@@ -56,7 +56,7 @@ class ItemFinder:
         )
         covered = {term for item in items for term in item.words}.union(*kinds)
         for item in (*corrected, *self._offers_taken(), *self._marked_only_when_read_back(covered)):
-            item.needed = list(item.words)
+            item.needed = [term for term in item.words if term not in self._profile.generic] or list(item.words)
             items.append(item)
         distinct: dict[tuple[frozenset[str], frozenset[str]], Item] = {}
         for item in items:
@@ -74,6 +74,19 @@ class ItemFinder:
             if (line.opened or len(confirmed) > 1) and (needed := sorted(confirmed & self._firm)):
                 words = {term: said.words[said.terms.index(term, line.start)] for term in sorted(line.terms)}
                 yield Item("", " ".join(words[term] for term in needed), words, set(), needed)
+
+    def overlooked(self, lines: list[Line], items: list[Item]) -> Iterator[Item]:
+        """Words beside a marked item that the annotators left out, and the assistant read back."""
+        said = self._evidence.said
+        marked = {term for item in items for term in item.words}
+        others = (
+            key for history in self._evidence.histories for entry in history.entries for key in entry.value.phrases
+        )
+        unmarked = (self._firm & self._read_backs.echoed) - marked.union(*others)
+        for line in lines:
+            if line.opened and line.head & marked and (needed := sorted(line.terms & unmarked)):
+                words = {term: said.word_for(term) for term in needed}
+                yield Item("", " ".join(words.values()), words, set(), needed)
 
     def recited(self) -> list[Item]:
         """What only the assistant spelled out, such as last week's order."""
@@ -102,12 +115,20 @@ class ItemFinder:
         said = self._evidence.said
         terms = said.terms
         for at, term in enumerate(terms):
-            if term in self._read_backs.spoken:
+            if term in self._read_backs.spoken and not self._only_classifies(terms, at):
                 retracted = not _RETRACTIONS.isdisjoint(pairwise(terms[at + 1 : at + 5]))
                 either = "or" in terms[max(at - 2, 0) : at + 3] and at not in said.negated
-                doubted = retracted or either or at in said.unsure or is_asked_about(terms, at)
+                behind = terms[max(at - 6, 0) : at]
+                asked = is_asked_about(terms, at) or (("do", "you") in pairwise(behind) and "?" not in behind)
+                doubted = retracted or either or asked or at in said.unsure
                 if term in self._read_backs.echoed or not doubted:
                     yield term
+
+    def _only_classifies(self, terms: list[str], at: int) -> bool:
+        """Like "bread" in "naan bread"."""
+        tells = self._profile.tells
+        generic = terms[at] in self._profile.generic and at > 0 and tells(terms[at - 1])
+        return generic and not any(map(tells, terms[at + 1 : at + 2]))
 
     def _dropped_on_repeating(self, item: Item, turn: int) -> set[str]:
         """Words that the user left out on saying the item again, and that no read-back has either."""

@@ -12,6 +12,7 @@ _TOKEN = re.compile(
 )
 # The last dot of "p.m." is kept where it also ends the sentence.
 _MERIDIEM = re.compile(r"(?<![A-Za-z])([AaPp])\. ?[Mm]\b(?:\.(?!\s+[A-Z]))?")
+_FREE_OF = re.compile(r"\b(\w{1,30})-free\b")
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufeff\ud800-\udfff]")
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc]")
 _OBJECTS = ("me", "us", "it", "them")
@@ -26,6 +27,8 @@ def words_in(text: str) -> list[str]:
     lowered = text.lower()
     if ".m" in lowered or ". m." in lowered:
         lowered = _MERIDIEM.sub(r"\1m", text).lower()
+    if "-free" in lowered:
+        lowered = _FREE_OF.sub(r"no \1,", lowered)
     return _TOKEN.findall(lowered)
 
 

@@ -14,17 +14,17 @@ from toqb_ray.verify.verdict import Fault, StatedSlot
 
 class Order:
     def __init__(self, evidence: Evidence) -> None:
-        self._common = evidence.profile.common
         self.read_backs = ReadBacks(evidence)
         finder = ItemFinder(evidence, self.read_backs)
-        lines = lines_of(evidence.said, self._common)
-        self.items = finder.ordered() or list(finder.unmarked(lines))
+        lines = lines_of(evidence.said, evidence.profile.common)
+        marked = finder.ordered()
+        self.items = [*marked, *(finder.overlooked(lines, marked) if marked else finder.unmarked(lines))]
         self._recited = finder.recited()
         self._words = {term: word for item in self.items for term, word in item.words.items()}
         needed = {term for item in self.items for term in item.needed}
         self.doubtful = sorted(needed - self.read_backs.echoed)
         """Terms that no read-back confirms, which the speech recogniser may have got wrong."""
-        self._tally = Tally(evidence.said, lines, self.read_backs.readings, needed, self._common)
+        self._tally = Tally(evidence.said, lines, self.read_backs.readings, needed, evidence.profile)
         self._senses: dict[str, set[bool]] = {}
         for reading in (evidence.said, *self.read_backs.readings):
             for term, senses in self._senses_in(reading).items():

@@ -1,6 +1,6 @@
 """Which words of a text are denied, and which are neither denied nor affirmed."""
 
-from toqb_ray.verify.english import COMMON, PUNCTUATION, SENTENCE_ENDS, TURN, listed
+from toqb_ray.verify.english import COMMON, PUNCTUATION, SENTENCE_ENDS, TURN, listed, term_of
 
 NEGATORS = listed("negators")
 _ENDS = listed("clause_ends") | {TURN}
@@ -10,6 +10,7 @@ _LIMITS = listed("limits")
 _CONDITIONS = listed("conditions")
 _QUESTION_OPENERS = listed("question_openers")
 _THINGS = listed("things")
+_UNNEEDED = term_of("unneeded")
 _REACH = 14
 
 
@@ -17,6 +18,8 @@ def read_polarity(terms: list[str]) -> tuple[set[int], set[int]]:
     """The positions that are negated, and those that could be read either way."""
     negated: set[int] = set()
     unsure: set[int] = set()
+    if _UNNEEDED in terms:
+        unsure.update(at - 1 - (terms[at - 1] == "is") for at, term in enumerate(terms) if term == _UNNEEDED)
     if NEGATORS.isdisjoint(terms):
         return negated, unsure
     for at in [i for i, term in enumerate(terms) if term in NEGATORS]:

@@ -46,7 +46,17 @@ def place_role(terms: list[str], start: int, end: int) -> Role | None:
             return "from" if term in _START else "to"
         if term not in _LINKS:
             break
-    return _role_after(terms[end : end + 5])
+    role = _role_after(terms[end : end + 5])
+    if role is None and word in ("and", "or", ",") and rest[:1] == [NAME]:
+        # "From the mill and the gallery" makes both the start.
+        lead = next((term for term in rest if term != NAME and term not in ARTICLES), "")
+        return "from" if lead == "from" else "to" if lead == "to" and word != "," else None
+    return role
+
+
+def introduces_speaker(terms: list[str], start: int) -> bool:
+    """A model that writes "I am Charlie Chan" has taken a place for a person."""
+    return terms[max(start - 2, 0) : start] in (["i", "am"], ["name", "is"])
 
 
 def _role_at(before: list[str]) -> Role | None:

@@ -4,14 +4,14 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from toqb_ray.verify.english import SENTENCE_ENDS, listed, terms_of
+from toqb_ray.verify.english import NAME, SENTENCE_ENDS, listed, terms_of
 from toqb_ray.verify.lexicon import Terms
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.verdict import Fault
 from toqb_ray.verify.wishes import Wish
 
-_DEFINITE = listed("definite") | {"same"}
+_RECALLING = listed("definite") | {"same", NAME}
 _JOINTS = terms_of("and plus then also , : with")
 _OPENERS = terms_of("a an i we book reserve find get then also plus for have please")
 
@@ -25,7 +25,7 @@ class Scopes:
         terms = reading.terms
         anchors = [(i, cues[term]) for i, term in enumerate(terms) if term in cues]
         self.mentioned = {service for _, service in anchors}
-        recalled = {at for at, _ in anchors if not _DEFINITE.isdisjoint(terms[max(at - 1, 0) : at])}
+        recalled = {at for at, _ in anchors if not _RECALLING.isdisjoint(terms[max(at - 1, 0) : at])}
         for name in reading.names:
             if name.core in owners:
                 anchors.append((name.start, owners[name.core]))
@@ -85,7 +85,7 @@ class Scopes:
 class Services:
     """The services that one dialogue uses, and the words and names that stand for each."""
 
-    def __init__(self, wishes: Sequence[Wish], profile: Profile) -> None:
+    def __init__(self, wishes: Sequence[Wish], said: Reading, profile: Profile) -> None:
         used = dict.fromkeys(wish.service for wish in wishes if wish.service in profile.rules.services)
         self._several = len(used) > 1
         self._cues = dict(profile.services)
@@ -100,7 +100,7 @@ class Services:
                 elif wish.type.kind == "name" and not wish.role:
                     self._owners.update((phrase, service) for phrase in phrases)
             ends = [wish.required for wish in own if wish.role]
-            if len(ends) > 1 and sum(ends) < 2:
+            if len(ends) > 1 and sum(ends) < 2 and service in map(profile.services.get, said.terms):
                 self._journeys.append(service)
 
     def scopes_in(self, query: Reading) -> Scopes | None:

@@ -7,7 +7,7 @@ from toqb_ray.verify.grounding import Stray
 from toqb_ray.verify.polarity import is_asked_about
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
-from toqb_ray.verify.roles import OPPOSITE, place_of_time, place_role, time_bound, time_role
+from toqb_ray.verify.roles import OPPOSITE, introduces_speaker, place_of_time, place_role, time_bound, time_role
 from toqb_ray.verify.rules import Role
 from toqb_ray.verify.scopes import Scopes
 from toqb_ray.verify.values import Span, Value, find
@@ -55,7 +55,12 @@ class SlotCheck:
         elsewhere = denied = None
         for value in wish.values:
             everywhere = find(value.keys, wish.type, self._query)
+            if wish.role:
+                everywhere = [span for span in everywhere if not introduces_speaker(self._query.terms, span[0])]
             spans = self._in_scope(wish, everywhere)
+            if wish.role and self._wanted_as(OPPOSITE[wish.role], wish, value):
+                spans = [span for span in spans if self._role(wish, span) != OPPOSITE[wish.role]]
+                everywhere = spans
             kept = [span for span in spans if span[0] not in self._query.negated]
             if kept:
                 return value if self._is_rightly_put(wish, value, kept) else None
@@ -81,24 +86,36 @@ class SlotCheck:
             return not self._spills_over(wish, value)
         wrong = OPPOSITE[wish.role]
         roles = [self._role(wish, span) for span in spans]
-        if wrong not in roles or self._wanted_as(wrong, wish, value):
+        if wrong not in roles:
             return self._keeps_its_bound(wish, spans)
         if wish.role in roles and self._scopes:
             return wish.type.kind == "name" or self._wanted_elsewhere(wish, value) or self._swap(wish, wrong)
         return self._swap(wish, wrong)
 
     def _spills_over(self, wish: Wish, value: Value) -> bool:
-        """The hotel's price range, given to a restaurant for which the user chose another."""
-        if not self._scopes or wish.type.kind not in ("choice", "date", "count") or wish.type.marks_service:
+        """The hotel's price range, given also to a restaurant for which the user chose another or none."""
+        query, scopes = self._query, self._scopes
+        if not scopes or wish.type.kind not in ("choice", "date") or wish.type.marks_service:
             return False
-        for other in self._twins(wish):
-            if all(key not in each.keys for each in other.values + other.outdated for key in value.keys):
-                for at, _ in find(value.keys, wish.type, self._query):
-                    unit = wish.type.kind != "count" or self._query.terms[at + 1 : at + 2] == ["peopl"]
-                    if unit and self._scopes.at(at) == {other.service} and self._query.affirms(at):
-                        self._fault("wrong_value", other, f'the query gives "{value.text}"')
-                        return True
+        for at, _ in find(value.keys, wish.type, query):
+            service = self._venue_at(at)
+            if service in ("", wish.service) or not query.affirms(at):
+                continue
+            twin = next((other for other in self._twins(wish) if other.service == service), None)
+            if twin and not any(map(value.overlaps, twin.values + twin.outdated)):
+                self._fault("wrong_value", twin, f'the query gives "{value.text}"')
+            elif not twin and wish.exclusive:
+                self.faults.append(Fault("invented", f'The user did not say "{value.text}" of the {service}.'))
+            else:
+                continue
+            return True
         return False
+
+    def _venue_at(self, position: int) -> str:
+        """The one service that a position is about, unless that is a journey, which mentions the others."""
+        services = self._scopes.at(position) if self._scopes else ()
+        journeys = {wish.service for wish in self._wishes if wish.role}
+        return min(services) if len(services) == 1 and journeys.isdisjoint(services) else ""
 
     def _keeps_its_bound(self, wish: Wish, spans: list[Span]) -> bool:
         bounds = {time_bound(self._query.terms, start) for start, _ in spans} if wish.bound else set()
@@ -201,7 +218,9 @@ class SlotCheck:
         if wish.type.kind == "name":
             return True
         if not self._wanted_elsewhere(wish, value):
-            # Clauses are divided by rule of thumb. If the other service has no such slot, it is this one's.
+            # Clauses are divided by rule of thumb, so a value that no other service can take is this one's.
+            if wish.type.kind == "choice" and not wish.type.marks_service:
+                return not all(self._venue_at(at) for at, _ in find(value.keys, wish.type, self._query))
             return wish.type.kind != "time" and not self._twins(wish)
         return self._points_back(wish) and (wish.type.kind != "time" or bool(wish.role))
 
@@ -227,6 +246,8 @@ class SlotCheck:
         self._fault("missing", wish, "the query leaves it out")
 
     def _stands_in(self, stray: Stray, wish: Wish) -> bool:
+        if not self._in_scope(wish, [(stray.start, stray.end)]):
+            return False
         match wish.type.kind:
             case "time":
                 return stray.kind == "time"

@@ -1,10 +1,11 @@
 """Line by line: does each thing in an order keep its number, and the words that go with it?"""
 
-from collections.abc import Iterator, Sequence, Set
-from itertools import permutations, product
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, permutations, product
 
 from toqb_ray.verify.figures import PEOPLE
 from toqb_ray.verify.lines import SHARING, Line, lines_of
+from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.verdict import Fault
 
@@ -14,11 +15,13 @@ _MOST_LINES = 40
 
 class Tally:
     def __init__(
-        self, said: Reading, lines: list[Line], read_backs: Sequence[Reading], needed: set[str], common: Set[str]
+        self, said: Reading, lines: list[Line], read_backs: Sequence[Reading], needed: set[str], profile: Profile
     ) -> None:
         self._said = said
         self._needed = needed
-        self._common = common
+        self._common = common = profile.common
+        self._loose = profile.generic | (set(said.terms) - needed)
+        """Words that belong to no one line, such as the cuisine."""
         self._spoken = lines[:_MOST_LINES]
         self._versions = [self._spoken, *(lines_of(text, common)[:_MOST_LINES] for text in read_backs[-_MOST_LINES:])]
         """The order as the user gave it, and as each read-back does."""
@@ -49,7 +52,7 @@ class Tally:
             if not line.count or not line.head:
                 continue
             counts = self._counts_for(line.head)
-            if line.count in counts or self._adds_up(line, lines, counts):
+            if line.count in counts or self._adds_up(line, lines, counts) or self._announces(line, lines, query):
                 continue
             text = query.quote(line.start, line.head_end)
             if counts - {"1"} or (counts and line.count not in self._headcounts):
@@ -78,6 +81,15 @@ class Tally:
             return True
         return len(alike) > 1 and str(sum(other.amount for other in alike)) in counts
 
+    def _announces(self, line: Line, lines: list[Line], query: Reading) -> bool:
+        """Whether it is a total that the next lines spell out: "six hot dogs: four with chili, two plain"."""
+        following = [other for other in lines if other.start > line.start and other.opened]
+        if len(following) < 2 or {".", ":"}.isdisjoint(query.terms[line.start : following[0].start + 1]):
+            return False
+        counted = any(other.head == line.head and other.count for other in self._known)
+        totals = list(accumulate(other.amount for other in following))[1:]
+        return line.amount in totals and (not counted or line.count in self._counts - self._headcounts)
+
     def _lost_counts(self, query: Reading, lines: list[Line]) -> Iterator[Fault]:
         present = set(query.terms)
         for line in self._spoken:
@@ -102,12 +114,17 @@ class Tally:
 
     def _crossings(self, query: Reading, lines: list[Line]) -> Iterator[Fault]:
         """A word that has left its own line of the order for another."""
-        present = set(query.terms)
+        present = {term for line in lines if line.opened and not line.shared for term in line.terms}
+        present.update(lines[0].terms if lines else ())
         for line in lines[:_MOST_LINES]:
             if line.shared or len(line.terms) < 2 or any(line.terms <= other.terms for other in self._known):
                 continue
+            telling = line.terms - self._loose
             for one, other in self._siblings:
-                moved, hosts = (one.terms - other.terms) & line.terms, (other.terms - one.terms) & line.terms
+                moved, hosts = (one.terms - other.terms) & telling, (other.terms - one.terms) & telling
+                # "One of the hot dogs should have relish" names the whole order, and moves nothing.
+                if other.partitive and not other.head and one.noun in moved and not one.partitive:
+                    continue
                 left = ((one.terms - other.terms) & present) - line.terms if moved and hosts else None
                 if not left or any(each.terms & moved and each.terms & left for each in lines):
                     continue

@@ -28,6 +28,7 @@ _DANGLING = spelled("dangling") | {",", ":", ";", "&"}
 _LOOP = 5
 """Repetition is measured in runs of this many words."""
 _MOST_REPEATED = 0.4
+_QUESTION_WORDS = ("what ", "when ", "where ", "which ", "how ", "is ", "anything ")
 _SHORTEST_TURN = 24
 
 
@@ -75,12 +76,11 @@ class Transcript:
             for speaker, text in texts
             if speaker == "system" and len(text) >= _SHORTEST_TURN and text not in self._user
         ]
-        self._questions = {turn.text.strip().lower()[:-1] for turn in turns if turn.text.rstrip().endswith("?")}
 
     def faults(self, query: str) -> Iterator[Fault]:
         lowered = query.lower()
         for text in self._system:
-            if text in lowered and (text in self._questions or " you" in text):
+            if text in lowered and (" you" in text or text.startswith(_QUESTION_WORDS)):
                 yield _fault(f'copies a turn of the assistant ("{text[:60]}")')
                 return
         copied = [text for text in self._user if text in lowered]

@@ -20,6 +20,8 @@ class Wish(Struct, gc=False):
     required: bool = False
     referred: bool = False
     """The user pointed at it ("the same day"), so the query must give it or point at it too."""
+    exclusive: bool = False
+    """The user gave the value to this service alone, and likened no other to it."""
     role: Role | None = None
     """As the user's words have it, which may not be as the annotation does."""
     bound: Bound | None = None
