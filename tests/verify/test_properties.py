@@ -9,6 +9,7 @@ from toqb_ray.tasks.domain import load_domain
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 PLACES = ["Alder Court", "Yew Mill", "Noodle Barn Fen End", "Noodle Barn Old Quay", "Cafe Two Two", "Tansy's Yard"]
+PLACES += ["Orrery Hotel", "Orrery Restaurant"]
 HOURS = "twelve one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 WORDINGS = {
     "leave": [

@@ -1,12 +1,13 @@
 """What a dialogue shows: the user's words, and the values that each slot held in turn."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
-from toqb_ray.verify.names import Names
+from toqb_ray.verify.names import Names, clash
 from toqb_ray.verify.profile import Profile, SlotType
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.turns import Speech
@@ -54,6 +55,7 @@ class Evidence:
         self.histories = [history for history in histories.values() if history.entries]
         self._learn_names()
         self.said = Reading(self.speech.terms.copy(), self.speech.words, profile.units, self.names)
+        self.names.settle()
         self._find_mentions()
 
     def system_offered(self, value: Value, before: int) -> bool:
@@ -88,17 +90,25 @@ class Evidence:
             del entries[:-_MOST_VALUES]
 
     def _learn_names(self) -> None:
+        terms, generic = self.profile.lexicon.terms, self.profile.generic
         for name, spellings in self.corrections.items():
             if spellings and self.profile.type_of(name, spellings[0]).kind == "name":
                 for spelling in spellings:
-                    self.names.add(self.profile.lexicon.terms(spelling))
+                    self.names.add(terms(spelling))
         spoken = set(self.speech.terms)
-        for history in self.histories:
-            for entry in history.entries if history.type.kind == "name" else ():
-                for spelling in entry.spellings:
-                    self.names.add(self.profile.lexicon.terms(spelling))
-                if not entry.copied and not any(map(spoken.issuperset, entry.value.phrases)):
-                    self._learn_as_typed(entry)
+        entries = [entry for history in self.histories if history.type.kind == "name" for entry in history.entries]
+        clashing = {
+            one.value.text
+            for one, other in permutations(entries[:_MOST_VALUES], 2)
+            if one.value.overlaps(other.value) and clash(terms(one.value.text), terms(other.value.text), generic)
+        }
+        for entry in entries:
+            in_full = entry.value.text in clashing
+            cores = [self.names.add(terms(spelling), in_full) for spelling in entry.spellings]
+            if in_full:
+                entry.value.keys = [*filter(None, cores)]
+            if not entry.copied and not any(map(spoken.issuperset, entry.value.phrases)):
+                self._learn_as_typed(entry)
 
     def _learn_as_typed(self, entry: Entry) -> None:
         """Adds the name as the user gave it, with slips or only in part."""

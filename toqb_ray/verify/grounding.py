@@ -61,14 +61,7 @@ class Grounds:
             self._terms.update(reading.terms)
             self._numbers.update((number.value, number.unit) for number in reading.numbers)
         for wish in wishes:
-            keys = [key for value in wish.values + wish.outdated for key in value.keys]
-            if wish.type.kind == "time":
-                self._minutes.update(keys)
-            elif wish.type.kind in ("count", "money"):
-                self._numbers.update((str(key), unit) for key in keys for unit in wish.type.cues or [""])
-            else:
-                self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
-            self._terms |= wish.type.cues
+            self._allow(wish)
         for time in evidence.said.times:
             if self._minutes.isdisjoint(time.minutes):
                 self._minutes.update(time.minutes)
@@ -108,6 +101,16 @@ class Grounds:
             strays += self._words(query, unknown)
         return strays[:_MOST_STRAYS]
 
+    def _allow(self, wish: Wish) -> None:
+        keys = [key for value in wish.values + wish.outdated for key in value.keys]
+        if wish.type.kind == "time":
+            self._minutes.update(keys)
+        elif wish.type.kind in ("count", "money"):
+            self._numbers.update((str(key), unit) for key in keys for unit in wish.type.cues or [""])
+        else:
+            self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
+        self._terms |= wish.type.cues
+
     def _has(self, number: Number) -> bool:
         if not number.unit:
             # How many of an item is for the tally to judge, which knows that two and one make three.
@@ -139,7 +142,7 @@ class Grounds:
         term, word = query.terms[at], query.words[at]
         if term == "asap":
             return not query.affirms(at)
-        if term in self._profile.results:
+        if term in self._profile.results or term in self._examples.terms:
             return False
         # Turning down what the assistant offered adds nothing.
         if not query.affirms(at) and term in self._system_terms:

@@ -55,7 +55,7 @@ def place_role(terms: list[str], start: int, end: int) -> Role | None:
 
 
 def introduces_speaker(terms: list[str], start: int) -> bool:
-    """A model that writes "I am Charlie Chan" has taken a place for a person."""
+    """A model that writes "I am Yew Mill" has taken a place for a person."""
     return terms[max(start - 2, 0) : start] in (["i", "am"], ["name", "is"])
 
 
@@ -73,7 +73,7 @@ def _role_at(before: list[str]) -> Role | None:
 
 
 def _role_after(after: list[str]) -> Role | None:
-    """ "Prezzo is my destination"."""
+    """For a role given afterwards: "the mill is my destination"."""
     if after[:1] in (["is"], ["as"], ["will"]):
         if not _END.isdisjoint(after):
             return "to"
@@ -115,6 +115,8 @@ def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool
             joined = joined or towards
         elif term in ("to", "at") and i > 1 and (before[i - 1] == NAME or before[i - 1] in ARTICLES):
             verbs = before[i + 1 : i + 3]
+            if deadline and term == "at" and verbs[:1] in (["i"], ["am"], ["we"]) and set(before[1:i]) <= {NAME, "the"}:
+                return "arrive", True
             if deadline and _REACHING.intersection(verbs) and _START.isdisjoint(before[i + 1 : i + 4]):
                 return "arrive", _VEHICLES.isdisjoint(before[i + 1 : i + 4]) or "me" in verbs or "us" in verbs
             towards = towards or term == "to"

@@ -65,7 +65,7 @@ class Rules(Section):
     aliases: dict[Phrase, Phrases] = {}
     """A word or phrase, and the others that mean the same."""
     generic: Phrases = ()
-    """Words that a name or an item can do without: "the Gonville (Hotel)", "naan (bread)"."""
+    """Words that a name or an item can do without: "the Alder (Hotel)", "naan (bread)"."""
     vocabulary: Phrases = ()
     """Words that add no detail in this domain, so that a query may use them though the user did not."""
     results: Phrases = ()

@@ -54,13 +54,8 @@ class SlotCheck:
             return None
         elsewhere = denied = None
         for value in wish.values:
-            everywhere = find(value.keys, wish.type, self._query)
-            if wish.role:
-                everywhere = [span for span in everywhere if not introduces_speaker(self._query.terms, span[0])]
+            everywhere = self._mentions(wish, value)
             spans = self._in_scope(wish, everywhere)
-            if wish.role and self._wanted_as(OPPOSITE[wish.role], wish, value):
-                spans = [span for span in spans if self._role(wish, span) != OPPOSITE[wish.role]]
-                everywhere = spans
             kept = [span for span in spans if span[0] not in self._query.negated]
             if kept:
                 return value if self._is_rightly_put(wish, value, kept) else None
@@ -71,12 +66,23 @@ class SlotCheck:
         if denied and wish.required:
             self._fault("negation", wish, "the query denies it")
         elif elsewhere and self._carries_over(wish, elsewhere):
-            return elsewhere if self._points_back(wish) else None
+            points = wish.role in self._reference_roles(wish) if wish.type.kind == "name" else self._points_back(wish)
+            return elsewhere if points else None
         elif elsewhere and wish.required and not self._wanted_elsewhere(wish, elsewhere):
             self._fault("swapped", wish, "the query gives it to another service")
         elif wish.required or (wish.referred and not self._points_back(wish)):
             self._report_absence(wish)
         return None
+
+    def _mentions(self, wish: Wish, value: Value) -> list[Span]:
+        spans = find(value.keys, wish.type, self._query)
+        if not wish.role or not spans:
+            return spans
+        # Where both ends of a journey have this value, each has its own mentions.
+        if self._wanted_as(OPPOSITE[wish.role], wish, value):
+            theirs = [span for span in self._in_scope(wish, spans) if self._role(wish, span) == OPPOSITE[wish.role]]
+            spans = list(set(spans).difference(theirs))
+        return sorted(span for span in spans if not introduces_speaker(self._query.terms, span[0]))
 
     def _is_rightly_put(self, wish: Wish, value: Value, spans: list[Span]) -> bool:
         if wish.type.kind == "time" and not wish.twelve_hour and self._loses_half_of_day(value):
@@ -150,12 +156,14 @@ class SlotCheck:
             for time in query.times
         )
 
-    def _reference_is_swapped(self, wish: Wish, role: Role) -> bool:
-        """ "From the restaurant to the hotel", where the user wants the other way."""
+    def _reference_roles(self, wish: Wish) -> set[Role]:
+        """The roles in which the query has "the hotel", for a place that is the hotel."""
         terms, cues = self._query.terms, self._profile.services
-        spans = [(i, i + 1) for i, term in enumerate(terms) if cues.get(term) == wish.source]
-        roles = {place_role(terms, *span) for span in self._in_scope(wish, spans) if terms[span[0] - 1] != "to"}
-        if OPPOSITE[role] not in roles or role in roles:
+        spans = [(i, i + 1) for i, term in enumerate(terms) if cues.get(term) == wish.source and terms[i - 1] != "to"]
+        return {role for span in self._in_scope(wish, spans) if (role := place_role(terms, *span))}
+
+    def _reference_is_swapped(self, wish: Wish, role: Role) -> bool:
+        if self._reference_roles(wish) != {OPPOSITE[role]}:
             return False
         if any(other.source == wish.source and other.role == OPPOSITE[role] for other in self._wishes):
             return False
@@ -189,7 +197,7 @@ class SlotCheck:
         ]
 
     def _needs_no_scope(self, wish: Wish, span: Span) -> bool:
-        """ "Leave by six" is about the only journey, and "the three of us" holds for every service."""
+        """A time to leave is about the only journey, and "the three of us" holds for every service."""
         if wish.type.kind in ("count", "date") and span[0] < 2:
             return True
         if wish.type.kind == "count":

@@ -103,7 +103,7 @@ def _find_number(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[
 
 
 def implied_headcounts(reading: Reading) -> set[str]:
-    """ "Just me" is one person, "me and my wife" two, and "myself and three friends" four."""
+    """One person for "just me", two for "me and my wife", four for "myself and three friends"."""
     counts = {number for number, term in _HEADCOUNTS.items() if term in reading.terms}
     for at in reading.positions(_ACCOMPANIED):
         others = next((term for term in reading.terms[at + 1 : at + 3] if len(term) == 1 and term.isdecimal()), "1")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.verify.checklist import Checklist
+from toqb_ray.verify.names import clash
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.rules import Rules
 from toqb_ray.verify.values import INDIFFERENT, keys_of
@@ -26,6 +27,9 @@ class Verifier:
         if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
             return True
         type_ = self._profile.type_of(slot, one)
+        terms = self._profile.lexicon.terms
+        if type_.kind == "name" and clash(terms(one), terms(other), self._profile.generic):
+            return False
         ours, theirs = (keys_of(text, type_, self._profile) for text in (one, other))
         # Of a time that leaves the half of the day open, the literal reading comes first.
         return bool(ours) and ours[:1] == theirs[:1]
