@@ -19,6 +19,7 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -107,7 +108,12 @@ def serve(state: Path, with_s3: bool) -> None:
             "TOQB_METRICS_URL": f"http://127.0.0.1:{metrics}",
         }
         (state / "env").write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in settings.items()))
-        nodes = [cluster.add_node(num_cpus=1, wait=False, **small) for _ in range(2)]
+
+        def add_worker_node() -> Any:
+            # Nodes that shared a folder for jobs' files would unpack over each other's running code.
+            return cluster.add_node(num_cpus=1, wait=False, runtime_env_dir_name=secrets.token_hex(4), **small)
+
+        nodes = [add_worker_node() for _ in range(2)]
         cluster.wait_for_nodes()
         while True:
             raylets = [node.all_processes["raylet"][0].process.pid for node in nodes]
@@ -116,7 +122,7 @@ def serve(state: Path, with_s3: bool) -> None:
             while not requests:
                 time.sleep(0.2)
             requests.pop()
-            nodes.append(cluster.add_node(num_cpus=1, wait=False, **small))
+            nodes.append(add_worker_node())
 
 
 def start_s3(state: Path, stack: ExitStack) -> dict[str, str]:

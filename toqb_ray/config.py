@@ -53,6 +53,19 @@ def read_yaml(path: Path, *, scalars_as_text: bool = False) -> dict[str, Any]:
     return content
 
 
+def merged(inherited: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """Maps are joined key by key. Any other value, a list too, replaces the inherited one, and null removes it."""
+    result = dict(inherited)
+    for key, value in own.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict) and isinstance(result.get(key), dict):
+            result[key] = merged(result[key], value)
+        else:
+            result[key] = value
+    return result
+
+
 def validate(section: type[S], content: Mapping[str, Any], source: str) -> S:
     try:
         return section.model_validate(content)

@@ -15,11 +15,12 @@ from pydantic import (
     model_validator,
 )
 
-from toqb_ray.config import read_yaml, validate
+from toqb_ray.config import merged, read_yaml, validate
+from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.spend import UNLIMITED, Amount
-from toqb_ray.tasks.domain import is_domain_file
+from toqb_ray.tasks.domain_files import is_path
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Task
 
@@ -125,20 +126,33 @@ def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> 
     given = {name: value for name, value in overrides.items() if value is not None}
     if run_file is None:
         return validate(Settings, given, "The settings")
-    path = Path(run_file).expanduser()
-    content = read_yaml(path)
-    if "base_url" in given:
-        content.pop("endpoints", None)
-        if content.get("base_url", given["base_url"]) != given["base_url"]:
-            content.pop("api_key_env", None)  # the file's key was meant for the file's endpoint
-    settings = validate(Settings, content | given, f"The settings in {path}")
+    return validate(Settings, _on_top(_content(Path(run_file).expanduser(), ()), given), f"The settings in {run_file}")
 
-    def beside(name: str) -> str:
-        return name if "://" in name else str(path.parent / Path(name).expanduser())
 
-    paths = {
-        "domains": tuple(beside(name) if is_domain_file(name) else name for name in settings.domains),
-        "input": tuple(map(beside, settings.input)),
-        "output": settings.output and beside(settings.output),
-    }
-    return settings.model_copy(update={name: value for name, value in paths.items() if name not in given})
+def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """A run file's settings over those that it extends. Paths are relative to the file that gives them."""
+    if path.resolve() in children:
+        raise UsageError(f"{path} extends itself, by way of {children[-1]}.")
+
+    def beside(name: Any) -> Any:
+        return str(path.parent / Path(name).expanduser()) if isinstance(name, str) and "://" not in name else name
+
+    own = read_yaml(path)
+    if own.get("output"):
+        own["output"] = beside(own["output"])
+    if own.get("input"):
+        own["input"] = [beside(name) for name in _listed(own["input"])]
+    if own.get("domains"):
+        own["domains"] = [beside(name) if is_path(str(name), path.parent) else name for name in _listed(own["domains"])]
+    inherited: dict[str, Any] = {}
+    for parent in _listed(own.pop("extends", None) or []):
+        inherited = _on_top(inherited, _content(Path(beside(str(parent))), (*children, path.resolve())))
+    return _on_top(inherited, own)
+
+
+def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    if upper.get("base_url") not in (None, lower.get("base_url")):
+        # The key that was named for one endpoint must not follow the run to another.
+        meant_for_another = {"endpoints", "api_key_env"} if lower.get("base_url") else {"endpoints"}
+        lower = {key: value for key, value in lower.items() if key not in meant_for_another}
+    return merged(lower, upper)

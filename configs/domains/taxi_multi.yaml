@@ -1,4 +1,5 @@
 description: Booking a taxi along with a hotel, a restaurant, an attraction or a train (MultiWOZ 2.2)
+corpus: multiwoz22
 select:
   services: [taxi]
   others: required

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import scenarios, stages
+from tests.bench import scale, scenarios, stages
 
 BENCHMARKS = [
     scenarios.request_quota,
@@ -12,9 +12,10 @@ BENCHMARKS = [
     scenarios.first_request,
     stages.stages,
 ]
+ON_REQUEST = [scale.million, scale.limiter_alone, scale.driver_alone]
 
-by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS + ON_REQUEST}
 if unknown := set(sys.argv[1:]) - by_name.keys():
     sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {', '.join(by_name)}")
-for name in sys.argv[1:] or by_name:
+for name in sys.argv[1:] or [benchmark.__name__ for benchmark in BENCHMARKS]:
     by_name[name]()

@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from toqb_ray.corpora.files import read_all
-from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.verify.verifier import Verifier
 
 ROUNDS = 9

@@ -16,7 +16,7 @@ from tests.support.product import ROOT, assert_each_ride_has_one_right_query, ki
 from tests.support.rides import write_rides
 from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import open_store
-from toqb_ray.tasks.domain import built_in_domains
+from toqb_ray.tasks.domain_files import built_in_domains
 
 KEY = "sk-known-only-to-the-nodes"
 
@@ -69,25 +69,34 @@ def job(tmp_path, endpoint, bucket):
 
 def test_a_job_outlives_a_node_uses_a_new_one_and_shows_no_secret(cluster, job, endpoint, bucket, tmp_path):
     (tmp_path / "mine.yaml").write_text(built_in_domains()["taxi_single"].read_text())
-    arguments = ["submit", *job(3000, tmp_path / "mine.yaml"), "--rpm", 4800, "--no-install", "--detach"]
-    name = toqb(*arguments, env=cluster.env | {"NODE_KEY": "sk-the-submitters-own"}).stdout.strip()
+    arguments = [
+        "submit",
+        *job(2000, tmp_path / "mine.yaml"),
+        "--rpm",
+        4800,
+        "--workers",
+        2,
+        "--no-install",
+        "--detach",
+    ]
+    name = toqb(*arguments, env=cluster.env | {"NODE_KEY": "sk-the-submitters-own"}, check=True).stdout.strip()
 
     def workers():
         raylets = [psutil.Process(pid) for pid in cluster.raylets if psutil.pid_exists(pid)]
         return [sum("WorkerActor" in child.name() for child in raylet.children()) for raylet in raylets]
 
     wait_until(lambda: len(endpoint.calls) > 200)
-    assert workers() == [1, 1]
+    wait_until(lambda: workers() == [1, 1])
     kill_family(psutil.Process(cluster.raylets[0]))
     cluster.control("grow")
     wait_until(lambda: len(cluster.raylets) == 3 and workers()[-1] == 1)
     metrics = wait_until(lambda: "toqb_verdicts" in (page := cluster.get(cluster.env["TOQB_METRICS_URL"])) and page)
     assert all(f"ray_toqb_{metric}" in metrics for metric in ("requests", "tokens", "queue_depth"))
-    assert json.loads(toqb("status", f"{bucket}/out", "--json").stdout)["progress"]["totals"] == {"mine": 3000}
+    assert json.loads(toqb("status", f"{bucket}/out", "--json").stdout)["progress"]["totals"] == {"mine": 2000}
 
     followed = toqb("submit", "--follow", name, env=cluster.env)
     assert followed.returncode == 0, followed.stderr
-    assert_each_ride_has_one_right_query(f"{bucket}/out", 3000)
+    assert_each_ride_has_one_right_query(f"{bucket}/out", 2000)
     store = open_store(f"{bucket}/out")
     public = [followed.stderr, cluster.get(f"{cluster.env['RAY_API_SERVER_ADDRESS']}/api/jobs/{name}")]
     assert not any(

@@ -16,7 +16,7 @@ from toqb_ray.engine import reading
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
-from toqb_ray.tasks.domain import built_in_domains
+from toqb_ray.tasks.domain_files import built_in_domains
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
 

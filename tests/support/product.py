@@ -39,7 +39,7 @@ def assert_each_ride_has_one_right_query(output, count):
     assert table(output, "rejected").is_empty()
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

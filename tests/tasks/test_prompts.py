@@ -1,7 +1,7 @@
 import pytest
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn
-from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.summarise import Summarise
 

@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
-from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.verify.verifier import Verifier
 
 

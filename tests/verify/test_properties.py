@@ -5,7 +5,7 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.domain_files import load_domain
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 PLACES = ["Alder Court", "Yew Mill", "Noodle Barn Fen End", "Noodle Barn Old Quay", "Cafe Two Two", "Tansy's Yard"]
@@ -99,7 +99,7 @@ def test_no_text_or_annotation_raises(prepare, domain, dialogue, query):
 def test_verdicts_do_not_depend_on_the_hash_seed():
     script = """
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.tasks.domain import built_in_domains, load_domain
+from toqb_ray.tasks.domain_files import built_in_domains, load_domain
 from toqb_ray.verify.verifier import Verifier
 for domain in map(load_domain, built_in_domains()):
     for example in domain.examples:

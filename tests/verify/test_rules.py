@@ -3,7 +3,7 @@ import pytest
 from toqb_ray.config import validate
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.errors import UsageError
-from toqb_ray.tasks.domain import built_in_domains, load_domain
+from toqb_ray.tasks.domain_files import built_in_domains, load_domain
 from toqb_ray.verify.rules import Rules
 from toqb_ray.verify.verifier import Verifier
 

@@ -41,6 +41,14 @@ def build_parser() -> ArgumentParser:
         "--queries", required=True, metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query"
     )
 
+    corpus = _command(commands, "corpus", "corpus:corpus", "Say what a corpus holds.")
+    corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
+    corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
+    corpus.add_argument("--json", action="store_true")
+
+    fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, for built-in domains to use.")
+    fetch.add_argument("corpus", nargs="*", metavar="CORPUS", help="with none, list them")
+
     domain = commands.add_parser("domain", help="List domains.", description="List domains.")
     actions = domain.add_subparsers(title="actions", metavar="ACTION", required=True)
     _command(actions, "list", "domain:list_domains", "List the built-in domains.")

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from toqb_ray.cli.terminal import results, table
-from toqb_ray.tasks.domain import built_in_domains, load_domain
+from toqb_ray.tasks.domain_files import built_in_domains, load_domain
 
 
 def list_domains(_: Namespace) -> None:

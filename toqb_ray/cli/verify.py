@@ -9,7 +9,7 @@ from toqb_ray.cli.terminal import print_json, say
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.rows import read_rows
 from toqb_ray.tasks.audit import COLUMNS, audit, named_dialogue
-from toqb_ray.tasks.domain import load_domain
+from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.summarise import Summarise
 
 

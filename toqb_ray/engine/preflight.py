@@ -9,7 +9,8 @@ from toqb_ray.llm.spend import Amount
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import absolute
-from toqb_ray.tasks.domain import Domain, load_domain
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.domain_files import find_domains, load_domain
 from toqb_ray.tasks.summarise import Summarise
 from toqb_ray.tasks.task import Task
 
@@ -20,7 +21,7 @@ def load_domains(settings: Settings) -> list[Domain]:
     if not settings.input:
         raise UsageError("No input is given. Add --input, with a corpus file, a folder, a glob or s3://…")
     domains: dict[str, Domain] = {}
-    for source in dict.fromkeys(settings.domains):
+    for source in find_domains(settings.domains):
         domain = load_domain(source)
         if domains.setdefault(domain.name.lower(), domain) is not domain:
             raise UsageError(f"Two domains are named {domain.name}. Give {source} a `name` of its own.")

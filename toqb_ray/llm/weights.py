@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL
 
@@ -26,7 +28,7 @@ def ensure_model() -> Path:
     folder = cache_folder() / f"{EMBEDDED_MODEL.partition('/')[2]}-int8"
     if folder.is_dir():
         return folder
-    source = _download()
+    source = download()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch, "model")
@@ -37,7 +39,7 @@ def ensure_model() -> Path:
     return folder
 
 
-def _download() -> Path:
+def download() -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
@@ -51,19 +53,25 @@ def _download() -> Path:
     return Path(paths[0]).parent
 
 
-def _convert(source: Path, target: Path) -> None:
-    import numpy as np
+def read_weights(source: Path) -> dict[str, Any]:
     import safetensors
+
+    # A bfloat16 is the upper half of a float32.
+    return {
+        name: (np.frombuffer(tensor["data"], np.uint16).astype(np.uint32) << 16)
+        .view(np.float32)
+        .reshape(tensor["shape"])
+        for name, tensor in safetensors.deserialize((source / "model.safetensors").read_bytes())
+    }
+
+
+def _convert(source: Path, target: Path) -> None:
     from ctranslate2.specs import Activation, TransformerDecoderModelSpec
 
-    config = json.loads((source / "config.json").read_bytes())
-    tensors = dict(safetensors.deserialize((source / "model.safetensors").read_bytes()))
+    config, weights = json.loads((source / "config.json").read_bytes()), read_weights(source)
 
     def weight(name: str) -> Any:
-        # A bfloat16 is the upper half of a float32.
-        tensor = tensors[f"model.{name}.weight"]
-        upper = np.frombuffer(tensor["data"], np.uint16).astype(np.uint32)
-        return (upper << 16).view(np.float32).reshape(tensor["shape"])
+        return weights.pop(f"model.{name}.weight")
 
     spec = TransformerDecoderModelSpec.from_config(
         config["num_hidden_layers"],

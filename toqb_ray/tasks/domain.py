@@ -1,15 +1,14 @@
 """The domain file: which dialogues to take, how to prompt for them, and the rules that check the answers."""
 
 import re
-from pathlib import Path
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
-from toqb_ray.config import Section, read_yaml, validate
+from toqb_ray.config import Section
 from toqb_ray.corpora.dialogue import Speaker, Turn
-from toqb_ray.errors import UsageError, nearest
-from toqb_ray.shipped import shipped
+from toqb_ray.corpora.layout import Layout
 from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.verify.rules import Rules
@@ -17,14 +16,14 @@ from toqb_ray.verify.rules import Rules
 
 class Selection(Section):
     services: tuple[str, ...] = ()
-    """A dialogue is taken if it uses one of these. With none listed, every dialogue is."""
+    """A dialogue is taken if it uses one of these, in which `*` matches anything. With none listed, every dialogue is."""
     others: Literal["allowed", "none", "required"] = "allowed"
     """Whether it may, must not or must use another service as well."""
 
     def takes(self, services: tuple[str, ...]) -> bool:
         if not self.services:
             return True
-        listed = [service in self.services for service in services]
+        listed = [any(fnmatchcase(service, pattern) for pattern in self.services) for service in services]
         return any(listed) and (self.others == "allowed" or all(listed) == (self.others == "none"))
 
     def __str__(self) -> str:
@@ -64,6 +63,9 @@ class Example(Section):
 class Domain(Rules):
     name: str
     description: str = ""
+    corpus: str | None = None
+    """What `toqb fetch` calls its corpus. A run with no input uses the fetched copy."""
+    table: Layout = Layout()
     select: Selection = Selection()
     prompt: Prompt = Prompt()
     examples: tuple[Example, ...] = ()
@@ -74,25 +76,3 @@ class Domain(Rules):
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
             raise ValueError(f"{name!r} cannot name a folder. Start with a letter; use letters, digits, _ and -.")
         return name
-
-
-def built_in_domains() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(shipped("configs/domains").glob("*.yaml"))}
-
-
-def is_domain_file(name_or_file: str) -> bool:
-    return name_or_file.lower().endswith((".yaml", ".yml"))
-
-
-def load_domain(name_or_file: str) -> Domain:
-    built_in = built_in_domains()
-    if is_domain_file(name_or_file):
-        path = Path(name_or_file).expanduser()
-    elif name_or_file in built_in:
-        path = built_in[name_or_file]
-    else:
-        raise UsageError(
-            f"There is no domain {name_or_file!r}. {nearest(name_or_file, built_in)} "
-            "For a domain of your own, give the path of its .yaml file."
-        )
-    return validate(Domain, {"name": path.stem, **read_yaml(path, scalars_as_text=True)}, str(path))

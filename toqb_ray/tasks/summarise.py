@@ -1,6 +1,6 @@
 """The paper's task: one query for each dialogue."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -53,13 +53,11 @@ class Summarise:
     def verifier(self) -> Verifier:
         return Verifier(self.domain, [example.query for example in self.examples])
 
-    def items(self, records: Iterable[Record]) -> Iterator[Item]:
-        records = list(records)
-        takes = self.domain.select.takes
-        # A record too broken to name its services is reported wherever its neighbours go.
-        takes_some = any(takes(record.services) for record in records)
-        for record in records:
-            if takes(record.services) or (takes_some and isinstance(record, Malformed) and not record.services):
+    def items(self, records: Sequence[Record]) -> Iterator[Item]:
+        taken = set(filter(self.domain.select.takes, {record.services for record in records}))
+        for record in records if taken else ():
+            # A record too broken to name its services is reported wherever its neighbours go.
+            if record.services in taken or (not record.services and isinstance(record, Malformed)):
                 content = record.reason if isinstance(record, Malformed) else [turn.text for turn in record.turns]
                 yield Item(item_id(record), record.id, record.split, digest(content), msgspec.msgpack.encode(record))
 

@@ -1,6 +1,6 @@
 """The seam between what is generated and the engine that buys it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -73,7 +73,7 @@ class Task(Protocol):
     def wanted(self) -> str:
         """What it selects, in words, for the error when there is none."""
 
-    def items(self, records: Iterable[Record]) -> Iterator[Item]:
+    def items(self, records: Sequence[Record]) -> Iterator[Item]:
         """The items in the records of one file."""
 
     def brief(self, item: Item) -> Brief | Skip: ...

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-FaultKind = Literal["missing", "wrong_value", "swapped", "negation", "invented", "leaked", "not_a_request", "cut_off"]
+FaultKind = Literal[
+    "missing", "wrong_value", "swapped", "negation", "invented", "leaked", "not_a_request", "cut_off", "unjudged"
+]
 
 
 class Fault(Struct, frozen=True, gc=False):

@@ -1,0 +1,82 @@
+"""Finding domain files by name, path, folder or glob, and joining each to those that it extends."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from toqb_ray.config import merged, read_yaml, validate
+from toqb_ray.errors import UsageError, nearest
+from toqb_ray.shipped import shipped
+from toqb_ray.store.locations import expand
+from toqb_ray.tasks.domain import Domain
+
+_NOT_INHERITED = ("name", "description")
+
+
+def built_in_domains() -> dict[str, Path]:
+    return {name: path for name, path in _shipped().items() if not name.startswith("_")}
+
+
+def is_path(source: str, folder: Path = Path()) -> bool:
+    """A bare word is a built-in domain's name, unless only a folder has it."""
+    return (
+        _is_yaml(source)
+        or any(mark in source for mark in "/\\*?")
+        or (source not in _shipped() and (folder / source).is_dir())
+    )
+
+
+def find_domains(sources: Iterable[str]) -> list[Path]:
+    """In a folder or a glob, a file whose name starts with `_` is only there to be extended."""
+    paths: list[Path] = []
+    for source in sources:
+        if not is_path(source):
+            paths.append(_locate(source, Path()))
+            continue
+        if "://" in source:
+            raise UsageError(f"{source}: a domain file is read from this machine. Copy it here first.")
+        found = [
+            Path(path) for path, _, named in expand(source) if named or (_is_yaml(path) and Path(path).name[0] != "_")
+        ]
+        if not found:
+            raise UsageError(f"Cannot read {source}: there is no such domain file. Check the path.")
+        paths += found
+    return list(dict.fromkeys(paths))
+
+
+def load_domain(source: str | Path) -> Domain:
+    first, *others = [source] if isinstance(source, Path) else find_domains([source])
+    if others:
+        raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
+    return validate(Domain, {"name": first.stem, **_content(first, ())}, str(first))
+
+
+def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise UsageError(f"{path} extends itself, by way of {children[-1]}.")
+    own = read_yaml(path, scalars_as_text=True)
+    parents = own.pop("extends", None) or []
+    content: dict[str, Any] = {}
+    for parent in parents if isinstance(parents, list) else [parents]:
+        inherited = _content(_locate(str(parent), path.parent), (*children, path.resolve()))
+        content = merged(content, {key: value for key, value in inherited.items() if key not in _NOT_INHERITED})
+    return merged(content, own)
+
+
+def _locate(source: str, folder: Path) -> Path:
+    if _is_yaml(source):
+        return folder / Path(source).expanduser()
+    if source not in _shipped():
+        raise UsageError(
+            f"There is no domain {source!r}. {nearest(source, built_in_domains())} "
+            "For a domain of your own, give the path of its .yaml file."
+        )
+    return _shipped()[source]
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("configs/domains").glob("*.yaml"))}
+
+
+def _is_yaml(source: str) -> bool:
+    return source.lower().endswith((".yaml", ".yml"))
