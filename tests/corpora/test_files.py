@@ -6,7 +6,6 @@ import pytest
 from tests.support.product import CORPORA, needs_corpora
 from tests.support.rides import Ride, write_rides
 from toqb_ray.corpora import content as file_content
-from toqb_ray.corpora import files
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Slot
 from toqb_ray.corpora.files import read_all
 from toqb_ray.errors import UsageError
@@ -68,7 +67,7 @@ def test_a_downloaded_folder_is_read_without_its_side_files(place):
 
 
 def test_a_malformed_record_keeps_its_name_and_its_reason(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_RECORD_BYTES", 5000)
+    monkeypatch.setattr(file_content, "MAX_RECORD_BYTES", 5000)
     good = Ride.numbered(1).record("good")
     robot = {"dialogue_id": "robot", "turns": [{"speaker": "ROBOT", "utterance": "Beep"}]}
     records = read(tmp_path, [None, good | {"dialogue_id": "bad", "turns": 3}, robot, good | {"x": "y" * 5000}, good])

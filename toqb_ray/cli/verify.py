@@ -3,10 +3,12 @@
 import sys
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
 
 from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import print_json, say
-from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.dialogue import Record
+from toqb_ray.corpora.files import read_parts
 from toqb_ray.corpora.rows import read_rows
 from toqb_ray.tasks.audit import COLUMNS, audit, named_dialogue
 from toqb_ray.tasks.domain_files import load_domain
@@ -18,7 +20,7 @@ def verify(options: Namespace) -> int:
     rows = read_rows(options.queries, COLUMNS)
     kinds: Counter[str] = Counter()
     passed = 0
-    for row, verdict in zip(rows, audit(task, read_all(options.input), rows), strict=True):
+    for row, verdict in zip(rows, audit(task, _records(options.input, task), rows), strict=True):
         line = {
             "dialogue_id": named_dialogue(row),
             "query": row.get("query"),
@@ -36,3 +38,10 @@ def verify(options: Namespace) -> int:
         say(f"Error: {kinds['unjudged']:,} rows could not be judged. Their lines say why.", "red")
         return BAD_USAGE
     return 0
+
+
+def _records(paths: list[str], task: Summarise) -> Iterator[Record]:
+    for part in read_parts(paths, task.layout):
+        if part.notice:
+            say(part.notice, "yellow")
+        yield from part.read()

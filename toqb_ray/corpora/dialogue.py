@@ -46,6 +46,13 @@ class Malformed(Struct, frozen=True, array_like=True, gc=False, tag=True):
 Record = Dialogue | Malformed
 
 
+class Origin(Struct, frozen=True, gc=False):
+    """What a record's place says of it, for a format whose records do not say so themselves."""
+
+    id: str
+    split: str
+
+
 def speaker_of(label: str) -> Speaker:
     match label.strip().lower():
         case "user":

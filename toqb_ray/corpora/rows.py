@@ -2,12 +2,25 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator, Sequence
-from io import StringIO
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
-from toqb_ray.corpora.content import MAX_FILE_BYTES, as_text, parse_json, read_content, suffix_of
+from toqb_ray.corpora import parquet
+from toqb_ray.corpora.content import (
+    MAX_RECORD_BYTES,
+    Json,
+    NotACorpus,
+    Stream,
+    opened,
+    parse_json,
+    peek,
+    suffix_of,
+    text_lines,
+)
+from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile, opening
 from toqb_ray.errors import UsageError
 
 Row = dict[str, Any]
@@ -15,84 +28,122 @@ Columns = Sequence[Collection[str]]
 """Each entry holds the names that one needed column may have."""
 
 _DELIMITERS = ",;\t|"
-_ROWS_ABOVE_A_HEADER = 30
+_LINES_ABOVE_A_HEADER = 30
 
 
-class NoSuchColumns(UsageError):
-    pass
+class NoSuchColumns(NotACorpus):
+    def __init__(self, message: str, found: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.found = found
 
 
+@lru_cache(1024)
 def column_name(heading: str) -> str:
     """`Dialogue ID`, `dialogueId` and `dialogue-id` are all `dialogue_id`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", heading)).strip("_").lower()
 
 
+def kind_of(path: str, stream: Stream) -> str:
+    """`parquet`, `zip`, `json` or `delimited`."""
+    head, suffix = peek(stream, 512), suffix_of(path)
+    if head.startswith(parquet.MAGIC) or suffix == ".parquet":
+        return "parquet"
+    if head.startswith(b"PK\x03\x04") or suffix == ".zip":
+        return "zip"
+    if suffix in (".json", *LINE_SUFFIXES) or (opening(head) and suffix not in (".csv", ".tsv")):
+        return "json"
+    return "delimited"
+
+
 def read_rows(path: str, needed: Columns) -> list[Row]:
     """Cells of a delimited file stay text, so an id such as 007 is not changed."""
-    data, suffix = read_content(path), suffix_of(path)
-    if suffix == ".parquet":
-        rows = _parquet(path, data)
-    elif suffix in (".json", ".jsonl", ".ndjson"):
-        rows = _json(path, as_text(path, data))
-    else:
-        return list(_delimited(path, as_text(path, data), needed))
-    names = {heading: column_name(heading) for heading in dict.fromkeys(key for row in rows for key in row)}
-    if not _has(names.values(), needed):
-        raise _no_such_columns(path, needed, list(names))
-    return [{names[heading]: cell for heading, cell in row.items()} for row in rows]
+    with opened(path) as stream:
+        match kind_of(path, stream):
+            case "delimited":
+                names, lines = delimited(path, stream, needed)
+                return [{name: cell for name, cell in zip(names, cells, strict=True) if name} for _, cells in lines]
+            case "parquet":
+                with parquet.open_parquet(path, stream) as table:
+                    rows = [row for batch in table.batches(2**16) for row in batch.to_dicts()]
+            case "json":
+                rows = [row for _, row in json_rows(path, JsonFile(path, stream))]
+            case _:
+                raise UsageError(f"{path} is a workbook or an archive. Save the table as CSV.")
+    names = list(dict.fromkeys(key for row in rows for key in row))
+    if not has_columns(list(map(column_name, names)), needed):
+        raise no_such_columns(path, needed, names)
+    return [{column_name(heading): cell for heading, cell in row.items()} for row in rows]
 
 
-def _parquet(path: str, data: bytes) -> list[Row]:
-    import polars as pl  # slow to import
-
-    try:
-        return pl.read_parquet(data).to_dicts()
-    except pl.exceptions.PolarsError as error:
-        raise UsageError(f"{path} cannot be parsed: {error}") from None
+def json_rows(path: str, file: JsonFile) -> Iterator[tuple[int, Row]]:
+    if file.has_lines:
+        return numbered_rows(path, "Line", chain.from_iterable(file.blocks()))
+    document = file.document()
+    return numbered_rows(path, "Row", document if isinstance(document, list) else [document])
 
 
-def _json(path: str, text: str) -> list[Row]:
-    if text.lstrip().startswith("["):
-        return list(parse_json(path, text, list[Row]))
-    lines = enumerate(text.split("\n"), 1)
-    return [parse_json(f"Line {number} of {path}", line, Row) for number, line in lines if line.strip()]
+def numbered_rows(path: str, unit: str, records: Iterable[Json]) -> Iterator[tuple[int, Row]]:
+    for number, record in enumerate(records, 1):
+        if len(record) > MAX_RECORD_BYTES:
+            raise UsageError(f"{unit} {number} of {path} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
+        if not isinstance(record, bytes) or record.strip():
+            yield number, parse_json(f"{unit} {number} of {path}", record, Row)
 
 
-def _delimited(path: str, text: str, needed: Columns) -> Iterator[Row]:
-    csv.field_size_limit(MAX_FILE_BYTES)
+def delimited(path: str, stream: Stream, needed: Columns) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The columns' names, and each row's line number and cells."""
+    csv.field_size_limit(MAX_RECORD_BYTES)
+    lines = text_lines(path, stream)
+    head = list(islice(lines, _LINES_ABOVE_A_HEADER + 1))
     # The header is the first row with the needed names, which finds the delimiter and passes over any title.
-    for delimiter in _DELIMITERS:
-        head = islice(
-            csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), _ROWS_ABOVE_A_HEADER
-        )
-        above = next((number for number, row in enumerate(head) if _has(list(map(column_name, row)), needed)), None)
-        if above is not None:
-            break
-    else:
-        raise _no_such_columns(path, needed, text.strip().splitlines()[:1])
-    reader = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        names = list(map(column_name, next(islice(reader, above, None))))
-        if twice := next((name for name in names if name and names.count(name) > 1), None):
-            raise UsageError(f"{path} has two columns named {twice}. Rename or remove one.")
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise csv.Error(f"it has more cells than the header. Put quotes around text that holds {delimiter!r}")
-            if any(cell.strip() for cell in cells) and not _is_header(cells, names):
-                yield {name: cell.strip() for name, cell in zip(names, cells, strict=False) if name}
-    except csv.Error as error:
-        raise UsageError(f"Line {reader.line_num} of {path} cannot be parsed: {error}.") from None
+    candidates = list(_possible_headers(head))
+    for above, delimiter, headings in candidates:
+        if has_columns(names := list(map(column_name, headings)), needed):
+            if twice := next((name for name in names if name and names.count(name) > 1), None):
+                raise UsageError(f"{path} has two columns named {twice}. Rename or remove one.")
+            return names, _rows_below(path, chain(head[above:], lines), above, delimiter, names)
+    raise no_such_columns(path, needed, max((headings for *_, headings in candidates), key=_header_like, default=[]))
 
 
-def _is_header(cells: list[str], names: list[str]) -> bool:
-    """Files that were joined end to end repeat it."""
-    return all(column_name(cell) == name for cell, name in zip(cells, names, strict=False))
-
-
-def _has(names: Collection[str], needed: Columns) -> bool:
+def has_columns(names: Collection[str], needed: Columns) -> bool:
     return all(any(name in names for name in choices) for choices in needed)
 
 
-def _no_such_columns(path: str, needed: Columns, found: list[str]) -> NoSuchColumns:
+def no_such_columns(path: str, needed: Columns, found: Sequence[str]) -> NoSuchColumns:
     wanted = " and ".join(next(iter(choices)) for choices in needed)
-    return NoSuchColumns(f"{path} needs the columns {wanted}, but has {', '.join(found)[:200] or 'none'}.")
+    return NoSuchColumns(f"{path} needs the columns {wanted}, but has {','.join(found)[:200] or 'none'}.", found)
+
+
+def _possible_headers(head: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for cells in reader:
+                yield reader.line_num, delimiter, cells
+
+
+def _header_like(cells: list[str]) -> int:
+    return sum(bool(re.fullmatch(r"[^\W\d][\w -]{0,30}", cell)) for cell in cells)
+
+
+def _rows_below(
+    path: str, lines: Iterable[str], above: int, delimiter: str, names: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    width, last = len(names), above
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for row in reader:
+            cells = list(map(str.strip, row))
+            if len(cells) != width:
+                if any(cells[width:]):
+                    raise csv.Error(
+                        f"it has more cells than the header. Put quotes around text that holds {delimiter!r}"
+                    )
+                cells = (cells + [""] * width)[:width]
+            # Files that were joined end to end repeat the header.
+            if any(cells) and not (column_name(cells[0]) == names[0] and list(map(column_name, cells)) == names):
+                yield last + 1, cells
+            last = above + reader.line_num
+    except csv.Error as error:
+        remedy = "" if "header" in str(error) else ". Put quotes around the whole cell, and double those inside it"
+        raise UsageError(f"Line {last + 1} of {path} cannot be parsed: {error}{remedy}.") from None

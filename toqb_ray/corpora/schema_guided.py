@@ -1,13 +1,13 @@
 """SGD, and MultiWOZ 2.2, which took its layout from SGD."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
-from toqb_ray.corpora.dialogue import Dialogue, Slot, Speaker, Turn, speaker_of
-
-KEYS = frozenset({"dialogue_id", "turns"})
+from toqb_ray.corpora.content import Json
+from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Speaker, Turn, speaker_of
 
 
 class _Span(Struct, gc=False):
@@ -49,14 +49,21 @@ _decode = msgspec.json.Decoder(_Dialogue).decode
 _States = dict[str, dict[str, tuple[str, ...]]]
 
 
-def read(raw: Raw, split: str) -> Dialogue:
+def recognise(record: dict[str, Any]) -> str | None:
+    match record:
+        case {"dialogue_id": name, "turns": _}:
+            return "multiwoz22" if str(name).endswith(".json") else "sgd"
+    return None
+
+
+def read(raw: Json, origin: Origin) -> Dialogue:
     record = _decode(raw)
     states: _States = {}
     turns = []
     for turn in record.turns:
         speaker = speaker_of(turn.speaker)
         turns.append(Turn(speaker, turn.utterance, _slots(turn, speaker, states)))
-    return Dialogue(str(record.dialogue_id), tuple(turns), record.services, split)
+    return Dialogue(str(record.dialogue_id), tuple(turns), record.services, origin.split)
 
 
 def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:

@@ -1,16 +1,35 @@
-"""Taskmaster-2: spans of either speaker's words, annotated as `service.slot`."""
+"""Taskmaster 1 to 3: spans of either speaker's words, annotated as `service.slot`."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Dialogue, Record, Slot, Turn, speaker_of
+from toqb_ray.corpora.content import Json
+from toqb_ray.corpora.dialogue import Dialogue, Origin, Record, Slot, Turn, speaker_of
 
-KEYS = frozenset({"conversation_id", "utterances"})
+_FIRST_EDITION = {
+    "auto_repair": "auto-repair",
+    "coffee_ordering": "coffee-ordering",
+    "movie_ticket": "movie-tickets?|movie-finder",
+    "pizza_ordering": "pizza-ordering",
+    "restaurant_reservation": "restaurant-table",
+    "uber_lyft": "uber-lyft",
+}
+# One task goes by several names: in annotations, in its workers' instructions and in ConvLab. The bare
+# `restaurant` and `hotel` are MultiWOZ's, whose slots are different.
+_SERVICES = _FIRST_EDITION | {
+    "flight_search": r"flights?|flight\d?_\w+",
+    "food_order": "food-ordering",
+    "hotel_search": r"hotels?|hotel\d?_\w+",
+    "movie_search": "movies?",
+    "restaurant_search": "restaurant|restaurant-search|dinner",
+}
 
 
 class _Annotation(Struct, gc=False):
@@ -34,15 +53,34 @@ class _Conversation(Struct, gc=False):
     conversation_id: str | int
     utterances: tuple[_Utterance, ...]
     instruction_id: str = ""
+    vertical: str = ""
 
 
 _decode = msgspec.json.Decoder(_Conversation, strict=False).decode
 
 
-def read(raw: Raw, split: str) -> Dialogue:
+def recognise(record: dict[str, Any]) -> str | None:
+    match record:
+        case {"conversation_id": _, "utterances": _, "vertical": _}:
+            return "taskmaster3"
+        case {"conversation_id": _, "utterances": _}:
+            return "taskmaster1" if _instructed(str(record.get("instruction_id"))) in _FIRST_EDITION else "taskmaster2"
+    return None
+
+
+def read(raw: Json, origin: Origin) -> Dialogue:
     record = _decode(raw)
-    turns = tuple(Turn(speaker_of(u.speaker), u.text, tuple(_slots(u))) for u in record.utterances)
-    return Dialogue(str(record.conversation_id), turns, _services(record, turns), split)
+    # Taskmaster-3 has one task, and leaves it out of its slots' names.
+    vertical = "_".join(record.vertical.lower().split())
+    turns = tuple(Turn(speaker_of(u.speaker), u.text, tuple(_slots(u, vertical))) for u in record.utterances)
+    return Dialogue(
+        str(record.conversation_id), turns, (vertical,) if vertical else _services(record, turns), origin.split
+    )
+
+
+@lru_cache(256)
+def service_named(name: str) -> str:
+    return next((service for service, others in _SERVICES.items() if re.fullmatch(others, name)), name)
 
 
 def share_service(records: list[Record]) -> list[Record]:
@@ -54,15 +92,23 @@ def share_service(records: list[Record]) -> list[Record]:
     return [record if record.services else replace(record, services=shared) for record in records]
 
 
-def _slots(utterance: _Utterance) -> Iterator[Slot]:
+def _slots(utterance: _Utterance, vertical: str) -> Iterator[Slot]:
     for segment in utterance.segments:
-        # Several annotators often gave one span the same name.
-        for name in dict.fromkeys(annotation.name for annotation in segment.annotations):
-            yield Slot(name, (segment.text,), name.partition(".")[0], (segment.start_index, segment.end_index))
+        # Several annotators often gave one span the same name. Taskmaster-1 adds how the value was received.
+        names = dict.fromkeys(annotation.name.strip().removesuffix(".accept") for annotation in segment.annotations)
+        for name in names:
+            full = f"{vertical}.{name}" if vertical else name
+            task, _, slot = full.partition(".")
+            if slot and not name.endswith(".reject") and f"{name}.reject" not in names:
+                yield Slot(full, (segment.text,), service_named(task), (segment.start_index, segment.end_index))
 
 
 def _services(record: _Conversation, turns: tuple[Turn, ...]) -> tuple[str, ...]:
     """A conversation has one task: the one most annotated, or else the one its workers were set."""
     if annotated := Counter(slot.service for turn in turns for slot in turn.slots):
         return (annotated.most_common(1)[0][0],)
-    return (re.sub(r"-\d+$", "", record.instruction_id),) if record.instruction_id else ()
+    return (_instructed(record.instruction_id),) if record.instruction_id else ()
+
+
+def _instructed(instruction_id: str) -> str:
+    return service_named(re.sub(r"-\d\w*$", "", instruction_id))

@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.files import InputFile, NotACorpus, read_file
+from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.parts import Part
 from toqb_ray.engine.job import SHARD_ITEMS, Shard, decode_items, encode_items
 from toqb_ray.engine.spool import Place, Spool
 from toqb_ray.errors import UsageError
@@ -17,23 +18,24 @@ from toqb_ray.tasks.task import Item, Task
 
 
 class Harvest(Struct, frozen=True):
-    """What one file gave."""
+    """What one part of a file gave."""
 
     items: dict[str, bytes] = {}
     services: Counter[str] = msgspec.field(default_factory=Counter)
     notice: str = ""
 
 
-def harvest(file: InputFile, tasks: Sequence[Task]) -> Harvest:
-    """Parse a file once, however many tasks select from it."""
-    try:
-        records = read_file(file.path)
-    except NotACorpus as error:
-        if file.named:
-            raise
-        return Harvest(notice=f"Left out: {error}")
+def harvest(part: Part, tasks: Sequence[Task]) -> Harvest:
+    """Parse a part once, however many tasks select from it."""
+    takers = [task for task in tasks if part.layout in (None, task.layout)]
+    if not takers:
+        return Harvest()
+    if part.notice:
+        whose = f"Left out of {', '.join(task.name for task in takers)}: " if part.layout else ""
+        return Harvest(notice=whose + part.notice)
+    records = list(part.read())
     services = Counter(service for record in records for service in record.services)
-    return Harvest({task.name: encode_items(list(task.items(records))) for task in tasks}, services)
+    return Harvest({task.name: encode_items(list(task.items(records))) for task in takers}, services)
 
 
 class Ticket(Struct):
@@ -72,6 +74,10 @@ class Plan:
     @property
     def hungry(self) -> list[Task]:
         return [share.task for share in self.shares.values() if share.size != self._limit]
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return list(dict.fromkeys(share.task.layout for share in self.shares.values()))
 
     def add(self, harvest: Harvest) -> None:
         """Files must come in the same order on every run: it decides `--limit`, and ids that clash."""

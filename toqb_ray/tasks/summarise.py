@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
+from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.store.journal import digest
 from toqb_ray.tasks.domain import Domain, Example
@@ -44,6 +45,10 @@ class Summarise:
     @property
     def wanted(self) -> str:
         return str(self.domain.select)
+
+    @property
+    def layout(self) -> Layout:
+        return self.domain.table
 
     @cached_property
     def examples(self) -> Sequence[Example]:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from toqb_ray.corpora.dialogue import Record, Turn
+from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import Message
 from toqb_ray.verify.verdict import Fault, Verdict
 
@@ -73,7 +74,11 @@ class Task(Protocol):
     def wanted(self) -> str:
         """What it selects, in words, for the error when there is none."""
 
+    @property
+    def layout(self) -> Layout:
+        """How to read a table with a row a turn."""
+
     def items(self, records: Sequence[Record]) -> Iterator[Item]:
-        """The items in the records of one file."""
+        """The items in the records of one file, or of a part of one."""
 
     def brief(self, item: Item) -> Brief | Skip: ...

@@ -1,0 +1,89 @@
+"""One file over HTTP. It takes its name only once its hash is right, and an interrupted one is continued."""
+
+import gzip
+import hashlib
+import time
+import zlib
+from collections.abc import Iterator
+from http import HTTPStatus
+from http.client import HTTPException
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+from toqb_ray.corpora.content import MAX_FILE_BYTES
+from toqb_ray.errors import UsageError
+
+PAUSES = (0.0, 0.5, 2.0, 5.0)
+"""Seconds before each attempt."""
+
+_TIMEOUT = 30
+_BLOCK = 2**18
+
+
+class _Setback(Exception):
+    """Another attempt may do better."""
+
+
+def download(url: str, target: Path, blob: str) -> Iterator[int]:
+    """Yields the size of each block as it arrives."""
+    if target.exists() and _blob_hash(target) == blob:
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    draft = target.with_name(f".{target.name}.part")
+    for pause in PAUSES:
+        time.sleep(pause)
+        try:
+            yield from _complete(url, draft)
+            if _blob_hash(draft) == blob:
+                draft.replace(target)
+                return
+            draft.unlink()
+            trouble = "what arrived does not have the official file's hash"
+        except _Setback as setback:
+            trouble = str(setback)
+    raise UsageError(f"Cannot fetch {url}: {trouble}. Check the network; the same command continues from here.")
+
+
+def _complete(url: str, draft: Path) -> Iterator[int]:
+    with draft.open("ab") as file:
+        for block in _blocks(url, file.tell()):
+            if block is None:
+                file.truncate(0)
+                file.seek(0)
+                continue
+            file.write(block)
+            if file.tell() > MAX_FILE_BYTES:
+                file.truncate(0)
+                raise UsageError(f"Cannot fetch {url}: it is far larger than the official file.")
+            yield len(block)
+
+
+def _blocks(url: str, start: int) -> Iterator[bytes | None]:
+    """None says that the server begins again from the first byte."""
+    # Indented JSON packs to a small part of its size, but a range of packed bytes would not fit the draft.
+    headers = {"Range": f"bytes={start}-"} if start else {"Accept-Encoding": "gzip"}
+    try:
+        with urlopen(Request(url, headers=headers), timeout=_TIMEOUT) as response:
+            if response.status != HTTPStatus.PARTIAL_CONTENT:
+                yield None
+            body = gzip.GzipFile(fileobj=response) if response.headers["Content-Encoding"] == "gzip" else response
+            while block := body.read1(_BLOCK):
+                yield block
+            if response.length:
+                raise _Setback("the connection closed early")
+    except HTTPError as error:
+        error.close()
+        if error.code >= 500 or error.code in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+            raise _Setback(str(error)) from None
+        if error.code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # the draft was whole already
+            raise UsageError(f"Cannot fetch {url}: {error}. Check any proxy, and TOQB_CORPUS_MIRROR.") from None
+    except (OSError, HTTPException, EOFError, zlib.error) as error:
+        raise _Setback(str(getattr(error, "reason", error))) from None
+
+
+def _blob_hash(path: Path) -> str:
+    header = b"blob %d\0" % path.stat().st_size
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False)).hexdigest()

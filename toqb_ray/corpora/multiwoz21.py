@@ -1,0 +1,109 @@
+"""MultiWOZ 2.0 and 2.1, read with the slot names of 2.2 so that one domain file serves both."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.corpora.arguments import span_in
+from toqb_ray.corpora.content import Json
+from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn
+
+State = dict[tuple[str, str], tuple[str, ...]]
+"""The spellings of each value, by service and slot."""
+
+_SERVICES = ("restaurant", "hotel", "attraction", "train", "taxi", "bus", "hospital", "police")
+_UNSET = {"", "not mentioned", "none", "?"}
+_INDIFFERENT = {"dont care", "don't care", "do n't care", "do not care"}
+_ACT_SLOTS = {
+    "addr": "address",
+    "arrive": "arriveby",
+    "car": "type",
+    "depart": "departure",
+    "dest": "destination",
+    "fee": "entrancefee",
+    "id": "trainid",
+    "leave": "leaveat",
+    "people": "bookpeople",
+    "post": "postcode",
+    "price": "pricerange",
+    "stay": "bookstay",
+    "ticket": "price",
+}
+
+
+class _Belief(Struct, gc=False):
+    book: dict[str, Any] = {}
+    semi: dict[str, Any] = {}
+
+
+class _Entry(Struct, gc=False):
+    text: str
+    metadata: dict[str, _Belief] = {}
+    dialog_act: dict[str, list[tuple[str, str]]] | str = {}
+
+
+class _Dialogue(Struct, gc=False):
+    log: tuple[_Entry, ...]
+    goal: dict[str, Any] = {}
+
+
+_decode = msgspec.json.Decoder(_Dialogue).decode
+
+
+def recognise(record: dict[str, Any]) -> str | None:
+    return "multiwoz21" if "log" in record and "goal" in record else None
+
+
+def read(raw: Json, origin: Origin) -> Dialogue:
+    record = _decode(raw)
+    turns = []
+    state: State = {}
+    for at, entry in enumerate(record.log):
+        text = entry.text.strip()
+        if at % 2:
+            turns.append(Turn("system", text, tuple(_offers(entry, text))))
+        else:
+            # The state that a user's turn leads to is kept with the system's answer.
+            before, state = state, _state(record.log[at + 1]) if at + 1 < len(record.log) else state
+            turns.append(Turn("user", text, tuple(changes(before, state, text))))
+    services = tuple(service for service in _SERVICES if record.goal.get(service))
+    return Dialogue(origin.id, tuple(turns), services or tuple(dict.fromkeys(key[0] for key in state)), origin.split)
+
+
+def slot_name(service: str, slot: str) -> str:
+    return f"{service}-{slot.lower().replace(' ', '')}"
+
+
+def spellings(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, str) or value in _UNSET:
+        return ()
+    return ("dontcare",) if value in _INDIFFERENT else tuple(filter(None, map(str.strip, value.split("|"))))
+
+
+def changes(before: State, now: State, text: str) -> Iterator[Slot]:
+    for (service, name), values in now.items():
+        if values != before.get((service, name)):
+            yield Slot(name, values, service, next(filter(None, (span_in(text, value) for value in values)), None))
+    for service, name in before:
+        if (service, name) not in now:
+            yield Slot(name, (), service)
+
+
+def _state(entry: _Entry) -> State:
+    return {
+        (service, slot_name(service, prefix + slot)): values
+        for service, belief in entry.metadata.items()
+        for prefix, slots in (("", belief.semi), ("book", belief.book))
+        for slot, value in slots.items()
+        if (values := spellings(value))
+    }
+
+
+def _offers(entry: _Entry, text: str) -> Iterator[Slot]:
+    for act, pairs in entry.dialog_act.items() if isinstance(entry.dialog_act, dict) else ():
+        service = act.partition("-")[0].lower()
+        for slot, value in pairs if service in _SERVICES else ():
+            if spellings(value) and slot != "Choice" and (span := span_in(text, value)):
+                yield Slot(slot_name(service, _ACT_SLOTS.get(slot.lower(), slot)), (value,), service, span)

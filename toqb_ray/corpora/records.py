@@ -1,0 +1,62 @@
+"""The formats that have a record a dialogue, and the reading of a run of such records."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.corpora import chat, coffee, content, convlab, multiwoz21, schema_guided, taskmaster
+from toqb_ray.corpora.content import Json
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
+
+
+class Format(Struct, frozen=True):
+    name: str
+    read: Callable[[Json, Origin], Dialogue]
+
+
+class _Outline(Struct):
+    """What can still be said of a record that does not read as a dialogue."""
+
+    dialogue_id: str | int | None = None
+    conversation_id: str | int | None = None
+    id: str | int | None = None
+    services: tuple[str, ...] = ()
+
+
+def format_of(record: Any) -> Format | None:
+    fields = {"messages": record} if isinstance(record, list) else record
+    if isinstance(fields, dict):
+        # The more particular formats come first.
+        for reader in (convlab, chat, schema_guided, coffee, taskmaster, multiwoz21):
+            if name := reader.recognise(fields):
+                return Format(name, reader.read)
+    return None
+
+
+def read_records(
+    format_: Format, entries: Iterable[tuple[int | str, Json]], file_name: str, split: str
+) -> list[Record]:
+    """An entry is a record with its number in the file, or its key."""
+    records = list(_read(format_, entries, file_name, split))
+    return taskmaster.share_service(records) if format_.read is taskmaster.read else records
+
+
+def _read(format_: Format, entries: Iterable[tuple[int | str, Json]], file_name: str, split: str) -> Iterator[Record]:
+    for place, raw in entries:
+        origin = Origin(place if isinstance(place, str) else f"{file_name}#{place}", split)
+        try:
+            if len(raw) > content.MAX_RECORD_BYTES:
+                raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
+            yield format_.read(raw, origin)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            try:
+                outline = msgspec.json.decode(raw, type=_Outline)
+            except (msgspec.DecodeError, ValueError, RecursionError):
+                outline = _Outline()
+            name = outline.dialogue_id or outline.conversation_id or outline.id or origin.id
+            cause = "nested too deeply" if isinstance(error, RecursionError) else error
+            yield Malformed(
+                str(name), f"malformed record: {cause} (record {place} of {file_name})", outline.services, split
+            )
