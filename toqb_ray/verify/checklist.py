@@ -36,7 +36,10 @@ class Checklist:
         read_backs = order.read_backs.readings if order else []
         wishes = settled_wishes(evidence)
         annotated = bool(wishes or items)
-        wishes += overlooked_wishes(evidence, wishes) if annotated else wishes_from_turns(evidence)
+        if not annotated:
+            wishes += wishes_from_turns(evidence)
+        elif not profile.rules.trust_annotations:
+            wishes += overlooked_wishes(evidence, wishes)
         self._wishes = wishes
         self._details = {} if annotated else details_of(evidence)
         self._names = evidence.names

@@ -11,8 +11,9 @@ from toqb_ray.verify.english import NAME, TIME, listed, spelled, terms_of
 from toqb_ray.verify.evidence import Entry, Evidence, History
 from toqb_ray.verify.lexicon import words_in
 from toqb_ray.verify.polarity import is_asked_about
-from toqb_ray.verify.roles import OPPOSITE, place_of_time, place_role, time_bound, time_role
+from toqb_ray.verify.roles import OPPOSITE, period_role, place_of_time, place_role, time_bound, time_role
 from toqb_ray.verify.rules import Role
+from toqb_ray.verify.trusted import trusted_wishes
 from toqb_ray.verify.values import Span, Value, find, value_of
 from toqb_ray.verify.wishes import Wish
 
@@ -25,6 +26,8 @@ _LATE = terms_of("afternoon evening tonight")
 
 
 def settled_wishes(evidence: Evidence) -> list[Wish]:
+    if evidence.profile.rules.trust_annotations:
+        return [*trusted_wishes(evidence), *_corrections(evidence)]
     histories = [
         history
         for history in evidence.histories
@@ -118,7 +121,7 @@ def _settle_flag(wish: Wish, final: Entry, evidence: Evidence) -> None:
 def _settle_time(wish: Wish, final: Entry, evidence: Evidence) -> None:
     said, spans = evidence.said, final.own
     wish.twelve_hour = any(len(time.minutes) > 1 for time in said.times if (time.start, time.end) in spans)
-    if not wish.role or not spans:
+    if wish.role not in ("leave", "arrive") or not spans:
         return
     wish.unclear = all(time_role(said.terms, *span)[0] != wish.role for span in spans)
     bounds = {time_bound(said.terms, start) for start, _ in spans}
@@ -220,6 +223,8 @@ def _roles(annotated: Role, spans: list[Span], evidence: Evidence) -> set[Role |
     terms = evidence.said.terms
     if annotated in ("from", "to"):
         return {place_role(terms, *span) for span in spans}
+    if annotated in ("start", "end"):
+        return {period_role(evidence.said, start) for start, _ in spans}
     return {role for role, outright in (time_role(terms, *span) for span in spans) if outright}
 
 

@@ -19,6 +19,7 @@ _NUMBERS = {
     **{word: str(10 * n) for n, word in enumerate(_DATA["numbers"]["tens"].split(), 2)},
     **{word: f"{n}th" for n, word in enumerate(_DATA["numbers"]["ordinals"].split(), 1)},
 }
+_FIXED = {**_NUMBERS, **{word: word for word in _DATA["words"]["unstemmed"].split()}}
 _CONTRACTIONS = ("'d", "'ll", "'m", "'re", "'ve")
 
 
@@ -31,7 +32,7 @@ def term_of(word: str) -> str:
             return "not"
         word = word.rpartition("'")[0] if word.endswith(_CONTRACTIONS) else word
         word = word.replace("'", "")
-    return _NUMBERS.get(word) or ("." if word == "\n" else _stem(word))
+    return _FIXED.get(word) or ("." if word == "\n" else _stem(word))
 
 
 def terms_of(words: str) -> frozenset[str]:

@@ -80,14 +80,21 @@ class Evidence:
         type_ = history.type if history else self.profile.type_of(slot.name, spellings[0])
         if type_.kind in ("items", "result"):
             return
+        if type_.kind == "name":
+            # "Leeds, England" is still itself as "Leeds".
+            spellings += [spelling.partition(", ")[0] for spelling in spellings if ", " in spelling]
         value = value_of(spellings, type_, self.profile)
         if last and last.value.overlaps(value):
             last.spellings, last.dropped = list(dict.fromkeys(last.spellings + spellings)), None
             last.value = value_of(last.spellings, type_, self.profile)
-        elif value.keys:
+        elif value.keys and (not type_.only_if_said or self._says(turn, slot)):
             entries = histories.setdefault((slot.service, slot.name), History(slot.name, slot.service, type_)).entries
             entries.append(Entry(turn, value, spellings, bool(slot.copied_from)))
             del entries[:-_MOST_VALUES]
+
+    def _says(self, turn: int, slot: Slot) -> bool:
+        text = self.turns[turn].text.lower()
+        return slot.span is not None or any(value.lower() in text for value in slot.values)
 
     def _learn_names(self) -> None:
         terms, generic = self.profile.lexicon.terms, self.profile.generic
@@ -136,7 +143,7 @@ class Evidence:
         claims: dict[Span, list[tuple[History, int]]] = {}
         for history in self.histories:
             for entry in history.entries:
-                if history.type.kind == "count":
+                if history.type.kind == "count" and not self.profile.rules.trust_annotations:
                     self._prefer_spoken_count(entry, history.type)
                 entry.mentions = find(entry.value.keys, history.type, self.said)
                 for span in entry.mentions:

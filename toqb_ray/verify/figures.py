@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from toqb_ray.verify.english import COMMON, NAME, SENTENCE_ENDS, TIME, listed, term_of, terms_of
+from toqb_ray.verify.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, term_of, terms_of
 
 UNITS = listed("units")
 PEOPLE = term_of("people")
@@ -14,6 +14,8 @@ _BEFORE_HEADCOUNT = terms_of("for seat accommodate fit sleep")
 _GROUPS = terms_of("party group family")
 _CURRENCIES = terms_of("dollar pound euro")
 _BEFORE_UNIT = terms_of("more or total full different extra additional")
+_DESCRIBED_UNITS = listed("described_units")
+_AFTER_NOUN = PUNCTUATION | terms_of("for at in on to from and or with of that which i a an the by") | {TIME}
 _SCALES = {"hundr": 100, "thousand": 1000}
 _HALVES = {"am": 0, "pm": 12}
 _DAYPARTS = {term_of(word): 12 for word in ("afternoon", "evening", "night", "tonight")} | {"morn": 0}
@@ -84,6 +86,8 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
         half = _daypart(behind[:3]) if half is None and "night" not in behind else half
     if half and "night" in ahead[: length + 3] and "pm" not in ahead[:length] and (hour == 12 or hour < 5):
         half = 0
+    elif half == 0 and hour == 12 and minute < 0:
+        half = 12  # A quarter to twelve in the morning comes before noon.
     if not certain:
         introduced = before in _BEFORE_TIME or before in _DAYPARTS or (length > 1 and half is not None)
         if not introduced or ahead[length] in ("of", NAME) or (ahead[length] not in COMMON and half is None):
@@ -151,6 +155,16 @@ def _amount(ahead: list[str]) -> tuple[int, str]:
     return length, str(total + group)
 
 
+def described_unit(ahead: list[str]) -> str:
+    """The "tickets" of "premium economy tickets"."""
+    for term in ahead:
+        if term in _DESCRIBED_UNITS:
+            return term
+        if term in _AFTER_NOUN or term in UNITS:
+            break
+    return ""
+
+
 def _unit(before: str, ahead: list[str], units: frozenset[str]) -> str:
     if before in _CURRENCIES and ahead[0] in COMMON:
         return before
@@ -159,6 +173,8 @@ def _unit(before: str, ahead: list[str], units: frozenset[str]) -> str:
             return term
         if term not in _BEFORE_UNIT and not term.isdigit():
             break
+    if (unit := described_unit(ahead[:5])) in units:
+        return unit
     if before in _BEFORE_HEADCOUNT and ahead[0] in COMMON and ahead[0] not in ("of", "order"):
         return PEOPLE
     return ""

@@ -20,6 +20,8 @@ _BEFORE_INFINITIVE = listed("before_infinitive")
 _BEFORE_NOUN = ARTICLES - {"that"}
 _OBJECTS = terms_of("the me us my our")
 _ABSTRACT = tuple(sorted(spelled("abstract_endings")))
+_RANKS = terms_of("first second third fourth fifth")
+"""Common words, which are a detail only as a date."""
 _MOST_STRAYS = 8
 
 
@@ -51,7 +53,7 @@ class Grounds:
         self._evidence = evidence
         self._profile = profile
         self._examples = examples
-        self._terms = set(evidence.speech.terms)
+        self._terms = {*evidence.speech.terms, *evidence.said.terms}
         if repeated := self._terms & profile.results:
             self._terms -= repeated & self._system_terms
         self._terms |= evidence.names.terms
@@ -71,7 +73,8 @@ class Grounds:
         self._terms.update(
             term for term, service in profile.services.items() if service in used and term in profile.headings
         )
-        self._offer_names(wishes)
+        if not profile.rules.trust_annotations:
+            self._offer_names(wishes)
         self._numbers -= self._results()
         self._values = {value for value, _ in self._numbers}
 
@@ -97,7 +100,11 @@ class Grounds:
                 strays.append(Stray("number", number.start, end, text, _origin(sources), number.unit))
             if len(strays) >= _MOST_STRAYS:
                 break
-        if unknown := set(query.terms) - self._terms - self._profile.common:
+        unknown = set(query.terms) - self._terms
+        if not _RANKS.isdisjoint(unknown):
+            days = (date for date in query.dates if date.key[0] in _RANKS and date.key[0] in unknown)
+            strays += [Stray("word", day.start, day.end, query.quote(day.start, day.end), "nobody") for day in days]
+        if unknown := unknown - self._profile.common:
             strays += self._words(query, unknown)
         return strays[:_MOST_STRAYS]
 
@@ -109,7 +116,7 @@ class Grounds:
             self._numbers.update((str(key), unit) for key in keys for unit in wish.type.cues or [""])
         else:
             self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
-        self._terms |= wish.type.cues
+        self._terms |= wish.type.cues | wish.type.implies
 
     def _has(self, number: Number) -> bool:
         if not number.unit:

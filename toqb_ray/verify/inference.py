@@ -81,9 +81,10 @@ def _in_a_question(terms: list[str], at: int) -> bool:
 
 
 def _days(said: Reading) -> Iterator[Wish]:
-    for at, term in enumerate(said.terms):
-        if term in _WEEKDAYS and said.affirms(at):
-            yield Wish("", "", SlotType("date"), [Value(said.words[at], [(term,)])], required=True)
+    for date in said.dates:
+        # "That is all for today" sets no date.
+        if date.key[0] != "today" and said.affirms(date.start):
+            yield Wish("", "", SlotType("date"), [Value(said.quote(date.start, date.end), [date.key])], required=True)
 
 
 def _counts(said: Reading) -> Iterator[Wish]:

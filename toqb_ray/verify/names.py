@@ -8,6 +8,8 @@ from toqb_ray.verify.english import COMMON, NAME, PUNCTUATION
 from toqb_ray.verify.lexicon import Terms
 
 _JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
+_MARKS = frozenset(".:!?")
+"""As in "Dr. Yew" and "Alder: The Return"."""
 
 
 class NameMention(Struct, frozen=True, gc=False):
@@ -34,7 +36,7 @@ def clash(one: Terms, other: Terms, generic: frozenset[str]) -> bool:
 class Names:
     def __init__(self, generic: frozenset[str]) -> None:
         self._generic = generic
-        self._skippable = generic | _JOINERS
+        self._skippable = generic | _JOINERS | _MARKS
         self._cores: dict[str, list[Terms]] = {}
         self._trimmings: dict[Terms, set[str]] = {}
         self._learning = True

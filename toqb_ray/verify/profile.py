@@ -18,6 +18,9 @@ class SlotType(Struct, frozen=True, gc=False):
     cues: frozenset[str] = frozenset()
     optional: bool = False
     marks_service: bool = False
+    several: bool = False
+    only_if_said: bool = False
+    implies: frozenset[str] = frozenset()
     guessed: bool = False
     """No rule declares it, so its values may be names, or the several items of a list."""
 
@@ -60,7 +63,14 @@ class Profile:
             self._types[slot] = None
             if rule := self.rules.rule_for(slot):
                 self._types[slot] = SlotType(
-                    rule.kind, rule.role, self._terms(rule.cues), rule.optional, rule.marks_service
+                    rule.kind,
+                    rule.role,
+                    self._terms(rule.cues),
+                    rule.optional,
+                    rule.marks_service,
+                    rule.several,
+                    rule.only_if_said,
+                    self._terms(rule.implies),
                 )
         return self._types[slot]
 

@@ -2,20 +2,30 @@
 
 from itertools import groupby
 
+from toqb_ray.verify.dates import MONTHS, Date, mark_days, read_dates
 from toqb_ray.verify.figures import read_figures
 from toqb_ray.verify.names import Names
 from toqb_ray.verify.polarity import read_polarity
 
 
 class Reading:
-    __slots__ = ("names", "negated", "numbers", "terms", "times", "unsure", "words")
+    __slots__ = ("_dates", "names", "negated", "numbers", "terms", "times", "unsure", "words")
 
     def __init__(self, terms: list[str], words: list[str], units: frozenset[str], names: Names | None = None) -> None:
         self.terms = terms
         self.words = words
         self.names = names.find(terms) if names else []
+        if not MONTHS.isdisjoint(terms):
+            mark_days(terms, units)
+        self._dates: list[Date] | None = None
         self.times, self.numbers = read_figures(terms, units)
         self.negated, self.unsure = read_polarity(terms)
+
+    @property
+    def dates(self) -> list[Date]:
+        if self._dates is None:
+            self._dates = read_dates(self.terms)
+        return self._dates
 
     def positions(self, term: str) -> list[int]:
         found = []

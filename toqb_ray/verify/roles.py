@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from toqb_ray.verify.dates import closes
 from toqb_ray.verify.english import ARTICLES, NAME, SENTENCE_ENDS, TIME, listed, terms_of
 from toqb_ray.verify.lexicon import Terms
 from toqb_ray.verify.polarity import NEGATORS
@@ -10,7 +11,14 @@ from toqb_ray.verify.rules import Role
 
 Bound = Literal["after", "by"]
 
-OPPOSITE: dict[Role, Role] = {"from": "to", "to": "from", "leave": "arrive", "arrive": "leave"}
+OPPOSITE: dict[Role, Role] = {
+    "from": "to",
+    "to": "from",
+    "leave": "arrive",
+    "arrive": "leave",
+    "start": "end",
+    "end": "start",
+}
 _START = listed("start", "journeys")
 _END = listed("end", "journeys")
 _PRESENCE = listed("presence", "journeys")
@@ -123,6 +131,13 @@ def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool
     if deadline:
         return ("arrive" if towards else None), False
     return ("leave" if word in ("at", "after", "past") else None), word == "after"
+
+
+def period_role(reading: Reading, start: int) -> Role | None:
+    """Whether a date or a time opens a stay, a hire or a round trip, or closes it."""
+    alike = reading.times if reading.terms[start] == TIME else reading.dates
+    closing = closes(reading.terms, start, max((other.end for other in alike if other.end <= start), default=0))
+    return None if closing is None else "end" if closing else "start"
 
 
 def time_bound(terms: list[str], start: int) -> Bound | None:

@@ -11,9 +11,16 @@ from toqb_ray.verify.figures import UNITS, read_figures
 from toqb_ray.verify.lexicon import Lexicon, words_in
 
 Kind = Literal["name", "choice", "time", "date", "count", "money", "flag", "items", "result"]
-Role = Literal["from", "to", "leave", "arrive"]
+Role = Literal["from", "to", "leave", "arrive", "start", "end"]
 
-_KIND_OF_ROLE: dict[Role, Kind] = {"from": "name", "to": "name", "leave": "time", "arrive": "time"}
+_KINDS_OF_ROLE: dict[Role, tuple[Kind, ...]] = {
+    "from": ("name",),
+    "to": ("name",),
+    "leave": ("time",),
+    "arrive": ("time",),
+    "start": ("date", "time"),
+    "end": ("date", "time"),
+}
 
 
 def _has_a_word(phrase: str) -> str:
@@ -37,7 +44,12 @@ class SlotRule(Section):
     """What a count counts (`nights`), or what a flag is about (`wifi`)."""
     optional: bool = False
     """A query may leave it out even when the user said it. It still may not get it wrong."""
-
+    implies: Phrases = ()
+    """Words that a query may use once the slot has a value, as "round trip" with a date of return."""
+    several: bool = False
+    """A later value is another request, not a change of mind: the weather here, and then there."""
+    only_if_said: bool = False
+    """A value that only the system said is its answer, not an offer that the user took."""
     marks_service: bool = False
     """Its value shows which service is meant, as "a gastropub" does without the word "restaurant"."""
 
@@ -48,8 +60,8 @@ class SlotRule(Section):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if self.role and _KIND_OF_ROLE[self.role] != self.kind:
-            raise ValueError(f"the role {self.role!r} needs `kind: {_KIND_OF_ROLE[self.role]}`.")
+        if self.role and self.kind not in _KINDS_OF_ROLE[self.role]:
+            raise ValueError(f"the role {self.role!r} needs `kind: {_KINDS_OF_ROLE[self.role][0]}`.")
         if self.kind == "flag" and not self.cues:
             raise ValueError("a flag needs `cues`: the words that it is about, such as [wifi, internet].")
         if self.cues and self.kind not in ("count", "flag"):
@@ -70,6 +82,8 @@ class Rules(Section):
     """Words that add no detail in this domain, so that a query may use them though the user did not."""
     results: Phrases = ()
     """Words that can only come from the system's answer, even if the user repeats them."""
+    trust_annotations: bool = False
+    """The annotations are complete and right, as where the dialogues were written from them."""
     corrections: dict[str, dict[str, Phrases]] = {}
     """By dialogue id and slot name, the values that replace the annotation. No value removes the slot."""
 
@@ -80,6 +94,13 @@ class Rules(Section):
             for variant in variants:
                 if (other := meanings.setdefault(variant.lower(), meaning)) != meaning:
                     raise ValueError(f"aliases: {variant!r} is given for both {other!r} and {meaning!r}.")
+        return self
+
+    @model_validator(mode="after")
+    def _several_can_be_told_from_changes(self) -> Self:
+        for name, rule in self.slots.items():
+            if rule.several and not self.trust_annotations:
+                raise ValueError(f"slots.{name}: `several` needs `trust_annotations: true`.")
         return self
 
     @model_validator(mode="after")

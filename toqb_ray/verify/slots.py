@@ -7,10 +7,18 @@ from toqb_ray.verify.grounding import Stray
 from toqb_ray.verify.polarity import is_asked_about
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
-from toqb_ray.verify.roles import OPPOSITE, introduces_speaker, place_of_time, place_role, time_bound, time_role
+from toqb_ray.verify.roles import (
+    OPPOSITE,
+    introduces_speaker,
+    period_role,
+    place_of_time,
+    place_role,
+    time_bound,
+    time_role,
+)
 from toqb_ray.verify.rules import Role
 from toqb_ray.verify.scopes import Scopes
-from toqb_ray.verify.values import Span, Value, find
+from toqb_ray.verify.values import Span, Value, find, find_single
 from toqb_ray.verify.verdict import Fault, FaultKind, StatedSlot
 from toqb_ray.verify.wishes import Wish
 
@@ -22,6 +30,8 @@ _ROLES: dict[Role, str] = {
     "to": "the destination",
     "leave": "the time to leave",
     "arrive": "the time to arrive",
+    "start": "the start",
+    "end": "the end",
 }
 
 
@@ -76,6 +86,8 @@ class SlotCheck:
 
     def _mentions(self, wish: Wish, value: Value) -> list[Span]:
         spans = find(value.keys, wish.type, self._query)
+        if not spans and "1" in value.keys:
+            spans = find_single(wish.type, self._query)
         if not wish.role or not spans:
             return spans
         # Where both ends of a journey have this value, each has its own mentions.
@@ -88,6 +100,8 @@ class SlotCheck:
         if wish.type.kind == "time" and not wish.twelve_hour and self._loses_half_of_day(value):
             self._fault("wrong_value", wish, f'the query gives "{self._query.quote(*spans[0])}"')
             return False
+        if wish.barred and any(self._role(wish, span) == wish.barred for span in spans):
+            return self._swap(wish, wish.barred)
         if not wish.role:
             return not self._spills_over(wish, value)
         wrong = OPPOSITE[wish.role]
@@ -137,6 +151,8 @@ class SlotCheck:
     def _role(self, wish: Wish, span: Span) -> Role | None:
         if wish.type.kind == "name":
             return None if wish.unclear else place_role(self._query.terms, *span)
+        if wish.type.role in ("start", "end"):
+            return period_role(self._query, span[0])
         role, outright = time_role(self._query.terms, *span)
         place = place_of_time(self._query, span[0]) if role == "arrive" else None
         if place and any(other.role == "from" and place in other.values[0].keys for other in self._wishes):

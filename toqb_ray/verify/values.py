@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from toqb_ray.verify.dates import is_day
 from toqb_ray.verify.english import ARTICLES, COMMON, PUNCTUATION, term_of
-from toqb_ray.verify.figures import PEOPLE, Number
+from toqb_ray.verify.figures import PEOPLE, Number, described_unit
 from toqb_ray.verify.lexicon import Terms
 from toqb_ray.verify.names import core_of
 from toqb_ray.verify.polarity import NEGATORS
@@ -54,10 +55,10 @@ def keys_of(text: str, slot: SlotType, profile: Profile) -> list[Key]:
         case "name":
             core = core_of(profile.lexicon.terms(text), profile.generic)
             return [core] if core else []
+        case "date" if dates := profile.read(f"on {text}").dates:
+            return [dates[0].key]
     terms = profile.lexicon.terms(text)
-    if slot.kind == "date":
-        terms = tuple(_day(term) for term in terms if term not in ("week", "month"))
-    elif slot.kind == "items":
+    if slot.kind == "items":
         terms = tuple("without" if term in NEGATORS else term for term in terms if term != "1")
     telling = [term for term in terms if term not in COMMON or term in _TELLING] or [
         t for t in terms if t not in _FILLERS
@@ -87,7 +88,8 @@ def find(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[Span]:
             return _find_number(keys, slot, reading)
         case "flag":
             return sorted((at, at + 1) for cue in slot.cues for at in reading.positions(cue))
-    return [span for key in keys if isinstance(key, tuple) for span in _find_terms(key, slot, reading)]
+    search = _find_date if slot.kind == "date" else _find_terms
+    return [span for key in keys if isinstance(key, tuple) for span in search(key, reading)]
 
 
 def _find_number(keys: Iterable[Key], slot: SlotType, reading: Reading) -> list[Span]:
@@ -111,22 +113,27 @@ def implied_headcounts(reading: Reading) -> set[str]:
     return counts
 
 
+def find_single(slot: SlotType, reading: Reading) -> list[Span]:
+    """Where "a ticket" or "a hotel room" says that there is one."""
+    terms = reading.terms
+    articles = (at for at, term in enumerate(terms) if term in ("a", "an"))
+    return [(at, at + 1) for at in articles if described_unit(terms[at + 1 : at + 6]) in slot.cues]
+
+
 def _is_bare(number: Number, reading: Reading) -> bool:
     """Nothing says what it counts. "One" alone is more often a pronoun."""
     following = reading.terms[number.end : number.end + 1]
     return not number.unit and COMMON.issuperset(following) and (number.value != "1" or following in ([], ["."]))
 
 
-def _find_terms(key: Terms, slot: SlotType, reading: Reading) -> list[Span]:
-    """The terms may come in any order, as long as they stand together: "March 3rd", "the 3rd of March"."""
-    if slot.kind != "date":
-        terms, starts = reading.terms, reading.positions(key[0])
-    else:
-        terms = list(map(_day, reading.terms))
-        starts = [i for i, term in enumerate(terms) if term == key[0]]
-    reach = len(key) + 1
+def _find_date(key: Terms, reading: Reading) -> list[Span]:
+    if not is_day(key[0]):
+        return _find_terms(key, reading)
+    return [(date.start, date.end) for date in reading.dates if date.states(key)]
+
+
+def _find_terms(key: Terms, reading: Reading) -> list[Span]:
+    """The terms may come in any order, as long as they stand together."""
+    terms, reach = reading.terms, len(key) + 1
+    starts = reading.positions(key[0])
     return [(at, at + 1) for at in starts if set(terms[max(at - reach, 0) : at + reach + 1]).issuperset(key)]
-
-
-def _day(term: str) -> str:
-    return term.removesuffix("th") if term[0].isdigit() else term

@@ -23,6 +23,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 _SIGNS = [(frozenset(sign["words"].split()), _compiled(sign["pattern"]), sign["complaint"]) for sign in _DATA["signs"]]
 _TRIGGERS = frozenset(word for triggers, _, _ in _SIGNS for word in triggers)
 _ASKING = spelled("asking")
+_IMPERATIVES = spelled("imperatives")
 _STATING = spelled("stating")
 _DANGLING = spelled("dangling") | {",", ":", ";", "&"}
 _LOOP = 5
@@ -42,7 +43,7 @@ def voice_faults(query: str, words: list[str]) -> Iterator[Fault]:
         for triggers, pattern, complaint in _SIGNS:
             if not triggers.isdisjoint(triggered) and (match := pattern.search(lowered)):
                 yield _fault(f'{complaint} ("{match[0].strip(".?!: ").strip()}")')
-    if _ASKING.isdisjoint(present) and not _STATING.isdisjoint(present):
+    if _ASKING.isdisjoint(present) and not _STATING.isdisjoint(present) and words[0] not in _IMPERATIVES:
         yield _fault("describes something instead of asking for it")
     if len(words) - len(present) >= _LOOP - 1 and _loops(query, words):
         yield _fault("repeats itself")

@@ -24,6 +24,8 @@ class Wish(Struct, gc=False):
     """The user gave the value to this service alone, and likened no other to it."""
     role: Role | None = None
     """As the user's words have it, which may not be as the annotation does."""
+    barred: Role | None = None
+    """A role that another value of this slot has, and this one has not."""
     bound: Bound | None = None
     unclear: bool = False
     """The user's words leave the role open, or a flag's answer, so a query's may."""
