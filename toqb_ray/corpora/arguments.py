@@ -26,7 +26,7 @@ def flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 def span_in(text: str, value: str) -> tuple[int, int] | None:
     """Where the text has the value as whole words, in any letter case."""
-    lower, wanted = text.lower(), value.lower()
+    lower, wanted = text.lower().replace("\xa0", " "), value.lower().replace("\xa0", " ")
     start = lower.find(wanted) if len(lower) == len(text) else -1
     while start >= 0:
         end = start + len(wanted)

@@ -37,7 +37,9 @@ def take_census(paths: Iterable[str], layout: Layout) -> Census:
     formats: dict[str, None] = {}
     lengths, splits, services = Counter[int](), Counter[str](), Counter[str]()
     slots = Counter[tuple[str, str]]()
-    notices, reasons, skipped, user_turns = [], [], 0, 0
+    notices: list[str] = []
+    reasons: list[dict[str, str]] = []
+    skipped = user_turns = 0
     for part in read_parts(paths, layout):
         notices += filter(None, [part.notice])
         for record in part.read():

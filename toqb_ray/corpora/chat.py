@@ -8,49 +8,56 @@ import msgspec
 from toqb_ray.corpora.arguments import Annotator
 from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Turn
-from toqb_ray.corpora.layout import usual_side
+from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, USUAL_LAYOUT, Layout, Side
 
 _LISTS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog")
-_IDS = ("dialogue_id", "conversation_id", "id", "session_id", "chat_id", "thread_id")
+_DIALOGUE_IDS = ("dialogue_id", "conversation_id", "session_id", "chat_id", "thread_id")
+_CALLERS = ("function_call", "tool_call")
 _SPEAKERS = ("role", "from", "speaker", "sender")
 _TEXTS = ("content", "value", "text", "message")
 _Fields = dict[str, Any]
 
 
 def recognise(record: _Fields) -> str | None:
-    messages = _first(_lowered(record), _LISTS)
-    for message in messages if isinstance(messages, list) else ():
-        keys = _lowered(message).keys() if isinstance(message, dict) else set()
-        if keys & _SPEAKERS and keys & _TEXTS:
-            return "sharegpt" if "from" in keys else "openai"
-    return None
+    listed = _first(_lowered(record), _LISTS)
+    messages = [_lowered(one) for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
+    if len({str(_first(message, _DIALOGUE_IDS) or "") for message in messages} - {""}) > 1:
+        return None  # the rows of a table
+    spoken = (one for one in messages if _first(one, _SPEAKERS) is not None and _first(one, _TEXTS) is not None)
+    return next(("sharegpt" if "from" in message else "openai" for message in spoken), None)
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: Origin, layout: Layout = USUAL_LAYOUT) -> Dialogue:
     record = msgspec.json.decode(raw)
     record = _lowered({"messages": record} if isinstance(record, list) else record)
     listed = _first(record, _LISTS)
     if not isinstance(listed, list):
         raise ValueError("it has no list of messages")
-    messages = list(map(_lowered, listed))
+    turns = _turns(list(map(_lowered, listed)), layout)
+    about = (_lowered(record["metadata"]) if isinstance(record.get("metadata"), dict) else {}) | record
+    name, split = _first(about, (*_DIALOGUE_IDS, "id")), about.get("split") or origin.split
+    return Dialogue(origin.id if name in (None, "") else str(name), turns, _services(about), str(split))
+
+
+def _turns(messages: list[_Fields], layout: Layout) -> tuple[Turn, ...]:
     roles = [str(_first(message, _SPEAKERS) or "").strip().lower() for message in messages]
-    # "system" is the prompt, unless it is the only voice that answers.
-    system_speaks = _system_answers(roles)
+    sides: dict[str, Side | None] = {
+        role: layout.side_of(role) if role and role not in _CALLERS else "ignore" for role in set(roles)
+    }
+    if sides.get("system") == "system" and not _system_answers(roles, sides):
+        sides["system"] = "ignore"
     annotator = Annotator()
     for role, message in zip(roles, messages, strict=True):
-        side = usual_side(role)
-        calls = list(_calls(role, message))
-        if side is None and not calls and message.get("type") in (None, "message"):
-            raise ValueError(f"unknown speaker {role!r:.40}")
-        speaks = side in ("user", "system") and (role != "system" or system_speaks)
-        if speaks and (text := _text(_first(message, _TEXTS)).strip()):
-            annotator.add(Turn("user" if side == "user" else "system", text))
-        for call in calls:
+        side, content = sides[role], _first(message, _TEXTS)
+        if side is None or (not role and message.get("type") in (None, "message")):
+            raise ValueError(f"unknown speaker {role!r:.40}. {HOW_TO_NAME_SPEAKERS}")
+        if side == "user" and content is None:
+            raise ValueError("a message of the user's has no content")
+        if side != "ignore" and (text := _text(content).strip()):
+            annotator.add(Turn(side, text))
+        for call in _calls(role, message, content):
             annotator.call(str(call.get("name") or "call"), _decoded(_first(call, ("arguments", "input", "args"))))
-    about = (_lowered(record["metadata"]) if isinstance(record.get("metadata"), dict) else {}) | record
-    name = _first(about, _IDS)
-    split = about.get("split") or origin.split
-    return Dialogue(origin.id if name in (None, "") else str(name), annotator.turns, _services(about), str(split))
+    return annotator.turns
 
 
 def _lowered(fields: Any) -> _Fields:
@@ -60,16 +67,16 @@ def _lowered(fields: Any) -> _Fields:
 
 
 def _first(fields: _Fields, keys: tuple[str, ...]) -> Any:
-    return next((fields[key] for key in keys if key in fields), None)
+    for key in keys:
+        if key in fields:
+            return fields[key]
+    return None
 
 
-def _system_answers(roles: list[str]) -> bool:
-    sides = list(map(usual_side, roles))
-    if "user" not in sides or any(
-        side == "system" and role != "system" for role, side in zip(roles, sides, strict=True)
-    ):
-        return False
-    return "system" in roles[sides.index("user") :]
+def _system_answers(roles: list[str], sides: dict[str, Side | None]) -> bool:
+    """The role `system` is the prompt, unless it is the only voice that answers the user."""
+    asked = next((at for at, role in enumerate(roles) if sides[role] == "user"), len(roles))
+    return list(sides.values()).count("system") == 1 and "system" in roles[asked:]
 
 
 def _text(content: Any) -> str:
@@ -80,10 +87,9 @@ def _text(content: Any) -> str:
     return "" if content is None else str(content)
 
 
-def _calls(role: str, message: _Fields) -> Iterator[_Fields]:
-    content = _first(message, _TEXTS)
+def _calls(role: str, message: _Fields, content: Any) -> Iterator[_Fields]:
     found: list[Any] = [message] if message.get("type") == "function_call" else []
-    if role in ("function_call", "tool_call"):
+    if role in _CALLERS:
         found.append(_decoded(content))
     elif isinstance(content, list):
         found += [part for part in content if isinstance(part, dict) and part.get("type") == "tool_use"]

@@ -139,21 +139,32 @@ def _amend(line: _Line, request: _Pairs, turn: int, names: dict[str, str]) -> No
             else:
                 line.options[subject] = f"{manner} {_name_of(subject, names)}".strip(), turn
         elif key == "option":
-            line.options[subject.lower()] = _WORDING.get(value.lower(), value), turn
+            line.options[subject.lower()] = _WORDING.get(value.lower(), " ".join(value.split())), turn
 
 
 def _names(response: _Pairs) -> Iterator[tuple[str, str]]:
+    """From the menu only. The order's own details often hold a template's placeholder."""
     for (key, value), (next_key, name) in pairwise(response):
-        if key in ("menu_item_id", "addon_id") and next_key in ("name", "menu_item_name", "addon_name"):
-            yield value, name
+        if key in ("menu_item_id", "addon_id") and next_key == "name":
+            yield value, " ".join(name.strip(" -").split())
 
 
 def _name_of(slug: str, names: dict[str, str]) -> str:
-    return names.get(slug) or " ".join(word for word in _WORD.findall(slug) if not word.isdecimal())
+    """An id is a name and a number, or just the number."""
+    spelled = " ".join(word for word in _WORD.findall(slug) if not word.isdecimal())
+    return names.get(slug) or spelled or next((name for key, name in names.items() if key.endswith(f"-{slug}")), "")
 
 
 def _asked_in(turns: Sequence[Turn], value: str, called: int) -> int | None:
-    """The user's turn, up to the call, that has most of the value's words. The latest, if several do."""
-    words = [word[:5] for word in _WORD.findall(value.lower())]
-    users = [at for at in range(max(0, called - 40), called + 1) if turns[at].speaker == "user"]
-    return max(users, key=lambda at: (sum(word in turns[at].text.lower() for word in words), at), default=None)
+    """The user's turn, up to the call, that has most of the value's words: the latest, if several do.
+
+    None if nobody said any of them, as where a call was left over from a template.
+    """
+    stems, recent = _stems(value) - {"to", "for"}, range(max(0, called - 40), called + 1)
+    shared = {at: len(stems & _stems(turns[at].text)) for at in recent}
+    users = [at for at in reversed(recent) if turns[at].speaker == "user"]
+    return max(users, key=shared.__getitem__) if users and any(shared.values()) else None
+
+
+def _stems(text: str) -> set[str]:
+    return {word.replace("decaf", "caff")[:3] for word in _WORD.findall(text.lower())}

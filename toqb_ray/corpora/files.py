@@ -10,13 +10,11 @@ from toqb_ray.corpora import content, plugins
 from toqb_ray.corpora.content import NotACorpus, check_size, opened, suffix_of
 from toqb_ray.corpora.dialogue import Record
 from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile
-from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.corpora.parts import Part, split_file
 from toqb_ray.corpora.rows import kind_of
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import expand
-
-USUAL_LAYOUT = Layout()
 
 _SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".zip")
 _SIDE_FILES = {"schema.json", "dialog_acts.json", "_success"}

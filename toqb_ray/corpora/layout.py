@@ -2,6 +2,7 @@
 
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, model_validator
 
@@ -20,11 +21,7 @@ _SIDES = {name: side for side, names in _USUAL.items() for name in names.split("
 
 
 def speaker_name(label: str) -> str:
-    return " ".join(label.casefold().replace("_", " ").rstrip(": ").split())
-
-
-def usual_side(label: str) -> Side | None:
-    return _SIDES.get(label) or _SIDES.get(speaker_name(label))
+    return " ".join(normalize("NFKC", label).casefold().replace("_", " ").rstrip(":. ").split())
 
 
 class Layout(Section):
@@ -50,14 +47,24 @@ class Layout(Section):
             raise ValueError("`speaker` and `text` must name columns.")
         return self
 
+    @property
+    def names_speakers(self) -> bool:
+        return bool(self.user or self.system or self.ignore)
+
     def side_of(self, label: str) -> Side | None:
         """A name that is listed counts first, then a usual name, then a pattern."""
+        if not self.names_speakers:
+            return _SIDES.get(label) or _SIDES.get(speaker_name(label))
         name = speaker_name(label)
         sides: dict[Side, tuple[str, ...]] = {"user": self.user, "ignore": self.ignore, "system": self.system}
         listed = {speaker_name(entry): side for side, entries in sides.items() for entry in entries}
         patterns = sorted(listed, key=len, reverse=True)
         return (
             listed.get(name)
-            or usual_side(name)
+            or _SIDES.get(name)
             or next((listed[pattern] for pattern in patterns if fnmatchcase(name, pattern)), None)
         )
+
+
+USUAL_LAYOUT = Layout()
+HOW_TO_NAME_SPEAKERS = "Say which is which in the domain file: `table: {user: […], system: […], ignore: […]}`"

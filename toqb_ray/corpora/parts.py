@@ -18,7 +18,7 @@ from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile, decoded, openin
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.parquet import Parquet, open_parquet
 from toqb_ray.corpora.plugins import read_by_plugin
-from toqb_ray.corpora.records import Format, format_of, read_records
+from toqb_ray.corpora.records import Format, for_layouts, format_of, read_records
 from toqb_ray.corpora.rows import NoSuchColumns, Row, column_name, delimited, json_rows, kind_of, numbered_rows
 from toqb_ray.corpora.turn_table import TurnTable, Unmapped, cell_text, holds_turns, needed_columns, no_turns
 from toqb_ray.errors import UsageError
@@ -61,8 +61,10 @@ def _place(path: str) -> tuple[str, str]:
     return PurePosixPath(path).name, folder if folder in _SPLITS else ""
 
 
-def _records(path: str, format_: Format, entries: _Entries) -> Part:
-    return Part(format_.name, partial(read_records, format_, entries, *_place(path)), sum(len(e[1]) for e in entries))
+def _records(path: str, layouts: Sequence[Layout], format_: Format, entries: _Entries) -> Iterator[Part]:
+    size = sum(len(raw) for _, raw in entries)
+    for layout, fitted in for_layouts(format_, layouts).items():
+        yield Part(format_.name, partial(read_records, fitted, entries, *_place(path)), size, layout)
 
 
 def _format_among(records: Iterable[Any]) -> Format | None:
@@ -78,7 +80,7 @@ def _json(path: str, stream: Stream, layouts: Sequence[Layout]) -> Iterator[Part
     choices = [list(enumerate(document, 1))] if isinstance(document, list) else _ways_to_hold_records(path, document)
     for entries in choices:
         if format_ := _format_among(decoded(raw) for _, raw in entries):
-            yield _records(path, format_, entries)
+            yield from _records(path, layouts, format_, entries)
             return
         raws = [raw for _, raw in entries]
         headings = _headings(map(decoded, raws))
@@ -95,8 +97,9 @@ def _ways_to_hold_records(path: str, document: bytes) -> Iterator[_Entries]:
     yield [(1, document)]
     if opening(document) == b"{":
         members = parse_json(path, document, dict[str, Raw])
-        lists = (parse_json(path, raw, list[Raw]) for raw in members.values() if memoryview(raw)[:1] == b"[")
-        yield list(members.items())
+        brackets = {key: bytes(memoryview(raw)[:1]) for key, raw in members.items()}
+        yield [(key, raw) for key, raw in members.items() if brackets[key] in b"[{"]
+        lists = (parse_json(path, raw, list[Raw]) for key, raw in members.items() if brackets[key] == b"[")
         yield list(enumerate(chain.from_iterable(lists), 1))
 
 
@@ -105,7 +108,7 @@ def _json_lines(path: str, stream: Stream, file: JsonFile, layouts: Sequence[Lay
     first = next(blocks, [])
     if format_ := _format_among(map(decoded, filter(bytes.strip, first))):
         for block in chain([first], blocks):
-            yield _records(path, format_, [(next(numbers), line) for line in block if line.strip()])
+            yield from _records(path, layouts, format_, [(next(numbers), line) for line in block if line.strip()])
         return
     headings = _headings(map(decoded, filter(bytes.strip, first)))
     if not headings:
@@ -149,8 +152,11 @@ def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[P
     if format_ := _format_among(table.first_rows()):
         numbers = count(1)
         for batch in table.batches(turn_table.DIALOGUES_A_PART):
-            yield _records(
-                path, format_, [(next(numbers), msgspec.json.encode(row)) for row in batch.iter_rows(named=True)]
+            yield from _records(
+                path,
+                layouts,
+                format_,
+                [(next(numbers), msgspec.json.encode(row)) for row in batch.iter_rows(named=True)],
             )
         return
 

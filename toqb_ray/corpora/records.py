@@ -1,6 +1,7 @@
 """The formats that have a record a dialogue, and the reading of a run of such records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec import Struct
 from toqb_ray.corpora import chat, coffee, content, convlab, multiwoz21, schema_guided, taskmaster
 from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
+from toqb_ray.corpora.layout import Layout
 
 
 class Format(Struct, frozen=True):
@@ -33,6 +35,13 @@ def format_of(record: Any) -> Format | None:
             if name := reader.recognise(fields):
                 return Format(name, reader.read)
     return None
+
+
+def for_layouts(format_: Format, layouts: Sequence[Layout]) -> dict[Layout | None, Format]:
+    """Only chat logs have speakers that a domain may name. None stands for every layout."""
+    if format_.read is chat.read and any(layout.names_speakers for layout in layouts):
+        return {layout: Format(format_.name, partial(chat.read, layout=layout)) for layout in layouts}
+    return {None: format_}
 
 
 def read_records(

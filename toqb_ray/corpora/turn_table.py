@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Raw, Struct, json, msgpack
 
 from toqb_ray.corpora.content import NotACorpus
-from toqb_ray.corpora.layout import Layout, Side
+from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, Layout, Side
 from toqb_ray.corpora.rows import Columns, column_name, has_columns
 from toqb_ray.errors import StoreError, UsageError
 
@@ -141,7 +141,7 @@ class TurnTable:
             listed = ", ".join(f"{name!r:.40}" for name in unknown[:10]) + (", …" if len(unknown) > 10 else "")
             raise Unmapped(
                 f"{self._path} has speakers that are not known as the user or the system: {listed}. "
-                "Say which is which in the domain file: `table: {user: […], system: […], ignore: […]}`."
+                f"{HOW_TO_NAME_SPEAKERS}."
             )
         if self._id_column == "id" and self._layout.dialogue_id is None and rows == dialogues > 1:
             raise Unmapped(f"In {self._path} each row has its own id, so `id` does not name dialogues. {_HOW_TO_MAP}")

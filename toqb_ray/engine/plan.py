@@ -56,6 +56,7 @@ class Share:
     task: Task
     size: int = 0
     copies: int = 0
+    namesakes: int = 0
     tickets: list[Ticket] = field(default_factory=list)
     content: blake2b = field(default_factory=blake2b)
     loose: list[Item] = field(default_factory=list)
@@ -95,6 +96,11 @@ class Plan:
             share.seen.clear()
             if share.copies:
                 self.notices.append(f"{name}: {share.copies} exact copies of earlier items are left out.")
+            if share.namesakes:
+                self.notices.append(
+                    f"{name}: {share.namesakes} items have the id of a different, earlier one, and get a suffix. "
+                    "If they are the rest of a dialogue from another file, join the files."
+                )
         if empty := [share.task for share in self.shares.values() if not share.size]:
             found = ", ".join(service for service, _ in self._services.most_common(12))
             raise UsageError(
@@ -129,6 +135,7 @@ class Plan:
         if earlier is not None and earlier != hash(item.digest):
             item = replace(item, id=f"{item.id}~{item.digest[:8]}")
             earlier = share.seen.get(hash(item.id))
+            share.namesakes += earlier is None
         if earlier is not None:
             share.copies += 1
             return

@@ -1,0 +1,122 @@
+"""Large files, with the sizes turned down so that small ones are cut up."""
+
+import gzip
+import json
+import math
+import pickle
+import random
+import subprocess
+import sys
+from io import BytesIO
+
+import polars as pl
+import pytest
+
+from toqb_ray.corpora import content, turn_table
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.corpora.files import find_files, read_parts
+from toqb_ray.engine import reading
+from toqb_ray.engine.plan import Plan
+from toqb_ray.engine.spool import Spool
+from toqb_ray.errors import UsageError
+from toqb_ray.store.locations import open_store
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.summarise import Summarise
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr(content, "BLOCK_BYTES", 1500)
+    monkeypatch.setattr(turn_table, "DIALOGUES_A_PART", 7)
+    monkeypatch.setattr(turn_table, "ROWS_IN_MEMORY", 23)
+    monkeypatch.setattr(reading, "LARGE_BYTES", 1000)
+
+
+def corpus(seed):
+    """The dialogues in the order of their first rows, and each kind of file that holds them."""
+    chance = random.Random(seed)
+    texts = ['a "b"\nc,d', "é" * 40, "1,1,user,x", "plain"]
+    turns = {
+        f"{number:03}": [
+            Turn(chance.choice(["user", "system"]), chance.choice(texts)) for _ in range(chance.randint(1, 6))
+        ]
+        for number in range(40)
+    }
+    rows = [(name, at, turn.speaker, turn.text) for name in turns for at, turn in enumerate(turns[name])]
+    chance.shuffle(rows)
+    dialogues = [Dialogue(name, tuple(turns[name])) for name in dict.fromkeys(row[0] for row in rows)]
+    frame = pl.DataFrame(rows, schema=["dialogue_id", "turn", "speaker", "text"], orient="row")
+    frame.write_parquet(parquet := BytesIO(), row_group_size=10)
+    roles = {"user": "user", "system": "assistant"}
+    chats = [
+        {"id": d.id, "messages": [{"role": roles[t.speaker], "content": t.text} for t in d.turns]} for d in dialogues
+    ]
+    lines = "\n".join(map(json.dumps, chats)).encode()
+    return dialogues, {
+        "a.csv": frame.write_csv().encode(),
+        "a.jsonl": frame.write_ndjson().encode(),
+        "a.parquet": parquet.getvalue(),
+        "chats.jsonl": lines,
+        "chats.jsonl.gz": gzip.compress(lines),
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_parts_hold_each_dialogue_once_whole_and_in_order(place, seed):
+    dialogues, files = corpus(seed)
+    for name, data in files.items():
+        open_store(place).put(name, data)
+        parts = pickle.loads(pickle.dumps(list(read_parts([f"{place}/{name}"]))))
+        assert len(parts) > 3
+        assert [record for part in parts for record in part.read()] == dialogues
+
+
+def planned(folder, domains, seconds, limit=None):
+    with Spool() as spool:
+        plan = Plan([Summarise(Domain(**domain)) for domain in domains], limit, spool)
+        if unread := reading.read_here(plan, find_files([str(folder)]), seconds):
+            reading.read_on_ray(plan, unread)
+        items = {
+            name: [one for ticket in share.tickets for one in plan.items(ticket)] for name, share in plan.shares.items()
+        }
+        return items, plan.notices
+
+
+def test_ray_plans_what_the_driver_would_wherever_it_takes_over(tmp_path, shared_ray, monkeypatch):
+    for seed, name in enumerate(["a.csv", "a.parquet", "chats.jsonl.gz"]):
+        (tmp_path / name).write_bytes(corpus(seed)[1][name])
+    (tmp_path / "small.csv").write_text("role,text\nuser,Tea")
+    expected = planned(tmp_path, [{"name": "all"}], math.inf)
+    assert len(expected[0]["all"]) > 110
+    for ticks in (0, 4, 11):
+        clock = iter(range(1000))
+        monkeypatch.setattr(reading, "time", type("Clock", (), {"monotonic": clock.__next__}))
+        assert planned(tmp_path, [{"name": "all"}], ticks) == expected
+
+
+def test_each_domain_reads_the_tables_that_fit_its_layout(tmp_path):
+    (tmp_path / "a.csv").write_text("dialogue_id,speaker,text\nmapped,A,Tea")
+    (tmp_path / "b.jsonl").write_text('{"id": "chat", "messages": [{"role": "user", "content": "Tea"}]}')
+    items, notices = planned(tmp_path, [{"name": "plain"}, {"name": "ours", "table": {"user": "A"}}], math.inf)
+    assert {name: [one.id for one in some] for name, some in items.items()} == {
+        "plain": ["chat"],
+        "ours": ["mapped", "chat"],
+    }
+    assert [notice.partition(":")[0] for notice in notices] == ["Left out of plain"]
+    with pytest.raises(UsageError, match="'A'"):
+        planned(tmp_path, [{"name": "plain"}], math.inf)
+
+
+def test_a_limit_stops_the_reading_of_a_long_file(tmp_path):
+    dialogues, files = corpus(0)
+    (tmp_path / "chats.jsonl").write_bytes(files["chats.jsonl"] + b"\n\xff")
+    items, _ = planned(tmp_path, [{"name": "all"}], math.inf, limit=3)
+    assert [item.id for item in items["all"]] == [dialogue.id for dialogue in dialogues[:3]]
+
+
+def test_a_part_of_a_parquet_file_is_read_without_polars(tmp_path):
+    (tmp_path / "a.parquet").write_bytes(corpus(0)[1]["a.parquet"])
+    part = pickle.dumps(next(read_parts([str(tmp_path)])))
+    script = "import pickle, sys, toqb_ray.engine.reading; part = pickle.load(sys.stdin.buffer); "
+    script += "print(len(list(part.read())), 'polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], input=part).split() == [b"7", b"False"]
