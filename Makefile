@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: setup demo test lint bench bench-setup cluster-setup cluster-up submit cluster-down requirements
+.PHONY: setup demo test lint bench bench-setup cluster-setup cluster-up submit cluster-down generate requirements
 
 setup: .venv/installed
 	@$(BIN)/python -m toqb_ray.llm.weights > /dev/null
@@ -55,6 +55,9 @@ submit:
 
 cluster-down:
 	$(BIN)/python cluster/local.py down
+
+generate: setup
+	$(BIN)/python scripts/generate.py
 
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 requirements:

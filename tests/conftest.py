@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -70,3 +71,31 @@ def shared_ray():
 
     with ray_session(None, cpus=4):
         yield
+
+
+@pytest.fixture(scope="session")
+def _finished(tmp_path_factory, shared_ray):
+    from tests.support.outputs import run_rides
+
+    run_rides(folder := tmp_path_factory.mktemp("finished"))
+    return folder / "out"
+
+
+@pytest.fixture
+def finished(_finished, tmp_path):
+    """An output of 40 rides, 3 of them unverified, for this test alone."""
+    return shutil.copytree(_finished, tmp_path / "out")
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        assert errors == []

@@ -14,7 +14,9 @@ from toqb_ray.errors import UsageError, nearest
 class Section(BaseModel):
     """A part of a domain or run file. A key that it does not know is a mistake."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
 
 S = TypeVar("S", bound=Section)

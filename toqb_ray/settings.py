@@ -58,7 +58,7 @@ class Settings(Endpoint):
     """Seconds with no answer after which the run stops."""
     retry_failed: bool = False
 
-    @field_validator("candidates", mode="plain")
+    @field_validator("candidates", mode="before")
     @classmethod
     def _few_or_auto(cls, value: Any) -> int | str:
         if str(value) not in ["auto", *map(str, range(1, MOST_CANDIDATES + 1))]:
@@ -153,6 +153,5 @@ def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     if upper.get("base_url") not in (None, lower.get("base_url")):
         # The key that was named for one endpoint must not follow the run to another.
-        meant_for_another = {"endpoints", "api_key_env"} if lower.get("base_url") else {"endpoints"}
-        lower = {key: value for key, value in lower.items() if key not in meant_for_another}
+        lower = {key: value for key, value in lower.items() if key not in ("endpoints", "api_key_env")}
     return merged(lower, upper)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 _PATH = "a file, a folder, a glob or s3://…"
+_OUTPUT = "the --output of a run"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
@@ -27,11 +28,11 @@ def build_parser() -> ArgumentParser:
     add("--no-install", action="store_true", help="the nodes already have the dependencies")
 
     status = _command(commands, "status", "status:status", "Say how an output stands, during a run or after.")
-    status.add_argument("output", metavar="OUTPUT")
-    status.add_argument("--json", action="store_true")
+    status.add_argument("output", metavar="OUTPUT", help=_OUTPUT)
+    status.add_argument("--json", action="store_true", help="print one JSON object")
 
     show = _command(commands, "show", "show:show", "Print an output's first queries and rejections.")
-    show.add_argument("output", metavar="OUTPUT")
+    show.add_argument("output", metavar="OUTPUT", help=_OUTPUT)
     show.add_argument("--limit", type=count, default=10, metavar="N", help="rows of each kind, for each domain (10)")
 
     verify = _command(commands, "verify", "verify:verify", "Judge anyone's queries, and print a JSON line for each.")
@@ -41,17 +42,62 @@ def build_parser() -> ArgumentParser:
         "--queries", required=True, metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query"
     )
 
+    add = _command(
+        commands, "stats", "stats:stats", "Describe the queries of an output or a file, by domain."
+    ).add_argument
+    add("source", metavar="OUTPUT_OR_FILE", help="a file needs a `query` column, and may have `domain`")
+    add("--json", action="store_true", help="print one JSON object")
+
+    add = _command(commands, "report", "publish:report", "Write an output's report.html again.").add_argument
+    add("output", metavar="OUTPUT", help=_OUTPUT)
+
+    add = _command(
+        commands, "review", "publish:review", "Read rejected rows and a sample of the rest, in a browser."
+    ).add_argument
+    add("output", metavar="OUTPUT", help=_OUTPUT)
+    add("--sample", type=count, default=100, metavar="N", help="accepted rows of each domain (100)")
+    add("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (any free one)")
+
+    compare = _command(commands, "compare", "compare:compare", "Find the prompt or model that does best on a domain.")
+    _run_options(compare)
+    add = compare.add_argument_group("what to vary (the three preprocessing options)").add_argument
+    add("--preprocess", metavar="OPTION", help="user_and_system, user or user_unlabelled", **_SEVERAL)
+    add("--templates", metavar="FILE", help="prompt templates", **_SEVERAL)
+    add("--shots", metavar="N", help="numbers of the domain's examples", **_SEVERAL)
+    add("--models", metavar="NAME_OR_RUN.yaml", help="names on the run's endpoint, or files with their own", **_SEVERAL)
+    compare.add_argument("--json", action="store_true", help="print one JSON object")
+
+    add = _command(
+        commands, "export", "publish:export", "Write the queries as files, with a dataset card."
+    ).add_argument
+    add("output", metavar="OUTPUT", help=_OUTPUT)
+    add("--format", required=True, choices=["toqb-json", "toqb-csv", "jsonl"], help="toqb-json, toqb-csv or jsonl")
+    add("--to", required=True, metavar="FOLDER", help="or s3://…")
+    add("--domain", metavar="NAME", help="only these domains", **_SEVERAL)
+    add("--split", metavar="NAME", help="only these splits", **_SEVERAL)
+    add("--percentiles", nargs=2, type=float, metavar="P", help="two of them: only lengths in words between these")
+    add("--word", metavar="WORD", help="only queries with one of these", **_SEVERAL)
+    add("--drop-near-duplicates", action="store_true", help="keep the first of those that differ only in padding")
+
     corpus = _command(commands, "corpus", "corpus:corpus", "Say what a corpus holds.")
     corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
     corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
-    corpus.add_argument("--json", action="store_true")
+    corpus.add_argument("--json", action="store_true", help="print one JSON object")
 
     fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, for built-in domains to use.")
     fetch.add_argument("corpus", nargs="*", metavar="CORPUS", help="with none, list them")
 
-    domain = commands.add_parser("domain", help="List domains.", description="List domains.")
+    about = "List, draft and check domains."
+    domain = commands.add_parser("domain", help=about, description=about)
     actions = domain.add_subparsers(title="actions", metavar="ACTION", required=True)
     _command(actions, "list", "domain:list_domains", "List the built-in domains.")
+    add = _command(actions, "new", "domain:new", "Draft ./NAME.yaml from a corpus.").add_argument
+    add("name", metavar="NAME", help="letters, digits, _ and -")
+    add("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
+    add("--service", metavar="S", help="which of the corpus's services (those named like the domain)", **_SEVERAL)
+    add = _command(actions, "check", "domain:check", "Check a domain, and try its rules with no model.").add_argument
+    add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
+    add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
     return parser
 
 
@@ -72,8 +118,14 @@ def _run_options(parser: ArgumentParser, address: str = "a cluster to use, in pl
     parser.add_argument("run_file", nargs="?", metavar="RUN.yaml", help="settings, which flags override")
 
     add = parser.add_argument_group("what to do").add_argument
-    add("--domain", dest="domains", metavar="NAME_OR_FILE", help="built-in domains or YAML files", **_SEVERAL)
-    add("--input", metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
+    add(
+        "--domain",
+        dest="domains",
+        metavar="NAME_OR_FILE",
+        help="built-in names, or YAML files, folders or globs",
+        **_SEVERAL,
+    )
+    add("--input", metavar="PATH", help=f"the dialogues: {_PATH} (each domain's fetched corpus)", **_SEVERAL)
     add("--output", metavar="PATH", help="a folder or s3://…")
     add("--limit", metavar="N", help="take only the first N items of each domain")
     add("--candidates", metavar="N|auto", help="a round, up to 8 (auto: few, and more where they fail)")

@@ -8,9 +8,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from toqb_ray.cli.terminal import dollars, duration, messages, plain, say, table
+from toqb_ray.cli.terminal import duration, messages, plain, say, table
 from toqb_ray.engine.progress import Progress
-from toqb_ray.llm.spend import Spend
+from toqb_ray.llm.spend import Spend, dollars
 from toqb_ray.store.manifest import Manifest
 
 _RATE_SECONDS = 20

@@ -1,11 +1,101 @@
 """`toqb domain`."""
 
+import shlex
 from argparse import Namespace
+from collections import Counter
+from pathlib import Path
 
-from toqb_ray.cli.terminal import results, table
-from toqb_ray.tasks.domain_files import built_in_domains, load_domain
+from toqb_ray.cli.main import BAD_USAGE
+from toqb_ray.cli.terminal import results, say, show, table
+from toqb_ray.config import validate
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.fetch import fetched
+from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.schema import read_schema
+from toqb_ray.errors import UsageError
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.domain_files import built_in_domains, find_domains, load_domain
+from toqb_ray.tasks.rehearsal import Rehearsal, example_faults, rehearse
+from toqb_ray.tasks.scaffold import draft_domain
+from toqb_ray.tasks.summarise import Summarise
+from toqb_ray.tasks.task import Skip
+
+_DOUBTFUL = 0.9
 
 
 def list_domains(_: Namespace) -> None:
-    rows = [(name, load_domain(name).description) for name in built_in_domains()]
-    results.print(table(["domain", "description"], rows, text_columns=2))
+    domains = map(load_domain, built_in_domains().values())
+    rows = [(domain.name, domain.corpus or "", domain.description) for domain in domains]
+    results.print(table(["domain", "corpus", "description"], rows, text_columns=3))
+
+
+def new(options: Namespace) -> None:
+    path = Path(f"{validate(Domain, {'name': options.name}, 'The new domain').name}.yaml")
+    dialogues = [record for record in read_all(options.input) if isinstance(record, Dialogue)]
+    if not dialogues:
+        raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")
+    text = draft_domain(options.name, dialogues, options.service or [], read_schema(options.input))
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Choose another name or folder.") from None
+    say(f"Wrote {path}. Next: {shlex.join(['toqb', 'domain', 'check', str(path), '--input', *options.input])}")
+
+
+def check(options: Namespace) -> int:
+    failed = False
+    for path in find_domains(options.domain):
+        try:
+            _check(load_domain(path), options.input)
+        except UsageError as error:
+            say(f"Error: {error}", "red")
+            failed = True
+    return BAD_USAGE if failed else 0
+
+
+def _check(domain: Domain, inputs: list[str] | None) -> None:
+    show(f"{domain.name}: the file is valid.", "bold")
+    for fault in example_faults(domain):
+        show(f"  The rules would reject {fault}", "yellow")
+    try:
+        inputs = inputs or [fetched(domain.corpus or "")]
+    except UsageError:
+        show("Its rules were not tried: that needs dialogues. Give --input.")
+        return
+    records = list(read_all(inputs, domain.table))
+    dialogues = [one for one in records if isinstance(one, Dialogue) and domain.select.takes(one.services)]
+    if not dialogues:
+        present = Counter(service for record in records for service in record.services)
+        raise UsageError(
+            f"{domain.name} takes {domain.select}. The input has only: {', '.join(present) or 'no services'}."
+        )
+    show(f"{len(dialogues):,} of {len(records):,} dialogues match.")
+    task = Summarise(domain)
+    briefs = (task.brief(item) for dialogue in dialogues for item in task.items([dialogue]))
+    if brief := next((brief for brief in briefs if not isinstance(brief, Skip)), None):
+        show("\nThe first prompt:", "bold")
+        for message in brief.wording().messages:
+            show(f"[{message.role}] {message.content}", "dim")
+    _show_rehearsal(rehearse(domain, dialogues))
+
+
+def _show_rehearsal(rehearsal: Rehearsal) -> None:
+    show("\nSlots that can never be verified:" + ("" if rehearsal.unverifiable else " none."), "bold")
+    for name, reason in rehearsal.unverifiable.items():
+        show(f"  {name}: {reason}", "yellow")
+    scores = rehearsal.scores
+    if not scores:
+        show("\nNo slot is required of any query, so queries are checked against the turns alone.")
+        return
+    caught, changed = sum(one.caught for one in scores.values()), sum(one.changed for one in scores.values())
+    show(
+        f"\nThe user's own words state every required slot in {rehearsal.accepted} of {rehearsal.dialogues} dialogues.",
+        "bold",
+    )
+    show(f"With one value changed, {caught} of {changed} are rejected.", "bold")
+    rows = [(name, f"{one.found}/{one.required}", f"{one.caught}/{one.changed}") for name, one in scores.items()]
+    results.print(table(["slot", "own words accepted", "changed value rejected"], rows))
+    for name, one in scores.items():
+        if one.found < _DOUBTFUL * one.required or one.caught < _DOUBTFUL * one.changed:
+            show(f"  {name}, for example {one.miss}", "yellow")

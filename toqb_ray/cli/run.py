@@ -11,6 +11,7 @@ from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
 from toqb_ray.engine.submit import SUBMITTED, check_submitted
 from toqb_ray.settings import Settings, load_settings
+from toqb_ray.store.manifest import REPORT
 
 
 def settings_from(options: Namespace) -> Settings:
@@ -34,7 +35,7 @@ def conclude(summary: Summary, options: Namespace) -> int:
         messages.print(outcome_table(summary.manifest, published))
     say(f"This run: {spend_line(summary.spend)}. The output so far: {spend_line(summary.manifest.spend)}.")
     if summary.complete:
-        say(f"Done: {summary.output}", "green")
+        say(f"Done. The tables are in {summary.output}, with a report: {summary.output}/{REPORT}", "green")
         return 0
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"

@@ -2,9 +2,10 @@
 
 import math
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache, partial
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -23,6 +24,7 @@ from toqb_ray.store.journal import Answer, Index, compact, digest, new_id, write
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.lock import Beat, Lock
 from toqb_ray.store.manifest import (
+    REPORT,
     Manifest,
     check_unclaimed,
     present_parts,
@@ -76,6 +78,8 @@ class Output:
 
     def as_it_is(self, watcher: Watcher) -> Summary:
         watcher.note("Nothing has changed since the last run, which left nothing to do.")
+        if self.manifest.behind_on_reviews(self.store) or self.store.get(REPORT, (0, 1)) is None:
+            self._conclude(self.manifest)
         self._tidy()
         return Summary(self.store.root, list(self._job.assignments), self.manifest)
 
@@ -93,6 +97,10 @@ class Output:
 
     def _publish(self, board: Board, spend: Spend) -> None:
         from toqb_ray.store.publish import publish_domain  # polars is slow to import
+        from toqb_ray.store.tables import from_lines
+
+        def frames(name: str, table: str) -> Iterator[Any]:
+            return (from_lines(table, batch) for batch in board.lines(name, table))
 
         domains = dict(self.manifest.domains)
         self._must_hold_lock()
@@ -100,13 +108,23 @@ class Output:
             old_files = [file for file in domains[name].files if file in self._present] if name in domains else []
             fingerprint = "" if board.to_retry[name] else self._fingerprint(name)
             definition = self._job.assignments[name].task.definition
-            domains[name] = publish_domain(
-                self.store, name, partial(board.lines, name), old_files, definition, fingerprint
-            )
+            domains[name] = publish_domain(self.store, name, partial(frames, name), old_files, definition, fingerprint)
+        self._conclude(replace(self.manifest, spend=spend, domains=domains))
+
+    def _conclude(self, manifest: Manifest) -> None:
+        """Lay reviewers' decisions over the rows, and make them the output's content."""
+        from toqb_ray.analysis.report import write_report
+        from toqb_ray.store.dataset import Dataset
+        from toqb_ray.store.reviews import revised
+
+        reviewed = {
+            name: revised(Dataset(self.store, manifest), name) for name in manifest.behind_on_reviews(self.store)
+        }
         self._must_hold_lock()
-        self._write(replace(self.manifest, spend=spend, domains=domains))
+        self._write(replace(manifest, domains=manifest.domains | reviewed))
         self._present = set(self.manifest.files())
         self._tidy()
+        write_report(Dataset(self.store, self.manifest))
 
     def _presume_spent(self, crashed: Beat) -> None:
         if crashed.promise != Amount():

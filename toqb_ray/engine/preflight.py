@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from toqb_ray.corpora.fetch import fetched
 from toqb_ray.engine.job import Assignment, Job
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.quota import Lane
@@ -18,8 +19,6 @@ from toqb_ray.tasks.task import Task
 def load_domains(settings: Settings) -> list[Domain]:
     if not settings.domains:
         raise UsageError("No domain is given. Add --domain, with a name from `toqb domain list` or a YAML file.")
-    if not settings.input:
-        raise UsageError("No input is given. Add --input, with a corpus file, a folder, a glob or s3://…")
     domains: dict[str, Domain] = {}
     for source in find_domains(settings.domains):
         domain = load_domain(source)
@@ -30,6 +29,15 @@ def load_domains(settings: Settings) -> list[Domain]:
 
 def load_tasks(settings: Settings) -> list[Task]:
     return [Summarise(domain, guided=settings.embedded) for domain in load_domains(settings)]
+
+
+def need_input(settings: Settings) -> list[str]:
+    if settings.input:
+        return list(settings.input)
+    corpora = dict.fromkeys(domain.corpus for domain in load_domains(settings))
+    if None in corpora:
+        raise UsageError("No input is given. Add --input, with a corpus file, a folder, a glob or s3://…")
+    return [fetched(corpus) for corpus in corpora if corpus]
 
 
 def need_output(settings: Settings) -> str:

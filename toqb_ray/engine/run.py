@@ -15,7 +15,7 @@ from toqb_ray.engine.interrupts import deferred_signals
 from toqb_ray.engine.job import SHARD_ITEMS, Job
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import budget_used, draft_job, load_tasks, need_output
+from toqb_ray.engine.preflight import budget_used, draft_job, load_tasks, need_input, need_output
 from toqb_ray.engine.progress import Progress, Summary, Watcher
 from toqb_ray.engine.spool import Spool
 from toqb_ray.errors import StoreError, UsageError
@@ -23,6 +23,7 @@ from toqb_ray.settings import Settings
 from toqb_ray.tasks.task import Task
 
 _ITEMS_A_WORKER = 4 * SHARD_ITEMS
+_WORKERS_IMPORTS = ["toqb_ray.engine.actors", "toqb_ray.engine.worker", "toqb_ray.llm.client"]
 _RPM_A_WORKER = 12_000
 
 
@@ -30,7 +31,7 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
     """Raises UsageError for a mistake that was found before spending."""
     tasks = tasks or load_tasks(settings)
     job = draft_job(settings, tasks, need_output(settings))
-    files = find_files(settings.input)
+    files = find_files(need_input(settings))
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
         unread = reading.read_here(plan, files, reading.DRIVER_SECONDS)
@@ -44,7 +45,7 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
 
         if not in_session():
             watcher.note(f"Joining Ray at {settings.address}" if settings.address else "Starting Ray")
-        stack.enter_context(ray_session(settings.address, settings.workers))
+        stack.enter_context(ray_session(settings.address, settings.workers, _WORKERS_IMPORTS))
         if unread:
             watcher.note(f"Reading {len(unread)} more files")
             reading.read_on_ray(plan, unread)

@@ -17,7 +17,7 @@ from typing import Any
 import yaml
 
 from toqb_ray.corpora.files import find_files
-from toqb_ray.engine.preflight import load_domains, need_output
+from toqb_ray.engine.preflight import load_domains, need_input, need_output
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.settings import Settings
@@ -112,7 +112,7 @@ def check_submitted(settings: Settings) -> None:
 def _pack(settings: Settings, folder: Path) -> str:
     """Write the code, the domains and a run file that needs nothing else of this machine. Returns the output."""
     domains, output = load_domains(settings), need_output(settings)
-    inputs = [absolute(path) for path in settings.input]
+    inputs = [absolute(path) for path in need_input(settings)]
     find_files(path for path in inputs if not path.startswith("s3://"))  # only the nodes need S3 credentials
     shutil.copytree(PACKAGE, folder / "toqb_ray", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(shipped("configs/domains"), folder / "toqb_ray/configs/domains", dirs_exist_ok=True)

@@ -53,3 +53,7 @@ class Amount(Struct, frozen=True, gc=False):
 
 
 UNLIMITED = Amount(math.inf, math.inf)
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}"

@@ -66,7 +66,7 @@ def read_beats(store: Store) -> dict[str, Beat]:
 
 
 class Lock:
-    def __init__(self, store: Store, on_crashed: Callable[[Beat], None] = lambda _: None) -> None:
+    def __init__(self, store: Store, on_crashed: Callable[[Beat], None] | None = None) -> None:
         self.name = f"{FOLDER}/{new_id()}.json"
         self.progress: Any = None
         self.promise = self.promised = Amount()
@@ -117,8 +117,11 @@ class Lock:
                 f"Another run is writing to {self._store.root} (process {beat.pid} on {beat.host}). "
                 "Wait for it, stop it, or choose another output."
             )
-        if last := read_beats(self._store).get(name):
-            self._on_crashed(last)
+        last = read_beats(self._store).get(name)
+        # A dead run's promise must reach the budget, so only the next run may clear it away.
+        if last and (self._on_crashed or last.promise == Amount()):
+            if self._on_crashed:
+                self._on_crashed(last)
             self._store.delete([name])
 
     def _keep_beating(self) -> None:

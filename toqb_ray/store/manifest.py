@@ -12,6 +12,8 @@ from toqb_ray.store.objects import Store
 
 FORMAT_VERSION = 1
 NAME = "manifest.json"
+REPORT = "report.html"
+REVIEWS = "reviews"
 TABLES = ("queries", "rejected", "candidates", "items")
 
 _PART = re.compile(r"\w+/domain=[^/]+/part-\d{5}-[0-9a-f]{8}\.parquet")
@@ -38,6 +40,8 @@ class Partition(Struct, frozen=True):
     definition: dict[str, Any]
     fingerprint: str = ""
     """Digests the input, settings and code of the last run, if that run left nothing to retry."""
+    reviews: int = 0
+    """How many reviewers' decisions the files take in."""
 
 
 class Manifest(Struct, frozen=True):
@@ -48,8 +52,11 @@ class Manifest(Struct, frozen=True):
     spend: Spend = Spend()
     domains: dict[str, Partition] = {}
 
-    def files(self, table: str = "") -> list[str]:
-        return [name for part in self.domains.values() for name in part.files if name.startswith(table)]
+    def files(self) -> list[str]:
+        return [name for part in self.domains.values() for name in part.files]
+
+    def behind_on_reviews(self, store: Store) -> list[str]:
+        return [name for name, part in self.domains.items() if len(review_files(store, name)) != part.reviews]
 
 
 class _Version(Struct):
@@ -90,6 +97,10 @@ def check_unclaimed(store: Store) -> None:
             f"{store.root} holds {', '.join(taken)} but no {NAME}, so those files may not be toqb's. "
             "Move them away, or choose another output."
         )
+
+
+def review_files(store: Store, domain: str) -> list[str]:
+    return [name for name in store.sizes(f"{REVIEWS}/{domain}") if re.search(r"/[0-9a-f]{16}\.json$", name)]
 
 
 def present_parts(store: Store) -> set[str]:

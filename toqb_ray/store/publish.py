@@ -11,21 +11,18 @@ import polars as pl
 
 from toqb_ray.store.manifest import TABLES, Counts, Partition
 from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import from_lines, read_parts, write_parts
+from toqb_ray.store.tables import read_parts, write_parts
 
 _STANDING = ["id", "digest", "status"]
 _COMMONEST = 10
 
-Lines = Callable[[str], Iterator[bytes]]
-"""A table's new rows as JSON Lines, in batches. It may be asked for a table more than once."""
+Frames = Callable[[str], Iterator[pl.DataFrame]]
+"""A table's new rows, in batches. It may be asked for a table more than once."""
 
 
 def publish_domain(
-    store: Store, domain: str, lines: Lines, old_files: list[str], definition: dict[str, Any], fingerprint: str
+    store: Store, domain: str, new_rows: Frames, old_files: list[str], definition: dict[str, Any], fingerprint: str
 ) -> Partition:
-    def new_rows(table: str) -> Iterator[pl.DataFrame]:
-        return (from_lines(table, batch) for batch in lines(table))
-
     winners = _winners(store, old_files, new_rows("items")) if old_files else None
     outcomes: list[pl.DataFrame] = []
 

@@ -15,6 +15,14 @@ PART_BYTES = 64 * 2**20
 
 _FAULTS = pl.List(pl.Struct({"kind": pl.String, "detail": pl.String}))
 _SLOTS = pl.List(pl.Struct({"name": pl.String, "value": pl.String, "required": pl.Boolean}))
+_ANNOTATION: dict[str, Any] = {
+    "turn": pl.Int32,
+    "name": pl.String,
+    "values": pl.List(pl.String),
+    "service": pl.String,
+    "span": pl.List(pl.Int32),
+    "copied_from": pl.String,
+}
 _ITEM = {"id": pl.String, "dialogue_id": pl.String, "split": pl.String}
 
 _COLUMNS: dict[str, dict[str, Any]] = {
@@ -52,6 +60,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "digest": pl.String,
         "status": pl.String,
         "turns": pl.List(pl.Struct({"speaker": pl.String, "text": pl.String})),
+        "annotations": pl.List(pl.Struct(_ANNOTATION)),
         "requests": pl.Int32,
         "prompt_tokens": pl.Int64,
         "completion_tokens": pl.Int64,

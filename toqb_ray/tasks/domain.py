@@ -16,7 +16,7 @@ from toqb_ray.verify.rules import Rules
 
 class Selection(Section):
     services: tuple[str, ...] = ()
-    """A dialogue is taken if it uses one of these, in which `*` matches anything. With none listed, every dialogue is."""
+    """A dialogue is taken if it uses one of these (`*` matches anything). With none listed, every dialogue is."""
     others: Literal["allowed", "none", "required"] = "allowed"
     """Whether it may, must not or must use another service as well."""
 
@@ -63,6 +63,8 @@ class Example(Section):
 class Domain(Rules):
     name: str
     description: str = ""
+    label: str | None = None
+    """What the ToQB formats call this domain. Its name, if not given."""
     corpus: str | None = None
     """What `toqb fetch` calls its corpus. A run with no input uses the fetched copy."""
     table: Layout = Layout()

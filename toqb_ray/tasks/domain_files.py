@@ -10,7 +10,7 @@ from toqb_ray.shipped import shipped
 from toqb_ray.store.locations import expand
 from toqb_ray.tasks.domain import Domain
 
-_NOT_INHERITED = ("name", "description")
+_NOT_INHERITED = ("name", "description", "label")
 
 
 def built_in_domains() -> dict[str, Path]:
@@ -20,7 +20,7 @@ def built_in_domains() -> dict[str, Path]:
 def is_path(source: str, folder: Path = Path()) -> bool:
     """A bare word is a built-in domain's name, unless only a folder has it."""
     return (
-        _is_yaml(source)
+        is_yaml(source)
         or any(mark in source for mark in "/\\*?")
         or (source not in _shipped() and (folder / source).is_dir())
     )
@@ -36,7 +36,7 @@ def find_domains(sources: Iterable[str]) -> list[Path]:
         if "://" in source:
             raise UsageError(f"{source}: a domain file is read from this machine. Copy it here first.")
         found = [
-            Path(path) for path, _, named in expand(source) if named or (_is_yaml(path) and Path(path).name[0] != "_")
+            Path(path) for path, _, named in expand(source) if named or (is_yaml(path) and Path(path).name[0] != "_")
         ]
         if not found:
             raise UsageError(f"Cannot read {source}: there is no such domain file. Check the path.")
@@ -64,7 +64,7 @@ def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def _locate(source: str, folder: Path) -> Path:
-    if _is_yaml(source):
+    if is_yaml(source):
         return folder / Path(source).expanduser()
     if source not in _shipped():
         raise UsageError(
@@ -78,5 +78,5 @@ def _shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("configs/domains").glob("*.yaml"))}
 
 
-def _is_yaml(source: str) -> bool:
+def is_yaml(source: str) -> bool:
     return source.lower().endswith((".yaml", ".yml"))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import asdict
 
-from toqb_ray.corpora.dialogue import Turn
+from toqb_ray.corpora.dialogue import Slot, Turn
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.manifest import TABLES
 from toqb_ray.tasks.rounds import Candidate, Rounds
@@ -58,6 +59,7 @@ class Rows:
             "digest": self._item.digest,
             "status": status,
             "turns": [{"speaker": turn.speaker, "text": turn.text} for turn in turns],
+            "annotations": [{"turn": at, **asdict(slot)} for at, turn in enumerate(turns) for slot in turn.slots],
             "requests": spend.requests,
             "prompt_tokens": spend.prompt_tokens,
             "completion_tokens": spend.completion_tokens,
@@ -73,6 +75,19 @@ class Rows:
 
 def joined(rows: Sequence[Rows]) -> dict[str, bytes]:
     return {table: b"".join([one.tables.get(table, b"") for one in rows]) for table in TABLES}
+
+
+def stored_turns(item: dict[str, Any]) -> tuple[Turn, ...]:
+    """The turns of a row of `items`, with their slots."""
+    slots: list[list[Slot]] = [[] for _ in item["turns"]]
+    for mark in item["annotations"]:
+        span = (mark["span"][0], mark["span"][1]) if mark["span"] else None
+        slots[mark["turn"]].append(
+            Slot(mark["name"], tuple(mark["values"]), mark["service"], span, mark["copied_from"])
+        )
+    return tuple(
+        Turn(turn["speaker"], turn["text"], tuple(own)) for turn, own in zip(item["turns"], slots, strict=True)
+    )
 
 
 def _candidate_row(rank: int, candidate: Candidate) -> dict[str, Any]:

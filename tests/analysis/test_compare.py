@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from tests.support.rides import write_rides
+from toqb_ray.cli.main import main
+
+
+@pytest.fixture
+def compare(tmp_path, endpoint, capsys, shared_ray):
+    def compare(*flags):
+        job = [
+            "--domain",
+            "taxi_single",
+            "--input",
+            write_rides(tmp_path / "rides.json", 40),
+            "--output",
+            tmp_path / "out",
+        ]
+        assert main(["compare", *map(str, job), "--base-url", endpoint.url, "--json", *flags]) == 0
+        return json.loads(capsys.readouterr().out)["taxi_single"]
+
+    return compare
+
+
+def test_a_clearly_better_option_wins_and_a_tie_has_no_winner(compare, endpoint, tmp_path):
+    endpoint.write = lambda body: "I need a taxi." if "User:" in body["messages"][-1]["content"] else None
+    result = compare("--model", "sim")
+    assert result["winner"] == "user_unlabelled"
+    assert [(one["success"]["hits"], one["success"]["trials"]) for one in result["entrants"]] == [
+        (40, 40),
+        (0, 40),
+        (0, 40),
+    ]
+    assert "<svg" in (tmp_path / "out/compare.html").read_text()
+    assert compare("--model", "sim", "--preprocess", "user", "user_and_system")["winner"] is None
+    assert len(endpoint.generations) == 120
+
+
+def test_models_are_compared_on_the_same_dialogues(compare, endpoint):
+    endpoint.write = lambda body: "I need a taxi." if body["model"] == "org/small" else None
+    result = compare("--models", "org/small", "large")
+    assert (result["winner"], [one["name"] for one in result["entrants"]]) == ("large", ["large", "org/small"])

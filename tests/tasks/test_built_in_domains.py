@@ -1,0 +1,39 @@
+"""Every file in configs/domains, found by itself: a new domain needs no edit here."""
+
+from functools import cache
+
+import pytest
+
+from tests.support.product import CORPORA, ROOT
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.fetch import CORPORA as FETCHABLE
+from toqb_ray.corpora.files import read_all
+from toqb_ray.settings import load_settings
+from toqb_ray.tasks.domain_files import built_in_domains, find_domains, load_domain
+from toqb_ray.tasks.rehearsal import example_faults, rehearse
+
+
+@cache
+def dialogues(corpus):
+    folders = sorted(map(str, CORPORA.glob(f"{corpus}*")))
+    return [record for record in read_all(folders) if isinstance(record, Dialogue)]
+
+
+@pytest.mark.parametrize("name", built_in_domains())
+def test_a_built_in_domain_is_sound(name):
+    domain = load_domain(name)
+    assert (domain.name, bool(domain.description), domain.corpus in (None, *FETCHABLE)) == (name, True, True)
+    assert domain.examples, "the embedded model needs an example"
+    assert list(example_faults(domain)) == []
+
+    taken = [one for one in dialogues(domain.corpus) if domain.select.takes(one.services)] if domain.corpus else []
+    if len(taken) >= 20:  # only where the real corpora are at hand
+        rehearsal = rehearse(domain, taken[:: len(taken) // 100 + 1])
+        scores = rehearsal.scores.values()
+        assert sum(one.found for one in scores) >= 0.85 * sum(one.required for one in scores)
+        assert sum(one.caught for one in scores) >= 0.9 * sum(one.changed for one in scores)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs/runs").glob("*.yaml")), ids=lambda path: path.name)
+def test_a_shipped_run_file_names_real_domains(path):
+    assert all(load_domain(domain).name for domain in find_domains(load_settings(path, {}).domains))

@@ -1,0 +1,29 @@
+"""The dataset card that goes with an export."""
+
+from collections.abc import Mapping
+
+from toqb_ray.analysis import stats
+from toqb_ray.analysis.pages import render
+from toqb_ray.corpora.fetch import CORPORA
+from toqb_ray.store.dataset import Dataset
+
+
+def dataset_card(dataset: Dataset, files: Mapping[str, tuple[str, int]], format: str, filters: list[str]) -> bytes:
+    domains = []
+    for name, (file, count) in files.items():
+        rows = dataset.table(name, "queries", ["model", "verified_by", "slots_in_prompt"])
+        definition = dataset.manifest.domains[name].definition
+        domains.append(
+            {
+                "name": name,
+                "file": file,
+                "count": count,
+                "corpus": CORPORA.get(definition.get("corpus") or ""),
+                "prompt": definition["prompt"],
+                "models": rows["model"].unique().sort().to_list(),
+                "checks": rows["verified_by"].explode().drop_nulls().unique().sort().to_list(),
+                "helped": rows["slots_in_prompt"].sum(),
+                "generation": stats.generation(dataset, name),
+            }
+        )
+    return render("card.md", domains=domains, format=format, filters=filters, manifest=dataset.manifest)

@@ -1,0 +1,24 @@
+"""Rendering a page. Everything that goes into a template is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import PackageLoader, StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
+
+from toqb_ray import __version__
+from toqb_ray.llm.spend import dollars
+
+
+def render(template: str, **values: Any) -> bytes:
+    return _environment().get_template(template).render(version=__version__, **values).encode()
+
+
+@cache
+def _environment() -> SandboxedEnvironment:
+    loader = PackageLoader("toqb_ray.analysis")
+    environment = SandboxedEnvironment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"n": "{:,.0f}".format, "percent": "{:.1%}".format, "dollars": dollars}
+    return environment

@@ -1,0 +1,126 @@
+"""All that is said of a domain's queries, whether they come from an output or from a file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+import polars as pl
+from msgspec import Struct
+
+from toqb_ray.analysis import lengths, vocabulary
+from toqb_ray.analysis.inference import Share
+from toqb_ray.corpora.content import as_text, opened, parse_json, peek, read_rest, suffix_of
+from toqb_ray.corpora.rows import read_rows
+from toqb_ray.errors import UsageError
+from toqb_ray.store.dataset import Dataset
+from toqb_ray.store.reviews import audited
+
+_WRAPPED = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
+
+
+class Language(Struct, frozen=True):
+    count: int
+    characters: lengths.Length
+    words: lengths.Length
+    sentences: lengths.Length
+    openings: list[tuple[str, float]]
+    closings: list[tuple[str, float]]
+    vocabulary: vocabulary.Vocabulary
+    exact_duplicates: int
+    near_duplicates: int
+    """Queries that an earlier one makes redundant, the exact ones among them."""
+
+
+class Generation(Struct, frozen=True):
+    items: int
+    asked: int
+    answered: int
+    passed: Share
+    """Queries, of the items that got an answer."""
+    by_attempt: dict[int, int]
+    candidates: int
+    faults: dict[str, int]
+    """Candidates with each kind."""
+    tokens: int
+    usd: float
+    tokens_a_query: float | None
+    usd_a_query: float | None
+    error_rate: Share
+    """In the random sample that has been reviewed."""
+
+
+def language(queries: pl.DataFrame) -> Language:
+    query = pl.col("query")
+    gists = pl.concat(chunk.select(vocabulary.gist(query).hash()) for chunk in queries.iter_slices(100_000))
+    return Language(
+        count=queries.height,
+        **lengths.measure(queries),
+        openings=lengths.openings(queries),
+        closings=lengths.closings(queries),
+        vocabulary=vocabulary.survey(queries),
+        exact_duplicates=queries.height - queries["query"].hash().n_unique(),
+        near_duplicates=queries.height - gists.n_unique(),
+    )
+
+
+def generation(dataset: Dataset, domain: str) -> Generation:
+    counts = dataset.manifest.domains[domain].counts
+    spent = dataset.table(domain, "items", ["prompt_tokens", "completion_tokens", "usd"]).sum().row(0)
+    attempts = dataset.table(domain, "queries", ["attempts"]).to_series().value_counts()
+    faults: Counter[str] = Counter()
+    candidates = 0
+    for part in dataset.parts(domain, "candidates", ["faults"]):
+        kinds = part["faults"].list.eval(pl.element().struct.field("kind")).list.unique().explode().drop_nulls()
+        faults.update(dict(kinds.value_counts().rows()))
+        candidates += part.height
+    tokens, usd, answered = spent[0] + spent[1], spent[2], counts.verified + counts.unverified
+    return Generation(
+        items=counts.total,
+        asked=counts.total - counts.skipped,
+        answered=answered,
+        passed=Share.of(counts.verified, answered),
+        by_attempt=dict(sorted(attempts.rows())),
+        candidates=candidates,
+        faults=dict(sorted(faults.items(), key=lambda pair: (-pair[1], pair[0]))),
+        tokens=tokens,
+        usd=usd,
+        tokens_a_query=tokens / counts.verified if counts.verified else None,
+        usd_a_query=usd / counts.verified if counts.verified and usd else None,
+        error_rate=Share.of(*audited(dataset, domain)),
+    )
+
+
+def of_output(dataset: Dataset) -> Iterator[tuple[str, Language | None, Generation]]:
+    for domain in dataset.manifest.domains:
+        queries = dataset.table(domain, "queries", ["query"])
+        yield domain, language(queries) if queries.height else None, generation(dataset, domain)
+
+
+def of_file(path: str) -> Iterator[tuple[str, Language, None]]:
+    """Rows with no `domain` go by the file's name."""
+    name = PurePosixPath(path).name.partition(".")[0]
+    pairs = [
+        (str(row.get("domain") or name), query) for row in _rows(path) if (query := str(row.get("query") or "").strip())
+    ]
+    if not pairs:
+        raise UsageError(f"{path} holds no queries.")
+    frame = pl.DataFrame(pairs, ["domain", "query"], orient="row")
+    del pairs
+    for (domain,), queries in frame.group_by("domain", maintain_order=True):
+        yield str(domain), language(queries), None
+
+
+def as_json(language: Language | None, generation: Generation | None) -> dict[str, Any]:
+    return {"count": 0} | (msgspec.to_builtins(language) or {}) | ({"generation": generation} if generation else {})
+
+
+def _rows(path: str) -> list[dict[str, Any]]:
+    if suffix_of(path) == ".json":
+        with opened(path) as stream:
+            if _WRAPPED.match(peek(stream, 512)):  # as in the published ToQB files
+                lists = parse_json(path, as_text(path, read_rest(path, stream)), dict[str, list[dict[str, Any]]])
+                return [row for rows in lists.values() for row in rows]
+    return read_rows(path, [("query",)])

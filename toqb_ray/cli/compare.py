@@ -1,0 +1,52 @@
+"""`toqb compare`."""
+
+from argparse import Namespace
+from typing import get_args
+
+from toqb_ray.analysis import comparison
+from toqb_ray.cli.display import Display, spend_line
+from toqb_ray.cli.run import conclude, settings_from
+from toqb_ray.cli.terminal import print_json, results, say, show, table
+from toqb_ray.engine.variants import Factors, run_variants
+from toqb_ray.llm.spend import dollars
+from toqb_ray.store.dataset import Dataset
+from toqb_ray.tasks.domain_files import is_yaml
+from toqb_ray.tasks.preprocess import Preprocess
+
+
+def compare(options: Namespace) -> int:
+    factors = Factors(*(getattr(options, name) or () for name in Factors.__struct_fields__))
+    if factors == Factors():
+        factors = Factors(preprocess=get_args(Preprocess))
+    if options.base_url and not options.model:
+        options.model = next((model for model in factors.models if not is_yaml(model)), None)
+    settings = settings_from(options)
+    with Display() as display:
+        summary, partitions = run_variants(settings, factors, display)
+    if not summary.complete:
+        return conclude(summary, options)
+
+    dataset = Dataset.at(summary.output)
+    comparisons = [comparison.compare(dataset, name, variants, settings.limit) for name, variants in partitions.items()]
+    if options.json:
+        print_json({one.domain: one for one in comparisons})
+    else:
+        for one in comparisons:
+            _show(one)
+    say(f"This run: {spend_line(summary.spend)}. The chart: {comparison.write_comparisons(dataset, comparisons)}")
+    return 0
+
+
+def _show(result: comparison.Comparison) -> None:
+    rows = [
+        (
+            one.name,
+            one.success,
+            "leader" if one.p is None else f"{one.p:.2g}",
+            one.tokens,
+            dollars(one.usd) if one.usd else "no price",
+        )
+        for one in result.entrants
+    ]
+    results.print(table([result.domain, "success (95% interval)", "p", "tokens", "cost"], rows))
+    show(f"{result.conclusion}\n", "bold")

@@ -1,0 +1,90 @@
+"""The paper's prompt study: the same dialogues asked for in several ways, each a partition of one output."""
+
+import re
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from toqb_ray.config import validate
+from toqb_ray.corpora.content import as_text
+from toqb_ray.engine.preflight import load_domains
+from toqb_ray.engine.progress import Summary, Watcher
+from toqb_ray.engine.run import run
+from toqb_ray.errors import UsageError
+from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.llm.spend import Spend
+from toqb_ray.settings import Settings, load_settings
+from toqb_ray.store.locations import read_bytes
+from toqb_ray.tasks.domain import Domain, Prompt
+from toqb_ray.tasks.domain_files import is_yaml
+from toqb_ray.tasks.summarise import Summarise
+
+Partitions = dict[str, dict[str, str]]
+"""By domain, then by variant."""
+
+
+class Factors(Struct, frozen=True):
+    """Every combination is tried. One that is left empty stays as the domain and the settings have it."""
+
+    preprocess: Sequence[str] = ()
+    templates: Sequence[str] = ()
+    shots: Sequence[str] = ()
+    models: Sequence[str] = ()
+
+
+def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tuple[Summary, Partitions]:
+    # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
+    candidates = 1 if settings.candidates == "auto" else settings.candidates
+    settings = settings.model_copy(update={"retries": 0, "candidates": candidates})
+    prompts = list(
+        product(
+            [(option, {"preprocess": option}) for option in factors.preprocess] or [("", {})],
+            [(Path(path).stem, {"template": as_text(path, read_bytes(path))}) for path in factors.templates]
+            or [("", {})],
+            [(f"{shots}-shot", {"shots": shots}) for shots in factors.shots] or [("", {})],
+        )
+    )
+    models = [(Path(model).stem if is_yaml(model) else model, _with_model(settings, model)) for model in factors.models]
+    partitions: Partitions = {}
+    runs = []
+    for model, its_settings in models or [("", settings)]:
+        tasks = []
+        for domain, choices in product(load_domains(settings), prompts):
+            label = " ".join(filter(None, [model, *(name for name, _ in choices)]))
+            variant = _variant(domain, label, {key: value for _, change in choices for key, value in change.items()})
+            if variant.name in partitions.setdefault(domain.name, {}).values():
+                raise UsageError(f"Two variants are both called {variant.name}. Rename one.")
+            partitions[domain.name][label] = variant.name
+            tasks.append(Summarise(variant))
+        runs.append((its_settings, tasks))
+    if any(len(variants) < 2 for variants in partitions.values()):
+        raise UsageError(
+            "A comparison needs two variants. Give more to --preprocess, --templates, --shots or --models."
+        )
+    spend = Spend()
+    for its_settings, tasks in runs:
+        summary = run(its_settings, watcher, tasks)
+        spend += summary.spend
+        if not summary.complete:
+            break
+    return replace(summary, spend=spend), partitions
+
+
+def _variant(domain: Domain, label: str, changes: dict[str, str]) -> Domain:
+    prompt = validate(Prompt, domain.prompt.model_dump() | changes, f"The variant {label}")
+    return domain.model_copy(
+        update={"name": f"{domain.name}-{re.sub(r'[^A-Za-z0-9_-]+', '-', label)}", "prompt": prompt}
+    )
+
+
+def _with_model(settings: Settings, model: str) -> Settings:
+    """A model's name on the run's endpoint, or a run file that gives the model an endpoint and a price of its own."""
+    if is_yaml(model):
+        return load_settings(
+            model, settings.model_dump(exclude={*Endpoint.model_fields, "endpoints"}, exclude_defaults=True)
+        )
+    price = settings.price if model == settings.model else None
+    return load_settings(None, settings.model_dump(exclude_defaults=True) | {"model": model, "price": price})

@@ -1,0 +1,88 @@
+"""The rows under review, and what a decision on one means."""
+
+import time
+from typing import Any, get_args
+
+from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
+from toqb_ray.analysis.inference import Share
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.errors import UsageError
+from toqb_ray.store.dataset import Dataset
+from toqb_ray.store.journal import digest
+from toqb_ray.store.manifest import review_files
+from toqb_ray.store.reviews import Decision, read_decisions, save_decision
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.verify.verdict import FaultKind
+from toqb_ray.verify.verifier import Verifier
+
+KINDS = [kind for kind in get_args(FaultKind) if kind != "unjudged"]
+
+_REJECTED_A_SITTING = 1000
+
+
+class Desk:
+    def __init__(self, dataset: Dataset, sample: int) -> None:
+        """Takes `sample` accepted rows of each domain, and the rejected ones that nobody has decided."""
+        self.dataset = dataset
+        self.cases: list[Case] = []
+        self._decisions: dict[tuple[str, str], Decision] = {}
+        for domain in dataset.manifest.domains:
+            decisions = read_decisions(dataset.store, review_files(dataset.store, domain))
+            waiting = [id for id in ids_of(dataset, domain, "unverified") if id not in decisions][:_REJECTED_A_SITTING]
+            ids = dict.fromkeys([*waiting, *draw(ids_of(dataset, domain, "verified"), sample), *decisions])
+            cases = [case for case in load_cases(dataset, domain, list(ids)) if case.options]
+            self._decisions |= {
+                (domain, case.id): one for case in cases if (one := decisions.get(case.id)) and _stands(one, case)
+            }
+            self.cases += cases
+        # In this order, a reviewer who stops part of the way has still read a random sample.
+        self.cases.sort(key=lambda case: (_sampled(case), digest(case.id)))
+
+    def listing(self, number: int) -> dict[str, Any]:
+        case = self.cases[number]
+        decision = self._decisions.get((case.domain, case.id))
+        return {
+            "number": number,
+            "domain": case.domain,
+            "sampled": _sampled(case),
+            "faults": [decision.fault]
+            if decision and decision.fault
+            else [fault["kind"] for fault in case.options[0].faults],
+            "query": decision.query if decision else case.query,
+            "accepted": decision.fault is None if decision else case.status == "verified",
+            "decided": decision and (f"rejected: {decision.fault}" if decision.fault else "accepted"),
+        }
+
+    def error_rate(self) -> str:
+        sample = [one for one in self._decisions.values() if one.audited]
+        wrong = sum(one.wrong for one in sample)
+        return f"{wrong} of {len(sample)}, {Share.of(wrong, len(sample))}" if sample else "none read yet"
+
+    def decide(self, number: int, query: str, fault: str | None) -> None:
+        case, query = self.cases[number], query.strip()
+        if fault not in (None, *KINDS):
+            raise UsageError(f"{fault!r} is no kind of fault.")
+        if not (query or fault):
+            raise UsageError("An empty query cannot be accepted.")
+        rules = Domain.model_validate(self.dataset.manifest.domains[case.domain].definition)
+        checklist = Verifier(rules).prepare(Dialogue(case.item["dialogue_id"], stored_turns(case.item)))
+        verdict = checklist.check(query)
+        # The reviewer vouches for the query, so it states the required slots even where the rules miss them.
+        found = {slot.name for slot in verdict.slots}
+        slots = [*verdict.slots, *(slot for slot in checklist.slots if slot.required and slot.name not in found)]
+        stated = [{"name": slot.name, "value": slot.value, "required": slot.required} for slot in slots]
+        checks = [*(checklist.verified_by if verdict.ok else ()), "review"]
+        audited = case.options[0].query if _sampled(case) else None
+        decision = Decision(case.id, case.item["digest"], time.time(), query, fault, stated, checks, audited)
+        save_decision(self.dataset.store, case.domain, decision)
+        self._decisions[case.domain, case.id] = decision
+
+
+def _sampled(case: Case) -> bool:
+    """Whether the run itself accepted it."""
+    return not case.options[0].faults
+
+
+def _stands(decision: Decision, case: Case) -> bool:
+    return decision.digest == case.item["digest"] and decision.query == case.query

@@ -1,0 +1,35 @@
+"""An output's tables, as one manifest lists them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.manifest import Manifest, require_manifest
+from toqb_ray.store.objects import Store
+from toqb_ray.store.tables import SCHEMAS, read_parts
+
+
+@dataclass(frozen=True)
+class Dataset:
+    store: Store
+    manifest: Manifest
+
+    @classmethod
+    def at(cls, path: str) -> "Dataset":
+        store = open_store(path)
+        return cls(store, require_manifest(store))
+
+    def parts(self, domain: str, table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+        return read_parts(self.store, self.manifest.domains[domain].files, table, columns)
+
+    def table(self, domain: str, table: str, columns: list[str] | None = None) -> pl.DataFrame:
+        empty = pl.DataFrame(schema=SCHEMAS[table]).select(columns or pl.all())
+        return pl.concat([empty, *self.parts(domain, table, columns)])
+
+    def rows(self, domain: str, table: str, ids: list[str]) -> list[dict[str, Any]]:
+        """Read a part at a time, so that a few rows of a large table take little memory."""
+        parts = self.parts(domain, table) if ids else ()
+        return [row for part in parts for row in part.filter(pl.col("id").is_in(ids)).to_dicts()]

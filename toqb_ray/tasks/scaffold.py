@@ -1,0 +1,101 @@
+"""The first draft of a domain file, from a corpus."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.rows import column_name
+from toqb_ray.corpora.schema import SlotSchema
+from toqb_ray.errors import UsageError, nearest
+from toqb_ray.tasks.domain import Selection
+from toqb_ray.tasks.slot_survey import Evidence, suggest_rule, survey
+
+_RARE = 0.05
+"""A slot in fewer of the dialogues than this is often a slip of the annotators'."""
+
+Schema = Mapping[str, Mapping[str, SlotSchema]]
+
+
+def draft_domain(name: str, dialogues: Sequence[Dialogue], services: Sequence[str], schema: Schema) -> str:
+    selection = _select(name, dialogues, services)
+    taken = [dialogue for dialogue in dialogues if selection.takes(dialogue.services)]
+    lines = [
+        f"# Drafted from {len(taken):,} dialogues. After each edit: toqb domain check {name}.yaml --input PATH",
+        f"description: {_scalar(name.replace('_', ' ').capitalize())}",
+    ]
+    if selection.services:
+        lines += [
+            "select:",
+            f"  services: {_list(selection.services)}",
+            f"  others: {selection.others}  # whether a dialogue uses other services too: none, allowed or required",
+        ]
+    lines += ["prompt:", "  preprocess: user_unlabelled  # or user, or user_and_system", ""]
+    slots = survey(taken)
+    if slots:
+        lines += ["# Kinds: name, choice, time, date, count, money, flag, items, and result for the system's answers."]
+        rules = _rules(slots, len(taken), schema)
+        lines += ["slots:", *(_slot_line(slot, rules[slot], evidence) for slot, evidence in slots.items())]
+    else:
+        lines += ["# These dialogues have no annotations, so queries are checked against the turns alone."]
+    topic = [
+        word for source in (name, *selection.services) for word in column_name(source).split("_") if word.isalpha()
+    ]
+    lines += [
+        "",
+        "# Words that a query may use though the user did not. Add those that are wrongly rejected as `invented`.",
+        f"vocabulary: {_list(list(dict.fromkeys(topic)))}",
+        "# Words that mean the same, such as `taxi: [cab]`.",
+        "aliases: {}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _select(name: str, dialogues: Sequence[Dialogue], services: Sequence[str]) -> Selection:
+    present = Counter(service for dialogue in dialogues for service in dialogue.services)
+    for service in services:
+        if not any(Selection(services=(service,)).takes((one,)) for one in present):
+            remedy = nearest(service, present) if present else "It names no services, so leave out --service."
+            raise UsageError(f"The input has no service {service!r}. {remedy}")
+    if not services and len(present) > 1:
+        services = sorted(one for one in present if column_name(one).startswith(name.lower().removesuffix("s")))
+        if not services:
+            listed = ", ".join(f"{service} ({count:,})" for service, count in present.most_common())
+            raise UsageError(f"The input has several services. Choose with --service: {listed}.")
+    # A query covers its whole dialogue, so dialogues about nothing else make the plainest start.
+    alone = Selection(services=tuple(services), others="none")
+    return alone if any(alone.takes(one.services) for one in dialogues) else Selection(services=tuple(services))
+
+
+def _rules(slots: dict[str, Evidence], dialogues: int, schema: Schema) -> dict[str, dict[str, Any]]:
+    rules = {}
+    for name, evidence in slots.items():
+        described = (schema.get(service, {}).get(name) for service in sorted(evidence.services))
+        rules[name] = suggest_rule(name, evidence, next(filter(None, described), SlotSchema(name)))
+        if rules[name]["kind"] == "choice" and evidence.dialogues < _RARE * dialogues:
+            rules[name]["optional"] = "true"
+    for name, rule in rules.items():
+        # "Go to the clinic" makes no journey of a service that has nowhere to come from.
+        roles = {other.get("role") for slot, other in rules.items() if slots[slot].services & slots[name].services}
+        if rule.get("role") in ("from", "to") and not {"from", "to"} <= roles:
+            del rule["role"]
+    return rules
+
+
+def _slot_line(name: str, rule: dict[str, Any], evidence: Evidence) -> str:
+    parts = ", ".join(f"{key}: {_list(value) if isinstance(value, list) else value}" for key, value in rule.items())
+    seen = ", ".join(value for value, _ in (evidence.values or evidence.offers).most_common(2))
+    comment = "".join(filter(str.isprintable, seen))[:40]
+    return f"  {_scalar(name)}: {rule['kind'] if len(rule) == 1 else f'{{{parts}}}'}  # {comment}".rstrip(" #")
+
+
+def _scalar(text: str) -> str:
+    """A corpus's text stays text: JSON's strings are YAML's too."""
+    plain = re.fullmatch(r"\w[\w.-]*( [\w.-]+)*", text) and text.lower() != "null"
+    return text if plain else json.dumps(text)
+
+
+def _list(texts: Sequence[str]) -> str:
+    return f"[{', '.join(map(_scalar, texts))}]"

@@ -1,0 +1,118 @@
+"""What a corpus shows of each slot, and the rule that this suggests for it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.rows import column_name
+from toqb_ray.corpora.schema import SlotSchema
+from toqb_ray.verify.values import INDIFFERENT
+
+_NUMBER = r"(\d+(\.\d+)?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
+_LOOKS = {
+    "flag": r"^(yes|no|true|false|free)$",
+    "time": r"\d:\d\d|\d ?[ap]\.?m\b|o.?clock|\b(half past|quarter (past|to)|noon|midnight)\b"
+    r"|^(?=.*\d).*(morning|afternoon|evening|night)$",
+    "date": r"day\b|tomorrow|\d(st|nd|rd|th)\b|^\d{4}-\d\d-\d\d|\d/\d"
+    r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d",
+    "money": r"[$£€]|\b(dollars?|bucks?|pounds?|euros?)\b",
+    "count": rf"^{_NUMBER}$|^(?!an? ){_NUMBER} \w+$",
+}
+_ROLES = {
+    ("name", "from"): r"from|origin|depart|source|pick_?up",
+    ("name", "to"): r"(^|_)to(_|$)|destination|drop_?off",
+    ("time", "leave"): r"leav|depart",
+    ("time", "arrive"): r"arriv",
+}
+_SOUNDS_NAMED = r"name|title|location|city|address|station|airport|place|artist|album|director|actor"
+_SAYS_NOTHING = {"has", "is", "in", "of", "with", "offers", "serves", "allowed", "number", "num", "no", "count", "book"}
+_SAYS_NOTHING |= {"and", "at", "for", "from", "on", "please", "to", "the", "i", "will", "would", "us", "are", "a"}
+_MOSTLY = 0.6
+
+
+@dataclass
+class Evidence:
+    values: Counter[str] = field(default_factory=Counter)
+    """The user's."""
+    offers: Counter[str] = field(default_factory=Counter)
+    """The system's."""
+    dialogues: int = 0
+    several_in_a_turn: int = 0
+    before: Counter[str] = field(default_factory=Counter)
+    after: Counter[str] = field(default_factory=Counter)
+    """The words on either side of a value, where the user says it."""
+    services: set[str] = field(default_factory=set)
+
+
+def survey(dialogues: Iterable[Dialogue]) -> dict[str, Evidence]:
+    """By slot name, the commonest first."""
+    slots: dict[str, Evidence] = defaultdict(Evidence)
+    for dialogue in dialogues:
+        for name in {slot.name: None for turn in dialogue.turns for slot in turn.slots}:
+            slots[name].dialogues += 1
+        for turn in dialogue.turns:
+            for name, count in Counter(slot.name for slot in turn.slots).items():
+                slots[name].several_in_a_turn += count > 1 and turn.speaker == "user"
+            for slot in turn.slots:
+                evidence = slots[slot.name]
+                evidence.services.add(slot.service)
+                for value in (value for value in slot.values[:1] if value.lower() not in INDIFFERENT):
+                    (evidence.values if turn.speaker == "user" else evidence.offers)[value] += 1
+                    context = rf"(\w*)\W*(?<!\w){re.escape(value.lower())}(?!\w)[ -]*([^\W\d]*)"
+                    if turn.speaker == "user" and (found := _around(context, value, turn.text)):
+                        evidence.before[found[1]] += 1
+                        evidence.after[found[2]] += 1
+    return dict(sorted(slots.items(), key=lambda pair: -pair[1].dialogues))
+
+
+def suggest_rule(name: str, evidence: Evidence, schema: SlotSchema) -> dict[str, Any]:
+    kind = _kind(name, evidence, schema.categorical)
+    rule: dict[str, Any] = {"kind": kind}
+    if role := _role(name, "name" if kind == "choice" else kind, evidence, schema.description):
+        rule = {"kind": "name" if kind == "choice" else kind, "role": role}
+    if kind in ("flag", "count"):
+        shared = {word for service in evidence.services for word in column_name(service).split("_")}
+        own = [word for word in column_name(name).split("_") if word not in _SAYS_NOTHING | shared]
+        total = evidence.after.total()
+        used = [word for word, count in evidence.after.most_common(4) if word and count >= max(2, total / 20)]
+        cues = own if kind == "flag" else [word for word in used if word not in _SAYS_NOTHING] + own[-1:]
+        rule["cues"] = list(dict.fromkeys(cues or column_name(name).split("_")))
+    return rule
+
+
+def _around(context: str, value: str, text: str) -> re.Match[str] | None:
+    at = text.lower().find(value.lower())
+    return None if at < 0 else re.search(context, text.lower()[max(0, at - 30) : at + len(value) + 30])
+
+
+def _kind(name: str, evidence: Evidence, categorical: bool) -> str:
+    values = evidence.values
+    if values.total() <= evidence.offers.total() / 20:
+        return "result"
+
+    def share(pattern: str) -> float:
+        return sum(count for value, count in values.items() if re.search(pattern, value.lower())) / values.total()
+
+    shares = {kind: share(pattern) for kind, pattern in _LOOKS.items()}
+    if shares["flag"] > 0.95:
+        return "flag"
+    if evidence.several_in_a_turn > evidence.dialogues / 10 or column_name(name).endswith(("item", "items")):
+        return "items"
+    for kind in ("time", "date", "money", "count"):
+        if shares[kind] > _MOSTLY:
+            return kind
+    capitalised = sum(count for value, count in values.items() if value[0].isupper()) / values.total()
+    return "name" if not categorical and (re.search(_SOUNDS_NAMED, name.lower()) or capitalised > 0.8) else "choice"
+
+
+def _role(name: str, kind: str, evidence: Evidence, description: str) -> str | None:
+    """From the slot's name, else the word that users put before its values, else the schema's description."""
+    usual = next((word for word, count in evidence.before.most_common(1) if count > evidence.before.total() * 0.4), "")
+    for clue in (column_name(name), usual, column_name(description) if kind == "time" else ""):
+        roles = [role for (of, role), pattern in _ROLES.items() if of == kind and re.search(pattern, clue)]
+        if len(roles) == 1:
+            return roles[0]
+    return None
