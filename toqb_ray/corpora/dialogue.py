@@ -1,5 +1,6 @@
 """What every corpus is read into."""
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -53,6 +54,7 @@ class Origin(Struct, frozen=True, gc=False):
     split: str
 
 
+@lru_cache(16)
 def speaker_of(label: str) -> Speaker:
     match label.strip().lower():
         case "user":

@@ -42,7 +42,7 @@ class JsonFile:
             self.has_lines = True
         else:
             # The name does not settle it: pandas and Spark both write JSON Lines as .json.
-            self._head += stream.readline(content.MAX_RECORD_BYTES) + stream.read(2**12)
+            self._head += stream.read(content.MAX_RECORD_BYTES)
             first, _, rest = self._head.removeprefix(BOM_UTF8).lstrip().partition(b"\n")
             self.has_lines = bool(rest.strip()) and decoded(first) is not None
 
