@@ -11,6 +11,7 @@ BENCHMARKS = [
     scenarios.slow_fleet,
     scenarios.first_request,
     stages.stages,
+    stages.million_queries,
 ]
 ON_REQUEST = [scale.million, scale.limiter_alone, scale.driver_alone]
 

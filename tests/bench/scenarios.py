@@ -8,11 +8,14 @@ from statistics import median
 from tests.bench.contest import ours, peer
 from tests.bench.measure import measure, print_table
 
+# The file in its home keeps Ray from asking cloud metadata addresses where it runs.
 _BARE_RAY = """
-from toqb_ray.engine.cluster import ray_session
-import time
-with ray_session(None, None):
-    open({path!r}, "w").write(str(time.monotonic()))
+import os, time
+os.environ.update(HOME={folder!r}, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+open({folder!r} + "/ray_bootstrap_config.yaml", "w").write("{{}}")
+import ray
+ray.init("local", include_dashboard={dashboard})
+open({folder!r} + "/ready", "w").write(str(time.monotonic()))
 """
 
 
@@ -92,15 +95,15 @@ def slow_fleet():
 
 
 def first_request():
-    def bare(folder):
-        began = measure([sys.executable, "-c", _BARE_RAY.format(path=f"{folder}/ready")]).began
-        return float(Path(folder, "ready").read_text()) - began
+    def bare(dashboard):
+        with tempfile.TemporaryDirectory() as folder:
+            began = measure([sys.executable, "-c", _BARE_RAY.format(folder=folder, dashboard=dashboard)]).began
+            return float(Path(folder, "ready").read_text()) - began
 
     def first():
         result = ours(1000)
         return result.calls[0].at - result.measured.began
 
-    with tempfile.TemporaryDirectory() as folder:
-        ready, asked = (median(times) for times in zip(*((bare(folder), first()) for _ in range(3)), strict=True))
-    rows = [(f"{ready:.1f}", f"{asked:.1f}", f"{asked - ready:.1f}")]
-    print_table("Start-up, median of 3", ["Bare ray.init() s", "First dialogue's request s", "Later by s"], rows)
+    times = zip(*((bare(None), bare(False), first()) for _ in range(3)), strict=True)
+    headings = ["Bare ray.init()", "The same with no dashboard", "toqb's first dialogue request"]
+    print_table("Seconds from the start, median of 3", headings, [[f"{median(one):.1f}" for one in times]])

@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import polars as pl
+
 from tests.bench.measure import measure, print_table
 from tests.support.endpoint import Endpoint
 from tests.support.product import CORPORA, command
@@ -49,3 +51,22 @@ def _timed(size):
         )
         queries.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         yield "`toqb verify`", measure(command("verify", *job, "--queries", queries)).seconds
+
+
+def million_queries():
+    def row(path):
+        measured = measure(command("stats", path, "--json"))
+        return path.name, f"{measured.seconds:.1f}", f"{measured.memory['driver']:,.0f}"
+
+    rng = random.Random(0)
+    # Two rides a query make it as long as the published ones, with far more distinct words.
+    rides = [Ride.numbered(number) for number in range(200_000)]
+    queries = [" ".join(ride.right_query(rng) for ride in rng.sample(rides, 2)) for _ in range(1_000_000)]
+    with tempfile.TemporaryDirectory() as folder:
+        frame, paths = (
+            pl.DataFrame({"query": queries}),
+            [Path(folder, f"queries.{kind}") for kind in ("jsonl", "csv", "parquet")],
+        )
+        for write, path in zip((frame.write_ndjson, frame.write_csv, frame.write_parquet), paths, strict=True):
+            write(path)
+        print_table("`toqb stats` on a million queries", ["File", "Seconds", "MB"], map(row, paths))

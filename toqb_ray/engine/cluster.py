@@ -6,7 +6,7 @@ import secrets
 import site
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,15 +29,12 @@ def in_session() -> bool:
 
 
 @contextmanager
-def ray_session(address: str | None, cpus: int | None, preload: Sequence[str] = ()) -> Iterator[None]:
-    """A session that the caller has is used as it is.
-
-    A private Ray offers `cpus`, or as many as it finds, and imports `preload` while it is still starting.
-    """
+def ray_session(address: str | None, cpus: int | None) -> Iterator[None]:
+    """A session that the caller has is used as it is. A private Ray offers `cpus`, or as many as it finds."""
     if in_session():
         yield
     else:
-        with _joined(address) if address else _private(cpus, preload):
+        with _joined(address) if address else _private(cpus):
             yield
 
 
@@ -65,7 +62,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _private(cpus: int | None, preload: Sequence[str]) -> Iterator[None]:
+def _private(cpus: int | None) -> Iterator[None]:
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name == "nt" else "/tmp"
     with tempfile.TemporaryDirectory(prefix="toqb-", dir=parent, ignore_cleanup_errors=True) as folder:
         # Unless its home has this file, Ray asks cloud metadata addresses where it is running.
@@ -93,7 +90,6 @@ def _private(cpus: int | None, preload: Sequence[str]) -> Iterator[None]:
                         logging_level=logging.ERROR,
                         log_to_driver=False,
                         _temp_dir=folder,
-                        _system_config={"preload_python_modules": list(preload)},
                     )
                 yield
             finally:

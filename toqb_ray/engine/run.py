@@ -23,7 +23,6 @@ from toqb_ray.settings import Settings
 from toqb_ray.tasks.task import Task
 
 _ITEMS_A_WORKER = 4 * SHARD_ITEMS
-_WORKERS_IMPORTS = ["toqb_ray.engine.actors", "toqb_ray.engine.worker", "toqb_ray.llm.client"]
 _RPM_A_WORKER = 12_000
 
 
@@ -45,7 +44,7 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
 
         if not in_session():
             watcher.note(f"Joining Ray at {settings.address}" if settings.address else "Starting Ray")
-        stack.enter_context(ray_session(settings.address, settings.workers, _WORKERS_IMPORTS))
+        stack.enter_context(ray_session(settings.address, settings.workers))
         if unread:
             watcher.note(f"Reading {len(unread)} more files")
             reading.read_on_ray(plan, unread)

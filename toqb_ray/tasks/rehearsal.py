@@ -80,11 +80,11 @@ def example_faults(domain: Domain) -> Iterator[str]:
     """An example that the rules would reject teaches the model to be rejected."""
     verifier = Verifier(domain)
     for number, example in enumerate(domain.examples):
-        for fault in verifier.prepare(_annotated(example)).check(example.query).faults:
+        for fault in verifier.prepare(_annotated(example, domain)).check(example.query).faults:
             yield f"examples.{number}.query: {fault.kind}: {fault.detail}"
 
 
-def _annotated(example: Example) -> Dialogue:
+def _annotated(example: Example, domain: Domain) -> Dialogue:
     turns = example.turns
     spoken = [number for number, turn in enumerate(turns) if turn.speaker == "user"] or [0]
     marks: dict[int, list[Slot]] = defaultdict(list)
@@ -93,7 +93,8 @@ def _annotated(example: Example) -> Dialogue:
         # One value in two slots, such as a booking's time and a taxi's, is usually said twice.
         where = next((at for at in saying if all(mark.values != (value,) for mark in marks[at])), saying[-1])
         start = turns[where].text.lower().find(value.lower())
-        marks[where].append(Slot(name, (value,), span=(start, start + len(value)) if start >= 0 else None))
+        service = next((service for service in domain.services if name.startswith(service)), "")
+        marks[where].append(Slot(name, (value,), service, (start, start + len(value)) if start >= 0 else None))
     return Dialogue("example", tuple(Turn(turn.speaker, turn.text, tuple(marks[at])) for at, turn in enumerate(turns)))
 
 
