@@ -19,7 +19,7 @@ aliases:
   san diego: [sd]
   kuala lumpur: [kl]
   mexico city: [ciudad de mexico, cdmx]
-  washington: [washington dc, washington d.c, district of columbia]
+  washington: [washington dc, washington d.c, "washington, dc", "washington, d.c", district of columbia]
   seattle: ["seattle, wa", "seattle, washington"]
   portland: ["portland, oregon"]
   california: [ca]

@@ -4,7 +4,10 @@ select:
   services: [Services_*]
 
 slots:
-  "*_name": name
+  stylist_name: {kind: name, implies: [salon, stylist, hair]}
+  dentist_name: {kind: name, implies: [dentist, dental]}
+  doctor_name: {kind: name, implies: doctor}
+  therapist_name: {kind: name, implies: therapist}
   city: name
   type: choice
   appointment_date: date

@@ -4,7 +4,7 @@ select:
   services: [Events_*]
 
 slots:
-  event_name: name
+  event_name: {kind: name, implies: [game, concert]}
   city*: name
   "*category": choice
   event_type: choice
@@ -13,6 +13,11 @@ slots:
 aliases:
   music: [concert]
   sports: [game, match]
+  # To name a sport is to ask for a sports event.
+  baseball sports: [baseball]
+  basketball sports: [basketball]
+  football sports: [football]
+  soccer sports: [soccer]
   theatre: [drama]
   vs: [versus, against]
 generic: [vs]

@@ -14,6 +14,7 @@ slots:
   subtitle_language: {kind: choice, implies: subtitles}
 aliases:
   subtitles: [sub titles, subs, captions]
+  no subtitles: [subtitles off, subtitles turned off, subtitles disabled]
   comedy: [funny, comic]
   horror: [scary]
   romance: [romantic]

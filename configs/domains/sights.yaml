@@ -12,7 +12,7 @@ aliases:
   kids: [child, children, family-friendly]
   free: [no entry fee, no entrance fee, no admission fee, without entry fees, without an entry fee, without an entrance fee]
   themepark: [theme park, amusement park]
-vocabulary: [attraction, sight, sightseeing, entry, entrance, admission, friendly]
+vocabulary: [attraction, sight, sightseeing, outing, entry, entrance, admission, friendly]
 
 # Model-written, with invented names.
 examples:

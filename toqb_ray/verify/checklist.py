@@ -6,9 +6,10 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.verify.cleanse import settled_wishes
 from toqb_ray.verify.evidence import Evidence
 from toqb_ray.verify.grounding import Grounds
-from toqb_ray.verify.inference import details_of, overlooked_wishes, wishes_from_turns
+from toqb_ray.verify.inference import details_of, opening_of, overlooked_wishes, unwanted_flags, wishes_from_turns
 from toqb_ray.verify.lexicon import words_in
 from toqb_ray.verify.orders import Order
+from toqb_ray.verify.polarity import may_be_a_question
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.scopes import Services
@@ -36,13 +37,19 @@ class Checklist:
         read_backs = order.read_backs.readings if order else []
         wishes = settled_wishes(evidence)
         annotated = bool(wishes or items)
+        self._unwanted: set[str] = set()
+        request = evidence
         if not annotated:
-            wishes += wishes_from_turns(evidence)
-        elif not profile.rules.trust_annotations:
+            if profile.rules.request == "opening":
+                request = Evidence(opening_of(dialogue, profile), profile)
+            wishes += wishes_from_turns(request)
+        elif profile.rules.trust_annotations:
+            self._unwanted = unwanted_flags(evidence, wishes)
+        else:
             wishes += overlooked_wishes(evidence, wishes)
         self._wishes = wishes
-        self._details = {} if annotated else details_of(evidence)
-        self._names = evidence.names
+        self._details = {} if annotated else details_of(request)
+        self._names = request.names
         self._grounds = Grounds(evidence, wishes, read_backs, examples)
         self._speller = Speller(
             [evidence.speech.terms, *(reading.terms for reading in read_backs)],
@@ -81,6 +88,8 @@ class Checklist:
             faults += self._order.faults(reading, strays)
             stated += self._order.stated(reading)
         faults += [stray.fault for stray in strays]
+        if self._unwanted:
+            faults += self._unwanted_wishes(reading)
         if self._details:
             given = set(self._profile.lexicon.terms(query))
             faults += self._too_few_details(given)
@@ -88,6 +97,11 @@ class Checklist:
         else:
             coverage = sum(not slot.required for slot in stated) / self._optional if self._optional else 1.0
         return Verdict(query, tuple(dict.fromkeys(faults))[:_MOST_FAULTS], tuple(stated), coverage)
+
+    def _unwanted_wishes(self, query: Reading) -> Iterator[Fault]:
+        for at, term in enumerate(query.terms):
+            if term in self._unwanted and query.affirms(at) and not may_be_a_question(query.terms, at):
+                yield Fault("invented", f'The user spoke of "{query.words[at]}", but did not ask for it.')
 
     def _too_few_details(self, given: set[str]) -> Iterator[Fault]:
         """With no annotations to tell a detail from small talk, a query must have half of the uncommon words."""

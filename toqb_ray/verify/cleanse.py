@@ -10,8 +10,9 @@ from itertools import pairwise
 from toqb_ray.verify.english import NAME, TIME, listed, spelled, terms_of
 from toqb_ray.verify.evidence import Entry, Evidence, History
 from toqb_ray.verify.lexicon import words_in
+from toqb_ray.verify.periods import period_role
 from toqb_ray.verify.polarity import is_asked_about
-from toqb_ray.verify.roles import OPPOSITE, period_role, place_of_time, place_role, time_bound, time_role
+from toqb_ray.verify.roles import OPPOSITE, place_of_time, place_role, time_bound, time_role
 from toqb_ray.verify.rules import Role
 from toqb_ray.verify.trusted import trusted_wishes
 from toqb_ray.verify.values import Span, Value, find, value_of
@@ -27,7 +28,7 @@ _LATE = terms_of("afternoon evening tonight")
 
 def settled_wishes(evidence: Evidence) -> list[Wish]:
     if evidence.profile.rules.trust_annotations:
-        return [*trusted_wishes(evidence), *_corrections(evidence)]
+        return [*_with_spoken_roles(trusted_wishes(evidence), evidence), *_corrections(evidence)]
     histories = [
         history
         for history in evidence.histories
@@ -224,7 +225,7 @@ def _roles(annotated: Role, spans: list[Span], evidence: Evidence) -> set[Role |
     if annotated in ("from", "to"):
         return {place_role(terms, *span) for span in spans}
     if annotated in ("start", "end"):
-        return {period_role(evidence.said, start) for start, _ in spans}
+        return {period_role(evidence.said, *span) for span in spans}
     return {role for role, outright in (time_role(terms, *span) for span in spans) if outright}
 
 
@@ -240,14 +241,14 @@ def _with_spoken_roles(wishes: list[Wish], evidence: Evidence) -> list[Wish]:
     kept = []
     for wish in wishes:
         annotated = wish.type.role
-        if annotated and steady.get(wish.name) is not wish and wish.role != annotated:
+        if annotated and wish.role and wish.role != annotated:
             name = evidence.profile.counterpart(wish.name, annotated)
             rival = steady.get(name)
             if rival is None:
                 wish.name = name
             elif rival.values[0].overlaps(wish.values[0]):
                 continue
-            elif rival.type.kind == "name" and rival.role not in _roles(
+            elif rival.type.kind != "time" and rival.role not in _roles(
                 annotated, _mentions(rival, evidence), evidence
             ):
                 rival.name, rival.role, wish.name = wish.name, annotated, name

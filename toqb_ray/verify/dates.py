@@ -1,19 +1,15 @@
-"""The dates in a text, and which end of a stay or a round trip a date or a time belongs to."""
+"""The dates in a text."""
 
 from collections.abc import Set
 
 from msgspec import Struct
 
-from toqb_ray.verify.english import COMMON, PUNCTUATION, TIME, listed, terms_of
+from toqb_ray.verify.english import COMMON, listed, terms_of
 from toqb_ray.verify.lexicon import Terms
 
 MONTHS = listed("months", "dates")
 _NAMED_DAYS = listed("weekdays") | terms_of("today tonight")
-_OPENING = listed("opening", "dates")
-_CLOSING = listed("closing", "dates")
 _RANKED = listed("ranked", "dates")
-_CLAUSE_ENDS = PUNCTUATION | {"and"}
-_REACH = 12
 
 
 class Date(Struct, frozen=True, gc=False):
@@ -32,13 +28,15 @@ class Date(Struct, frozen=True, gc=False):
         return ours == theirs or not ours or not theirs
 
 
-def mark_days(terms: list[str], units: Set[str]) -> None:
-    """Makes the 3 of "March 3" an ordinal, so that it is not read as a count."""
-    for at in [i for i, term in enumerate(terms) if term in MONTHS]:
-        if _is_day_number(terms, at + 1) and units.isdisjoint(terms[at + 2 : at + 3]):
-            terms[at + 1] += "th"
-        elif terms[at] != "may" and at and _is_day_number(terms, at - 1) and not _is_ordinal(terms, at + 1):
-            terms[at - 1] += "th"
+def is_day_of_month(terms: list[str], at: int, units: Set[str]) -> bool:
+    """Whether a number beside a month is its day: the 3 of "March 3", but not of "in March 3 people"."""
+    if len(terms[at]) > 2 or not terms[at].isdecimal() or not 0 < int(terms[at]) <= 31:
+        return False
+    following, second = [*terms[at + 1 : at + 3], ".", "."][:2]
+    if at and terms[at - 1] in MONTHS:
+        return following not in units
+    has_own_day = second[0].isdigit() and len(second.removesuffix("th")) <= 2
+    return following in MONTHS and following != "may" and not has_own_day
 
 
 def is_day(term: str) -> bool:
@@ -63,10 +61,10 @@ def _named_day(at: int, day: str, behind: list[str], ahead: list[str]) -> Date:
     skip = ahead[0] in ("of", ",")
     if ahead[skip] in ("this", "next") and ahead[skip + 1] == "week":
         return Date(at, at + skip + 3, (day, ahead[skip]))
-    skip = behind[0] == "on"
-    skip += behind[skip] == "week"
-    if behind[skip] in ("this", "next"):
-        return Date(at - skip - 1, at + 1, (day, behind[skip]))
+    back = int(behind[0] == "on")
+    back += behind[back] == "week"
+    if behind[back] in ("this", "next"):
+        return Date(at - back - 1, at + 1, (day, behind[back]))
     return Date(at, at + 1, (day,))
 
 
@@ -81,32 +79,7 @@ def _numbered_day(at: int, day: str, behind: list[str], ahead: list[str]) -> Dat
     if ahead[0] == "of" and "month" in ahead[1:3]:
         return Date(at, at + 4, (day, "next") if ahead[1] == "next" else (day,))
     ranks = ahead[0] not in COMMON or ahead[0] in _RANKED
-    if behind[0] in ("the", "on", "to", "until", "till") and not (ranks and day in COMMON):
+    listed_on = behind[0] in ("and", "or", ",") and is_day(behind[1])
+    if (listed_on or behind[0] in ("the", "on", "to", "until", "till")) and not (ranks and day in COMMON):
         return Date(at, at + 1, (day,))
     return None
-
-
-def closes(terms: list[str], start: int, earlier: int) -> bool | None:
-    """Whether the clause before a position speaks of the end, the beginning, or neither.
-
-    `earlier` is where the last date or time before it ends: words further back are about that one.
-    """
-    clause = []
-    for at in range(start - 1, max(earlier, start - _REACH, 0) - 1, -1):
-        if terms[at] in _CLAUSE_ENDS and (terms[at] != ":" or clause):
-            break
-        if terms[at] not in ("the", ":", TIME) and terms[at : at + 2] != ["return", "roundtrip"]:
-            clause.append(terms[at])
-    if clause[:1] in (["from"], ["between"]):
-        return False
-    if clause[:1] == ["to"] or (clause and not _CLOSING.isdisjoint(clause)):
-        return True
-    return None if _OPENING.isdisjoint(clause) else False
-
-
-def _is_day_number(terms: list[str], at: int) -> bool:
-    return at < len(terms) and len(terms[at]) <= 2 and terms[at].isdecimal() and 0 < int(terms[at]) <= 31
-
-
-def _is_ordinal(terms: list[str], at: int) -> bool:
-    return at < len(terms) and terms[at][0].isdigit() and terms[at].endswith("th")

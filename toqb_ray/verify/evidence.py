@@ -65,7 +65,8 @@ class Evidence:
             if turn.speaker == "system" and any(map(turn.text.lower().__contains__, starts)):
                 terms = self.profile.lexicon.terms(turn.text)
                 if any(all(_closest(term, terms, 80) is not None for term in core) for core in value.phrases):
-                    return True
+                    # The system says the name of its own town without offering it.
+                    return not any(map(self.profile.vocabulary.issuperset, value.phrases))
         return False
 
     def _record(self, histories: dict[tuple[str, str], History], turn: int, slot: Slot) -> None:
@@ -80,7 +81,7 @@ class Evidence:
         type_ = history.type if history else self.profile.type_of(slot.name, spellings[0])
         if type_.kind in ("items", "result"):
             return
-        if type_.kind == "name":
+        if type_.kind == "name" and ", " in "".join(spellings):
             # "Leeds, England" is still itself as "Leeds".
             spellings += [spelling.partition(", ")[0] for spelling in spellings if ", " in spelling]
         value = value_of(spellings, type_, self.profile)

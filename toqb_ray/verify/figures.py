@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from toqb_ray.verify.dates import MONTHS, is_day_of_month
 from toqb_ray.verify.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, term_of, terms_of
 
 UNITS = listed("units")
@@ -39,7 +40,7 @@ class Number(Struct, frozen=True, gc=False):
 
 
 def read_figures(terms: list[str], units: frozenset[str]) -> tuple[list[Time], list[Number]]:
-    """Also masks the times in `terms`."""
+    """Also masks the times in `terms`, and makes ordinals of the days of months."""
     times, numbers = [], []
     done = 0
     for start in [i for i, term in enumerate(terms) if "0" <= term < ":"]:
@@ -47,7 +48,9 @@ def read_figures(terms: list[str], units: frozenset[str]) -> tuple[list[Time], l
             continue
         behind = [*terms[max(start - 3, 0) : start][::-1], ".", ".", "."]
         ahead = terms[start : start + 10] + ["."] * 9
-        if clock := _clock(behind, ahead, units):
+        if (behind[0] in MONTHS or ahead[1] in MONTHS) and is_day_of_month(terms, start, units):
+            terms[start] += "th"
+        elif clock := _clock(behind, ahead, units):
             length, minutes = clock
             done = start + length
             start -= behind[0] == "half"
@@ -77,7 +80,8 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
         length, certain = length + 1, True
     elif ahead[length] in units and ahead[length] != "hour":
         return None
-    elif ahead[length : length + 2] in (["at", "night"], ["in", "the"]) and (half := _daypart(ahead[length:][:3])):
+    elif ahead[length : length + 2] in (["at", "night"], ["in", "the"]) and _daypart(ahead[length:][:3]) is not None:
+        half = _daypart(ahead[length:][:3])
         length, certain = length + (2 if ahead[length] == "at" else 3), certain or before != "for"
     elif ahead[length] == "tonight":
         length, half = length + 1, _DAYPARTS["tonight"]

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from toqb_ray.verify.dates import MONTHS
 from toqb_ray.verify.english import ARTICLES, SENTENCE_ENDS, listed, spelled, terms_of
 from toqb_ray.verify.evidence import Evidence
 from toqb_ray.verify.figures import PEOPLE, Number
@@ -53,7 +54,9 @@ class Grounds:
         self._evidence = evidence
         self._profile = profile
         self._examples = examples
-        self._terms = {*evidence.speech.terms, *evidence.said.terms}
+        self._terms = set(evidence.speech.terms)
+        if not MONTHS.isdisjoint(self._terms):
+            self._terms.update(date.key[0] for date in evidence.said.dates)
         if repeated := self._terms & profile.results:
             self._terms -= repeated & self._system_terms
         self._terms |= evidence.names.terms
@@ -116,7 +119,7 @@ class Grounds:
             self._numbers.update((str(key), unit) for key in keys for unit in wish.type.cues or [""])
         else:
             self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
-        self._terms |= wish.type.cues | wish.type.implies
+        self._terms.update(wish.type.cues, wish.type.implies)
 
     def _has(self, number: Number) -> bool:
         if not number.unit:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.verify.english import ARTICLES, SENTENCE_ENDS, listed
 from toqb_ray.verify.evidence import Evidence
 from toqb_ray.verify.figures import MINUTES
 from toqb_ray.verify.polarity import is_asked_about
-from toqb_ray.verify.profile import SlotType
+from toqb_ray.verify.profile import Profile, SlotType
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.roles import place_role, time_bound, time_role
 from toqb_ray.verify.values import Value, find
@@ -22,11 +23,23 @@ _MOST_WISHES = 40
 
 def overlooked_wishes(evidence: Evidence, known: Sequence[Wish]) -> list[Wish]:
     """The times and flags that the annotators of a dialogue missed."""
-    roles = {wish.role for wish in known}
+    roles = {wish.role for wish in known if wish.required or wish.referred}
     times = _latest(list(_times(evidence.said, known)), evidence)
     for wish in times:
         wish.required = wish.role is not None and wish.role not in roles
     return [*times, *_flags(evidence, known)]
+
+
+def unwanted_flags(evidence: Evidence, known: Sequence[Wish]) -> set[str]:
+    """The cues of flags that the user only asked about or turned down."""
+    said = evidence.said
+    covered = {term for wish in known for term in wish.type.cues.union(wish.type.implies, *wish.values[0].phrases)}
+    cues = {cue for type_ in evidence.profile.flags.values() for cue in type_.cues} - covered
+    return {
+        cue
+        for cue in cues.intersection(said.terms)
+        if all(at in said.negated or _in_a_question(said.terms, at) for at in said.positions(cue))
+    }
 
 
 def wishes_from_turns(evidence: Evidence) -> list[Wish]:
@@ -38,6 +51,14 @@ def wishes_from_turns(evidence: Evidence) -> list[Wish]:
     if any(rule.role in ("from", "to") for rule in rules):
         wishes += _places(evidence)
     return [*_latest(wishes, evidence), *_flags(evidence, ())]
+
+
+def opening_of(dialogue: Dialogue, profile: Profile) -> Dialogue:
+    """Up to the first turn in which the user gives a detail."""
+    for index, turn in enumerate(dialogue.turns):
+        if turn.speaker == "user" and any(map(profile.tells, profile.lexicon.terms(turn.text))):
+            return Dialogue(dialogue.id, dialogue.turns[: index + 1])
+    return dialogue
 
 
 def details_of(evidence: Evidence) -> dict[str, str]:

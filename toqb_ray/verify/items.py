@@ -41,12 +41,15 @@ class ItemFinder:
         evidence = self._evidence
         # "Some pasta" only announces the kind of order, where another slot has the same word.
         kinds = [set(key) for history in evidence.histories for entry in history.entries for key in entry.value.phrases]
+        firm = self._firm
+        if self._profile.rules.trust_annotations:
+            firm = firm | (self._read_backs.spoken - self._profile.generic)
         items = []
         for turn in evidence.speech.turns:
             for item in self._marked_in(turn):
                 if set(item.words) not in kinds:
                     dropped = self._dropped_on_repeating(item, turn)
-                    item.needed = [term for term in item.words if term in self._firm and term not in dropped]
+                    item.needed = [term for term in item.words if term in firm and term not in dropped]
                 items.append(item)
         corrected = (
             self._item(slot, text)

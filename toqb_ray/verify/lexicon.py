@@ -8,7 +8,7 @@ from itertools import pairwise
 from toqb_ray.verify.english import ALIASES, term_of
 
 _TOKEN = re.compile(
-    r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:[:.,;][0-9]{2,3}(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&$£€\n\x1e]|\d+"
+    r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:[:.,;][0-9]{2,3}(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&%$£€\n\x1e]|\d+"
 )
 # The last dot of "p.m." is kept where it also ends the sentence.
 _MERIDIEM = re.compile(r"(?<![A-Za-z])([AaPp])\. ?[Mm]\b(?:\.(?!\s+[A-Z]))?")
@@ -27,6 +27,8 @@ def words_in(text: str) -> list[str]:
     lowered = text.lower()
     if ".m" in lowered or ". m." in lowered:
         lowered = _MERIDIEM.sub(r"\1m", text).lower()
+    if " 's " in lowered:
+        lowered = lowered.replace(" 's ", "'s ")
     if "-free" in lowered:
         lowered = _FREE_OF.sub(r"no \1,", lowered)
     return _TOKEN.findall(lowered)

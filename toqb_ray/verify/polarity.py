@@ -10,6 +10,7 @@ _LIMITS = listed("limits")
 _CONDITIONS = listed("conditions")
 _QUESTION_OPENERS = listed("question_openers")
 _THINGS = listed("things")
+_ENQUIRING = listed("enquiring")
 _UNNEEDED = term_of("unneeded")
 _REACH = 14
 
@@ -58,6 +59,15 @@ def _subject(terms: list[str], at: int) -> range:
     while start > max(at - 5, 0) and terms[start - 1] not in PUNCTUATION and terms[start - 1] not in _ENDS:
         start -= 1
     return range(start, at)
+
+
+def may_be_a_question(terms: list[str], at: int) -> bool:
+    """A wider net than `is_asked_about`: "are pets allowed", "tell me the pet policy"."""
+    start = at
+    while start and at - start < 3 * _REACH and terms[start - 1] not in SENTENCE_ENDS:
+        start -= 1
+    opens = terms[start] in _QUESTION_OPENERS or is_asked_about(terms, at)
+    return opens or not _ENQUIRING.isdisjoint(terms[start : at + 2])
 
 
 def is_asked_about(terms: list[str], at: int) -> bool:

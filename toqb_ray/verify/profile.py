@@ -41,7 +41,8 @@ class Profile:
         self.headings = self._terms(rules.services)
         """A service's own name, which is a detail where the user did not use that service."""
         flags = self._terms(cue for rule in rules.slots.values() if rule.kind == "flag" for cue in rule.cues)
-        self.common = COMMON | self._terms(rules.vocabulary) | (self.services.keys() - self.headings - flags)
+        self.vocabulary = self._terms(rules.vocabulary)
+        self.common = COMMON | self.vocabulary | (self.services.keys() - self.headings - flags)
         self.units = UNITS | self._terms(
             cue for rule in rules.slots.values() if rule.kind == "count" for cue in rule.cues
         )
@@ -89,7 +90,8 @@ class Profile:
 
     def counterpart(self, slot: str, role: Role) -> str:
         """The slot for the other end of the same journey: the one whose name is most alike."""
-        others = [name for name, rule in self.rules.slots.items() if rule.role == OPPOSITE[role]]
+        kind = own.kind if (own := self.declared(slot)) else None
+        others = [name for name, rule in self.rules.slots.items() if (rule.role, rule.kind) == (OPPOSITE[role], kind)]
         return max(others, key=lambda name: _shared_start(name, slot), default="")
 
     def read(self, text: str) -> Reading:

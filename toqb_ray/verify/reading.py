@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from toqb_ray.verify.dates import MONTHS, Date, mark_days, read_dates
+from toqb_ray.verify.dates import Date, read_dates
 from toqb_ray.verify.figures import read_figures
 from toqb_ray.verify.names import Names
 from toqb_ray.verify.polarity import read_polarity
@@ -15,8 +15,6 @@ class Reading:
         self.terms = terms
         self.words = words
         self.names = names.find(terms) if names else []
-        if not MONTHS.isdisjoint(terms):
-            mark_days(terms, units)
         self._dates: list[Date] | None = None
         self.times, self.numbers = read_figures(terms, units)
         self.negated, self.unsure = read_polarity(terms)

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from toqb_ray.verify.dates import closes
-from toqb_ray.verify.english import ARTICLES, NAME, SENTENCE_ENDS, TIME, listed, terms_of
+from toqb_ray.verify.english import ARTICLES, COMMON, NAME, SENTENCE_ENDS, TIME, listed, terms_of
 from toqb_ray.verify.lexicon import Terms
 from toqb_ray.verify.polarity import NEGATORS
 from toqb_ray.verify.reading import Reading
@@ -121,7 +120,7 @@ def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool
             break
         if term in ("and", ","):
             joined = joined or towards
-        elif term in ("to", "at") and i > 1 and (before[i - 1] == NAME or before[i - 1] in ARTICLES):
+        elif term in ("to", "at") and i > 1 and _leads_to_a_place(before, i):
             verbs = before[i + 1 : i + 3]
             if deadline and term == "at" and verbs[:1] in (["i"], ["am"], ["we"]) and set(before[1:i]) <= {NAME, "the"}:
                 return "arrive", True
@@ -133,11 +132,9 @@ def time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, bool
     return ("leave" if word in ("at", "after", "past") else None), word == "after"
 
 
-def period_role(reading: Reading, start: int) -> Role | None:
-    """Whether a date or a time opens a stay, a hire or a round trip, or closes it."""
-    alike = reading.times if reading.terms[start] == TIME else reading.dates
-    closing = closes(reading.terms, start, max((other.end for other in alike if other.end <= start), default=0))
-    return None if closing is None else "end" if closing else "start"
+def _leads_to_a_place(before: list[str], at: int) -> bool:
+    following = before[at - 1]
+    return following == NAME or following in ARTICLES or (following not in COMMON and "get" in before[at + 1 : at + 2])
 
 
 def time_bound(terms: list[str], start: int) -> Bound | None:

@@ -84,6 +84,8 @@ class Rules(Section):
     """Words that can only come from the system's answer, even if the user repeats them."""
     trust_annotations: bool = False
     """The annotations are complete and right, as where the dialogues were written from them."""
+    request: Literal["throughout", "opening"] = "throughout"
+    """Where a dialogue with no annotations holds the request. After an `opening`, the user follows instructions."""
     corrections: dict[str, dict[str, Phrases]] = {}
     """By dialogue id and slot name, the values that replace the annotation. No value removes the slot."""
 

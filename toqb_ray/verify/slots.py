@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from toqb_ray.verify.english import listed
 from toqb_ray.verify.grounding import Stray
+from toqb_ray.verify.periods import period_role
 from toqb_ray.verify.polarity import is_asked_about
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.roles import (
     OPPOSITE,
     introduces_speaker,
-    period_role,
     place_of_time,
     place_role,
     time_bound,
@@ -26,7 +26,7 @@ _REFERENCES = {kind: listed(kind, "references") for kind in ("choice", "count", 
 _NOON = 12 * 60
 _WHOLE_PARTY = frozenset({"of us", "group", "party"})
 _ROLES: dict[Role, str] = {
-    "from": "the place to leave from",
+    "from": "the origin",
     "to": "the destination",
     "leave": "the time to leave",
     "arrive": "the time to arrive",
@@ -152,7 +152,7 @@ class SlotCheck:
         if wish.type.kind == "name":
             return None if wish.unclear else place_role(self._query.terms, *span)
         if wish.type.role in ("start", "end"):
-            return period_role(self._query, span[0])
+            return None if wish.unclear else period_role(self._query, *span)
         role, outright = time_role(self._query.terms, *span)
         place = place_of_time(self._query, span[0]) if role == "arrive" else None
         if place and any(other.role == "from" and place in other.values[0].keys for other in self._wishes):

@@ -7,9 +7,11 @@ from itertools import pairwise
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
-from toqb_ray.verify.english import term_of
+from toqb_ray.verify.english import listed, term_of
 
 _MOST_TRIED = 24
+_CALENDAR = listed("weekdays") | listed("months", "dates")
+"""Thursday is two letters from Tuesday, and no slip for it."""
 
 
 class Speller:
@@ -47,7 +49,7 @@ class Speller:
         return new_terms, new_words
 
     def _meant(self, term: str, terms: list[str]) -> tuple[str, ...]:
-        if term[0].isdigit():
+        if term[0].isdigit() or term in _CALENDAR:
             return ()
         if term in self._compounds:
             return self._compounds[term]

@@ -1,6 +1,6 @@
 """What the user settled on, in a corpus whose annotations are complete and right.
 
-Nothing is inferred from the turns, and the words overrule nothing. They only show who brought a value up.
+No wish is inferred from the turns. They show who brought a value up.
 """
 
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ from itertools import product
 from toqb_ray.verify.english import listed, spelled
 from toqb_ray.verify.evidence import Entry, Evidence, History
 from toqb_ray.verify.lexicon import words_in
+from toqb_ray.verify.periods import period_role
+from toqb_ray.verify.roles import OPPOSITE
 from toqb_ray.verify.values import keys_of
 from toqb_ray.verify.wishes import Wish
 
@@ -68,6 +70,11 @@ def _each_request(history: History, evidence: Evidence) -> list[Wish]:
 def _wish(entry: Entry, history: History, evidence: Evidence) -> Wish:
     wish = Wish(history.name, history.service, history.type, [entry.value], role=history.type.role)
     wish.required = _is_required(entry, history, evidence) and not _is_waived(history, evidence)
+    if wish.role in ("start", "end"):
+        # Writers who were given two dates sometimes put each in the other's place.
+        said = (span for span in entry.mentions if evidence.speech.turn_at(span[0]) == entry.turn)
+        if {period_role(evidence.said, *span) for span in said} == {OPPOSITE[wish.role]}:
+            wish.role = OPPOSITE[wish.role]
     wish.twelve_hour = any(
         len(time.minutes) > 1 for time in evidence.said.times if (time.start, time.end) in entry.mentions
     )
