@@ -1,4 +1,5 @@
 description: Ordering food for pick-up or delivery (Taskmaster-2)
+label: order_food
 corpus: taskmaster2
 select:
   services: [food_order, food-ordering]

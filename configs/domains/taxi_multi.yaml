@@ -1,5 +1,6 @@
 extends: _cambridge
 description: Booking a taxi along with a hotel, a restaurant, an attraction or a train (MultiWOZ 2.2)
+label: call_taxi_multitask
 select:
   services: [taxi]
   others: required

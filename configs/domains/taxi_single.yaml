@@ -1,4 +1,5 @@
 description: Booking a taxi, and nothing else (MultiWOZ 2.2)
+label: call_taxi_singletask
 corpus: multiwoz22
 select:
   services: [taxi]

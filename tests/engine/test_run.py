@@ -148,6 +148,19 @@ def test_a_large_input_is_read_by_tasks_and_a_bad_file_still_costs_nothing(go, t
     assert table(tmp_path / "out", "queries")["id"].to_list() == [f"RIDE{number}" for number in range(150)]
 
 
+def test_an_output_inside_the_input_folder_is_not_read_as_input(go, tmp_path):
+    write_rides(tmp_path / "rides.json", 3)
+    for _ in range(2):
+        go(input=tmp_path)
+    assert go.notes == ["Nothing has changed since the last run, which left nothing to do."]
+
+
+def test_a_domain_with_no_input_says_which_corpus_to_fetch(go, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with pytest.raises(UsageError, match="toqb fetch multiwoz22"):
+        go(input=())
+
+
 def test_an_output_can_be_moved(go, tmp_path):
     go(5)
     shutil.move(tmp_path / "out", tmp_path / "moved")

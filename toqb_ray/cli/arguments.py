@@ -37,7 +37,7 @@ def build_parser() -> ArgumentParser:
 
     verify = _command(commands, "verify", "verify:verify", "Judge anyone's queries, and print a JSON line for each.")
     verify.add_argument("--domain", required=True, metavar="NAME_OR_FILE", help="whose rules to apply")
-    verify.add_argument("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
+    verify.add_argument("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
     verify.add_argument(
         "--queries", required=True, metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query"
     )

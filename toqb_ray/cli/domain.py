@@ -9,12 +9,11 @@ from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import results, say, show, table
 from toqb_ray.config import validate
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.corpora.fetch import fetched
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
-from toqb_ray.tasks.domain_files import built_in_domains, find_domains, load_domain
+from toqb_ray.tasks.domain_files import built_in_domains, fetched_input, find_domains, load_domain
 from toqb_ray.tasks.rehearsal import Rehearsal, example_faults, rehearse
 from toqb_ray.tasks.scaffold import draft_domain
 from toqb_ray.tasks.summarise import Summarise
@@ -59,7 +58,7 @@ def _check(domain: Domain, inputs: list[str] | None) -> None:
     for fault in example_faults(domain):
         show(f"  The rules would reject {fault}", "yellow")
     try:
-        inputs = inputs or [fetched(domain.corpus or "")]
+        inputs = inputs or fetched_input([domain])
     except UsageError:
         show("Its rules were not tried: that needs dialogues. Give --input.")
         return

@@ -11,7 +11,7 @@ from toqb_ray.corpora.dialogue import Record
 from toqb_ray.corpora.files import read_parts
 from toqb_ray.corpora.rows import read_rows
 from toqb_ray.tasks.audit import COLUMNS, audit, named_dialogue
-from toqb_ray.tasks.domain_files import load_domain
+from toqb_ray.tasks.domain_files import fetched_input, load_domain
 from toqb_ray.tasks.summarise import Summarise
 
 
@@ -20,7 +20,9 @@ def verify(options: Namespace) -> int:
     rows = read_rows(options.queries, COLUMNS)
     kinds: Counter[str] = Counter()
     passed = 0
-    for row, verdict in zip(rows, audit(task, _records(options.input, task), rows), strict=True):
+    for row, verdict in zip(
+        rows, audit(task, _records(options.input or fetched_input([task.domain]), task), rows), strict=True
+    ):
         line = {
             "dialogue_id": named_dialogue(row),
             "query": row.get("query"),

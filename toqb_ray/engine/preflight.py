@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from toqb_ray.corpora.fetch import fetched
+from toqb_ray.corpora.files import InputFile, find_files
 from toqb_ray.engine.job import Assignment, Job
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.quota import Lane
@@ -10,8 +10,9 @@ from toqb_ray.llm.spend import Amount
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import absolute
+from toqb_ray.store.manifest import is_ours
 from toqb_ray.tasks.domain import Domain
-from toqb_ray.tasks.domain_files import find_domains, load_domain
+from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
 from toqb_ray.tasks.summarise import Summarise
 from toqb_ray.tasks.task import Task
 
@@ -32,12 +33,15 @@ def load_tasks(settings: Settings) -> list[Task]:
 
 
 def need_input(settings: Settings) -> list[str]:
-    if settings.input:
-        return list(settings.input)
-    corpora = dict.fromkeys(domain.corpus for domain in load_domains(settings))
-    if None in corpora:
-        raise UsageError("No input is given. Add --input, with a corpus file, a folder, a glob or s3://…")
-    return [fetched(corpus) for corpus in corpora if corpus]
+    return list(settings.input) or fetched_input(load_domains(settings))
+
+
+def input_files(settings: Settings) -> list[InputFile]:
+    """An output that lies inside an input folder is not more input."""
+    output = absolute(settings.output) if settings.output else None
+    return [
+        file for file in find_files(need_input(settings)) if file.named or not (output and is_ours(output, file.path))
+    ]
 
 
 def need_output(settings: Settings) -> str:

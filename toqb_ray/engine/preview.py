@@ -10,13 +10,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.files import find_files
 from toqb_ray.engine.greeting import greet
 from toqb_ray.engine.in_process import wait_for, work_here
 from toqb_ray.engine.job import SHARD_ITEMS, Finished, Job, Shard, Tally, encode_items
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.plan import Plan, Share
-from toqb_ray.engine.preflight import budget_left, draft_job, load_tasks, need_input
+from toqb_ray.engine.preflight import budget_left, draft_job, input_files, load_tasks
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.engine.reading import read_here
 from toqb_ray.engine.spool import Spool
@@ -65,7 +64,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     job = draft_job(settings, tasks, settings.output and absolute(settings.output))
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
-        read_here(plan, find_files(need_input(settings)), math.inf)
+        read_here(plan, input_files(settings), math.inf)
         for notice in plan.notices:
             watcher.note(notice)
         if job.output:

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from toqb_ray.corpora.files import find_files
 from toqb_ray.engine import reading
 from toqb_ray.engine.advance import Advance
 from toqb_ray.engine.board import Board
@@ -15,7 +14,7 @@ from toqb_ray.engine.interrupts import deferred_signals
 from toqb_ray.engine.job import SHARD_ITEMS, Job
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import budget_used, draft_job, load_tasks, need_input, need_output
+from toqb_ray.engine.preflight import budget_used, draft_job, input_files, load_tasks, need_output
 from toqb_ray.engine.progress import Progress, Summary, Watcher
 from toqb_ray.engine.spool import Spool
 from toqb_ray.errors import StoreError, UsageError
@@ -30,7 +29,7 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
     """Raises UsageError for a mistake that was found before spending."""
     tasks = tasks or load_tasks(settings)
     job = draft_job(settings, tasks, need_output(settings))
-    files = find_files(need_input(settings))
+    files = input_files(settings)
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
         unread = reading.read_here(plan, files, reading.DRIVER_SECONDS)

@@ -99,6 +99,12 @@ def check_unclaimed(store: Store) -> None:
         )
 
 
+def is_ours(output: str, path: str) -> bool:
+    """Whether a path is one that a run writes to."""
+    first = path.removeprefix(f"{output.rstrip('/')}/").partition("/")[0]
+    return first in (*TABLES, NAME, REVIEWS, "journal", "running")
+
+
 def review_files(store: Store, domain: str) -> list[str]:
     return [name for name in store.sizes(f"{REVIEWS}/{domain}") if re.search(r"/[0-9a-f]{16}\.json$", name)]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from toqb_ray.config import merged, read_yaml, validate
+from toqb_ray.corpora.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.shipped import shipped
 from toqb_ray.store.locations import expand
@@ -49,6 +50,14 @@ def load_domain(source: str | Path) -> Domain:
     if others:
         raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
     return validate(Domain, {"name": first.stem, **_content(first, ())}, str(first))
+
+
+def fetched_input(domains: Iterable[Domain]) -> list[str]:
+    """What to read when no input is given."""
+    corpora = dict.fromkeys(domain.corpus for domain in domains)
+    if None in corpora:
+        raise UsageError("No input is given. Add --input, with a corpus file, a folder, a glob or s3://…")
+    return [fetched(corpus) for corpus in corpora if corpus]
 
 
 def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:

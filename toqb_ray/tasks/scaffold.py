@@ -38,6 +38,7 @@ def draft_domain(name: str, dialogues: Sequence[Dialogue], services: Sequence[st
         lines += ["# Kinds: name, choice, time, date, count, money, flag, items, and result for the system's answers."]
         rules = _rules(slots, len(taken), schema)
         lines += ["slots:", *(_slot_line(slot, rules[slot], evidence) for slot, evidence in slots.items())]
+        lines += ["# trust_annotations: true  # if the annotations are complete and right, as SGD's are"]
     else:
         lines += ["# These dialogues have no annotations, so queries are checked against the turns alone."]
     topic = [
@@ -79,7 +80,7 @@ def _rules(slots: dict[str, Evidence], dialogues: int, schema: Schema) -> dict[s
     for name, rule in rules.items():
         # "Go to the clinic" makes no journey of a service that has nowhere to come from.
         roles = {other.get("role") for slot, other in rules.items() if slots[slot].services & slots[name].services}
-        if rule.get("role") in ("from", "to") and not {"from", "to"} <= roles:
+        if any(rule.get("role") in ends and not ends <= roles for ends in ({"from", "to"}, {"start", "end"})):
             del rule["role"]
     return rules
 

@@ -26,6 +26,8 @@ _ROLES = {
     ("name", "to"): r"(^|_)to(_|$)|destination|drop_?off",
     ("time", "leave"): r"leav|depart",
     ("time", "arrive"): r"arriv",
+    ("date", "start"): r"start|check_?in|pick_?up|depart",
+    ("date", "end"): r"(^|_)end|check_?out|drop_?off|return",
 }
 _SOUNDS_NAMED = r"name|title|location|city|address|station|airport|place|artist|album|director|actor"
 _SAYS_NOTHING = {"has", "is", "in", "of", "with", "offers", "serves", "allowed", "number", "num", "no", "count", "book"}
