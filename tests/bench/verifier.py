@@ -1,6 +1,6 @@
 """The verifier's accuracy on labelled queries, and its speed.
 
-    python tests/bench/verifier.py LABELS CORPUS... [--misses]
+    python -m tests.bench.verifier LABELS CORPUS... [--misses]
 
 LABELS is a folder of DOMAIN.jsonl files whose rows have `dialogue_id`, `query`, `faithful` and `fault`.
 """
