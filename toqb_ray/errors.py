@@ -12,6 +12,10 @@ class StoreError(UsageError):
     """A folder or bucket could not be read or written."""
 
 
+class DamagedFile(StoreError):
+    """Trying again will not help."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
     """The remedy for a name that is not among the valid ones."""
     names = sorted(valid)

@@ -54,7 +54,7 @@ class Settings(Endpoint):
     workers: PositiveInt | None = None
     address: str | None = None
     timeout: PositiveFloat = 120
-    patience: PositiveFloat = 180
+    patience: PositiveFloat = Field(default_factory=lambda given: max(180, given.get("timeout", 0) + 60))
     """Seconds with no answer after which the run stops."""
     retry_failed: bool = False
 
@@ -129,6 +129,10 @@ def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> 
     return validate(Settings, _on_top(_content(Path(run_file).expanduser(), ()), given), f"The settings in {run_file}")
 
 
+def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    return validate(Settings, _on_top(settings.model_dump(exclude_defaults=True), overrides), "The settings")
+
+
 def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     """A run file's settings over those that it extends. Paths are relative to the file that gives them."""
     if path.resolve() in children:
@@ -151,7 +155,16 @@ def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    if upper.get("base_url") not in (None, lower.get("base_url")):
-        # The key that was named for one endpoint must not follow the run to another.
-        lower = {key: value for key, value in lower.items() if key not in ("endpoints", "api_key_env")}
-    return merged(lower, upper)
+    """A key belongs to the endpoint that it was named for, and a price to its model. Neither follows a change."""
+
+    def changes(key: str) -> bool:
+        return upper.get(key) not in (None, lower.get(key))
+
+    stale = ["endpoints", "api_key_env"] * changes("base_url") + ["price"] * (changes("model") and "model" in lower)
+    kept = {key: value for key, value in lower.items() if key not in stale}
+    if isinstance(judge := kept.get("judge"), dict):
+        if changes("base_url") and not judge.get("base_url"):
+            judge = kept["judge"] = {key: value for key, value in judge.items() if key != "api_key_env"}
+        if isinstance(upper.get("judge"), dict):
+            return merged(kept, upper) | {"judge": _on_top(judge, upper["judge"])}
+    return merged(kept, upper)

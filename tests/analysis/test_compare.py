@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.product import table
 from tests.support.rides import write_rides
 from toqb_ray.cli.main import main
 
@@ -32,9 +33,15 @@ def test_a_clearly_better_option_wins_and_a_tie_has_no_winner(compare, endpoint,
         (0, 40),
         (0, 40),
     ]
-    assert "<svg" in (tmp_path / "out/compare.html").read_text()
+    assert "<svg" in (tmp_path / "out/compare/1/compare.html").read_text()
     assert compare("--model", "sim", "--preprocess", "user", "user_and_system")["winner"] is None
     assert len(endpoint.generations) == 120
+
+
+def test_an_earlier_run_neither_helps_a_variant_nor_gains_its_rows(compare, endpoint, tmp_path, finished):
+    endpoint.write = lambda _: "I need a taxi."
+    assert [one["success"]["hits"] for one in compare("--model", "sim")["entrants"]] == [0, 0, 0]
+    assert table(finished, "queries").height == 37
 
 
 def test_models_are_compared_on_the_same_dialogues(compare, endpoint):

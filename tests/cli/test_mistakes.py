@@ -31,6 +31,7 @@ MISTAKES = [
     ({"--input": "x.json"}, {"x.json": "[{"}, "cannot be parsed"),
     ({"--output": None}, {}, "Add --output"),
     ({"--output": "rides.json/out"}, {}, "Not a directory"),
+    ({}, {"out/report.html": "mine"}, "holds report.html"),
     ({}, {"out/queries/mine.sql": ""}, "may not be toqb's"),
     ({}, {"out/manifest.json": '{"name": "an app"}'}, "not a toqb manifest"),
     ({}, {"out/manifest.json": '{"format_version": 99}'}, "Upgrade toqb-ray"),

@@ -200,6 +200,25 @@ def test_while_s3_is_down_nothing_is_bought_and_nothing_is_lost(flags, endpoint,
     assert saved_answers(bucket) == len(endpoint.generations) == 1200
 
 
+def test_answers_that_a_closing_worker_cannot_write_are_written_by_the_driver(tmp_path, endpoint):
+    journal = tmp_path / "out/journal"
+
+    def block(*_):
+        if endpoint.calls and journal.is_dir():  # the greeting has been journalled
+            journal.rename(tmp_path / "aside")
+            journal.touch()
+
+    class Mender(Notes):
+        def note(self, text):
+            if text.startswith("Trying again"):
+                journal.unlink()
+                (tmp_path / "aside").rename(journal)
+
+    endpoint.intercept = block
+    assert run(ride_settings(tmp_path, endpoint, 5), Mender()).complete
+    assert saved_answers(tmp_path / "out") == 5
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     """A file system of 1 MB, in a mount namespace of its own."""

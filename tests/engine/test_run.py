@@ -122,6 +122,37 @@ def test_getting_no_answer_keeps_an_earlier_row_unless_its_dialogue_has_changed(
     assert table(tmp_path / "out", "rejected").select("id", "status").rows() == [("RIDE2", "failed")]
 
 
+def test_a_query_that_fails_todays_checks_is_withdrawn_even_if_no_new_one_comes(go, endpoint, tmp_path):
+    go(3)
+    endpoint.write = lambda body: "FAULT invented: no" if body["model"] == "judge" else None
+    endpoint.intercept = lambda _, body: error(400, "Unexplained") if "[DIALOGUE]" in str(body) else None
+    assert go(3, judge={"model": "judge"}).complete
+    assert (table(tmp_path / "out", "queries").height, set(table(tmp_path / "out", "rejected")["status"])) == (
+        0,
+        {"failed"},
+    )
+
+
+def test_a_moved_file_doubles_no_row_and_a_reused_id_is_reported(go, tmp_path):
+    go(3)
+    go(input=write_rides(tmp_path / "train/rides.json", 3))
+    assert table(tmp_path / "out", "queries")["id"].to_list() == [f"train/RIDE{number}" for number in range(3)]
+    (tmp_path / "train/rides.json").write_text(json.dumps([Ride.numbered(7).record("RIDE0")]))
+    go(input=tmp_path / "train")
+    assert any("1 earlier rows give way" in note for note in go.notes)
+
+
+def test_a_damaged_part_is_named_at_once_and_deleting_it_mends_the_output(go, tmp_path):
+    go(3)
+    (part,) = (tmp_path / "out/candidates").rglob("*.parquet")
+    part.write_bytes(b"damaged")
+    assert f"{part} is damaged" in go(4).stopped
+    assert_each_ride_has_one_right_query(tmp_path / "out", 3)
+    part.unlink()
+    assert (go(4).complete, go.bought) == (True, [])
+    assert_each_ride_has_one_right_query(tmp_path / "out", 4)
+
+
 def test_every_record_is_accounted_for(go, tmp_path):
     ride = Ride.numbered(1).record("a")
     silent = ride | {"dialogue_id": "silent", "turns": []}

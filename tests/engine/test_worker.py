@@ -10,6 +10,7 @@ from tests.support.endpoint import Endpoint, error
 from tests.support.in_process import work
 from tests.support.rides import Ride, is_right
 from toqb_ray.engine import buyer
+from toqb_ray.llm import pace
 
 PRICE = {"input": 1, "output": 4}
 FIRST = Ride.numbered(0)
@@ -187,7 +188,32 @@ def test_adding_a_judge_pays_for_the_judge_alone(tmp_path, endpoint):
 @pytest.mark.parametrize("reply", ["Hard to say.", "UNFAITHFUL", "Not faithful", ""])
 def test_only_a_clear_yes_from_the_judge_is_approval(tmp_path, endpoint, reply):
     endpoint.write = judging(lambda _: reply)
-    assert work(tmp_path, endpoint, 1, judge={"model": "judge"}, retries=0).queries.is_empty()
+    assert work(tmp_path, endpoint, 1, judge={"model": "judge"}, candidates=4).queries.is_empty()
+    assert len(endpoint.calls) == 2
+
+
+def test_a_judge_on_the_runs_own_model_goes_by_the_endpoints_name_for_it(tmp_path, endpoint):
+    endpoint.model = "deployment"
+    endpoint.write = lambda body: "FAITHFUL. All details match." if len(body["messages"]) > 1 else None
+    assert all_right(
+        work(tmp_path, None, 3, endpoints=[{"base_url": endpoint.url, "model": "deployment"}], judge={}), 3
+    )
+
+
+def test_a_higher_cap_gives_cut_off_items_another_chance(tmp_path, endpoint):
+    assert work(tmp_path, endpoint, 3, max_output_tokens=8).queries.is_empty()
+    assert all_right(work(tmp_path, endpoint, 3, max_output_tokens=500), 3)
+
+
+def test_an_endpoint_that_ignores_n_is_soon_no_longer_charged_for_it(tmp_path, endpoint):
+    endpoint.n = "ignores"
+    work(tmp_path, endpoint, 20, candidates=8)
+    assert sum("n" in call.body for call in endpoint.calls) < 30
+
+
+def test_waiting_for_our_own_quota_is_not_a_stall(tmp_path, endpoint, monkeypatch):
+    monkeypatch.setattr(pace, "_LONG_SILENCE", 0.2)
+    assert all_right(work(tmp_path, endpoint, 2, tpm=30_000, max_output_tokens=1000, patience=1.5), 2)
 
 
 def test_an_empty_choice_is_a_candidate_with_a_fault(tmp_path, endpoint):

@@ -58,6 +58,12 @@ def test_each_provider_error_gets_its_treatment(status, body, kind):
     assert classify(status, {}, body if isinstance(body, str) else json.dumps(body)).kind == kind
 
 
+@pytest.mark.parametrize(("reset", "limits"), [("6s", None), ("4ms", Limits(14400)), ("59s", Limits(14400))])
+def test_a_daily_limit_shows_from_its_first_request(reset, limits):
+    names = (f"x-ratelimit-{part}-requests" for part in ("limit", "remaining", "reset"))
+    assert read_limits(dict(zip(names, ("14400", "14399", reset), strict=True))) == limits
+
+
 def test_a_402_that_says_when_to_come_back_is_only_a_throttle():
     assert classify(402, {"retry-after": "3"}, "{}").kind == "throttled"
 

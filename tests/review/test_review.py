@@ -8,9 +8,13 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.endpoint import Endpoint
+from tests.support.in_process import ride_settings
 from tests.support.outputs import HOPELESS, HOSTILE, run_rides
-from tests.support.product import command, table
+from tests.support.product import Notes, command, table
+from tests.support.rides import Ride
 from toqb_ray.analysis.stats import generation
+from toqb_ray.engine.run import run
 from toqb_ray.review.desk import Desk
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import open_store
@@ -83,8 +87,12 @@ def test_the_latest_decision_counts_and_a_rejection_covers_only_its_own_text(fin
         desk.decide(number, query, fault)
         published = up_to_date(Dataset.at(str(finished))).table("taxi_single", "queries").filter(id=case.id)
         assert published["query"].to_list() == [verdict] * bool(verdict)
-    desk.decide(number, "What an earlier model wrote.", "missing")
+    desk.decide(number, "An edit that was then rejected.", "missing")
     run_rides(tmp_path, retries=9)
+    assert rows(finished)[case.id]["status"] == "unverified"
+    other = next(text for text in Ride.numbered(int(case.id[4:])).right_queries() if text != case.query)
+    with Endpoint(write=lambda _: other) as endpoint:
+        run(ride_settings(tmp_path, endpoint, 40, model="another", retries=0), Notes())
     assert rows(finished)[case.id]["verified_by"] == ["slots", "turns"]
 
 

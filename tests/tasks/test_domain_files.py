@@ -48,3 +48,27 @@ def test_a_key_named_for_one_endpoint_does_not_follow_the_run_to_another(tmp_pat
     assert load_settings(tmp_path / "own.yaml", {"base_url": "http://a/v1"}).api_key_env == "KEY"
     for name in ("own", "openai"):
         assert load_settings(tmp_path / f"{name}.yaml", {"base_url": "http://b/v1"}).api_key_env is None
+
+
+def test_a_judges_key_stays_with_its_endpoint_too(tmp_path):
+    write(tmp_path, run="base_url: http://a/v1\nmodel: m\njudge: {model: big, api_key_env: KEY}")
+    write(tmp_path, child="extends: run.yaml\njudge: {base_url: http://b/v1}")
+    assert load_settings(tmp_path / "run.yaml", {}).own_judge().api_key_env == "KEY"
+    assert load_settings(tmp_path / "run.yaml", {"base_url": "http://b/v1"}).own_judge().api_key_env is None
+    assert load_settings(tmp_path / "child.yaml", {}).own_judge().api_key_env is None
+
+
+def test_a_price_does_not_follow_the_run_to_another_model(tmp_path):
+    write(tmp_path, run="model: small\nprice: {input: 1, output: 2}\nbudget_usd: 5")
+    assert load_settings(tmp_path / "run.yaml", {"model": "small"}).price
+    with pytest.raises(UsageError, match="without a price"):
+        load_settings(tmp_path / "run.yaml", {"model": "large"})
+
+
+def test_an_unset_variable_in_place_of_a_url_does_not_mean_openai():
+    with pytest.raises(UsageError, match="give a URL"):
+        load_settings(None, {"base_url": "", "model": "m"})
+
+
+def test_patience_outlasts_the_timeout_unless_it_is_given():
+    assert [load_settings(None, given).patience for given in ({}, {"timeout": "600"}, {"patience": 5})] == [180, 660, 5]

@@ -84,6 +84,8 @@ def export(dataset: Dataset, format: str, target: Store, filters: Filters) -> di
             target.put(files[domain][0], encode(queries, domain, known[domain].definition.get("label") or domain))
     if not files:
         raise UsageError("No query is left to export. Loosen the filters, or see `toqb status`.")
+    # An earlier export's file would lie beside the card as if the filters had let it through.
+    target.delete([f"toqb_{domain}.{suffix}" for domain in filters.domains or known if domain not in files and card])
     target.put(CARD, dataset_card(dataset, files, format, filters.described()) + _CARD_MARK)
     return dict(files.values())
 

@@ -151,7 +151,7 @@ def _run_options(parser: ArgumentParser, address: str = "a cluster to use, in pl
     add("--concurrency", metavar="N", help="requests in flight (found from latency)")
     add("--budget-usd", metavar="X", help="a cap over all runs on the output; needs `price` in the run file")
     add("--budget-tokens", metavar="N", help="the same, in tokens")
-    add("--patience", metavar="SECONDS", help="stop after this long with no answer (180)")
+    add("--patience", metavar="SECONDS", help="stop after this long with no answer (180, or 60 more than the timeout)")
 
     add = parser.add_argument_group("Ray").add_argument
     add("--workers", metavar="N", help="worker actors (one a CPU, or fewer for a small run)")

@@ -25,7 +25,7 @@ def preview(options: Namespace) -> int:
     say(f"This preview: {spend_line(result.spend)}. Its answers are {kept}.")
     if result.stopped:
         say(f"Stopped: {result.stopped}", "yellow")
-    return STOPPED_EARLY if result.stopped else 0
+    return STOPPED_EARLY if result.stopped or (result.trials and not result.forecasts) else 0
 
 
 def _show_trial(trial: Trial) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from toqb_ray.analysis import stats as analysis
 from toqb_ray.analysis.lengths import MEASURES, PERCENTILES
-from toqb_ray.cli.terminal import print_json, results, show, table
+from toqb_ray.cli.terminal import print_json, results, say, show, table
 from toqb_ray.corpora.content import suffix_of
+from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import dollars
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.reviews import up_to_date
@@ -16,9 +17,7 @@ _FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet")
 
 def stats(options: Namespace) -> None:
     source = options.source
-    domains = (
-        analysis.of_file(source) if suffix_of(source) in _FILES else analysis.of_output(up_to_date(Dataset.at(source)))
-    )
+    domains = analysis.of_file(source) if suffix_of(source) in _FILES else analysis.of_output(latest(source))
     if options.json:
         print_json({name: analysis.as_json(language, generation) for name, language, generation in domains})
         return
@@ -29,6 +28,16 @@ def stats(options: Namespace) -> None:
         if generation:
             _show_generation(generation)
         show()
+
+
+def latest(output: str) -> Dataset:
+    """A reader need not wait for a live run, nor be able to write."""
+    dataset = Dataset.at(output)
+    try:
+        return up_to_date(dataset)
+    except UsageError as error:
+        say(f"The latest review decisions are not in the tables yet. {error}", "yellow")
+        return dataset
 
 
 def _show_language(language: analysis.Language) -> None:

@@ -26,6 +26,7 @@ class Gauge(Struct, frozen=True):
     in_flight: list[int]
     limits: list[Limits]
     held_back: bool
+    biding: bool
 
 
 class LimiterActor:
@@ -48,7 +49,13 @@ class LimiterActor:
         quota.retire(dead_workers)
         held_back, quota.held_back = quota.held_back, False
         quota.allowance = allowance
-        return Gauge(quota.committed(), quota.in_flight(), [pace.limits for pace in quota.paces], held_back)
+        return Gauge(
+            quota.committed(),
+            quota.in_flight(),
+            [pace.limits for pace in quota.paces],
+            held_back,
+            quota.biding(time.monotonic()),
+        )
 
 
 class WorkerActor:

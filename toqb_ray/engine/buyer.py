@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.permits import Permits
+from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.failures import Failure
 from toqb_ray.llm.models import connect
 from toqb_ray.llm.pace import Outcome
@@ -21,6 +22,7 @@ from toqb_ray.tasks.rounds import Ask
 
 _TRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8.0
+_SIGNS_THAT_N_IS_IGNORED = 3
 _REFUSALS_OF_A_MISTAKE = 20
 """So many in a row are about the run's settings, not about the items."""
 
@@ -39,6 +41,7 @@ class Buyer:
         self._save = save
         self._models = [connect(lane.endpoint, job.timeout) for lane in job.lanes]
         self._refusals: Counter[int] = Counter()
+        self._lone_choices: Counter[int] = Counter()
         self._tokens_an_estimate = 1.0
 
     async def buy(self, ask: Ask, urgent: bool) -> Answer:
@@ -67,8 +70,7 @@ class Buyer:
 
     async def _try(self, ask: Ask, want: Want, permit: Permit) -> Answer:
         lane = permit.lane
-        own_name = None if ask.filing.judged else self._job.lanes[lane].endpoint.model
-        request = replace(ask.request, n=permit.n, model=own_name or ask.request.model)
+        request = replace(ask.request, n=permit.n, model=self._job.lanes[lane].endpoint.model or ask.request.model)
         dialect = self._permits.dialects[lane]
         # With no word of what a request cost, the budget takes it to have cost all that it could.
         unknown = Reply((), want.prompt_tokens, request.n * request.cap)
@@ -96,6 +98,10 @@ class Buyer:
         self._tally.waited += outcome.latency
         self._tally.trouble = ""
         self._refusals[lane] = 0
+        if request.n > 1:
+            self._lone_choices[lane] = self._lone_choices[lane] + 1 if len(reply.choices) == 1 else 0
+            if self._lone_choices[lane] == _SIGNS_THAT_N_IS_IGNORED:
+                self._permits.dialects[lane] &= Dialect(most_n=1)
         return self._settle(ask, permit, reply, outcome)
 
     def _settle(self, ask: Ask, permit: Permit, reply: Reply, outcome: Outcome | None) -> Answer:
@@ -125,5 +131,5 @@ class Buyer:
             tally.denied = failure.kind != "exhausted"
         elif failure.kind in ("unfit", "refused"):
             # An endpoint that has answered nothing yet may be refusing the settings, which can be mended.
-            doubtful = failure.kind == "refused" and not tally.answered
+            doubtful = failure.kind == "refused" and not (tally.answered or self._job.lanes[lane].proven)
             raise NoAnswer(f"refused by the endpoint: {failure}", worth_retrying=doubtful)

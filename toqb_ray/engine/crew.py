@@ -22,7 +22,7 @@ from toqb_ray.engine.progress import Progress
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount, Spend
-from toqb_ray.store.journal import new_id
+from toqb_ray.store.journal import Answer, new_id
 from toqb_ray.store.manifest import Counts
 
 _TICK = 0.25
@@ -44,7 +44,7 @@ class _Hand:
 class Crew:
     def __init__(self, job: Job, board: Board, output: Output, advance: Advance, patience: float) -> None:
         self.halt = ""
-        self.unsaved = 0
+        self.unsaved: list[Answer] = []
         self._job, self._board, self._index, self._store, self._lock = (
             job,
             board,
@@ -52,6 +52,7 @@ class Crew:
             output.store,
             output.lock,
         )
+        self._output = output
         self._advance, self._patience = advance, patience
         self._shared_job, self._shared_index, self._index_version = ray.put(job), ray.put(output.index), 1
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
@@ -64,7 +65,7 @@ class Crew:
         self._calls: dict[Any, _Hand] = {}
         self._dead: dict[str, Amount] = {}
         self._unmourned: list[_Hand] = []
-        self._gauge, self._gauge_call = Gauge({}, [], [], False), None
+        self._gauge, self._gauge_call = Gauge({}, [], [], False, False), None
         self._grace: float | None = None
         self._trouble = ""
         self._began = self._moved_at = time.monotonic()
@@ -140,7 +141,7 @@ class Crew:
             sum(hand.tally.answered for hand in self._hands),
             sum(c.total - c.failed for c in progress.counts.values()),
         )
-        if mark != self._mark:
+        if mark != self._mark or self._gauge.biding:
             self._mark, self._moved_at, self._trouble = mark, now, ""
         if interrupt.grace is not None:
             self._close(interrupt.grace)
@@ -208,9 +209,13 @@ class Crew:
 
     def _recall_shards(self) -> None:
         """A dead worker's shards go out again only once what it saved is in the index."""
-        while self._unmourned and self._grace is None:
+        while self._unmourned:
+            name, before = self._unmourned[0].name, self._index.spend
             try:
-                self._index.read(self._store, writer=self._unmourned[0].name)
+                self._index.read(self._store, writer=name)
+                after = self._index.spend
+                saved = Amount(after.tokens - before.tokens, after.usd - before.usd)
+                self._output.presume_spent(self._gauge.committed.get(name, saved) - saved)
             except StoreError as error:
                 self._trouble = str(error)
                 return

@@ -63,7 +63,7 @@ def greet(job: Job, known_good: bool, budget: Amount, note: Callable[[str], None
     lanes, answers = [], []
     for endpoint, request, outcome in zip(endpoints, requests, heard, strict=True):
         terms = outcome if isinstance(outcome, Terms) else Terms()
-        lanes.append(Lane(endpoint, terms.dialect, terms.limits))
+        lanes.append(Lane(endpoint, terms.dialect, terms.limits, terms.proven))
         if terms.reply:
             used = terms.reply.prompt_tokens, terms.reply.completion_tokens
             answers.append(Answer(new_id(), "", request.model, (), *used, endpoint.usd(*used)))

@@ -39,7 +39,7 @@ async def work_here(
     finished, halt = list(news.finished), news.halt
     answered, answered_at = 0, time.monotonic()
     while not news.closed:
-        if news.tally.answered > answered:
+        if news.tally.answered > answered or quota.biding(time.monotonic()):
             answered, answered_at = news.tally.answered, time.monotonic()
         stalled = time.monotonic() - answered_at > patience
         halt = halt or (stall(patience, news.tally.trouble) if stalled else "")
@@ -47,4 +47,6 @@ async def work_here(
         news = await worker.exchange(Order(grace=0 if closing else None))
         finished += news.finished
         halt = halt or ("" if closing else news.halt)
+    if news.unsaved:
+        halt = f"{len(news.unsaved)} answers could not be saved. {news.tally.trouble}"
     return finished, news.tally, halt

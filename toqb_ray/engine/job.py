@@ -6,6 +6,7 @@ from msgspec import Struct, field, msgpack
 
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.spend import Spend
+from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Item, Task
 
@@ -79,7 +80,8 @@ class News(Struct, frozen=True):
     tally: Tally
     halt: str
     closed: bool = False
-    unsaved: int = 0
+    unsaved: list[Answer] = []
+    """On closing, the answers that the worker could not write. The driver has longer to try."""
 
 
 def stall(patience: float, trouble: str) -> str:

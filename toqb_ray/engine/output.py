@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
 from typing import Any, Self
@@ -16,7 +17,7 @@ from toqb_ray.engine.job import Job
 from toqb_ray.engine.plan import Plan
 from toqb_ray.engine.preflight import budget_left, budget_used
 from toqb_ray.engine.progress import Summary, Watcher
-from toqb_ray.errors import StoreError
+from toqb_ray.errors import DamagedFile, StoreError
 from toqb_ray.llm.spend import Amount, Spend
 from toqb_ray.settings import Settings
 from toqb_ray.shipped import PACKAGE
@@ -39,19 +40,17 @@ _RETRY_SECONDS = 2
 class Output:
     def __init__(self, settings: Settings, job: Job, plan: Plan) -> None:
         self.store = open_store(job.output or "")
-        self.lock = Lock(self.store, self._presume_spent)
+        self.lock = Lock(self.store, self._settle_crashed)
         self.index = Index()
         self.manifest = Manifest()
         self._settings, self._job, self._plan = settings, job, plan
-        self._present: set[str] = set()
 
     def __enter__(self) -> Self:
         if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
             check_unclaimed(self.store)
         self.lock.__enter__()
         try:
-            self.manifest = read_manifest(self.store) or Manifest()
-            self._present = present_parts(self.store)
+            self._read_manifest()
         except BaseException:
             self.lock.__exit__()
             raise
@@ -83,19 +82,42 @@ class Output:
         self._tidy()
         return Summary(self.store.root, list(self._job.assignments), self.manifest)
 
-    def publish(self, board: Board, spend: Spend, watcher: Watcher) -> None:
-        """Outlasts an outage of the store for as long as the run's patience."""
+    def publish(self, board: Board, unsaved: list[Answer], spend: Spend, watcher: Watcher) -> None:
+        """Outlasts an outage of the store for as long as the run's patience. Empties `unsaved` once it is written."""
         deadline = time.monotonic() + self._settings.patience
         while True:
             try:
-                return self._publish(board, spend)
+                if unsaved:
+                    self._journal("late", unsaved)
+                    unsaved.clear()
+                return self._publish(board, spend, watcher)
             except StoreError as error:
-                if self.lock.lost or time.monotonic() > deadline:
+                with suppress(StoreError):  # parts left by this try would show their rows twice
+                    self._must_hold_lock()
+                    self._read_manifest()
+                    sweep(self.store, self.manifest)
+                if isinstance(error, DamagedFile) or self.lock.lost or time.monotonic() > deadline:
                     raise
                 watcher.note(f"Trying again: {error}")
                 time.sleep(_RETRY_SECONDS)
 
-    def _publish(self, board: Board, spend: Spend) -> None:
+    def presume_spent(self, gap: Amount) -> None:
+        """Count against the budget what a dead process may have spent without a record."""
+        tokens, usd = max(0, math.ceil(gap.tokens)), max(0, gap.usd)
+        if tokens or usd:
+            self._journal("presumed", [Answer(new_id(), "", "", prompt_tokens=tokens, usd=usd, presumed=True)])
+
+    def _read_manifest(self) -> None:
+        """Parts that someone has deleted are no longer the output's, and their domain is no longer finished."""
+        manifest, present, domains = read_manifest(self.store) or Manifest(), present_parts(self.store), {}
+        for name, partition in manifest.domains.items():
+            if files := [file for file in partition.files if file in present]:
+                domains[name] = (
+                    partition if files == partition.files else replace(partition, files=files, fingerprint="")
+                )
+        self.manifest = replace(manifest, domains=domains)
+
+    def _publish(self, board: Board, spend: Spend, watcher: Watcher) -> None:
         from toqb_ray.store.publish import publish_domain  # polars is slow to import
         from toqb_ray.store.tables import from_lines
 
@@ -105,10 +127,11 @@ class Output:
         domains = dict(self.manifest.domains)
         self._must_hold_lock()
         for name in board.statuses:
-            old_files = [file for file in domains[name].files if file in self._present] if name in domains else []
+            old_files = domains[name].files if name in domains else []
             fingerprint = "" if board.to_retry[name] else self._fingerprint(name)
             definition = self._job.assignments[name].task.definition
-            domains[name] = publish_domain(self.store, name, partial(frames, name), old_files, definition, fingerprint)
+            new_rows = partial(frames, name)
+            domains[name] = publish_domain(self.store, name, new_rows, old_files, definition, fingerprint, watcher.note)
         self._conclude(replace(self.manifest, spend=spend, domains=domains))
 
     def _conclude(self, manifest: Manifest) -> None:
@@ -122,16 +145,13 @@ class Output:
         }
         self._must_hold_lock()
         self._write(replace(manifest, domains=manifest.domains | reviewed))
-        self._present = set(self.manifest.files())
         self._tidy()
         write_report(Dataset(self.store, self.manifest))
 
-    def _presume_spent(self, crashed: Beat) -> None:
+    def _settle_crashed(self, crashed: Beat) -> None:
         if crashed.promise != Amount():
             self.index.read(self.store)
-            gap = crashed.promise - budget_used(self._settings, self.index)
-            tokens, usd = max(0, math.ceil(gap.tokens)), max(0, gap.usd)
-            self._journal("presumed", [Answer(new_id(), "", "", prompt_tokens=tokens, usd=usd, presumed=True)])
+            self.presume_spent(crashed.promise - budget_used(self._settings, self.index))
 
     def _journal(self, kind: str, answers: list[Answer]) -> None:
         write_segment(self.store, f"{(writer := new_id())}-{kind}", answers)
@@ -157,7 +177,7 @@ class Output:
 
     def _finished(self, name: str) -> bool:
         partition = self.manifest.domains.get(name)
-        if partition is None or not self._present.issuperset(partition.files):
+        if partition is None:
             return False
         again = self._settings.retry_failed and partition.counts.failed
         return partition.fingerprint == self._fingerprint(name) and not again

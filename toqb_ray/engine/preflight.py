@@ -10,7 +10,7 @@ from toqb_ray.llm.spend import Amount
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import absolute
-from toqb_ray.store.manifest import is_ours
+from toqb_ray.store.manifest import COMPARISONS, is_ours
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
 from toqb_ray.tasks.summarise import Summarise
@@ -38,9 +38,12 @@ def need_input(settings: Settings) -> list[str]:
 
 def input_files(settings: Settings) -> list[InputFile]:
     """An output that lies inside an input folder is not more input."""
-    output = absolute(settings.output) if settings.output else None
+    own = absolute(settings.output) if settings.output else ""
+    outputs = {own, own.rpartition(f"/{COMPARISONS}/")[0]} - {""}
     return [
-        file for file in find_files(need_input(settings)) if file.named or not (output and is_ours(output, file.path))
+        file
+        for file in find_files(need_input(settings))
+        if file.named or not any(is_ours(output, file.path) for output in outputs)
     ]
 
 

@@ -82,12 +82,11 @@ def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher:
     spend = crew.progress().spend
     board.close()
     stopped = crew.halt if board.to_retry.total() else ""
-    if crew.unsaved:
-        stopped = f"{crew.unsaved} answers could not be saved. {crew.progress().trouble}"
     try:
-        output.publish(board, spent_before + spend, watcher)
+        output.publish(board, crew.unsaved, spent_before + spend, watcher)
     except StoreError as error:
-        stopped = f"The tables could not be written; the journal keeps the answers. {error}"
+        lost = f", nor the last {len(crew.unsaved):,} answers" if crew.unsaved else ""
+        stopped = f"The tables could not be written{lost}. {error}"
     interrupted = interrupt.grace is not None
     names = list(job.assignments)
     return Summary(output.store.root, names, output.manifest, spend, board.to_retry.total(), stopped, interrupted)

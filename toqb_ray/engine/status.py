@@ -6,10 +6,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from toqb_ray.engine.job import NOT_REACHED
 from toqb_ray.engine.progress import Progress
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.lock import Beat, read_beats
-from toqb_ray.store.manifest import Manifest, require_manifest
+from toqb_ray.store.manifest import Manifest, Partition, require_manifest
 
 _QUIET_SECONDS = 60
 
@@ -26,8 +27,13 @@ def read_status(output: str) -> Status:
     beat = max(read_beats(store).values(), key=lambda one: one.time, default=None)
     manifest = require_manifest(store)
     if beat is None:
-        finished = manifest.domains and all(partition.fingerprint for partition in manifest.domains.values())
+        finished = manifest.domains and all(_finished(partition) for partition in manifest.domains.values())
         return Status("finished" if finished else "unfinished", manifest)
     alive = beat.alive()
     running = time.time() - beat.time < _QUIET_SECONDS if alive is None else alive
     return Status("running" if running else "crashed", manifest, beat, msgspec.convert(beat.progress, Progress | None))
+
+
+def _finished(partition: Partition) -> bool:
+    """A later run with a smaller limit may have finished, while an earlier one's items still wait."""
+    return bool(partition.fingerprint) and NOT_REACHED.partition(":")[0] not in partition.reasons

@@ -10,14 +10,15 @@ from msgspec.structs import replace
 
 from toqb_ray.config import validate
 from toqb_ray.corpora.content import as_text
-from toqb_ray.engine.preflight import load_domains
+from toqb_ray.engine.preflight import load_domains, need_output
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.spend import Spend
-from toqb_ray.settings import Settings, load_settings
+from toqb_ray.settings import Settings, load_settings, with_overrides
 from toqb_ray.store.locations import read_bytes
+from toqb_ray.store.manifest import COMPARISONS
 from toqb_ray.tasks.domain import Domain, Prompt
 from toqb_ray.tasks.domain_files import is_yaml
 from toqb_ray.tasks.summarise import Summarise
@@ -38,7 +39,9 @@ class Factors(Struct, frozen=True):
 def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tuple[Summary, Partitions]:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
-    settings = settings.model_copy(update={"retries": 0, "candidates": candidates})
+    # In an output of its own, no variant is helped by answers that a run has bought, and none joins its queries.
+    output = f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}"
+    settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output})
     prompts = list(
         product(
             [(option, {"preprocess": option}) for option in factors.preprocess] or [("", {})],
@@ -86,5 +89,4 @@ def _with_model(settings: Settings, model: str) -> Settings:
         return load_settings(
             model, settings.model_dump(exclude={*Endpoint.model_fields, "endpoints"}, exclude_defaults=True)
         )
-    price = settings.price if model == settings.model else None
-    return load_settings(None, settings.model_dump(exclude_defaults=True) | {"model": model, "price": price})
+    return with_overrides(settings, {"model": model})

@@ -89,7 +89,14 @@ class Worker:
                 async with asyncio.timeout(_LONGEST_SILENCE):
                     await self._news.wait()
         finished = [self._finished.popleft() for _ in range(len(self._finished))]
-        return News(finished, self._wanted(), self._report(), self._permits.halted, closed, len(self._scribe.unsaved))
+        return News(
+            finished,
+            self._wanted(),
+            self._report(),
+            self._permits.halted,
+            closed,
+            self._scribe.unsaved if closed else [],
+        )
 
     def _accept(self, shard: Shard) -> None:
         items, model = decode_items(shard.items), self._job.assignments[shard.task].policy.model

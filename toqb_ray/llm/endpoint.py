@@ -5,7 +5,7 @@ import re
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from toqb_ray.config import Section
 from toqb_ray.errors import UsageError
@@ -18,7 +18,7 @@ EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 class Endpoint(Section):
     base_url: str | None = None
-    model: str | None = None
+    model: str | None = Field(None, min_length=1)
     api_key_env: str | None = None
     """The name of the variable that holds the key. The key itself is read only where requests are sent."""
     rpm: PositiveFloat | None = None
@@ -30,7 +30,7 @@ class Endpoint(Section):
     @field_validator("base_url")
     @classmethod
     def _is_a_plain_url(cls, url: str | None) -> str | None:
-        return url and _checked(url)
+        return None if url is None else _checked(url)
 
     @field_validator("api_key_env")
     @classmethod

@@ -9,6 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 from toqb_ray.llm.request import Limits
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DAY = 24 * 3600
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
 
 
@@ -37,8 +38,11 @@ def _per_minute(headers: Mapping[str, str], unit: str) -> float | None:
     if not limit:
         return None
     # No header names the period. Groq's is a day, which shows in how slowly the used part comes back.
-    reset = read_duration(headers.get(f"x-ratelimit-reset-{unit}", ""))
-    return None if reset and reset > 120 else limit
+    reset = read_duration(headers.get(f"x-ratelimit-reset-{unit}", "")) or 0
+    used = limit - (_number(headers.get(f"x-ratelimit-remaining-{unit}")) or 0)
+    period = reset * limit / max(used, 1)
+    # A server that resets all at once says up to a minute however little is used, and that is no sign of a day.
+    return None if reset > 120 or abs(period / _DAY - 1) < 0.02 else limit
 
 
 def _number(text: str | None) -> float | None:

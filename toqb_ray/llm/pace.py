@@ -16,6 +16,7 @@ _SHARE_USED = 0.985
 _BEARABLE_OVERLOAD = 0.25
 _FAILURES_WHEN_DOWN = 8
 _SECONDS_BETWEEN_KNOCKS = 1.0
+_LONG_SILENCE = 5.0
 
 
 class Outcome(Struct, frozen=True, gc=False):
@@ -38,6 +39,7 @@ class Pace:
         self._backoff = Backoff()
         self._next_request = self._next_token = -math.inf
         self._failures = 0
+        self._last_answered = False
         self.limits = self._given
         self._hear(heard)
         # An endpoint with a quota is built to serve it, so the quota need not wait for the window to open.
@@ -48,6 +50,10 @@ class Pace:
     @property
     def down(self) -> bool:
         return self._failures >= _FAILURES_WHEN_DOWN
+
+    def biding(self, now: float) -> bool:
+        """Whether a long silence is the quota's doing, as after one very large request, and no sign of trouble."""
+        return self._last_answered and self._next_token > now + _LONG_SILENCE
 
     def free_at(self, now: float) -> float:
         return max(now, self._next_request, self._next_token, self._backoff.paused_until)
@@ -64,6 +70,7 @@ class Pace:
     def learn(self, outcome: Outcome, now: float) -> None:
         sent_at = now - outcome.age
         self._hear(outcome.limits)
+        self._last_answered = outcome.kind == "answered"
         match outcome.kind:
             case "answered":
                 self._failures = 0

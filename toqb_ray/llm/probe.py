@@ -29,6 +29,7 @@ class Terms(Struct, frozen=True):
     limits: Limits | None = None
     reply: Reply | None = None
     exhausted: str = ""
+    proven: bool = False
 
 
 async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms:
@@ -38,7 +39,7 @@ async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms
     client = Client(endpoint, _SECONDS)
     try:
         if known_good and await _knock(client, endpoint) not in (401, 403):
-            return Terms()
+            return Terms(proven=True)
         if terms := await _ask(client, endpoint, request):
             return terms
         if (status := await _knock(client, endpoint)) != 200:
@@ -69,7 +70,7 @@ async def _ask(client: "Client", endpoint: Endpoint, request: Request) -> Terms 
         else:
             given = len(reply.choices)
             ignores_n = given == 1 < min(request.n, dialect.most_n)
-            return Terms(dialect & Dialect(most_n=1) if ignores_n else dialect, reply.limits, reply)
+            return Terms(dialect & Dialect(most_n=1) if ignores_n else dialect, reply.limits, reply, proven=True)
     return None
 
 

@@ -27,6 +27,8 @@ class Lane(Struct, frozen=True):
     endpoint: Endpoint
     dialect: Dialect = Dialect()
     limits: Limits | None = None
+    proven: bool = False
+    """It has answered under these settings, so what it refuses is an item's fault."""
 
 
 class Want(Struct, frozen=True, gc=False, array_like=True):
@@ -106,6 +108,9 @@ class Quota:
             spent = self.committed().get(worker, workers[worker])
             self._accounts[worker] = _Account([0] * len(self.paces), spent, Amount())
             self._retired.add(worker)
+
+    def biding(self, now: float) -> bool:
+        return any(pace.biding(now) for pace in self.paces)
 
     def in_flight(self) -> list[int]:
         return [sum(account.held[lane] for account in self._accounts.values()) for lane in range(len(self.paces))]

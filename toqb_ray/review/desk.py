@@ -3,6 +3,8 @@
 import time
 from typing import Any, get_args
 
+import msgspec
+
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
 from toqb_ray.analysis.inference import Share
 from toqb_ray.corpora.dialogue import Dialogue
@@ -68,10 +70,7 @@ class Desk:
         rules = Domain.model_validate(self.dataset.manifest.domains[case.domain].definition)
         checklist = Verifier(rules).prepare(Dialogue(case.item["dialogue_id"], stored_turns(case.item)))
         verdict = checklist.check(query)
-        # The reviewer vouches for the query, so it states the required slots even where the rules miss them.
-        found = {slot.name for slot in verdict.slots}
-        slots = [*verdict.slots, *(slot for slot in checklist.slots if slot.required and slot.name not in found)]
-        stated = [{"name": slot.name, "value": slot.value, "required": slot.required} for slot in slots]
+        stated = msgspec.to_builtins(list(verdict.slots))
         checks = [*(checklist.verified_by if verdict.ok else ()), "review"]
         audited = case.options[0].query if _sampled(case) else None
         decision = Decision(case.id, case.item["digest"], time.time(), query, fault, stated, checks, audited)

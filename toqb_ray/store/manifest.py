@@ -12,6 +12,7 @@ from toqb_ray.store.objects import Store
 
 FORMAT_VERSION = 1
 NAME = "manifest.json"
+COMPARISONS = "compare"
 REPORT = "report.html"
 REVIEWS = "reviews"
 TABLES = ("queries", "rejected", "candidates", "items")
@@ -92,7 +93,8 @@ def write_manifest(store: Store, manifest: Manifest) -> None:
 
 def check_unclaimed(store: Store) -> None:
     """A place with no manifest must hold nothing that a run would take for its own, and might delete."""
-    if taken := [f"{folder}/" for folder in TABLES if store.sizes(folder)]:
+    has_report = store.get(REPORT, (0, 1)) is not None
+    if taken := [f"{folder}/" for folder in TABLES if store.sizes(folder)] + [REPORT] * has_report:
         raise UsageError(
             f"{store.root} holds {', '.join(taken)} but no {NAME}, so those files may not be toqb's. "
             "Move them away, or choose another output."
@@ -102,7 +104,7 @@ def check_unclaimed(store: Store) -> None:
 def is_ours(output: str, path: str) -> bool:
     """Whether a path is one that a run writes to."""
     first = path.removeprefix(f"{output.rstrip('/')}/").partition("/")[0]
-    return first in (*TABLES, NAME, REVIEWS, "journal", "running")
+    return first in (*TABLES, NAME, REVIEWS, COMPARISONS, "journal", "running")
 
 
 def review_files(store: Store, domain: str) -> list[str]:

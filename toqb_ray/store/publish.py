@@ -5,35 +5,52 @@ the manifest lists one whole state, and the next sweep removes the rest.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from toqb_ray.store.manifest import TABLES, Counts, Partition
 from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import read_parts, write_parts
+from toqb_ray.store.tables import from_lines, read_parts, write_parts
 
-_STANDING = ["id", "digest", "status"]
+_STANDING = ["id", "dialogue_id", "digest", "status"]
 _COMMONEST = 10
 
 Frames = Callable[[str], Iterator[pl.DataFrame]]
 """A table's new rows, in batches. It may be asked for a table more than once."""
 
 
+class _Change(NamedTuple):
+    entering: pl.DataFrame
+    leaving: pl.DataFrame
+    rewritten: int
+
+
 def publish_domain(
-    store: Store, domain: str, new_rows: Frames, old_files: list[str], definition: dict[str, Any], fingerprint: str
+    store: Store,
+    domain: str,
+    new_rows: Frames,
+    old_files: list[str],
+    definition: dict[str, Any],
+    fingerprint: str,
+    note: Callable[[str], None] = lambda _: None,
 ) -> Partition:
-    winners = _winners(store, old_files, new_rows("items")) if old_files else None
+    def old_rows(table: str, columns: list[str]) -> pl.DataFrame:
+        return pl.concat([from_lines(table, b"").select(columns), *read_parts(store, old_files, table, columns)])
+
+    change = _change(old_rows, new_rows) if old_files else None
+    if change and change.rewritten:
+        note(f"{domain}: {change.rewritten:,} earlier rows give way to dialogues that have their ids and other text.")
     outcomes: list[pl.DataFrame] = []
 
     def merged(table: str) -> Iterator[pl.DataFrame]:
-        if winners is None:
+        if change is None:
             yield from new_rows(table)
             return
         for frame in read_parts(store, old_files, table):
-            yield frame.join(winners, on="id", how="anti", maintain_order="left")
+            yield frame.join(change.leaving, on="id", how="anti", maintain_order="left")
         for frame in new_rows(table):
-            yield frame.join(winners, on="id", how="semi", maintain_order="left")
+            yield frame.join(change.entering, on="id", how="semi", maintain_order="left")
 
     def counted(table: str) -> Iterator[pl.DataFrame]:
         for frame in merged(table):
@@ -49,15 +66,23 @@ def publish_domain(
     return Partition(Counts(**_tally(status)), commonest, files, definition, fingerprint)
 
 
-def _winners(store: Store, old_files: list[str], new_items: Iterator[pl.DataFrame]) -> pl.DataFrame:
-    """The ids whose new rows are published. Getting no answer does not undo an earlier verdict on the same input."""
-    new = pl.concat(frame.select(_STANDING) for frame in new_items)
-    old = pl.concat([new.clear(), *read_parts(store, old_files, "items", _STANDING)])
-    rows = [frame for table in ("queries", "rejected") for frame in read_parts(store, old_files, table, ["id"])]
-    # An item's row may have been deleted by hand, and then there is no verdict to keep.
-    verdicts = old.filter(pl.col("status") != "failed").join(pl.concat([new.select("id").clear(), *rows]), "id", "semi")
-    losers = new.filter(status="failed").join(verdicts, ["id", "digest"], "semi")
-    return new.join(losers, "id", "anti").select("id")
+def _change(old_rows: Callable[[str, list[str]], pl.DataFrame], new_rows: Frames) -> _Change:
+    """Which new rows are published, and which old ones go."""
+    new, old = pl.concat(frame.select(_STANDING) for frame in new_rows("items")), old_rows("items", _STANDING)
+    # Getting no answer does not undo an earlier verdict on the same input...
+    held = new.filter(status="failed").join(old.filter(pl.col("status") != "failed"), ["id", "digest"], "semi")
+    if held.height:
+        # ...unless its row was deleted by hand, or today's checks have found a fault in its query.
+        queries = old_rows("queries", ["id", "query"]).join(held, "id", "semi")
+        for candidates in new_rows("candidates"):
+            queries = queries.join(candidates.filter(pl.col("faults").list.len() > 0), ["id", "query"], "anti")
+        held = held.join(pl.concat([queries.select("id"), old_rows("rejected", ["id"])]), "id", "semi")
+    entering = new.join(held, "id", "anti")
+    # A dialogue whose file has moved to another split's folder comes back under a new id.
+    answered = entering.filter(pl.col("status") != "failed")
+    moved = old.join(new, "id", "anti").join(answered, ["dialogue_id", "digest"], "semi")
+    rewritten = old.join(entering, "id", "semi").join(entering, ["id", "digest"], "anti").height
+    return _Change(entering.select("id"), pl.concat([entering, moved]).select("id"), rewritten)
 
 
 def _tally(column: pl.Series) -> dict[str, int]:

@@ -14,7 +14,7 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.errors import StoreError
+from toqb_ray.errors import DamagedFile
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import new_id
 from toqb_ray.store.lock import Lock
@@ -50,7 +50,7 @@ def read_decisions(store: Store, files: list[str]) -> dict[str, Decision]:
         try:
             return msgspec.json.decode(store.get(name) or b"", type=Decision)
         except msgspec.DecodeError as error:
-            raise StoreError(
+            raise DamagedFile(
                 f"{store.root}/{name} is damaged ({error}). Delete it, and review that row again."
             ) from None
 
@@ -111,7 +111,7 @@ def _ruling(decision: Decision, row: dict[str, Any]) -> dict[str, Any]:
     ruling: dict[str, Any]
     if decision.fault:
         # A query that a reviewer put there falls with that reviewer's later rejection.
-        if row["query"] != decision.query and "review" not in row.get("verified_by", ()):
+        if row["query"] not in (decision.query, decision.audited) and "review" not in row.get("verified_by", ()):
             return {}
         fault = {"kind": decision.fault, "detail": "Rejected in review."}
         ruling = {

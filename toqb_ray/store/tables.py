@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from toqb_ray.errors import StoreError
+from toqb_ray.errors import DamagedFile
 from toqb_ray.store.journal import new_id
 from toqb_ray.store.objects import Store
 
@@ -84,7 +84,7 @@ def read_parts(store: Store, files: list[str], table: str, columns: list[str] | 
                 yield pl.read_parquet(data or b"", columns=columns)
             except pl.exceptions.PolarsError:
                 what = "missing" if data is None else "damaged"
-                raise StoreError(
+                raise DamagedFile(
                     f"{store.root}/{name} is {what}. Delete it, and run again to rebuild it from the journal."
                 ) from None
 

@@ -23,7 +23,7 @@ FAULT kind: what is wrong
 where kind is missing, wrong_value, swapped, negation, invented, leaked or not_a_request."""
 
 _FAULT = re.compile(r"^\W*FAULT\b\W*(?:kind\W+)?(\w*)\W*(.*)", re.IGNORECASE | re.MULTILINE)
-_FAITHFUL = re.compile(r"^\W*(?:(?:verdict|answer)\W+)?FAITHFUL\W*$", re.IGNORECASE | re.MULTILINE)
+_FAITHFUL = re.compile(r"^\W*(?i:(verdict|answer)\W+)?(FAITHFUL\b(?!\?)|(?i:faithful)\W*$)", re.MULTILINE)
 
 NO_RULING = Fault("unjudged", "The judge gave no ruling that could be read.")
 

@@ -88,9 +88,10 @@ class Rounds:
         if self._owed > 0 and not (passed and self._policy.candidates == "auto"):
             return self._ask(self.attempts - 1, self._owed)
         if passed and self._policy.judge:
-            ruling_wanted, passed = self._hear_judge(self._policy.judge)
-            if ruling_wanted:
+            ruling_wanted, ended = self._hear_judge(self._policy.judge)
+            if ruling_wanted or ended:
                 return ruling_wanted
+            passed = False
         repeating = self._stage(self.attempts - 2) >= FINAL_STAGE and self._last_news < self.attempts - 2
         if passed or repeating or self.attempts > self._policy.retries:
             return None
@@ -131,7 +132,7 @@ class Rounds:
         return 0
 
     def _starved(self, candidate: Candidate, answer: Answer) -> bool:
-        can_raise = self._policy.cap is None and answer.cap < _LARGEST_CAP
+        can_raise = answer.cap < (self._policy.cap or _LARGEST_CAP)
         filled = candidate.choice.cut_off and answer.completion_tokens >= answer.cap * 0.7
         return can_raise and filled and estimate_tokens(candidate.verdict.query) < _RUNAWAY * self._length
 
@@ -167,20 +168,24 @@ class Rounds:
         return best.verdict.faults if best else ()
 
     def _hear_judge(self, model: str) -> tuple[Ask | None, bool]:
-        """Go down the passing candidates until the judge approves one, or has yet to be asked."""
+        """Go down the passing candidates until the judge approves one, has yet to be asked, or makes no sense.
+
+        Returns what to ask it, and whether more rounds would be pointless.
+        """
         while (best := self.ranked()[0]).verdict.ok:
             messages = judge_messages(self.brief.turns, best.verdict.query)
             case = digest(model, messages)
             replies = self._rulings.get(case, [])
             faults = next((ruling for ruling in map(read_ruling, replies) if ruling is not None), None)
-            if faults is None and len(replies) < len(_JUDGE_CAPS):
-                cap = _JUDGE_CAPS[sum(reply.cut_off for reply in replies)]
+            if faults is None and len(replies) < len(_JUDGE_CAPS) and all(reply.cut_off for reply in replies):
+                cap = _JUDGE_CAPS[len(replies)]
                 request = Request(model, messages, 1, cap, {"temperature": 0})
                 return Ask(request, Answer("", self.key, model, cap=cap, judged=case)), True
             if faults == ():
                 return None, True
-            overruled = replace(best.verdict, faults=faults or (NO_RULING,))
-            for candidate in self._candidates:
-                if candidate.verdict.query == overruled.query:
-                    candidate.verdict = overruled
+            for one in self._candidates:
+                if one.verdict.query == best.verdict.query or (faults is None and one.verdict.ok):
+                    one.verdict = replace(one.verdict, faults=faults or (NO_RULING,))
+            if faults is None:
+                return None, True
         return None, False
