@@ -72,7 +72,8 @@ def validate(section: type[S], content: Mapping[str, Any], source: str) -> S:
     try:
         return section.model_validate(content)
     except ValidationError as error:
-        mistakes = dict.fromkeys(_describe(section, details) for details in error.errors())
+        own = (details for details in error.errors() if details["type"] != "default_factory_not_called")
+        mistakes = dict.fromkeys(_describe(section, details) for details in own)
         raise UsageError("\n  ".join([f"{source}:", *mistakes])) from None
 
 

@@ -71,4 +71,5 @@ def test_a_mistake_is_explained(tmp_path, endpoint, monkeypatch, capsys, flags, 
     printed = capsys.readouterr().err
     assert message in printed
     assert "hunter2" not in printed
+    assert "patience" not in printed  # its default follows another key, whose mistake is not its own
     assert not endpoint.calls

@@ -16,7 +16,7 @@ from toqb_ray.tasks.rows import Rows, joined
 _SUSPECT = 2
 """Strikes after which a shard runs alone, since one death may have been anybody's."""
 _SPLIT_INTO = 8
-_BATCH_BYTES = 16 * 2**20
+_BATCH_BYTES = 4 * 2**20
 
 
 class Board:

@@ -10,7 +10,7 @@ from toqb_ray.errors import DamagedFile
 from toqb_ray.store.journal import new_id
 from toqb_ray.store.objects import Store
 
-PART_BYTES = 64 * 2**20
+PART_BYTES = 48 * 2**20
 """In memory, before compression."""
 
 _FAULTS = pl.List(pl.Struct({"kind": pl.String, "detail": pl.String}))
@@ -71,8 +71,10 @@ SCHEMAS = {table: pl.Schema(columns) for table, columns in _COLUMNS.items()}
 
 
 def from_lines(table: str, lines: bytes) -> pl.DataFrame:
-    schema = SCHEMAS[table]
-    return pl.read_ndjson(lines, schema=schema) if lines else pl.DataFrame(schema=schema)
+    if not lines:
+        return pl.DataFrame(schema=SCHEMAS[table])
+    # On nested columns, polars reads one JSON list in half the time of JSON Lines, and in a sixth of the memory.
+    return pl.read_json(b"[" + lines.rstrip().replace(b"\n", b",") + b"]", schema=SCHEMAS[table])
 
 
 def read_parts(store: Store, files: list[str], table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
