@@ -7,6 +7,10 @@ from ray.autoscaler._private.util import validate_config
 
 from tests.support.product import ROOT
 from toqb_ray.cli.arguments import build_parser
+from toqb_ray.engine.preflight import load_domains
+from toqb_ray.engine.submit import pack
+from toqb_ray.settings import load_settings
+from toqb_ray.tasks.domain_files import built_in_domains
 
 PINNED_RAY = next(line for line in (ROOT / "requirements.txt").read_text().splitlines() if line.startswith("ray=="))[5:]
 
@@ -25,3 +29,14 @@ def test_the_rayjob_runs_a_real_command_on_the_pinned_ray_with_authentication():
         PINNED_RAY,
         {"mode": "token"},
     )
+
+
+def test_a_packed_job_has_the_settings_and_domains_that_it_was_given(tmp_path):
+    (tmp_path / "run.yaml").write_text("price: {input: 1, output: 2}\nbudget_usd: 3\njudge: {}\ntimeout: 600")
+    given = {"domains": list(built_in_domains()), "input": "s3://in", "output": "s3://out", "model": "m", "rpm": 60}
+    settings = load_settings(tmp_path / "run.yaml", given | {"base_url": "http://localhost/v1"})
+    pack(settings, tmp_path / "job")
+    packed = load_settings(tmp_path / "job/run.yaml", {})
+    assert load_domains(packed) == load_domains(settings)
+    assert (packed.generators(), packed.budget, packed.patience) == (settings.generators(), settings.budget, 660)
+    assert (packed.judge is not None, packed.own_judge()) == (True, None)

@@ -34,6 +34,11 @@ class Cluster:
     def raylets(self):
         return json.loads((self.state / "nodes.json").read_text())
 
+    def wait_for_calls(self, job, endpoint, count):
+        url = f"{self.env['RAY_API_SERVER_ADDRESS']}/api/jobs/{job}"
+        wait_until(lambda: len(endpoint.calls) > count or json.loads(self.get(url))["end_time"])
+        assert len(endpoint.calls) > count, self.get(f"{url}/logs")
+
     def get(self, url):
         headers = {"Authorization": f"Bearer {(self.state / 'token').read_text()}"}
         with urllib.request.urlopen(urllib.request.Request(url, headers=headers)) as response:
@@ -41,7 +46,8 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory, s3):
+def cluster(tmp_path_factory, s3, shared_ray):
+    """The tests' other Ray is running too, and a job must not take it for its own."""
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     cluster.control("up", NODE_KEY=KEY)
     exports = (cluster.state / "env").read_text()
@@ -85,7 +91,7 @@ def test_a_job_outlives_a_node_uses_a_new_one_and_shows_no_secret(cluster, job, 
         raylets = [psutil.Process(pid) for pid in cluster.raylets if psutil.pid_exists(pid)]
         return [sum("WorkerActor" in child.name() for child in raylet.children()) for raylet in raylets]
 
-    wait_until(lambda: len(endpoint.calls) > 200)
+    cluster.wait_for_calls(name, endpoint, 200)
     wait_until(lambda: workers() == [1, 1])
     kill_family(psutil.Process(cluster.raylets[0]))
     cluster.control("grow")
@@ -106,7 +112,7 @@ def test_a_job_outlives_a_node_uses_a_new_one_and_shows_no_secret(cluster, job, 
 
 def test_a_stopped_job_has_saved_its_answers_and_plain_ray_continues_it(cluster, job, endpoint, bucket):
     name = toqb("submit", *job(900), "--rpm", 3000, "--no-install", "--detach", env=cluster.env).stdout.strip()
-    wait_until(lambda: len(endpoint.calls) > 50)
+    cluster.wait_for_calls(name, endpoint, 50)
     assert toqb("submit", "--stop", name, env=cluster.env).returncode == 0
     assert toqb("submit", "--follow", name, env=cluster.env).returncode == 130
     index = Index()

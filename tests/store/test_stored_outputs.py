@@ -16,8 +16,8 @@ from toqb_ray.store.manifest import FORMAT_VERSION
 def test_a_stored_output_opens_and_is_continued_without_buying_it_again(tmp_path, endpoint, shared_ray, version):
     output = shutil.copytree(Path(__file__).with_name("stored") / f"version-{version}", tmp_path / "out")
     assert read_status(str(output)).manifest.domains["taxi_single"].counts.verified == 3
-    stored = table(output, "queries")["query"].to_list()
+    stored = table(output, "queries").sort("id")["query"].to_list()
 
     assert run(ride_settings(tmp_path, endpoint, range(1, 4)), Notes()).complete
     assert_each_ride_has_one_right_query(output, 4)
-    assert (table(output, "queries")["query"].to_list()[:3], len(endpoint.generations)) == (stored, 1)
+    assert (table(output, "queries").sort("id")["query"].to_list()[:3], len(endpoint.generations)) == (stored, 1)

@@ -28,6 +28,7 @@ from toqb_ray.store.manifest import Counts
 _TICK = 0.25
 _HEAD_START = 2.0
 """Seconds for the first worker to start alone. Sharing the cores with the others' imports delays the first request."""
+_START_UP = 60.0
 _HUNG_AFTER = 90.0
 """A worker speaks four times a second. Only a store's slowest time-out keeps a healthy one quiet for long."""
 
@@ -141,7 +142,9 @@ class Crew:
             sum(hand.tally.answered for hand in self._hands),
             sum(c.total - c.failed for c in progress.counts.values()),
         )
-        if mark != self._mark or self._gauge.biding:
+        # A worker's start-up is no silence of the endpoint's.
+        starting = now - self._began < _START_UP and all(hand.heard_at is None for hand in self._hands)
+        if mark != self._mark or self._gauge.biding or starting:
             self._mark, self._moved_at, self._trouble = mark, now, ""
         if interrupt.grace is not None:
             self._close(interrupt.grace)

@@ -44,7 +44,7 @@ class Cluster:
     def submit(self, settings: Settings, install: bool) -> str:
         name = f"toqb-{new_id()}"
         with tempfile.TemporaryDirectory() as folder:
-            output = _pack(settings, Path(folder))
+            output = pack(settings, Path(folder))
             environment: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
             if install:
                 environment["pip"] = {"packages": _pins(settings.embedded), "pip_check": False}
@@ -109,7 +109,7 @@ def check_submitted(settings: Settings) -> None:
         store.delete([marker])
 
 
-def _pack(settings: Settings, folder: Path) -> str:
+def pack(settings: Settings, folder: Path) -> str:
     """Write the code, the domains and a run file that needs nothing else of this machine. Returns the output."""
     domains, output = load_domains(settings), need_output(settings)
     inputs = [absolute(path) for path in need_input(settings)]

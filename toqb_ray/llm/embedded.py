@@ -37,7 +37,7 @@ class Embedded:
             num_hypotheses=request.n,
             max_length=request.cap,
             sampling_topk=20,
-            sampling_temperature=max(request.sampling.get("temperature", 0.6), 0.01),
+            sampling_temperature=max(request.sampling.get("temperature", 0.5), 0.01),
             include_prompt_in_result=False,
             return_end_token=True,
             return_scores=True,
