@@ -113,3 +113,13 @@ def test_a_time_that_the_corpus_copies_to_the_other_end_is_not_published_there(p
 def test_the_users_count_overrules_the_annotated_one(prepare):
     checklist = prepare("taxi_multi", ("U: A hotel for 2 nights.", {"hotel-bookstay": "3"}))
     assert settled(checklist) == {"hotel-bookstay": ("2", True)}
+
+
+def test_an_everyday_word_of_the_systems_does_not_offer_a_name_that_looks_like_it(prepare):
+    checklist = prepare(
+        "taxi_single",
+        ("U: I need a taxi to Ashgrove College.", {"taxi-destination": "Ashgrove College"}),
+        "S: Where will you start from?",
+        ("U: From Willow Guest House.", {"taxi-departure": "Willow Guest House"}),
+    )
+    assert [fault.kind for fault in checklist.check("I need a taxi to Ashgrove College.").faults] == ["missing"]

@@ -83,3 +83,10 @@ def test_an_unannotated_order_is_checked_from_its_turns(prepare, kinds):
     assert checklist.verified_by == ("turns",)
     assert checklist.check(ORDER).ok
     assert kinds(checklist, ORDER.replace(", and three Cokes", "")) == {"missing"}
+
+
+@pytest.mark.parametrize(("count", "kinds"), [("a", []), ("one", []), ("two", ["wrong_value"])])
+def test_an_article_counts_as_one_even_where_the_order_has_the_other_number(prepare, count, kinds):
+    items = [(ITEM, "A lamb curry"), (ITEM, "two garlic naans")]
+    checklist = prepare("food", ("U: A lamb curry and two garlic naans.", items))
+    assert [fault.kind for fault in checklist.check(f"I want {count} lamb curry and two garlic naans.").faults] == kinds

@@ -1,6 +1,5 @@
 """The messages that ask for a dialogue's query."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from toqb_ray.verify.wording import without_pleasantries
 
 _MOST_FAULTS = 6
 _GUIDED_SHOTS = 3
-_GUIDED_INSTRUCTION = "Write the customer's request as one short sentence that states every detail."
+_GUIDED_INSTRUCTION = "Rewrite what the customer said as one short request that states every detail."
 
 Details = Sequence[tuple[str, str]]
 
@@ -48,23 +47,15 @@ def guided_wording(examples: Sequence[Example], turns: Sequence[Turn], details: 
     nearest = sorted(examples, key=lambda example: len(names ^ example.slots.keys()))[:_GUIDED_SHOTS]
     turn = stage % len(nearest) if nearest else 0
     shown = reversed([*nearest[turn:], *nearest[:turn]])
-    # Shown the customer's words, it copies stray pieces of them. So it gets them only where the values were not enough.
-    quoted = stage >= FINAL_STAGE or not details
-    shots = _shots((_guided_text(example.turns, example.details, quoted), example.query) for example in shown)
-    messages = (Message("system", _GUIDED_INSTRUCTION), *shots, Message("user", _guided_text(turns, details, quoted)))
+    shots = _shots((_guided_text(example.turns, example.details), example.query) for example in shown)
+    messages = (Message("system", _GUIDED_INSTRUCTION), *shots, Message("user", _guided_text(turns, details)))
     return Wording(messages, slots_in_prompt=bool(details))
 
 
-def _guided_text(turns: Sequence[Turn], details: Details, quoted: bool) -> str:
+def _guided_text(turns: Sequence[Turn], details: Details) -> str:
     said = as_text((replace(turn, text=without_pleasantries(turn.text)) for turn in turns), "user_unlabelled")
-
-    def bounded(value: str) -> str:
-        """A slot holds "15:00" where the user said "after 15:00"."""
-        bound = re.search(rf"\b(after|before) 0?{re.escape(value.removeprefix('0'))}", said, re.IGNORECASE)
-        return f"{bound[1].lower()} {value}" if bound else value
-
-    listed = "; ".join(f"{name}: {bounded(value)}" for name, value in details)
-    return "\n".join(f"{title}: {text}" for title, text in [("Customer", said * quoted), ("Details", listed)] if text)
+    listed = "; ".join(f"{name}: {value}" for name, value in details)
+    return f"Customer: {said}\nDetails: {listed}" if listed else f"Customer: {said}"
 
 
 def _shots(pairs: Iterable[tuple[str, str]]) -> list[Message]:

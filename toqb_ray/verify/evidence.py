@@ -63,8 +63,13 @@ class Evidence:
         starts = [word[:4] for word in value.text.lower().split() if word != "the"]
         for turn in self.turns[: self.speech.turn_at(before)]:
             if turn.speaker == "system" and any(map(turn.text.lower().__contains__, starts)):
+                # An everyday word is no misspelt name: "will" does not offer the Willow.
                 terms = self.profile.lexicon.terms(turn.text)
-                if any(all(_closest(term, terms, 80) is not None for term in core) for core in value.phrases):
+                rare = [term for term in terms if term not in self.profile.common]
+                if any(
+                    all(term in terms or _closest(term, rare, 80) is not None for term in core)
+                    for core in value.phrases
+                ):
                     # The system says the name of its own town without offering it.
                     return not any(map(self.profile.vocabulary.issuperset, value.phrases))
         return False

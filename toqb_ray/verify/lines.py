@@ -12,6 +12,8 @@ _PARTITIVES = terms_of("one another other first second third fourth last")
 _HEAD_ENDS = PUNCTUATION | terms_of("with without and on for to in or no that is should i please but each")
 SHARING = terms_of("both each all every duo")
 _CONTINUING = terms_of("with without")
+_ARTICLES = terms_of("a an")
+_SEVERAL = terms_of("few couple pair dozen bunch lot half double")
 _MEASURED = terms_of("people minute inch liter ounce")
 
 
@@ -28,6 +30,8 @@ class Line(Struct, gc=False):
     opened: bool = False
     """A count, an article or an ordinal opens it, so it is an item and not just a sentence."""
 
+    single: bool = False
+    """It opens with "a" or "an", and no word such as "few" makes it several."""
     noun: str = ""
     """The last word of the head."""
     shared: bool = False
@@ -66,6 +70,7 @@ def lines_of(reading: Reading, common: Set[str]) -> list[Line]:
                 Line(at, counts.get(at, ""), partitive, set(), set(), at + 1, term not in SENTENCE_ENDS),
                 True,
             )
+            line.single = term in _ARTICLES and not (following in _SEVERAL or at + 1 in counts)
         elif term not in common and not term[0].isdigit():
             line.terms.add(term)
             if in_head:

@@ -65,7 +65,9 @@ class Tally:
         """The counts of the dialogue's lines that are most like this head, or that have all of it."""
         alike = [(len(head & line.head) / len(head | line.head), line) for line in self._known if head & line.head]
         best = max((likeness for likeness, _ in alike), default=0)
-        return {line.count for likeness, line in alike if line.count and (likeness == best or line.head >= head)}
+        nearest = [line for likeness, line in alike if likeness == best or line.head >= head]
+        counts = {line.count for line in nearest if line.count}
+        return counts or {"1" for line in nearest if line.single and line.head == head}
 
     def _adds_up(self, line: Line, lines: list[Line], counts: set[str]) -> bool:
         """Whether it is "two pizzas" for one of each kind, or one of each kind for "two pizzas"."""
