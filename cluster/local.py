@@ -103,6 +103,8 @@ def serve(state: Path, with_s3: bool) -> None:
         cluster.add_node(
             num_cpus=0, include_dashboard=True, dashboard_port=dashboard, metrics_export_port=metrics, **small
         )
+        # As `ray start` does. Without it, a job's driver may be sent to another Ray that runs on this machine.
+        Path(home, "ray_current_cluster").write_text(cluster.address)
         settings |= {
             "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{dashboard}",
             "TOQB_METRICS_URL": f"http://127.0.0.1:{metrics}",

@@ -48,8 +48,6 @@ def restore_home() -> None:
 def _joined(address: str) -> Iterator[None]:
     if address.startswith(("http://", "https://", "ray://")):
         raise UsageError(f"{address} is for sending work from outside the cluster. Use `toqb submit` with http://…")
-    if address == "auto":  # Ray would otherwise pick any cluster on this machine, even inside another one's job
-        address = os.environ.get("RAY_ADDRESS") or address
     with _environment(_QUIET):
         import ray
 
