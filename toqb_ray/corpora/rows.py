@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
+from operator import eq
 from typing import Any
 
 from toqb_ray.corpora import parquet
@@ -129,7 +130,7 @@ def _header_like(cells: list[str]) -> int:
 def _rows_below(
     path: str, lines: Iterable[str], above: int, delimiter: str, names: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
-    width, last = len(names), above
+    width, last, first_word = len(names), above, names[0].partition("_")[0]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for row in reader:
@@ -141,7 +142,7 @@ def _rows_below(
                     )
                 cells = (cells + [""] * width)[:width]
             # Files that were joined end to end repeat the header.
-            if any(cells) and not (column_name(cells[0]) == names[0] and list(map(column_name, cells)) == names):
+            if any(cells) and not (first_word in cells[0].lower() and all(map(eq, map(column_name, cells), names))):
                 yield last + 1, cells
             last = above + reader.line_num
     except csv.Error as error:
