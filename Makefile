@@ -6,6 +6,7 @@ UV := $(BIN)/uv
 
 setup: .venv/installed
 	@$(BIN)/python -m toqb_ray.llm.weights > /dev/null
+	@$(BIN)/python -m toqb_ray.retrieval.embeddings
 
 .venv/installed: pyproject.toml requirements.txt requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
@@ -62,5 +63,5 @@ generate: setup
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 requirements:
 	$(COMPILE) --output-file requirements.txt
-	$(COMPILE) --extra local --constraint requirements.txt --output-file requirements-local.txt
-	$(COMPILE) --all-extras --group dev --constraint requirements-local.txt --output-file requirements-dev.txt
+	$(COMPILE) --all-extras --constraint requirements.txt --output-file requirements-extras.txt
+	$(COMPILE) --all-extras --group dev --constraint requirements-extras.txt --output-file requirements-dev.txt

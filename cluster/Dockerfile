@@ -8,7 +8,7 @@ WORKDIR /app
 COPY requirements.txt ./
 RUN pip install --no-cache-dir -r requirements.txt
 
-COPY pyproject.toml requirements-local.txt README.md LICENSE ./
+COPY pyproject.toml requirements-extras.txt README.md LICENSE ./
 COPY configs configs
 COPY toqb_ray toqb_ray
 RUN pip install --no-cache-dir --no-deps .

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic.json_schema import models_json_schema
+
 from toqb_ray.cli.arguments import build_parser
 from toqb_ray.config import Section
 from toqb_ray.settings import Settings
-from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 _TEXT = {"type": ["string", "number", "boolean"]}
@@ -19,7 +21,7 @@ def generated() -> dict[str, str]:
     heading = "# Commands\n\n`make generate` writes this page. Defaults are in brackets.\n"
     return {
         "docs/cli.md": "\n".join([heading, *_commands(build_parser(), set())]),
-        "configs/domain.schema.json": _schema(Domain),
+        "configs/domain.schema.json": _schema(*(domain for domain, _ in KINDS.values())),
         "configs/run.schema.json": _schema(Settings),
     }
 
@@ -42,10 +44,13 @@ def _commands(parser: ArgumentParser, shown: set[tuple[str, str]]) -> Iterator[s
         shown.update(rows)
 
 
-def _schema(section: type[Section]) -> str:
-    schema = _as_written(section.model_json_schema())
-    schema.pop("required", None)  # a name comes from the file's own, and the rest may be inherited
-    schema["properties"]["extends"] = _as_written({"type": "array", "items": {"type": "string"}})
+def _schema(*sections: type[Section]) -> str:
+    roots, schema = _as_written(list(models_json_schema([(section, "validation") for section in sections])))
+    schema["anyOf"] = list(roots.values())
+    for section in sections:
+        own = schema["$defs"][section.__name__]
+        own.pop("required", None)  # a name comes from the file's own, and the rest may be inherited
+        own["properties"]["extends"] = _as_written({"type": "array", "items": {"type": "string"}})
     if "SlotRule" in schema["$defs"]:
         rule = schema["$defs"]["SlotRule"]
         rule.pop("required")

@@ -1,6 +1,7 @@
 """A run's settings: a run file, with flags on top."""
 
 from collections.abc import Mapping
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.spend import UNLIMITED, Amount
+from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.domain_files import is_path
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Task
@@ -27,9 +29,13 @@ from toqb_ray.tasks.task import Task
 _OURS_TO_SEND = {"model", "messages", "n", "max_tokens", "max_completion_tokens", "stream"}
 
 
+def _plain(value: Any) -> Any:
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
 def _listed(value: Any) -> list[Any]:
     values = value if isinstance(value, list | tuple) else [value]
-    return [str(one) if isinstance(one, Path) else one for one in values]
+    return [_plain(one) for one in values]
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
@@ -39,6 +45,10 @@ class Settings(Endpoint):
     domains: Names = ()
     input: Names = ()
     output: str | None = None
+    examples: Names = ()
+    """The pool that each item's examples are picked from: files, corpora with references, or earlier outputs."""
+    retrieval: Retrieval | None = None
+    """How they are picked. With no pool, it picks among the domain's own."""
     endpoints: tuple[Endpoint, ...] = ()
     """Several that serve the same model, in place of the one that `base_url` gives."""
     judge: Endpoint | None = None
@@ -123,7 +133,7 @@ class Settings(Endpoint):
 
 
 def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> Settings:
-    given = {name: value for name, value in overrides.items() if value is not None}
+    given = {name: _plain(value) for name, value in overrides.items() if value is not None}
     if run_file is None:
         return validate(Settings, given, "The settings")
     return validate(Settings, _on_top(_content(Path(run_file).expanduser(), ()), given), f"The settings in {run_file}")
@@ -144,10 +154,11 @@ def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     own = read_yaml(path)
     if own.get("output"):
         own["output"] = beside(own["output"])
-    if own.get("input"):
-        own["input"] = [beside(name) for name in _listed(own["input"])]
-    if own.get("domains"):
-        own["domains"] = [beside(name) if is_path(str(name), path.parent) else name for name in _listed(own["domains"])]
+    for key in filter(own.get, ("input", "examples", "domains")):
+        own[key] = [
+            beside(name) if key == "input" or is_path(str(name), path.parent) or "." in str(name) else name
+            for name in _listed(own[key])
+        ]
     inherited: dict[str, Any] = {}
     for parent in _listed(own.pop("extends", None) or []):
         inherited = _on_top(inherited, _content(Path(beside(str(parent))), (*children, path.resolve())))

@@ -70,7 +70,7 @@ def _case(domain: str, item: dict[str, Any], verdict: dict[str, Any], candidates
     said = {value: mark["name"] for mark in item["annotations"] for value in mark["values"]}
     stated = {slot["value"]: slot["name"] for slot in slots}
     lines = [
-        Line(turn["speaker"], _marked(turn["text"], said if turn["speaker"] == "user" else {}))
+        Line(turn["speaker"], _marked(turn["text"], said if turn["speaker"] != "system" else {}))
         for turn in item["turns"]
     ]
     options = [

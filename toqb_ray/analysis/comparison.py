@@ -9,6 +9,7 @@ from msgspec import Struct
 from toqb_ray.analysis import charts
 from toqb_ray.analysis.inference import Share, paired_p
 from toqb_ray.analysis.pages import render
+from toqb_ray.analysis.stats import measures
 from toqb_ray.store.dataset import Dataset
 
 NAME = "compare.html"
@@ -22,6 +23,7 @@ class Entrant(Struct, frozen=True):
     """Against the leader, corrected for the number of pairs that could have been compared."""
     tokens: int
     usd: float
+    measures: dict[str, float]
 
 
 class Comparison(Struct, frozen=True):
@@ -36,7 +38,7 @@ class Comparison(Struct, frozen=True):
             return f"{self.winner} wins: it does better than each of the others (p < {_ALPHA})."
         leader, *others = self.entrants
         close = ", ".join(one.name for one in others if one.p is None or one.p >= _ALPHA)
-        return f"There is no winner: on {leader.success.trials:,} dialogues, {leader.name} cannot be told from {close}."
+        return f"There is no winner: on {leader.success.trials:,} items, {leader.name} cannot be told from {close}."
 
 
 def compare(dataset: Dataset, domain: str, partitions: Mapping[str, str], limit: int | None) -> Comparison:
@@ -56,9 +58,9 @@ def compare(dataset: Dataset, domain: str, partitions: Mapping[str, str], limit:
         frame, p = frames[name], paired_p(int((leader & ~won[name]).sum()), int((won[name] & ~leader).sum()))
         tokens = int((frame["prompt_tokens"] + frame["completion_tokens"]).sum())
         success = Share.of(int(won[name].sum()), frame.height)
-        return Entrant(
-            name, success, None if name == order[0] else min(1, p * pairs), tokens, float(frame["usd"].sum())
-        )
+        means = {key: mean.first_round for key, mean in measures(dataset, partitions[name], frame["id"]).items()}
+        corrected = None if name == order[0] else min(1, p * pairs)
+        return Entrant(name, success, corrected, tokens, float(frame["usd"].sum()), means)
 
     entrants = [entrant(name) for name in order]
     return Comparison(domain, entrants, order[0] if all((one.p or 0) < _ALPHA for one in entrants[1:]) else None)

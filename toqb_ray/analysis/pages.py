@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
-from toqb_ray import __version__
 from toqb_ray.llm.spend import dollars
+from toqb_ray.version import __version__
 
 
 def render(template: str, **values: Any) -> bytes:

@@ -36,7 +36,7 @@ def write_report(dataset: Dataset) -> str:
     made = [one.generation for one in chapters]
     passed = Share.of(sum(one.passed.hits for one in made), sum(one.answered for one in made))
     funnel = {
-        "Dialogues selected": sum(one.items for one in made),
+        "Items selected": sum(one.items for one in made),
         "With something to ask for": sum(one.asked for one in made),
         "Answered by the model": passed.trials,
         "Verified queries": passed.hits,

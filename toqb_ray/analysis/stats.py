@@ -34,6 +34,16 @@ class Language(Struct, frozen=True):
     """Queries that an earlier one makes redundant, the exact ones among them."""
 
 
+class Mean(Struct, frozen=True):
+    first_round: float
+    """Over all of that round's candidates, which shows the model before any checking."""
+    published: float | None
+
+    def __str__(self) -> str:
+        published = "" if self.published is None else f", {self.published:.3f} in the best that passed"
+        return f"{self.first_round:.3f} in the first round{published}"
+
+
 class Generation(Struct, frozen=True):
     items: int
     asked: int
@@ -44,6 +54,7 @@ class Generation(Struct, frozen=True):
     candidates: int
     faults: dict[str, int]
     """Candidates with each kind."""
+    measures: dict[str, Mean]
     tokens: int
     usd: float
     tokens_a_query: float | None
@@ -85,12 +96,25 @@ def generation(dataset: Dataset, domain: str) -> Generation:
         by_attempt=dict(sorted(attempts.rows())),
         candidates=candidates,
         faults=dict(sorted(faults.items(), key=lambda pair: (-pair[1], pair[0]))),
+        measures=measures(dataset, domain),
         tokens=tokens,
         usd=usd,
         tokens_a_query=tokens / counts.verified if counts.verified else None,
         usd_a_query=usd / counts.verified if counts.verified and usd else None,
         error_rate=Share.of(*audited(dataset, domain)),
     )
+
+
+def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dict[str, Mean]:
+    """The means of the task's own scores."""
+    measured = (pl.col("measures").list.len() > 0) & (True if ids is None else pl.col("id").is_in(ids.implode()))
+    parts = dataset.parts(domain, "candidates", ["id", "rank", "attempt", "faults", "measures"])
+    scores = pl.concat(part.filter(measured).explode("measures").unnest("measures") for part in parts)
+    value, won = pl.col("value"), (pl.col("rank") == 1) & (pl.col("faults").list.len() == 0)
+    means = scores.group_by("name", maintain_order=True).agg(
+        first=value.filter(pl.col("attempt") == 1).mean().round(4), published=value.filter(won).mean().round(4)
+    )
+    return {name: Mean(first, published) for name, first, published in means.rows() if first is not None}
 
 
 def of_output(dataset: Dataset) -> Iterator[tuple[str, Language | None, Generation]]:

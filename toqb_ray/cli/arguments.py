@@ -38,9 +38,9 @@ def build_parser() -> ArgumentParser:
     verify = _command(commands, "verify", "verify:verify", "Judge anyone's queries, and print a JSON line for each.")
     verify.add_argument("--domain", required=True, metavar="NAME_OR_FILE", help="whose rules to apply")
     verify.add_argument("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
-    verify.add_argument(
-        "--queries", required=True, metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query"
-    )
+    add = verify.add_mutually_exclusive_group(required=True).add_argument
+    add("--queries", metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query")
+    add("--references", action="store_true", help="judge the input's own reference texts")
 
     add = _command(
         commands, "stats", "stats:stats", "Describe the queries of an output or a file, by domain."
@@ -60,10 +60,12 @@ def build_parser() -> ArgumentParser:
 
     compare = _command(commands, "compare", "compare:compare", "Find the prompt or model that does best on a domain.")
     _run_options(compare)
-    add = compare.add_argument_group("what to vary (the three preprocessing options)").add_argument
+    add = compare.add_argument_group("what to vary (preprocessing for dialogues, the format for meanings)").add_argument
     add("--preprocess", metavar="OPTION", help="user_and_system, user or user_unlabelled", **_SEVERAL)
+    add("--formats", metavar="FORMAT", help="for meanings: s2s, qa or chat", **_SEVERAL)
     add("--templates", metavar="FILE", help="prompt templates", **_SEVERAL)
-    add("--shots", metavar="N", help="numbers of the domain's examples", **_SEVERAL)
+    add("--shots", metavar="N", help="numbers of examples", **_SEVERAL)
+    add("--methods", metavar="METHOD", help="ways to pick from --examples, as for --retrieval", **_SEVERAL)
     add("--models", metavar="NAME_OR_RUN.yaml", help="names on the run's endpoint, or files with their own", **_SEVERAL)
     compare.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -137,6 +139,22 @@ def _run_options(parser: ArgumentParser, address: str = "a cluster to use, in pl
         help="also ask again for items refused or set aside",
     )
 
+    _example_options(parser)
+    _engine_options(parser, address)
+
+
+def _example_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("examples").add_argument
+    add("--examples", metavar="PATH", help="pick each item's from these files, corpora or outputs", **_SEVERAL)
+    add(
+        "--retrieval",
+        type=lambda method: {"method": method},
+        metavar="METHOD",
+        help="weighted, plain, utterance_wise, random or none (weighted)",
+    )
+
+
+def _engine_options(parser: ArgumentParser, address: str) -> None:
     add = parser.add_argument_group("the model").add_argument
     add("--model", metavar="NAME", help="with none, the small embedded model runs")
     add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")

@@ -1,7 +1,6 @@
 """`toqb compare`."""
 
 from argparse import Namespace
-from typing import get_args
 
 from toqb_ray.analysis import comparison
 from toqb_ray.cli.display import Display, spend_line
@@ -11,13 +10,10 @@ from toqb_ray.engine.variants import Factors, run_variants
 from toqb_ray.llm.spend import dollars
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.tasks.domain_files import is_yaml
-from toqb_ray.tasks.preprocess import Preprocess
 
 
 def compare(options: Namespace) -> int:
     factors = Factors(*(getattr(options, name) or () for name in Factors.__struct_fields__))
-    if factors == Factors():
-        factors = Factors(preprocess=get_args(Preprocess))
     if options.base_url and not options.model:
         options.model = next((model for model in factors.models if not is_yaml(model)), None)
     settings = settings_from(options)
@@ -38,6 +34,7 @@ def compare(options: Namespace) -> int:
 
 
 def _show(result: comparison.Comparison) -> None:
+    measures = result.entrants[0].measures
     rows = [
         (
             one.name,
@@ -45,8 +42,9 @@ def _show(result: comparison.Comparison) -> None:
             "leader" if one.p is None else f"{one.p:.2g}",
             one.tokens,
             dollars(one.usd) if one.usd else "no price",
+            *(f"{one.measures[name]:.3f}" if name in one.measures else "" for name in measures),
         )
         for one in result.entrants
     ]
-    results.print(table([result.domain, "success (95% interval)", "p", "tokens", "cost"], rows))
+    results.print(table([result.domain, "success (95% interval)", "p", "tokens", "cost", *measures], rows))
     show(f"{result.conclusion}\n", "bold")

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import results, say, show, table
-from toqb_ray.config import validate
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, fetched_input, find_domains, load_domain
+from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.rehearsal import Rehearsal, example_faults, rehearse
 from toqb_ray.tasks.scaffold import draft_domain
-from toqb_ray.tasks.summarise import Summarise
+from toqb_ray.tasks.summarise import DialogueDomain
 from toqb_ray.tasks.task import Skip
 
 _DOUBTFUL = 0.9
@@ -24,12 +24,12 @@ _DOUBTFUL = 0.9
 
 def list_domains(_: Namespace) -> None:
     domains = map(load_domain, built_in_domains().values())
-    rows = [(domain.name, domain.corpus or "", domain.description) for domain in domains]
-    results.print(table(["domain", "corpus", "description"], rows, text_columns=3))
+    rows = [(domain.name, domain.task, domain.corpus or "", domain.description) for domain in domains]
+    results.print(table(["domain", "from", "corpus", "description"], rows, text_columns=4))
 
 
 def new(options: Namespace) -> None:
-    path = Path(f"{validate(Domain, {'name': options.name}, 'The new domain').name}.yaml")
+    path = Path(f"{parse_domain({'name': options.name}, 'The new domain').name}.yaml")
     dialogues = [record for record in read_all(options.input) if isinstance(record, Dialogue)]
     if not dialogues:
         raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")
@@ -57,26 +57,30 @@ def _check(domain: Domain, inputs: list[str] | None) -> None:
     show(f"{domain.name}: the file is valid.", "bold")
     for fault in example_faults(domain):
         show(f"  The rules would reject {fault}", "yellow")
-    try:
-        inputs = inputs or fetched_input([domain])
-    except UsageError:
-        show("Its rules were not tried: that needs dialogues. Give --input.")
-        return
-    records = list(read_all(inputs, domain.table))
-    dialogues = [one for one in records if isinstance(one, Dialogue) and domain.select.takes(one.services)]
-    if not dialogues:
+    task = task_for(domain)
+    if (own := task.own_records(None)) is None:
+        try:
+            inputs = inputs or fetched_input([domain])
+        except UsageError:
+            show("Its rules were not tried: that needs dialogues. Give --input.")
+            return
+    records = list(read_all(inputs or (), domain.table) if own is None else own)
+    sources = [source for _, source in task.selected(records) if isinstance(source, Dialogue)]
+    if not sources:
         present = Counter(service for record in records for service in record.services)
         raise UsageError(
-            f"{domain.name} takes {domain.select}. The input has only: {', '.join(present) or 'no services'}."
+            f"{domain.name} takes {task.wanted}. The input has only: {', '.join(present) or 'no services'}."
         )
-    show(f"{len(dialogues):,} of {len(records):,} dialogues match.")
-    task = Summarise(domain)
-    briefs = (task.brief(item) for dialogue in dialogues for item in task.items([dialogue]))
-    if brief := next((brief for brief in briefs if not isinstance(brief, Skip)), None):
+    of_dialogues = isinstance(domain, DialogueDomain)
+    show(
+        f"{len(sources):,} of {len(records):,} dialogues match." if of_dialogues else f"It has {len(sources):,} items."
+    )
+    if brief := next((brief for brief in map(task.prepare, sources) if not isinstance(brief, Skip)), None):
         show("\nThe first prompt:", "bold")
         for message in brief.wording().messages:
             show(f"[{message.role}] {message.content}", "dim")
-    _show_rehearsal(rehearse(domain, dialogues))
+    if of_dialogues:
+        _show_rehearsal(rehearse(domain, sources))
 
 
 def _show_rehearsal(rehearsal: Rehearsal) -> None:

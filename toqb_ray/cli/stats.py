@@ -7,10 +7,9 @@ from toqb_ray.analysis import stats as analysis
 from toqb_ray.analysis.lengths import MEASURES, PERCENTILES
 from toqb_ray.cli.terminal import print_json, results, say, show, table
 from toqb_ray.corpora.content import suffix_of
-from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import dollars
+from toqb_ray.store import reviews
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.reviews import up_to_date
 
 _FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet")
 
@@ -31,13 +30,7 @@ def stats(options: Namespace) -> None:
 
 
 def latest(output: str) -> Dataset:
-    """A reader need not wait for a live run, nor be able to write."""
-    dataset = Dataset.at(output)
-    try:
-        return up_to_date(dataset)
-    except UsageError as error:
-        say(f"The latest review decisions are not in the tables yet. {error}", "yellow")
-        return dataset
+    return reviews.latest(output, lambda text: say(text, "yellow"))
 
 
 def _show_language(language: analysis.Language) -> None:
@@ -58,6 +51,8 @@ def _show_generation(generation: analysis.Generation) -> None:
     _line("Yield", [f"{generation.passed} of {generation.answered:,} answered"])
     _line("By round", (f"{attempt}: {count:,}" for attempt, count in generation.by_attempt.items()))
     _line("Faults", (f"{kind} {count:,}" for kind, count in generation.faults.items()))
+    for name, mean in generation.measures.items():
+        _line(name, [str(mean)])
     if tokens := generation.tokens_a_query:
         cost = [f"{dollars(1000 * usd)} a thousand"] if (usd := generation.usd_a_query) else []
         _line("A query", [f"{tokens:,.0f} tokens", *cost])
@@ -66,4 +61,4 @@ def _show_generation(generation: analysis.Generation) -> None:
 
 
 def _line(title: str, parts: Iterable[str]) -> None:
-    show(f"{title + ':':<17}{', '.join(parts) or 'none'}")
+    show(f"{title + ':':<16} {', '.join(parts) or 'none'}")

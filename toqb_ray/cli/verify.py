@@ -2,48 +2,31 @@
 
 import sys
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from statistics import fmean
 
+from toqb_ray.api import verify as judge
 from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import print_json, say
-from toqb_ray.corpora.dialogue import Record
-from toqb_ray.corpora.files import read_parts
-from toqb_ray.corpora.rows import read_rows
-from toqb_ray.tasks.audit import COLUMNS, audit, named_dialogue
-from toqb_ray.tasks.domain_files import fetched_input, load_domain
-from toqb_ray.tasks.summarise import Summarise
 
 
 def verify(options: Namespace) -> int:
-    task = Summarise(load_domain(options.domain))
-    rows = read_rows(options.queries, COLUMNS)
     kinds: Counter[str] = Counter()
-    passed = 0
-    for row, verdict in zip(
-        rows, audit(task, _records(options.input or fetched_input([task.domain]), task), rows), strict=True
-    ):
-        line = {
-            "dialogue_id": named_dialogue(row),
-            "query": row.get("query"),
-            "ok": verdict.ok,
-            "faults": verdict.faults,
-        }
-        print_json(line)
-        kinds.update({fault.kind: 1 for fault in verdict.faults})
-        passed += verdict.ok
+    measures: dict[str, list[float]] = defaultdict(list)
+    rows = passed = 0
+    for ruling in judge(options.domain, options.input, options.queries, note=lambda text: say(text, "yellow")):
+        print_json(ruling)
+        kinds.update({fault.kind for fault in ruling.faults})
+        rows, passed = rows + 1, passed + ruling.ok
+        for name, value in ruling.measures.items():
+            measures[name].append(value)
     sys.stdout.flush()
-    say(f"{passed:,} of {len(rows):,} queries pass.")
+    say(f"{passed:,} of {rows:,} queries pass.")
     for kind, count in kinds.most_common():
-        say(f"  {kind:<14}{count:>8,}")
+        say(f"  {kind:<20}{count:>8,}")
+    for name, values in measures.items():
+        say(f"  {name:<20}{fmean(values):>8.3f}  mean of {len(values):,}")
     if kinds["unjudged"]:
         say(f"Error: {kinds['unjudged']:,} rows could not be judged. Their lines say why.", "red")
         return BAD_USAGE
     return 0
-
-
-def _records(paths: list[str], task: Summarise) -> Iterator[Record]:
-    for part in read_parts(paths, task.layout):
-        if part.notice:
-            say(part.notice, "yellow")
-        yield from part.read()

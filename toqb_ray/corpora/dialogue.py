@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-Speaker = Literal["user", "system"]
+Speaker = Literal["user", "system", "meaning"]
+"""A meaning is what a query should say, given in place of a dialogue: its only turn, with its attributes as slots."""
 
 
 class Slot(Struct, frozen=True, array_like=True, gc=False):
@@ -21,11 +22,19 @@ class Slot(Struct, frozen=True, array_like=True, gc=False):
     """The slot that the user referred to ("from the hotel") instead of saying the value."""
 
 
+class Sentence(Struct, frozen=True, array_like=True, gc=False):
+    end: int
+    """Where in the turn's text. It starts where the one before ends."""
+    references: tuple[str, ...] = ()
+
+
 class Turn(Struct, frozen=True, array_like=True, gc=False):
     speaker: Speaker
     text: str
     slots: tuple[Slot, ...] = ()
     """What this turn mentions, sets or changes. A corpus's running state is read as its changes."""
+    sentences: tuple[Sentence, ...] = ()
+    """Where the corpus marks them."""
 
 
 class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
@@ -33,6 +42,12 @@ class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
     turns: tuple[Turn, ...]
     services: tuple[str, ...] = ()
     split: str = ""
+    references: tuple[str, ...] = ()
+    """Right answers, where the corpus has some."""
+
+    @property
+    def is_meaning(self) -> bool:
+        return bool(self.turns) and self.turns[0].speaker == "meaning"
 
 
 class Malformed(Struct, frozen=True, array_like=True, gc=False, tag=True):
@@ -52,6 +67,12 @@ class Origin(Struct, frozen=True, gc=False):
 
     id: str
     split: str
+    path: str
+
+
+def bare(dialogue_id: str) -> str:
+    """MultiWOZ's ids are file names, and are as often quoted without the ending."""
+    return dialogue_id.replace(".json", "")
 
 
 @lru_cache(16)

@@ -64,7 +64,7 @@ def _place(path: str) -> tuple[str, str]:
 def _records(path: str, layouts: Sequence[Layout], format_: Format, entries: _Entries) -> Iterator[Part]:
     size = sum(len(raw) for _, raw in entries)
     for layout, fitted in for_layouts(format_, layouts).items():
-        yield Part(format_.name, partial(read_records, fitted, entries, *_place(path)), size, layout)
+        yield Part(format_.name, partial(read_records, fitted, entries, path, _place(path)[1]), size, layout)
 
 
 def _format_among(records: Iterable[Any]) -> Format | None:

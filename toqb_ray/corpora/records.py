@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
@@ -44,17 +45,16 @@ def for_layouts(format_: Format, layouts: Sequence[Layout]) -> dict[Layout | Non
     return {None: format_}
 
 
-def read_records(
-    format_: Format, entries: Iterable[tuple[int | str, Json]], file_name: str, split: str
-) -> list[Record]:
+def read_records(format_: Format, entries: Iterable[tuple[int | str, Json]], path: str, split: str) -> list[Record]:
     """An entry is a record with its number in the file, or its key."""
-    records = list(_read(format_, entries, file_name, split))
+    records = list(_read(format_, entries, path, split))
     return taskmaster.share_service(records) if format_.read is taskmaster.read else records
 
 
-def _read(format_: Format, entries: Iterable[tuple[int | str, Json]], file_name: str, split: str) -> Iterator[Record]:
+def _read(format_: Format, entries: Iterable[tuple[int | str, Json]], path: str, split: str) -> Iterator[Record]:
+    file_name = PurePosixPath(path).name
     for place, raw in entries:
-        origin = Origin(place if isinstance(place, str) else f"{file_name}#{place}", split)
+        origin = Origin(place if isinstance(place, str) else f"{file_name}#{place}", split, path)
         try:
             if len(raw) > content.MAX_RECORD_BYTES:
                 raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from toqb_ray import __version__
 from toqb_ray.engine.board import Board
 from toqb_ray.engine.greeting import Greeting, greet
 from toqb_ray.engine.job import Job
@@ -33,6 +32,7 @@ from toqb_ray.store.manifest import (
     sweep,
     write_manifest,
 )
+from toqb_ray.version import __version__
 
 _RETRY_SECONDS = 2
 
@@ -184,11 +184,11 @@ class Output:
 
     def _fingerprint(self, name: str) -> str:
         assignment, content = self._job.assignments[name], self._plan.shares[name].content.hexdigest()
-        return digest(content, assignment.task.definition, assignment.policy, _code_digest())
+        return digest(content, assignment.task.version, assignment.policy, _code_digest())
 
 
 @cache
 def _code_digest() -> str:
     """New checks re-judge stored answers, whether they come with a release or with an edit."""
-    files = (path for folder in ("tasks", "verify") for path in sorted((PACKAGE / folder).rglob("*.*")))
+    files = (path for folder in ("tasks", "verify", "retrieval") for path in sorted((PACKAGE / folder).rglob("*.*")))
     return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])

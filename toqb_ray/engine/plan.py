@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import islice
 
 import msgspec
 from msgspec import Struct
@@ -71,14 +72,20 @@ class Plan:
         self.spool = spool
         self._limit = limit
         self._services: Counter[str] = Counter()
+        self._readers: list[Share] = []
+        for share in self.shares.values():
+            if (own := share.task.own_items(limit)) is None:
+                self._readers.append(share)
+            for item in islice(own or (), limit):
+                self._admit(share, item)
 
     @property
     def hungry(self) -> list[Task]:
-        return [share.task for share in self.shares.values() if share.size != self._limit]
+        return [share.task for share in self._readers if share.size != self._limit]
 
     @property
     def layouts(self) -> list[Layout]:
-        return list(dict.fromkeys(share.task.layout for share in self.shares.values()))
+        return list(dict.fromkeys(share.task.layout for share in self._readers))
 
     def add(self, harvest: Harvest) -> None:
         """Files must come in the same order on every run: it decides `--limit`, and ids that clash."""

@@ -13,7 +13,8 @@ from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import COMPARISONS, is_ours
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
-from toqb_ray.tasks.summarise import Summarise
+from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.pools import AnyTask, with_pool
 from toqb_ray.tasks.task import Task
 
 
@@ -29,15 +30,30 @@ def load_domains(settings: Settings) -> list[Domain]:
 
 
 def load_tasks(settings: Settings) -> list[Task]:
-    return [Summarise(domain, guided=settings.embedded) for domain in load_domains(settings)]
+    return [equipped(task_for(domain, guided=settings.embedded), settings) for domain in load_domains(settings)]
+
+
+def equipped(task: AnyTask, settings: Settings, domain: str = "") -> Task:
+    """The task with its pool of examples, if the run has one."""
+    if settings.output and absolute(settings.output) in map(absolute, settings.examples):
+        raise UsageError(
+            f"--examples cannot be the run's own output: as {settings.output} grew, prompts would change and "
+            "be bought again. Choose another --output."
+        )
+    return with_pool(task, settings.examples, settings.retrieval, lambda: need_input(settings), domain)
 
 
 def need_input(settings: Settings) -> list[str]:
-    return list(settings.input) or fetched_input(load_domains(settings))
+    readers = [domain for domain in load_domains(settings) if task_for(domain).own_records(0) is None]
+    if settings.input and not readers:
+        raise UsageError(f"{', '.join(settings.domains)} draws its own meanings, and reads no input. Drop --input.")
+    return list(settings.input) or fetched_input(readers)
 
 
-def input_files(settings: Settings) -> list[InputFile]:
+def input_files(settings: Settings, tasks: Sequence[Task]) -> list[InputFile]:
     """An output that lies inside an input folder is not more input."""
+    if not settings.input and all(task.own_items(0) is not None for task in tasks):
+        return []
     own = absolute(settings.output) if settings.output else ""
     outputs = {own, own.rpartition(f"/{COMPARISONS}/")[0]} - {""}
     return [

@@ -64,7 +64,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     job = draft_job(settings, tasks, settings.output and absolute(settings.output))
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
-        read_here(plan, input_files(settings), math.inf)
+        read_here(plan, input_files(settings, tasks), math.inf)
         for notice in plan.notices:
             watcher.note(notice)
         if job.output:

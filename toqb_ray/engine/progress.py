@@ -1,5 +1,6 @@
 """What a run tells of itself, while it goes and when it ends."""
 
+from logging import Logger
 from typing import Protocol
 
 from msgspec import Struct
@@ -31,6 +32,18 @@ class Watcher(Protocol):
     def note(self, text: str) -> None: ...
 
     def progress(self, progress: Progress) -> None: ...
+
+
+class Logged(Struct, frozen=True):
+    """A watcher for a program that has no terminal of its own."""
+
+    log: Logger
+
+    def note(self, text: str) -> None:
+        self.log.info(text)
+
+    def progress(self, progress: Progress) -> None:
+        self.log.debug("%d of %d items", progress.done, sum(progress.totals.values()))
 
 
 class Summary(Struct, frozen=True):

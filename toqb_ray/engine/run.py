@@ -29,7 +29,7 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
     """Raises UsageError for a mistake that was found before spending."""
     tasks = tasks or load_tasks(settings)
     job = draft_job(settings, tasks, need_output(settings))
-    files = input_files(settings)
+    files = input_files(settings, tasks)
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
         unread = reading.read_here(plan, files, reading.DRIVER_SECONDS)

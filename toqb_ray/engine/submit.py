@@ -24,6 +24,7 @@ from toqb_ray.settings import Settings
 from toqb_ray.shipped import PACKAGE, shipped
 from toqb_ray.store.journal import new_id
 from toqb_ray.store.locations import absolute, open_store
+from toqb_ray.tasks.domain_files import built_in_domains
 
 SUBMITTED = "TOQB_SUBMITTED"
 """Set in a submitted job. For an output folder, it names a file that the submitter has left there."""
@@ -113,12 +114,13 @@ def pack(settings: Settings, folder: Path) -> str:
     """Write the code, the domains and a run file that needs nothing else of this machine. Returns the output."""
     domains, output = load_domains(settings), need_output(settings)
     inputs = [absolute(path) for path in need_input(settings)]
+    examples = [path if path in built_in_domains() else absolute(path) for path in settings.examples]
     find_files(path for path in inputs if not path.startswith("s3://"))  # only the nodes need S3 credentials
     shutil.copytree(PACKAGE, folder / "toqb_ray", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(shipped("configs/domains"), folder / "toqb_ray/configs/domains", dirs_exist_ok=True)
-    files = {f"domain-{domain.name}.yaml": domain.model_dump(mode="json", by_alias=True) for domain in domains}
+    files = {f"domain-{domain.name}.yaml": domain.model_dump(mode="json") for domain in domains}
     run = settings.model_dump(mode="json", exclude_defaults=True, exclude={"address"})
-    run |= {"domains": list(files), "input": inputs, "output": output}
+    run |= {"domains": list(files), "input": inputs, "examples": examples, "output": output}
     if not settings.embedded:
         # This machine's OPENAI_BASE_URL decides where requests go, not a node's.
         run = {key: value for key, value in run.items() if key not in Endpoint.model_fields.keys() - {"model"}}
@@ -133,5 +135,5 @@ def pack(settings: Settings, folder: Path) -> str:
 
 
 def _pins(embedded: bool) -> list[str]:
-    lines = shipped("requirements-local.txt" if embedded else "requirements.txt").read_text().splitlines()
+    lines = shipped("requirements-extras.txt" if embedded else "requirements.txt").read_text().splitlines()
     return [line for line in lines if not line.startswith("ray==")]  # a job must use the cluster's own Ray

@@ -1,27 +1,30 @@
-"""The paper's prompt study: the same dialogues asked for in several ways, each a partition of one output."""
+"""The paper's prompt study: the same items asked for in several ways, each a partition of one output."""
 
 import re
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.config import validate
 from toqb_ray.corpora.content import as_text
-from toqb_ray.engine.preflight import load_domains, need_output
+from toqb_ray.engine.preflight import equipped, load_domains, need_output
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.spend import Spend
+from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings, load_settings, with_overrides
 from toqb_ray.store.locations import read_bytes
 from toqb_ray.store.manifest import COMPARISONS
-from toqb_ray.tasks.domain import Domain, Prompt
+from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
-from toqb_ray.tasks.summarise import Summarise
+from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.task import Task
 
 Partitions = dict[str, dict[str, str]]
 """By domain, then by variant."""
@@ -31,8 +34,10 @@ class Factors(Struct, frozen=True):
     """Every combination is tried. One that is left empty stays as the domain and the settings have it."""
 
     preprocess: Sequence[str] = ()
+    formats: Sequence[str] = ()
     templates: Sequence[str] = ()
     shots: Sequence[str] = ()
+    methods: Sequence[str] = ()
     models: Sequence[str] = ()
 
 
@@ -42,31 +47,22 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
     # In an output of its own, no variant is helped by answers that a run has bought, and none joins its queries.
     output = f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}"
     settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output})
-    prompts = list(
-        product(
-            [(option, {"preprocess": option}) for option in factors.preprocess] or [("", {})],
-            [(Path(path).stem, {"template": as_text(path, read_bytes(path))}) for path in factors.templates]
-            or [("", {})],
-            [(f"{shots}-shot", {"shots": shots}) for shots in factors.shots] or [("", {})],
-        )
-    )
     models = [(Path(model).stem if is_yaml(model) else model, _with_model(settings, model)) for model in factors.models]
     partitions: Partitions = {}
     runs = []
     for model, its_settings in models or [("", settings)]:
         tasks = []
-        for domain, choices in product(load_domains(settings), prompts):
-            label = " ".join(filter(None, [model, *(name for name, _ in choices)]))
-            variant = _variant(domain, label, {key: value for _, change in choices for key, value in change.items()})
-            if variant.name in partitions.setdefault(domain.name, {}).values():
-                raise UsageError(f"Two variants are both called {variant.name}. Rename one.")
-            partitions[domain.name][label] = variant.name
-            tasks.append(Summarise(variant))
+        for domain in load_domains(settings):
+            for choices in product(*_choices(domain, factors)):
+                label = " ".join(filter(None, [model, *(name for name, _ in choices)]))
+                changes = {key: value for _, change in choices for key, value in change.items()}
+                tasks.append(task := _variant(domain, label, changes, its_settings))
+                if task.name in partitions.setdefault(domain.name, {}).values():
+                    raise UsageError(f"Two variants are both called {task.name}. Rename one.")
+                partitions[domain.name][label] = task.name
         runs.append((its_settings, tasks))
     if any(len(variants) < 2 for variants in partitions.values()):
-        raise UsageError(
-            "A comparison needs two variants. Give more to --preprocess, --templates, --shots or --models."
-        )
+        raise UsageError("A comparison needs two variants. `toqb compare --help` lists what can vary.")
     spend = Spend()
     for its_settings, tasks in runs:
         summary = run(its_settings, watcher, tasks)
@@ -76,11 +72,35 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
     return replace(summary, spend=spend), partitions
 
 
-def _variant(domain: Domain, label: str, changes: dict[str, str]) -> Domain:
-    prompt = validate(Prompt, domain.prompt.model_dump() | changes, f"The variant {label}")
-    return domain.model_copy(
+def _choices(domain: Domain, factors: Factors) -> list[list[tuple[str, dict[str, str]]]]:
+    """For each factor, the label and the change of each of its values."""
+    if factors == Factors():
+        layouts = {name: get_args(field.annotation) for name, field in type(domain.prompt).model_fields.items()}
+        factors = Factors(layouts.get("preprocess", ()), layouts.get("format", ()))
+    each = [
+        [(option, {"preprocess": option}) for option in factors.preprocess],
+        [(option, {"format": option}) for option in factors.formats],
+        [(Path(path).stem, {"template": as_text(path, read_bytes(path))}) for path in factors.templates],
+        [(f"{shots}-shot", {"shots": shots}) for shots in factors.shots],
+        [(method, {"method": method}) for method in factors.methods],
+    ]
+    return list(filter(None, each))
+
+
+def _variant(domain: Domain, label: str, changes: dict[str, str], settings: Settings) -> Task:
+    source = f"The variant {label}"
+    picks = settings.examples or settings.retrieval or "method" in changes
+    picking = {key: changes.pop(key) for key in ("method", "shots") if picks and key in changes}
+    retrieval = (
+        validate(Retrieval, (settings.retrieval or Retrieval()).model_dump() | picking, source) if picks else None
+    )
+    prompt = validate(type(domain.prompt), domain.prompt.model_dump() | changes, source)
+    variant = domain.model_copy(
         update={"name": f"{domain.name}-{re.sub(r'[^A-Za-z0-9_-]+', '-', label)}", "prompt": prompt}
     )
+    # The embedded model's own prompt would ignore such changes.
+    task = task_for(variant, guided=settings.embedded and not changes)
+    return equipped(task, settings.model_copy(update={"retrieval": retrieval}), domain.name)
 
 
 def _with_model(settings: Settings, model: str) -> Settings:

@@ -40,17 +40,9 @@ def ensure_model() -> Path:
 
 
 def download() -> Path:
-    from huggingface_hub import hf_hub_download
+    from toqb_ray.llm.hub import model_files
 
-    try:
-        paths = [
-            hf_hub_download(EMBEDDED_MODEL, name) for name in ("config.json", "tokenizer.json", "model.safetensors")
-        ]
-    except Exception as error:  # the hub's client lets its transport's errors through
-        raise UsageError(
-            f"Cannot download {EMBEDDED_MODEL} (269 MB): {error} Check the network, or give --model."
-        ) from None
-    return Path(paths[0]).parent
+    return model_files(EMBEDDED_MODEL, ["config.json", "tokenizer.json", "model.safetensors"], "269 MB")
 
 
 def read_weights(source: Path) -> dict[str, Any]:

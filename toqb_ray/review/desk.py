@@ -13,10 +13,10 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import digest
 from toqb_ray.store.manifest import review_files
 from toqb_ray.store.reviews import Decision, read_decisions, save_decision
-from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.tasks.task import Skip
 from toqb_ray.verify.verdict import FaultKind
-from toqb_ray.verify.verifier import Verifier
 
 KINDS = [kind for kind in get_args(FaultKind) if kind != "unjudged"]
 
@@ -67,13 +67,16 @@ class Desk:
             raise UsageError(f"{fault!r} is no kind of fault.")
         if not (query or fault):
             raise UsageError("An empty query cannot be accepted.")
-        rules = Domain.model_validate(self.dataset.manifest.domains[case.domain].definition)
-        checklist = Verifier(rules).prepare(Dialogue(case.item["dialogue_id"], stored_turns(case.item)))
-        verdict = checklist.check(query)
+        domain = parse_domain(self.dataset.manifest.domains[case.domain].definition, "The manifest")
+        brief = task_for(domain).prepare(Dialogue(case.item["dialogue_id"], stored_turns(case.item)))
+        if isinstance(brief, Skip):
+            raise UsageError(f"Today's checks find {brief.reason}. Run again before reviewing.")
+        verdict = brief.check(query, False)
         stated = msgspec.to_builtins(list(verdict.slots))
-        checks = [*(checklist.verified_by if verdict.ok else ()), "review"]
+        checks = [*(brief.verified_by if verdict.ok else ()), "review"]
         audited = case.options[0].query if _sampled(case) else None
-        decision = Decision(case.id, case.item["digest"], time.time(), query, fault, stated, checks, audited)
+        labels = verdict.intent or None, verdict.unchecked
+        decision = Decision(case.id, case.item["digest"], time.time(), query, fault, stated, checks, audited, *labels)
         save_decision(self.dataset.store, case.domain, decision)
         self._decisions[case.domain, case.id] = decision
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from toqb_ray.errors import UsageError, nearest
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import Manifest, require_manifest
 from toqb_ray.store.objects import Store
@@ -28,6 +29,19 @@ class Dataset:
     def table(self, domain: str, table: str, columns: list[str] | None = None) -> pl.DataFrame:
         empty = pl.DataFrame(schema=SCHEMAS[table]).select(columns or pl.all())
         return pl.concat([empty, *self.parts(domain, table, columns)])
+
+    def queries_with_sources(self, domain: str) -> Iterator[dict[str, Any]]:
+        """Each query's row, with its item's position, turns and annotations."""
+        queries = self.table(domain, "queries")
+        for part in self.parts(domain, "items", ["id", "position", "turns", "annotations"]):
+            yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
+
+    def whole(self, table: str) -> pl.DataFrame:
+        """Every domain's rows."""
+        if table not in SCHEMAS:
+            raise UsageError(f"There is no table {table!r}. {nearest(table, SCHEMAS)}")
+        frames = (self.table(name, table).with_columns(domain=pl.lit(name)) for name in self.manifest.domains)
+        return pl.concat([pl.DataFrame(schema={**SCHEMAS[table], "domain": pl.String}), *frames])
 
     def rows(self, domain: str, table: str, ids: list[str]) -> list[dict[str, Any]]:
         """Read a part at a time, so that a few rows of a large table take little memory."""

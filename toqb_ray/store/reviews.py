@@ -5,7 +5,7 @@ over each run's rows, so they outlive reruns. One lapses when its dialogue chang
 text that was rejected.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,7 +14,7 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.errors import DamagedFile
+from toqb_ray.errors import DamagedFile, UsageError
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import new_id
 from toqb_ray.store.lock import Lock
@@ -35,6 +35,8 @@ class Decision(Struct, frozen=True):
     verified_by: list[str]
     audited: str | None
     """For a row of the random sample, the query that the run had published."""
+    intent: str | None = None
+    unchecked: tuple[str, ...] = ()
 
     @property
     def wrong(self) -> bool:
@@ -96,6 +98,16 @@ def up_to_date(dataset: Dataset) -> Dataset:
     return Dataset(store, manifest)
 
 
+def latest(output: str, note: Callable[[str], None]) -> Dataset:
+    """For a reader, who need not wait for a live run, nor be able to write."""
+    dataset = Dataset.at(output)
+    try:
+        return up_to_date(dataset)
+    except UsageError as error:
+        note(f"The latest review decisions are not in the tables yet. {error}")
+        return dataset
+
+
 def audited(dataset: Dataset, domain: str) -> tuple[int, int]:
     """How many of the random sample were wrong, and how many were read, not counting an earlier run's text."""
     sample = {
@@ -122,6 +134,7 @@ def _ruling(decision: Decision, row: dict[str, Any]) -> dict[str, Any]:
         }
     else:
         ruling = {"query": decision.query, "slots": decision.slots, "verified_by": decision.verified_by}
+        ruling |= {"intent": decision.intent, "unchecked": list(decision.unchecked)}
         if row["query"] != decision.query or "score" not in row:
             ruling |= {"score": None, "slots_in_prompt": None}
     return {} if all(row.get(column) == value for column, value in ruling.items()) else ruling

@@ -35,6 +35,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "verified_by": pl.List(pl.String),
         "model": pl.String,
         "slots_in_prompt": pl.Boolean,
+        "intent": pl.String,
+        "unchecked": pl.List(pl.String),
     },
     "rejected": {
         **_ITEM,
@@ -53,6 +55,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "score": pl.Float64,
         "attempt": pl.Int32,
         "logprob": pl.Float64,
+        "measures": pl.List(pl.Struct({"name": pl.String, "value": pl.Float64})),
     },
     "items": {
         **_ITEM,

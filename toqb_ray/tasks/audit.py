@@ -1,51 +1,121 @@
-"""Judging queries that came from anywhere against their source dialogues."""
+"""Judging queries that came from anywhere against their sources."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
-from toqb_ray.corpora.dialogue import Dialogue, Record
+from msgspec import Struct
+
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, bare
+from toqb_ray.corpora.files import read_parts
 from toqb_ray.corpora.rows import Row
-from toqb_ray.tasks.summarise import Summarise, item_id
+from toqb_ray.errors import UsageError
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.domain_files import fetched_input
+from toqb_ray.tasks.domain_task import DomainTask, item_id
+from toqb_ray.tasks.task import Brief, Skip
 from toqb_ray.verify.verdict import Fault, Verdict
-from toqb_ray.verify.verifier import Checklist
 
 COLUMNS = [("dialogue_id", "conversation_id", "id"), ("query",)]
+
+
+class Ruling(Struct, frozen=True, omit_defaults=True):
+    dialogue_id: str
+    query: str | None
+    ok: bool
+    faults: tuple[Fault, ...]
+    id: str = ""
+    """The item's, where a dialogue has several."""
+    unchecked: tuple[str, ...] = ()
+    measures: dict[str, float] = {}
+
+
+def rulings(
+    task: DomainTask[Domain], paths: Sequence[str], rows: Sequence[Row] | None, note: Callable[[str], None]
+) -> Iterator[Ruling]:
+    """On the rows, or with none, on the input's own reference texts."""
+    parts = records_in(task, paths, note)
+    if rows is None:
+        judged = audit_references(task, parts)
+    else:
+        judged = zip(rows, audit(task, chain.from_iterable(parts), rows), strict=True)
+    row = None
+    for row, verdict in judged:
+        name, item = named_dialogue(row), str(row.get("id") or "")
+        query, item = row.get("query"), item if bare(name) in bare(item) and item != name else ""
+        yield Ruling(name, query, verdict.ok, verdict.faults, item, verdict.unchecked, verdict.measures)
+    if rows is None and row is None:
+        raise UsageError(f"The input has no reference texts for {task.name}. Give --queries.")
+
+
+def records_in(task: DomainTask[Domain], paths: Sequence[str], note: Callable[[str], None]) -> Iterator[list[Record]]:
+    """A part at a time. With no paths, the domain's own records or its fetched corpus."""
+    if not paths and (own := task.own_records(None)) is not None:
+        yield list(own)
+        return
+    for part in read_parts(paths or fetched_input([task.domain]), task.layout):
+        if part.notice:
+            note(part.notice)
+        yield list(part.read())
 
 
 def named_dialogue(row: Row) -> str:
     return next((str(row[column]).strip() for column in COLUMNS[0] if row.get(column) is not None), "")
 
 
-def audit(task: Summarise, records: Iterable[Record], rows: Sequence[Row]) -> Iterator[Verdict]:
-    """A verdict for each row, in order. A row whose dialogue cannot be told has the fault `unjudged`."""
-    wanted = {_bare(named_dialogue(row)) for row in rows}
-    sources: dict[str, list[Record]] = defaultdict(list)
+def audit(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence[Row]) -> Iterator[Verdict]:
+    """A verdict for each row, in order. A row whose source cannot be told has the fault `unjudged`."""
+    names = [(bare(str(row.get("id") or "").strip()), bare(named_dialogue(row))) for row in rows]
+    wanted = {name for pair in names for name in pair if name}
+    by_item: dict[str, list[Record]] = defaultdict(list)
+    by_dialogue: dict[str, list[Record]] = defaultdict(list)
     for record in records:
-        for name in wanted & {_bare(record.id), _bare(item_id(record))}:
-            sources[name].append(record)
-    checklists: dict[tuple[str, str], Checklist | str] = {}
-    for row in rows:
-        name, split, query = named_dialogue(row), str(row.get("split") or ""), row.get("query")
-        if (name, split) not in checklists:
-            source = _source(task, name, [one for one in sources[_bare(name)] if not split or one.split in (split, "")])
-            checklists[name, split] = task.verifier.prepare(source) if isinstance(source, Dialogue) else source
-        checklist = checklists[name, split] if isinstance(query, str) else "The row has no query."
-        if isinstance(checklist, str):
-            yield Verdict(str(query or ""), (Fault("unjudged", checklist),))
-        else:
-            yield checklist.check(str(query))
+        for item, source in [(item_id(record), record)] if isinstance(record, Malformed) else task.sources(record):
+            for name in wanted & {bare(item), bare(item).removeprefix(f"{source.split}/")}:
+                by_item[name].append(source)
+            if bare(source.id) in wanted:
+                by_dialogue[bare(source.id)].append(source)
+    briefs: dict[tuple[str, str, str], Brief | Verdict] = {}
+    for row, (item, dialogue) in zip(rows, names, strict=True):
+        split, query = str(row.get("split") or ""), row.get("query")
+        # An `id` beside a `dialogue_id` may be the file's own numbering, so it only narrows that dialogue's items.
+        named = by_dialogue[dialogue] or by_item[dialogue]
+        narrowed = [one for one in by_item[item] if one in named] if len(named) > 1 else []
+        if (key := (item if narrowed else "", dialogue, split)) not in briefs:
+            sources = [one for one in narrowed or named if not split or one.split in (split, "")]
+            briefs[key] = _brief(task, named_dialogue(row), sources)
+        brief = briefs[key] if isinstance(query, str) else _unjudged("The row has no query.")
+        yield brief if isinstance(brief, Verdict) else brief.check(str(query), False)
 
 
-def _source(task: Summarise, name: str, records: list[Record]) -> Dialogue | str:
+def audit_references(task: DomainTask[Domain], parts: Iterable[Sequence[Record]]) -> Iterator[tuple[Row, Verdict]]:
+    """Each of the input's own reference texts as a row, with its verdict."""
+    for item, source in (pair for records in parts for pair in task.selected(records)):
+        if isinstance(source, Malformed):
+            yield {"dialogue_id": source.id, "query": None}, _unjudged(f"It is a {source.reason}.")
+        elif source.references:
+            brief = _prepared(task, source)
+            for text in source.references:
+                row = {"dialogue_id": source.id, "query": text} | ({"id": item} if item != item_id(source) else {})
+                yield row, brief if isinstance(brief, Verdict) else brief.check(text, False)
+
+
+def _brief(task: DomainTask[Domain], name: str, records: list[Record]) -> Brief | Verdict:
     records = [record for record in records if task.domain.select.takes(record.services)] or records
-    dialogues = {tuple(turn.text for turn in one.turns): one for one in reversed(records) if isinstance(one, Dialogue)}
-    if len(dialogues) == 1:
-        return next(iter(dialogues.values()))
-    if dialogues:
-        return f"{len(dialogues)} dialogues have the id {name}. Add a `split` column, or narrow --input."
-    return f"The dialogue {name} is a malformed record." if records else f"The input has no dialogue {name!r}."
+    sources = {tuple(turn.text for turn in one.turns): one for one in reversed(records) if isinstance(one, Dialogue)}
+    if len(sources) == 1:
+        return _prepared(task, *sources.values())
+    if sources:
+        return _unjudged(f"{len(sources)} items have the id {name}. Add a `split` or `id` column, or narrow --input.")
+    return _unjudged(
+        f"The dialogue {name} is a malformed record." if records else f"The input has no dialogue {name!r}."
+    )
 
 
-def _bare(name: str) -> str:
-    """MultiWOZ's ids are file names, and are as often quoted without the ending."""
-    return name.removesuffix(".json")
+def _prepared(task: DomainTask[Domain], source: Dialogue) -> Brief | Verdict:
+    brief = task.prepare(source)
+    return Verdict("", (Fault("invented", f"The source has {brief.reason}."),)) if isinstance(brief, Skip) else brief
+
+
+def _unjudged(reason: str) -> Verdict:
+    return Verdict("", (Fault("unjudged", reason),))

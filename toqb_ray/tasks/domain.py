@@ -1,17 +1,18 @@
-"""The domain file: which dialogues to take, how to prompt for them, and the rules that check the answers."""
+"""What every domain file may say: what to take, how to prompt for it, and the rules that check the answers."""
 
 import re
+from abc import abstractmethod
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
 from toqb_ray.config import Section
-from toqb_ray.corpora.dialogue import Speaker, Turn
+from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.corpora.layout import Layout
-from toqb_ray.tasks.preprocess import Preprocess
-from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.verify.rules import Rules
+
+Side = Literal["user", "system"]
 
 
 class Selection(Section):
@@ -32,23 +33,31 @@ class Selection(Section):
 
 
 class Prompt(Section):
-    preprocess: Preprocess = "user_unlabelled"
-    template: str = PAPER_TEMPLATE
     shots: NonNegativeInt | None = None
-    """How many of the domain's examples go before each dialogue. All of them, if not given."""
+    """How many of the domain's examples go before each item."""
     temperature: NonNegativeFloat | None = None
-
-    @field_validator("template")
-    @classmethod
-    def _compiles(cls, template: str) -> str:
-        compile_template(template)
-        return template
 
 
 class Example(Section):
-    dialogue: tuple[Annotated[dict[Speaker, str], Field(min_length=1, max_length=1)], ...] = Field(min_length=1)
-    slots: dict[str, str | tuple[str, ...]] = {}
     query: str
+
+    @property
+    @abstractmethod
+    def turns(self) -> tuple[Turn, ...]: ...
+
+    @property
+    @abstractmethod
+    def details(self) -> list[tuple[str, str]]:
+        """Each slot's name and value."""
+
+    @property
+    def intent(self) -> str:
+        return ""
+
+
+class DialogueExample(Example):
+    dialogue: tuple[Annotated[dict[Side, str], Field(min_length=1, max_length=1)], ...] = Field(min_length=1)
+    slots: dict[str, str | tuple[str, ...]] = {}
 
     @property
     def turns(self) -> tuple[Turn, ...]:
@@ -62,6 +71,8 @@ class Example(Section):
 
 class Domain(Rules):
     name: str
+    task: str
+    """What its queries are made from."""
     description: str = ""
     label: str | None = None
     """What the ToQB formats call this domain. Its name, if not given."""

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from toqb_ray.config import merged, read_yaml, validate
+from toqb_ray.config import merged, read_yaml
 from toqb_ray.corpora.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.shipped import shipped
 from toqb_ray.store.locations import expand
 from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.kinds import parse_domain
 
 _NOT_INHERITED = ("name", "description", "label")
 
@@ -49,7 +50,7 @@ def load_domain(source: str | Path) -> Domain:
     first, *others = [source] if isinstance(source, Path) else find_domains([source])
     if others:
         raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
-    return validate(Domain, {"name": first.stem, **_content(first, ())}, str(first))
+    return parse_domain({"name": first.stem, **_content(first, ())}, str(first))
 
 
 def fetched_input(domains: Iterable[Domain]) -> list[str]:

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
+from pydantic import field_validator
 
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.llm.request import Message
-from toqb_ray.tasks.domain import Example, Prompt
-from toqb_ray.tasks.preprocess import as_text
+from toqb_ray.retrieval.shots import Details, Shot
+from toqb_ray.tasks.domain import Prompt
+from toqb_ray.tasks.preprocess import Preprocess, as_text
 from toqb_ray.tasks.task import FINAL_STAGE, Wording
-from toqb_ray.tasks.template import compile_template
+from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.verify.verdict import Fault
 from toqb_ray.verify.wording import without_pleasantries
 
@@ -17,18 +19,27 @@ _MOST_FAULTS = 6
 _GUIDED_SHOTS = 3
 _GUIDED_INSTRUCTION = "Rewrite what the customer said as one short request that states every detail."
 
-Details = Sequence[tuple[str, str]]
+
+class DialoguePrompt(Prompt):
+    preprocess: Preprocess = "user_unlabelled"
+    template: str = PAPER_TEMPLATE
+
+    @field_validator("template")
+    @classmethod
+    def _compiles(cls, template: str) -> str:
+        compile_template(template)
+        return template
 
 
 def paper_wording(
-    prompt: Prompt, examples: Sequence[Example], turns: Sequence[Turn], stage: int, faults: Sequence[Fault]
+    prompt: DialoguePrompt, shots: Sequence[Shot], turns: Sequence[Turn], stage: int, faults: Sequence[Fault]
 ) -> Wording:
     """What all items share comes first and what a retry adds comes last, so that prefix caches hit."""
     render = compile_template(prompt.template)
-    shots = _shots((render(as_text(example.turns, prompt.preprocess)), example.query) for example in examples)
+    shown = as_turns((render(as_text(shot.turns, prompt.preprocess)), shot.answer) for shot in shots)
     text = render(as_text(turns, "user_and_system" if stage >= FINAL_STAGE else prompt.preprocess))
     advice = fault_advice(faults) if stage else ""
-    return Wording((*shots, Message("user", text + advice)), slots_in_prompt=bool(advice))
+    return Wording((*shown, Message("user", text + advice)), slots_in_prompt=bool(advice))
 
 
 def fault_advice(faults: Sequence[Fault]) -> str:
@@ -38,17 +49,22 @@ def fault_advice(faults: Sequence[Fault]) -> str:
     return f"\n\nAn earlier answer was rejected. Write a new one, and nothing else, without these faults:{listed}"
 
 
-def guided_wording(examples: Sequence[Example], turns: Sequence[Turn], details: Details, stage: int) -> Wording:
-    """For a model too small to follow the paper's prompt: like examples, listed values, no small talk.
-
-    Such a model cannot act on named faults either, so each stage shows it the examples in another order.
-    """
+def like_shots(shots: Sequence[Shot], details: Details) -> list[Shot]:
+    """The few whose slot names are nearest to the item's, the nearest last."""
     names = {name for name, _ in details}
-    nearest = sorted(examples, key=lambda example: len(names ^ example.slots.keys()))[:_GUIDED_SHOTS]
-    turn = stage % len(nearest) if nearest else 0
-    shown = reversed([*nearest[turn:], *nearest[:turn]])
-    shots = _shots((_guided_text(example.turns, example.details), example.query) for example in shown)
-    messages = (Message("system", _GUIDED_INSTRUCTION), *shots, Message("user", _guided_text(turns, details)))
+    return sorted(shots, key=lambda shot: len(names ^ {name for name, _ in shot.details}))[:_GUIDED_SHOTS][::-1]
+
+
+def rotated(shots: Sequence[Shot], stage: int) -> list[Shot]:
+    """A small model cannot act on named faults, so each stage shows it the examples in another order."""
+    turn = -stage % len(shots) if shots else 0
+    return [*shots[turn:], *shots[:turn]]
+
+
+def guided_wording(shots: Sequence[Shot], turns: Sequence[Turn], details: Details, stage: int) -> Wording:
+    """For a model too small to follow the paper's prompt: like examples, listed values, no small talk."""
+    shown = as_turns((_guided_text(shot.turns, shot.details), shot.answer) for shot in rotated(shots, stage))
+    messages = (Message("system", _GUIDED_INSTRUCTION), *shown, Message("user", _guided_text(turns, details)))
     return Wording(messages, slots_in_prompt=bool(details))
 
 
@@ -58,5 +74,6 @@ def _guided_text(turns: Sequence[Turn], details: Details) -> str:
     return f"Customer: {said}\nDetails: {listed}" if listed else f"Customer: {said}"
 
 
-def _shots(pairs: Iterable[tuple[str, str]]) -> list[Message]:
+def as_turns(pairs: Iterable[tuple[str, str]]) -> list[Message]:
+    """Examples, as if the model had already answered them."""
     return [message for asked, query in pairs for message in (Message("user", asked), Message("assistant", query))]

@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
+from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.errors import nearest
-from toqb_ray.tasks.domain import Domain, Example
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.slot_survey import Evidence, survey
+from toqb_ray.tasks.task import Skip
 from toqb_ray.verify.profile import Profile
 from toqb_ray.verify.values import keys_of
 from toqb_ray.verify.verifier import Verifier
@@ -78,24 +80,14 @@ def rehearse(domain: Domain, dialogues: Sequence[Dialogue]) -> Rehearsal:
 
 def example_faults(domain: Domain) -> Iterator[str]:
     """An example that the rules would reject teaches the model to be rejected."""
-    verifier = Verifier(domain)
+    task = task_for(domain.model_copy(update={"examples": ()}))
     for number, example in enumerate(domain.examples):
-        for fault in verifier.prepare(_annotated(example, domain)).check(example.query).faults:
-            yield f"examples.{number}.query: {fault.kind}: {fault.detail}"
-
-
-def _annotated(example: Example, domain: Domain) -> Dialogue:
-    turns = example.turns
-    spoken = [number for number, turn in enumerate(turns) if turn.speaker == "user"] or [0]
-    marks: dict[int, list[Slot]] = defaultdict(list)
-    for name, value in example.details:
-        saying = [number for number in spoken if value.lower() in turns[number].text.lower()] or spoken[-1:]
-        # One value in two slots, such as a booking's time and a taxi's, is usually said twice.
-        where = next((at for at in saying if all(mark.values != (value,) for mark in marks[at])), saying[-1])
-        start = turns[where].text.lower().find(value.lower())
-        service = next((service for service in domain.services if name.startswith(service)), "")
-        marks[where].append(Slot(name, (value,), service, (start, start + len(value)) if start >= 0 else None))
-    return Dialogue("example", tuple(Turn(turn.speaker, turn.text, tuple(marks[at])) for at, turn in enumerate(turns)))
+        brief = task.prepare(task.source_of(example))
+        if isinstance(brief, Skip):
+            yield f"examples.{number}: {brief.reason}"
+        else:
+            faults = brief.check(example.query, False).faults
+            yield from (f"examples.{number}.query: {fault.kind}: {fault.detail}" for fault in faults)
 
 
 def _unverifiable(domain: Domain, slots: dict[str, Evidence]) -> Iterator[tuple[str, str]]:

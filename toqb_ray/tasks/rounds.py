@@ -173,7 +173,9 @@ class Rounds:
         Returns what to ask it, and whether more rounds would be pointless.
         """
         while (best := self.ranked()[0]).verdict.ok:
-            messages = judge_messages(self.brief.turns, best.verdict.query)
+            if not best.verdict.query:
+                return None, True
+            messages = judge_messages(self.brief, best.verdict.query)
             case = digest(model, messages)
             replies = self._rulings.get(case, [])
             faults = next((ruling for ruling in map(read_ruling, replies) if ruling is not None), None)

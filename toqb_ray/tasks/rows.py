@@ -14,6 +14,8 @@ from toqb_ray.tasks.task import Item, Skip
 
 Status = Literal["verified", "unverified", "skipped", "failed"]
 
+_NOTHING_FOUND = "nothing to ask for: the model found nothing, and the checks agree"
+
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -42,10 +44,14 @@ class Rows:
         best = ranked[0] if ranked else None
         row = {"query": best and best.verdict.query, "attempts": rounds.attempts, "model": self._model}
         status: Status = "failed" if failure else "unverified"
-        if best and best.verdict.ok and not failure:
-            status = "verified"
-            proof = {"slots": best.verdict.slots, "score": best.score, "verified_by": rounds.verified_by}
-            self._add("queries", [row | proof | {"slots_in_prompt": best.slots_in_prompt}])
+        if best and best.verdict.ok and not best.verdict.query and not failure:
+            status = "skipped"
+            self._add("rejected", [row | {"status": status, "reason": _NOTHING_FOUND, "faults": ()}])
+        elif best and best.verdict.ok and not failure:
+            status, verdict = "verified", best.verdict
+            labels = {"intent": verdict.intent or None, "slots": verdict.slots, "unchecked": verdict.unchecked}
+            proof = {"score": best.score, "verified_by": rounds.verified_by, "slots_in_prompt": best.slots_in_prompt}
+            self._add("queries", [row | labels | proof])
         else:
             faults = best.verdict.faults if best else ()
             reason = failure or f"{faults[0].kind}: {faults[0].detail}"
@@ -98,4 +104,5 @@ def _candidate_row(rank: int, candidate: Candidate) -> dict[str, Any]:
         "score": candidate.score,
         "attempt": candidate.round + 1,
         "logprob": candidate.choice.logprob,
+        "measures": [{"name": name, "value": value} for name, value in candidate.verdict.measures.items()],
     }

@@ -8,7 +8,7 @@ from msgspec import Struct
 from toqb_ray.corpora.dialogue import Record, Turn
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import Message
-from toqb_ray.verify.verdict import Fault, Verdict
+from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
 
 FINAL_STAGE = 2
 """A prompt is plain at stage 0, names the last faults at stage 1, and gives all the help it has from here on."""
@@ -38,6 +38,14 @@ class Brief(Protocol):
         """The source, as a reviewer should see it."""
 
     @property
+    def slots(self) -> Sequence[StatedSlot]:
+        """What a good answer must and may state."""
+
+    @property
+    def criteria(self) -> str:
+        """What a judge is told that a good answer is."""
+
+    @property
     def verified_by(self) -> tuple[str, ...]: ...
 
     @property
@@ -46,7 +54,8 @@ class Brief(Protocol):
 
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording: ...
 
-    def check(self, text: str, cut_off: bool) -> Verdict: ...
+    def check(self, text: str, cut_off: bool) -> Verdict:
+        """A verdict that passes with an empty query says that the item turned out to hold nothing."""
 
 
 class Skip(Struct, frozen=True):
@@ -65,7 +74,11 @@ class Task(Protocol):
 
     @property
     def definition(self) -> dict[str, Any]:
-        """All that decides its prompts and verdicts, for the manifest."""
+        """For the manifest."""
+
+    @property
+    def version(self) -> str:
+        """Digests all that decides its prompts and verdicts."""
 
     @property
     def sampling(self) -> dict[str, Any]: ...
@@ -80,5 +93,8 @@ class Task(Protocol):
 
     def items(self, records: Sequence[Record]) -> Iterator[Item]:
         """The items in the records of one file, or of a part of one."""
+
+    def own_items(self, limit: int | None) -> Iterator[Item] | None:
+        """The items of a task that reads no input, made as they are taken."""
 
     def brief(self, item: Item) -> Brief | Skip: ...

@@ -1,6 +1,6 @@
 """What a faithful query for one dialogue must, may and must not say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.verify.cleanse import settled_wishes
@@ -97,6 +97,10 @@ class Checklist:
         else:
             coverage = sum(not slot.required for slot in stated) / self._optional if self._optional else 1.0
         return Verdict(query, tuple(dict.fromkeys(faults))[:_MOST_FAULTS], tuple(stated), coverage)
+
+    def beware_of(self, examples: Sequence[str]) -> None:
+        """The queries shown in this dialogue's prompt, where each dialogue has its own."""
+        self._grounds.examples = self._profile.read("\n".join(examples))
 
     def _unwanted_wishes(self, query: Reading) -> Iterator[Fault]:
         for at, term in enumerate(query.terms):

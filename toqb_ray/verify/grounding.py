@@ -53,7 +53,7 @@ class Grounds:
         profile = evidence.profile
         self._evidence = evidence
         self._profile = profile
-        self._examples = examples
+        self.examples = examples
         self._terms = set(evidence.speech.terms)
         if not MONTHS.isdisjoint(self._terms):
             self._terms.update(date.key[0] for date in evidence.said.dates)
@@ -152,7 +152,7 @@ class Grounds:
         term, word = query.terms[at], query.words[at]
         if term == "asap":
             return not query.affirms(at)
-        if term in self._profile.results or term in self._examples.terms:
+        if term in self._profile.results or term in self.examples.terms:
             return False
         # Turning down what the assistant offered adds nothing.
         if not query.affirms(at) and term in self._system_terms:
@@ -195,7 +195,7 @@ class Grounds:
     @cached_property
     def _others(self) -> tuple[Reading, Reading]:
         speech = Speech(self._evidence.turns, "system", self._profile)
-        return Reading(speech.terms, speech.words, self._profile.units), self._examples
+        return Reading(speech.terms, speech.words, self._profile.units), self.examples
 
     @cached_property
     def _system_terms(self) -> set[str]:

@@ -5,7 +5,18 @@ from typing import Literal
 from msgspec import Struct
 
 FaultKind = Literal[
-    "missing", "wrong_value", "swapped", "negation", "invented", "leaked", "not_a_request", "cut_off", "unjudged"
+    "missing",
+    "wrong_value",
+    "swapped",
+    "negation",
+    "invented",
+    "leaked",
+    "not_a_request",
+    "wrong_act",
+    "repeated",
+    "dangling",
+    "cut_off",
+    "unjudged",
 ]
 
 
@@ -29,6 +40,12 @@ class Verdict(Struct, frozen=True, gc=False):
     """The dialogue's slots that the query states."""
     coverage: float = 1.0
     """The share of the dialogue's optional detail that the query carries."""
+    intent: str = ""
+    """The source's, if it gives one."""
+    unchecked: tuple[str, ...] = ()
+    """The source's slots of which the rules cannot tell whether the query states them."""
+    measures: dict[str, float] = {}
+    """The task's own scores for the query. Reports give their means."""
 
     @property
     def ok(self) -> bool:

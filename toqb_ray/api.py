@@ -1,0 +1,55 @@
+"""The Python interface. Each function imports what it needs, so that `import toqb_ray` costs nothing."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from toqb_ray.engine.progress import Summary
+    from toqb_ray.tasks.audit import Ruling
+
+Path = str | PathLike[str]
+
+_log = logging.getLogger("toqb_ray")
+
+
+def run(run_file: Path | None = None, /, **settings: Any) -> "Summary":
+    """Generate and verify queries, as `toqb run` does. `settings` are a run file's keys, and override the file's.
+
+    It uses the Ray session that is running, if there is one. Raises UsageError for a mistake found before spending.
+    """
+    from toqb_ray.engine.progress import Logged
+    from toqb_ray.engine.run import run
+    from toqb_ray.settings import load_settings
+
+    return run(load_settings(fspath(run_file) if run_file else None, settings), Logged(_log))
+
+
+def verify(
+    domain: Path,
+    input: Path | Iterable[Path] | None = None,
+    queries: Path | Iterable[Mapping[str, Any]] | None = None,
+    *,
+    note: Callable[[str], None] = _log.warning,
+) -> "Iterator[Ruling]":
+    """A ruling on each of `queries`: a file, or rows with `dialogue_id` and `query`. With none, on the references."""
+    from toqb_ray.corpora.rows import read_rows
+    from toqb_ray.tasks.audit import COLUMNS, rulings
+    from toqb_ray.tasks.domain_files import load_domain
+    from toqb_ray.tasks.kinds import task_for
+
+    task = task_for(load_domain(fspath(domain)))
+    paths = [fspath(one) for one in ([input] if isinstance(input, str | PathLike) else input or ())]
+    if isinstance(queries, str | PathLike):
+        queries = read_rows(fspath(queries), COLUMNS)
+    return rulings(task, paths, None if queries is None else list(map(dict, queries)), note)
+
+
+def load(output: Path, table: Literal["queries", "rejected", "candidates", "items"] = "queries") -> "pl.DataFrame":
+    """One of an output's tables, with a `domain` column and with reviewers' decisions taken in."""
+    from toqb_ray.store.reviews import latest
+
+    return latest(fspath(output), _log.warning).whole(table)

@@ -1,0 +1,1 @@
+"""Picking each item's few-shot examples from a pool."""

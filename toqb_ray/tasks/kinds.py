@@ -1,0 +1,31 @@
+"""The tasks that `task:` in a domain file can name. A new one needs a line here, and nothing of the engine."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from toqb_ray.config import validate
+from toqb_ray.errors import UsageError, nearest
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.meanings.domain import MeaningDomain
+from toqb_ray.tasks.meanings.task import Realise
+from toqb_ray.tasks.summarise import DialogueDomain, Summarise
+from toqb_ray.tasks.utterances.domain import UtteranceDomain
+from toqb_ray.tasks.utterances.task import Describe
+
+KINDS: dict[str, tuple[type[Domain], type[DomainTask[Any]]]] = {
+    "dialogues": (DialogueDomain, Summarise),
+    "meanings": (MeaningDomain, Realise),
+    "utterances": (UtteranceDomain, Describe),
+}
+
+
+def parse_domain(content: Mapping[str, Any], source: str) -> Domain:
+    kind = str(content.get("task", "dialogues"))
+    if kind not in KINDS:
+        raise UsageError(f"{source}:\n  task: there is no task {kind!r}. {nearest(kind, KINDS)}")
+    return validate(KINDS[kind][0], content, source)
+
+
+def task_for(domain: Domain, guided: bool = False) -> DomainTask[Domain]:
+    return KINDS[domain.task][1](domain, guided)

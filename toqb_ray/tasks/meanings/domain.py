@@ -1,0 +1,7 @@
+from typing import Literal
+
+from toqb_ray.tasks.domain import Domain
+
+
+class MeaningDomain(Domain):
+    task: Literal["meanings"] = "meanings"

@@ -1,0 +1,115 @@
+"""Reading a pool of examples from what `--examples` names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from toqb_ray.config import validate
+from toqb_ray.corpora.content import suffix_of
+from toqb_ray.corpora.dialogue import Dialogue, bare
+from toqb_ray.corpora.files import find_files, read_parts
+from toqb_ray.corpora.rows import NoSuchColumns, Row, read_rows
+from toqb_ray.errors import UsageError
+from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.shots import Shot
+from toqb_ray.store.locations import expand
+from toqb_ray.store.manifest import NAME
+from toqb_ray.tasks.audit import named_dialogue
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.domain_files import built_in_domains, is_yaml, load_domain
+from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.tasks.task import Skip
+
+AnyTask = DomainTask[Domain]
+
+_HELD_OUT = "test"
+_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
+
+
+def with_pool(
+    task: AnyTask, paths: Sequence[str], design: Retrieval | None, corpus: Callable[[], Sequence[str]], domain: str = ""
+) -> AnyTask:
+    """With no paths, a chosen design picks among the domain's own examples."""
+    if not paths and not design:
+        return task
+    from toqb_ray.retrieval.pool import Pool  # numpy is slow to import
+
+    design = design or Retrieval()
+    shots = [shot for shot in read_pool(task, paths, corpus) if shot.answer] if paths else task.own_shots
+    if not shots and design.method != "none":
+        raise UsageError(
+            f"{', '.join(paths) or 'The domain file'} has no example for {task.name}. One needs a source, and a query "
+            f"or reference that passes the checks, outside the {_HELD_OUT} split. See --examples."
+        )
+    return replace(task, pool=Pool(shots, design, domain or task.name))
+
+
+def read_pool(task: AnyTask, paths: Sequence[str], corpus: Callable[[], Sequence[str]] = tuple) -> Iterator[Shot]:
+    """A corpus's source with no faithful reference has no answer. `corpus` is read if queries come with none."""
+    corpora, queries = [], []
+    for path in paths:
+        if path in built_in_domains() or is_yaml(path):
+            yield from _of_domain(task, load_domain(path), path)
+        elif expand(f"{path.rstrip('/')}/{NAME}"):
+            yield from _of_output(task, path)
+        elif (rows := _rows_with_queries(path)) is None:
+            corpora.append(path)
+        elif "dialogue_id" in rows[0] or "conversation_id" in rows[0]:
+            queries += rows
+        else:
+            content = task.definition | {"examples": rows}
+            yield from _of_domain(task, validate(type(task.domain), content, path), path)
+    if corpora or queries:
+        yield from _of_corpus(task, corpora or corpus(), queries)
+
+
+def _of_domain(task: AnyTask, domain: Domain, path: str) -> Sequence[Shot]:
+    if domain.task != task.domain.task:
+        raise UsageError(f"{path} has examples from {domain.task}, and {task.name} needs some from {task.domain.task}.")
+    return task_for(domain).own_shots
+
+
+def _of_output(task: AnyTask, path: str) -> Iterator[Shot]:
+    from toqb_ray.store.dataset import Dataset  # polars is slow to import
+    from toqb_ray.store.reviews import up_to_date
+
+    dataset = up_to_date(Dataset.at(path))
+    for name, partition in dataset.manifest.domains.items():
+        if partition.definition.get("task") == task.domain.task:
+            for row in dataset.queries_with_sources(name):
+                if row["split"] != _HELD_OUT:
+                    details = tuple((slot["name"], slot["value"]) for slot in row["slots"] if slot["required"])
+                    domains = (name, *sorted({mark["service"] for mark in row["annotations"]} - {""}))
+                    yield Shot(
+                        stored_turns(row), details, row["query"], row["dialogue_id"], domains, row["intent"] or ""
+                    )
+
+
+def _rows_with_queries(path: str) -> list[Row] | None:
+    first = find_files([path])[0]
+    try:
+        return read_rows(first.path, [("query",)]) or None if first.named and suffix_of(path) in _TABLES else None
+    except NoSuchColumns:
+        return None
+
+
+def _of_corpus(task: AnyTask, paths: Sequence[str], queries: Iterable[Row]) -> Iterator[Shot]:
+    given: dict[str, list[str]] = defaultdict(list)
+    for row in queries:
+        given[bare(named_dialogue(row))].append(str(row.get("query") or ""))
+    parts = (task.selected(list(part.read())) for part in read_parts(paths, task.layout))
+    for _, source in chain.from_iterable(parts):
+        if isinstance(source, Dialogue) and source.split != _HELD_OUT:
+            texts = [*source.references, *given.get(bare(source.id), ())]
+            domains = (task.name, *source.services)
+            shot = Shot(source.turns, (), "", source.id, domains)
+            # An example that the checks reject would teach the model to be rejected.
+            if texts and not isinstance(brief := task.prepare(source), Skip):
+                verdicts = (brief.check(text, False) for text in texts)
+                if best := next((verdict for verdict in verdicts if verdict.ok), None):
+                    details = tuple((slot.name, slot.value) for slot in brief.slots if slot.required)
+                    shot = Shot(source.turns, details, best.query, source.id, domains, best.intent)
+            yield shot
