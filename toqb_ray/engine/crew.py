@@ -1,6 +1,7 @@
 """The driver's loop: it keeps workers alive and fed until the board is clear, or there is cause to stop."""
 
 import math
+import os
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -27,7 +28,7 @@ from toqb_ray.store.manifest import Counts
 
 _TICK = 0.25
 _HEAD_START = 2.0
-"""Seconds for the first worker to start alone. Sharing the cores with the others' imports delays the first request."""
+"""Seconds before workers beyond the cores are started. Their imports would delay the first request."""
 _START_UP = 60.0
 _HUNG_AFTER = 90.0
 """A worker speaks four times a second. Only a store's slowest time-out keeps a healthy one quiet for long."""
@@ -152,7 +153,7 @@ class Crew:
             self._stop("Another run has taken over the output.", 0)
         elif now - self._moved_at > self._patience:
             self._stop(stall(self._patience, progress.trouble or ("" if progress.workers else "no CPU was free")), 0)
-        self._staff(size if progress.workers or now - self._began > _HEAD_START else 1)
+        self._staff(size if progress.workers or now - self._began > _HEAD_START else min(size, os.cpu_count() or 1))
 
     def _staff(self, size: int) -> None:
         while self._grace is None and len(self._calls) < size and (self._board.waiting or self._board.suspects):

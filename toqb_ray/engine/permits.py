@@ -16,7 +16,8 @@ from toqb_ray.llm.spend import Amount
 HEARTBEAT = 0.5
 """A limiter that has restarted learns what each worker holds within this time."""
 
-_SPACING = 0.02
+_SPACING, _SPACING_UNHINDERED = 0.02, 0.06
+"""Between claims. Each costs two processes a millisecond, which is wasted where the limiter grants all it is asked."""
 _LEAST_APPETITE, _MOST_APPETITE = 8, 512
 
 Limiter = Callable[[Claim], Awaitable[Lease]]
@@ -80,13 +81,14 @@ class Permits:
         while True:
             self._wake.clear()
             began = time.monotonic()
-            await self._claim()
-            await asyncio.sleep(began + _SPACING - time.monotonic())
+            unhindered = await self._claim()
+            await asyncio.sleep(began + (_SPACING_UNHINDERED if unhindered else _SPACING) - time.monotonic())
             with suppress(TimeoutError):
                 async with asyncio.timeout(HORIZON / 4 if self._waiting else HEARTBEAT):
                     await self._wake.wait()
 
-    async def _claim(self) -> None:
+    async def _claim(self) -> bool:
+        """Whether many permits were asked for, and all can be used at once."""
         asked = self._claimed = [] if self.suspended else list(islice(self._waiting, 2 * self.appetite))
         for _ in asked:
             self._waiting.popleft()
@@ -124,6 +126,7 @@ class Permits:
         if lease.stop or self.halted:
             self.halt(lease.stop)
         self._leased.set()
+        return sum(permit.delay <= 0 for permit in lease.permits) == len(asked) > _LEAST_APPETITE
 
     def _hand_over(self, permit: Permit, waiter: _Waiter) -> None:
         granted = waiter[1]

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Awaitable
 from functools import cached_property
+from typing import Any
 
 import aiohttp
 import httpx2
 import openai
+from openai._models import FinalRequestOptions
 
 from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
@@ -21,10 +23,23 @@ class _Sdk(openai.AsyncOpenAI):
     """The SDK would send the environment's organisation, project and custom headers to any host."""
 
     own_headers: dict[str, str]
+    _first: httpx2.Request | None = None
 
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         return {"Content-Type": "application/json", "User-Agent": "toqb-ray", **self.own_headers}
+
+    def _build_request(self, options: FinalRequestOptions, **more: Any) -> httpx2.Request:
+        """Completions differ only in their bodies. Working out the rest each time takes a tenth of a worker's time."""
+        if not isinstance(options.content, bytes):
+            return super()._build_request(options, **more)
+        if self._first is None:
+            self._first = super()._build_request(options, **more)
+            del self._first.headers["Content-Length"]
+        first = self._first
+        return httpx2.Request(
+            "POST", first.url, headers=first.headers, content=options.content, extensions=first.extensions
+        )
 
 
 class Client:
@@ -33,6 +48,9 @@ class Client:
         self._timeout = timeout
         self._key = endpoint.key()
         self._options: openai.RequestOptions = {} if self._key else {"headers": {"Authorization": openai.omit}}
+        self._post = FinalRequestOptions.construct(
+            method="post", url=f"{endpoint.base_url}/chat/completions", **self._options
+        )
 
     @cached_property
     def _sdk(self) -> _Sdk:
@@ -48,14 +66,8 @@ class Client:
         return sdk
 
     async def complete(self, request: Request, dialect: Dialect) -> Reply:
-        response = await self._send(
-            self._sdk.post(
-                f"{self._endpoint.base_url}/chat/completions",
-                content=dialect.body(request),
-                cast_to=httpx2.Response,
-                options=self._options,
-            )
-        )
+        options = self._post.model_copy(update={"content": dialect.body(request)})
+        response = await self._send(self._sdk.request(httpx2.Response, options))
         return read_reply(request, response.headers, self._redacted(response.content))
 
     async def list_models(self) -> None:
