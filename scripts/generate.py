@@ -36,7 +36,8 @@ def _commands(parser: ArgumentParser, shown: set[tuple[str, str]]) -> Iterator[s
     words = [" ".join([*one.option_strings, *[str(one.metavar)] * bool(one.metavar)]) for one in actions]
     rows = [(word + "…" * (one.nargs in ("+", "*")), one.help or "") for word, one in zip(words, actions, strict=True)]
     like_run = len(shown.intersection(rows)) > 10
-    yield f"## {parser.prog}\n\n{parser.description}{' It takes the options of `toqb run`.' * like_run}\n"
+    shared = " It takes the options of `toqb run`" + (" for the model." if parser.prog == "toqb eval" else ".")
+    yield f"## {parser.prog}\n\n{parser.description}{shared * like_run}\n"
     if own := [row for row in rows if not (like_run and row in shown)]:
         yield "| Argument | Meaning |\n|---|---|"
         yield "".join(f"| `{word}` | {meaning} |\n".replace("N|auto", "N\\|auto") for word, meaning in own)

@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import scale, scenarios, stages
+from tests.bench import retrieval, scale, scenarios, stages
 
 BENCHMARKS = [
     scenarios.request_quota,
@@ -14,6 +14,7 @@ BENCHMARKS = [
     stages.million_queries,
 ]
 ON_REQUEST = [scale.million, scale.limiter_alone, scale.driver_alone]
+ON_REQUEST += [retrieval.picking, retrieval.examples_for_generating, retrieval.examples_for_understanding]
 
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS + ON_REQUEST}
 if unknown := set(sys.argv[1:]) - by_name.keys():

@@ -28,6 +28,13 @@ def error(status, message="", headers=None, **fields):
     return web.json_response({"error": {"message": message, **fields}}, status=status, headers=headers)
 
 
+def message(text, tools):
+    if not tools:
+        return {"role": "assistant", "content": text}
+    call = {"id": "call", "type": "function", "function": {"name": tools[0]["function"]["name"], "arguments": text}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
 def tokens(text):
     return math.ceil(len(text) / 4)
 
@@ -178,7 +185,7 @@ class Endpoint:
         now = time.monotonic()
         n = 1 if self.n == "ignores" else body.get("n", 1)
         cap = body.get("max_tokens") or body.get("max_completion_tokens") or 4096
-        prompt_tokens = sum(tokens(message["content"]) + 4 for message in body["messages"]) + 3
+        prompt_tokens = sum(tokens(one["content"]) + 4 for one in body["messages"]) + 3
         charged = prompt_tokens + n * cap
         self._requests.a_minute, self._tokens.a_minute = self.rpm, self.tpm
         wait = max(self._requests.wait_for(1, now), self._tokens.wait_for(charged, now))
@@ -201,7 +208,7 @@ class Endpoint:
         choices = [
             {
                 "index": index,
-                "message": {"role": "assistant", "content": text[:room] or None},
+                "message": message(text[:room] or None, body.get("tools")),
                 "finish_reason": "length" if len(text) > room else "stop",
             }
             for index, text in enumerate(texts)

@@ -22,9 +22,9 @@ def command(*arguments):
     return [sys.executable, "-m", "toqb_ray", *map(str, arguments)]
 
 
-def toqb(*arguments, env=None, **options):
+def toqb(*arguments, env=None, timeout=300, **options):
     env = os.environ | {"COLUMNS": "160"} | (env or {})
-    return subprocess.run(command(*arguments), capture_output=True, text=True, env=env, timeout=300, **options)
+    return subprocess.run(command(*arguments), capture_output=True, text=True, env=env, timeout=timeout, **options)
 
 
 def table(output, name):

@@ -1,6 +1,7 @@
 """How sure a share is."""
 
 import math
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -16,18 +17,45 @@ class Share(Struct, frozen=True):
 
     @classmethod
     def of(cls, hits: int, trials: int) -> "Share":
-        if not trials:
-            return cls(0, 0, 0, 1)
-        middle = (hits + _Z**2 / 2) / (trials + _Z**2)
-        reach = _Z * math.sqrt(hits * (trials - hits) / trials + _Z**2 / 4) / (trials + _Z**2)
-        return cls(hits, trials, round(max(0, middle - reach), 4), round(min(1, middle + reach), 4))
+        low, high = _wilson(hits / trials, trials) if trials else (0, 1)
+        return cls(hits, trials, round(low, 4), round(high, 4))
 
     @property
     def value(self) -> float:
         return self.hits / self.trials if self.trials else 0.0
 
     def __str__(self) -> str:
-        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})" if self.trials else "none"
+        return str(Estimate(self.value, self.low, self.high)) if self.trials else "none"
+
+
+class Estimate(Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, groups: Sequence[tuple[int, int]]) -> "Estimate":
+        """A share, from the hits and trials of groups whose trials tend to go the same way.
+
+        The interval is Wilson's, on the number of independent trials that would vary as much as the groups do.
+        """
+        groups = [group for group in groups if group[1]]
+        trials = sum(size for _, size in groups)
+        if not trials:
+            return cls(0, 0, 1)
+        share = sum(hits for hits, _ in groups) / trials
+        variance = sum((hits - share * size) ** 2 for hits, size in groups) / trials**2
+        worth = min(share * (1 - share) / variance, trials) if variance > 1e-18 else len(groups)
+        return cls(share, *_wilson(share, worth))
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+
+
+def _wilson(share: float, trials: float) -> tuple[float, float]:
+    middle = (share * trials + _Z**2 / 2) / (trials + _Z**2)
+    reach = _Z * math.sqrt(trials * share * (1 - share) + _Z**2 / 4) / (trials + _Z**2)
+    return max(0, min(share, middle - reach)), min(1, max(share, middle + reach))
 
 
 def paired_p(only_first: int, only_second: int) -> float:

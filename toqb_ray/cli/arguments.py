@@ -5,6 +5,7 @@ from typing import Any
 
 _PATH = "a file, a folder, a glob or s3://…"
 _OUTPUT = "the --output of a run"
+_ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
@@ -81,6 +82,20 @@ def build_parser() -> ArgumentParser:
     add("--word", metavar="WORD", help="only queries with one of these", **_SEVERAL)
     add("--drop-near-duplicates", action="store_true", help="keep the first of those that differ only in padding")
 
+    evaluate = _command(commands, "eval", "evaluate:evaluate", "Score an assistant on an output's queries.")
+    add = evaluate.add_argument
+    add("output", metavar="OUTPUT", help=_OUTPUT)
+    add("--predictions", metavar="FILE", help="rows with id or dialogue_id, and slots; or else a model is asked")
+    add("--dialogues", action="store_true", help="also score state tracking over the source dialogues, turn by turn")
+    add("--domain", metavar="NAME", help="only these domains", **_SEVERAL)
+    add("--split", metavar="NAME", help="only these splits", **_SEVERAL)
+    add("--limit", dest="first", type=count, metavar="N", help="only the first N queries of each domain")
+    add("--answer", choices=["json", "tool"], metavar="FORM", help="json, or a tool call (json)")
+    add("--settings", dest="run_file", metavar="RUN.yaml", help="a run file, for the model's price and retrieval")
+    add("--json", action="store_true", help="print one JSON object")
+    _example_options(evaluate)
+    _engine_options(evaluate)
+
     corpus = _command(commands, "corpus", "corpus:corpus", "Say what a corpus holds.")
     corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
     corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
@@ -115,7 +130,7 @@ def _command(commands: Any, name: str, handler: str, summary: str) -> ArgumentPa
     return parser
 
 
-def _run_options(parser: ArgumentParser, address: str = "a cluster to use, in place of a private Ray") -> None:
+def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     """Values stay text here. The settings check them, so that a flag and a run file get the same message."""
     parser.add_argument("run_file", nargs="?", metavar="RUN.yaml", help="settings, which flags override")
 
@@ -154,7 +169,7 @@ def _example_options(parser: ArgumentParser) -> None:
     )
 
 
-def _engine_options(parser: ArgumentParser, address: str) -> None:
+def _engine_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add = parser.add_argument_group("the model").add_argument
     add("--model", metavar="NAME", help="with none, the small embedded model runs")
     add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")

@@ -190,5 +190,9 @@ class Output:
 @cache
 def _code_digest() -> str:
     """New checks re-judge stored answers, whether they come with a release or with an edit."""
-    files = (path for folder in ("tasks", "verify", "retrieval") for path in sorted((PACKAGE / folder).rglob("*.*")))
+    files = (
+        path
+        for folder in ("tasks", "verify", "retrieval", "evaluation")
+        for path in sorted((PACKAGE / folder).rglob("*.*"))
+    )
     return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from statistics import fmean
+from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from toqb_ray.llm.failures import Failure, classify
 from toqb_ray.llm.headers import read_limits
@@ -18,8 +19,17 @@ class _Part(Struct, gc=False):
     text: str = ""
 
 
+class _Function(Struct, gc=False):
+    arguments: str | dict[str, Any] | None = None  # some servers send the object itself
+
+
+class _ToolCall(Struct, gc=False):
+    function: _Function = field(default_factory=_Function)
+
+
 class _Message(Struct, gc=False):
     content: str | list[_Part] | None = None
+    tool_calls: list[_ToolCall] | None = None
 
 
 class _Token(Struct, gc=False):
@@ -69,12 +79,22 @@ def read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Rep
 
 
 def _choice(choice: _Choice) -> Choice:
-    content = choice.message.content if choice.message else None
-    if isinstance(content, list):
-        content = "".join(part.text for part in content if part.type == "text")
     reason = (choice.finish_reason or "").lower()
     cut_off = reason.startswith(("length", "max_tokens", "content_filter"))
-    return Choice(content or "", cut_off, _mean_logprob(choice.logprobs) if len(choice.logprobs) > 4 else None)
+    return Choice(
+        _text(choice.message or _Message()),
+        cut_off,
+        _mean_logprob(choice.logprobs) if len(choice.logprobs) > 4 else None,
+    )
+
+
+def _text(message: _Message) -> str:
+    """A tool call's arguments, where the model made one."""
+    if message.tool_calls and (arguments := message.tool_calls[0].function.arguments):
+        return arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+    if isinstance(message.content, list):
+        return "".join(part.text for part in message.content if part.type == "text")
+    return message.content or ""
 
 
 def _mean_logprob(raw: Raw) -> float | None:

@@ -1,5 +1,6 @@
 """Likeness by shared words: BM25."""
 
+import logging
 import re
 from collections.abc import Sequence
 from unicodedata import normalize
@@ -14,21 +15,32 @@ _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 _TELLING_TERMS = 24
 """The rarest terms decide the ranking, and the commonest would take nearly all the time."""
 
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to debug
+
 
 class Lexical:
     def __init__(self, texts: Sequence[str]) -> None:
-        # An index cannot be of empty texts alone.
-        self._index = BM25()
-        self._index.index([_terms(text) or [" "] for text in texts], show_progress=False)
-        holders = np.diff(self._index.scores["indptr"]).tolist()
-        self._holders = {term: holders[at] for term, at in self._index.vocab_dict.items() if term}
+        index = BM25()
+        index.index([_terms(text) or [" "] for text in texts], show_progress=False)  # it needs at least one term
+        self._size = len(texts)
+        # A sparse matrix of BM25 scores. The library sums its columns with `add.at`, which takes thrice the time.
+        self._texts, self._scores, bounds = (
+            index.scores["indices"],
+            index.scores["data"],
+            index.scores["indptr"].tolist(),
+        )
+        self._columns = {
+            term: (bounds[at + 1] - bounds[at], bounds[at]) for term, at in index.vocab_dict.items() if term
+        }
 
     def likeness(self, text: str) -> NDArray[np.float32]:
         """From 0 to 1, for each of the texts."""
-        known = sorted(self._holders.keys() & _terms(text))
-        rarest = sorted(known, key=self._holders.__getitem__)[:_TELLING_TERMS]
-        scores: NDArray[np.float32] = self._index.get_scores_from_ids(self._index.get_tokens_ids(rarest))
-        return scores / (scores.max() or 1)
+        rarest = sorted(self._columns[term] for term in self._columns.keys() & _terms(text))[:_TELLING_TERMS]
+        columns = [slice(start, start + size) for size, start in rarest] or [slice(0)]
+        texts, scores = (np.concatenate([array[one] for one in columns]) for array in (self._texts, self._scores))
+        sums = np.bincount(texts, scores, self._size).astype(np.float32)
+        sums /= sums.max() or 1
+        return sums
 
 
 def _terms(text: str) -> list[str]:

@@ -13,6 +13,7 @@ from toqb_ray.store.objects import Store
 FORMAT_VERSION = 1
 NAME = "manifest.json"
 COMPARISONS = "compare"
+EVALUATIONS = "eval"
 REPORT = "report.html"
 REVIEWS = "reviews"
 TABLES = ("queries", "rejected", "candidates", "items")
@@ -104,7 +105,7 @@ def check_unclaimed(store: Store) -> None:
 def is_ours(output: str, path: str) -> bool:
     """Whether a path is one that a run writes to."""
     first = path.removeprefix(f"{output.rstrip('/')}/").partition("/")[0]
-    return first in (*TABLES, NAME, REVIEWS, COMPARISONS, "journal", "running")
+    return first in (*TABLES, NAME, REVIEWS, COMPARISONS, EVALUATIONS, "journal", "running")
 
 
 def review_files(store: Store, domain: str) -> list[str]:

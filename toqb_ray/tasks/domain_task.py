@@ -82,7 +82,7 @@ class DomainTask(ABC, Generic[D]):
     @cached_property
     def own_shots(self) -> Sequence[Shot]:
         return [
-            Shot(example.turns, tuple(example.details), example.query, "", (self.name,), example.intent)
+            Shot(self.source_of(example).turns, tuple(example.details), example.query, "", (self.name,), example.intent)
             for example in self.domain.examples
         ]
 

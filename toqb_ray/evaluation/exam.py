@@ -1,0 +1,111 @@
+"""What an assistant is asked, and the gold answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.errors import UsageError, nearest
+from toqb_ray.tasks.domain import Domain
+from toqb_ray.tasks.kinds import parse_domain
+from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.verify.verdict import StatedSlot
+from toqb_ray.verify.verifier import Verifier
+
+if TYPE_CHECKING:
+    from toqb_ray.store.dataset import Dataset
+
+
+class Question(Struct, frozen=True, gc=False):
+    id: str
+    """Its query's."""
+    dialogue_id: str
+    split: str
+    turns: tuple[Turn, ...]
+    """The query as one turn, or the dialogue up to a user's turn."""
+    slots: tuple[StatedSlot, ...]
+    intent: str = ""
+    unchecked: tuple[str, ...] = ()
+    turn: int | None = None
+    """For a dialogue, the place of that turn, from 0."""
+
+    @property
+    def key(self) -> str:
+        return self.id if self.turn is None else f"{self.id}@{self.turn}"
+
+
+@dataclass
+class Exam:
+    """One domain's."""
+
+    domain: Domain
+    queries: list[Question]
+    dialogues: list[Dialogue]
+    """Each query's source, where that is a dialogue."""
+    unlabelled: int
+    """Queries that are left out because they have no gold."""
+    menu: list[str]
+    intents: list[str]
+    """The slots and intents to choose from. They are the whole domain's, so that a `--limit` changes no prompt."""
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        return Verifier(self.domain)
+
+    @cached_property
+    def turns(self) -> list[Question]:
+        return [
+            Question(query.id, query.dialogue_id, query.split, turns, slots, turn=len(turns) - 1)
+            for query, dialogue in zip(self.queries, self.dialogues, strict=False)
+            for turns, slots in states(dialogue, self.verifier)
+        ]
+
+
+def states(dialogue: Dialogue, verifier: Verifier) -> Iterator[tuple[tuple[Turn, ...], tuple[StatedSlot, ...]]]:
+    """After each user's turn, the slots that a query would be held to if the dialogue ended there."""
+    for at, turn in enumerate(dialogue.turns):
+        if turn.speaker == "user":
+            turns = dialogue.turns[: at + 1]
+            yield turns, verifier.prepare(Dialogue(dialogue.id, turns)).slots
+
+
+def exams_of(dataset: "Dataset", domains: Sequence[str], splits: Sequence[str], limit: int | None) -> list[Exam]:
+    known = dataset.manifest.domains
+    for name in domains:
+        if name not in known:
+            raise UsageError(f"{dataset.store.root} has no domain {name!r}. {nearest(name, known)}")
+    exams = [_exam(dataset, name, splits, limit) for name in dict.fromkeys(domains or known)]
+    if not any(exam.queries for exam in exams):
+        why = "have no gold slots, since their dialogues have no annotations" if exams and exams[0].unlabelled else ""
+        raise UsageError(f"There is nothing to score: the queries {why or 'are none, or none is in that split'}.")
+    return exams
+
+
+def _exam(dataset: "Dataset", name: str, splits: Sequence[str], limit: int | None) -> Exam:
+    domain = parse_domain(dataset.manifest.domains[name].definition, "The manifest")
+    menu = {slot for slot, rule in domain.slots.items() if "*" not in slot and rule.kind != "result"}
+    intents: set[str] = set()
+    chosen, unlabelled = [], 0
+    for row in dataset.queries_with_sources(name):
+        menu.update(slot["name"] for slot in row["slots"])
+        intents.add(row["intent"] or "")
+        if not splits or row["split"] in splits:
+            if row["slots"] or row["intent"]:
+                source = Dialogue(row["dialogue_id"], stored_turns(row))
+                chosen.append((row["position"], row["id"], _question(row), source))
+            else:
+                unlabelled += 1
+    chosen = sorted(chosen, key=lambda one: one[:2])[:limit]
+    dialogues = [source for *_, source in chosen] if domain.task == "dialogues" else []
+    return Exam(domain, [one[2] for one in chosen], dialogues, unlabelled, sorted(menu), sorted(intents - {""}))
+
+
+def _question(row: dict[str, Any]) -> Question:
+    slots = tuple(StatedSlot(**slot) for slot in row["slots"])
+    turns = (Turn("user", row["query"]),)
+    return Question(
+        row["id"], row["dialogue_id"], row["split"], turns, slots, row["intent"] or "", tuple(row["unchecked"])
+    )

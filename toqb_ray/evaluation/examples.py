@@ -1,0 +1,56 @@
+"""The pools that an assistant's examples come from: of queries, and of dialogues up to each turn."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
+from toqb_ray.errors import UsageError
+from toqb_ray.evaluation.exam import Exam, states
+from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.pool import Pool
+from toqb_ray.retrieval.shots import Shot
+from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.pools import read_pool
+
+
+class Examples:
+    """With no paths, they are the domain's own. No dialogue that is being scored is ever one."""
+
+    def __init__(self, exam: Exam, paths: Sequence[str], design: Retrieval) -> None:
+        self._exam, self._paths, self._design = exam, paths, design
+
+    def for_queries(self) -> Pool | None:
+        shots = [replace(shot, turns=(Turn("user", shot.answer),)) for shot in self._sources if shot.answer]
+        return self._pool(shots, "query")
+
+    def for_turns(self) -> Pool | None:
+        shots = [
+            replace(shot, turns=turns, details=tuple((slot.name, slot.value) for slot in slots if slot.required))
+            for shot in self._sources
+            if any(turn.slots for turn in shot.turns)
+            for turns, slots in states(Dialogue(shot.dialogue_id, shot.turns), self._exam.verifier)
+        ]
+        return self._pool(shots, "annotated dialogue")
+
+    @cached_property
+    def _sources(self) -> list[Shot]:
+        domain, task = self._exam.domain, task_for(self._exam.domain)
+        scored = {bare(question.dialogue_id) for question in self._exam.queries}
+        shots = read_pool(task, self._paths) if self._paths else task.own_shots
+        return [
+            replace(shot, intent=shot.intent or domain.label or domain.name)
+            for shot in shots
+            if bare(shot.dialogue_id) not in scored and all(name in self._exam.menu for name, _ in shot.details)
+        ]
+
+    def _pool(self, shots: list[Shot], what: str) -> Pool | None:
+        if self._design.method == "none" or not (shots or self._paths):
+            return None
+        if not shots:
+            raise UsageError(
+                f"--examples has no {what} with the slots of {self._exam.domain.name} but those that are being scored, "
+                "and the test split. Score a part with --split or --limit, or give other examples."
+            )
+        return Pool(shots, self._design, self._exam.domain.name)

@@ -1,0 +1,65 @@
+"""One answer against its gold."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from toqb_ray.evaluation.answers import Answer
+from toqb_ray.evaluation.exam import Exam, Question
+
+Pairs = list[tuple[str, str]]
+
+
+class Mark(Struct, frozen=True, gc=False):
+    question: Question
+    answer: Answer | None
+    right: Pairs
+    wrong: Pairs
+    """Given, and not in the gold."""
+    missed: Pairs
+
+    @property
+    def joint(self) -> bool:
+        return self.answer is not None and not self.wrong and not self.missed
+
+    @property
+    def intent(self) -> bool:
+        return self.answer is not None and _plain(self.answer.intent) == _plain(self.question.intent)
+
+
+def mark(question: Question, answer: Answer | None, exam: Exam) -> Mark:
+    same = exam.verifier.same_value
+    missed = [(slot.name, slot.value) for slot in question.slots if slot.required]
+    required = {name for name, _ in missed}
+    right: Pairs = []
+    wrong: Pairs = []
+    for name, value in _given(question, answer, exam):
+        if hit := next((gold for gold in missed if gold[0] == name and same(name, gold[1], value)), None):
+            missed.remove(hit)
+            right.append(hit)
+            continue
+        stated = [slot.value for slot in question.slots if slot.name == name]
+        if name in required:
+            free = any(same(name, gold, value) for gold in stated)  # an optional value, or a right one said twice
+        else:
+            rule = exam.domain.rule_for(name)
+            free = bool(stated or (rule and rule.optional))
+        if not free and name not in question.unchecked:
+            wrong.append((name, value))
+    return Mark(question, answer, right, wrong, missed)
+
+
+def _given(question: Question, answer: Answer | None, exam: Exam) -> Iterator[tuple[str, str]]:
+    """Under the corpus's spelling of each name, and with "a, b" as two values where the gold has several."""
+    for name, value in answer.slots if answer else ():
+        if name not in exam.menu:
+            name = next((known for known in exam.menu if _plain(known) == _plain(name)), name)
+        golds = [slot.value for slot in question.slots if slot.name == name]
+        several = len(golds) > 1 and not any(exam.verifier.same_value(name, gold, value) for gold in golds)
+        for part in re.split(r"\s*[,;]\s+", value) if several else [value]:
+            yield name, part
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()

@@ -1,0 +1,36 @@
+"""eval.html: the scores, and a sample of the misses."""
+
+from collections.abc import Sequence
+
+from toqb_ray.analysis.pages import render
+from toqb_ray.evaluation.marking import Mark
+from toqb_ray.evaluation.scores import Result, Scores
+from toqb_ray.store.journal import digest
+from toqb_ray.store.objects import Store
+
+NAME = "eval.html"
+HEADINGS = {
+    "joint_goal_accuracy": "joint goal",
+    "slot_precision": "slot precision",
+    "slot_recall": "slot recall",
+    "slot_f1": "slot F1",
+    "intent_accuracy": "intent",
+}
+
+_MOST_MISSES = 1000
+
+
+def write_page(store: Store, assistant: str, results: Sequence[Result]) -> str:
+    each = max(20, _MOST_MISSES // sum(2 if result.tracking else 1 for result in results))
+
+    def misses(scores: Scores) -> tuple[int, list[Mark]]:
+        every = [one for one in scores.marks if not one.joint or (one.question.intent and not one.intent)]
+        return len(every), sorted(every, key=lambda one: digest(one.question.key))[:each]
+
+    listed = {
+        result.domain: {"queries": misses(result.queries)}
+        | ({"dialogues": misses(result.tracking.final)} if result.tracking else {})
+        for result in results
+    }
+    store.put(NAME, render(NAME, assistant=assistant, results=results, misses=listed, headings=HEADINGS))
+    return f"{store.root}/{NAME}"

@@ -1,0 +1,63 @@
+"""Anyone's answers, from a file."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from toqb_ray.corpora.dialogue import bare
+from toqb_ray.corpora.rows import Row, read_rows
+from toqb_ray.errors import UsageError
+from toqb_ray.evaluation.answers import Answer, from_values
+from toqb_ray.evaluation.exam import Exam, Question
+
+Answers = dict[str, dict[str, Answer | None]]
+"""By domain, then by a question's key. None is an answer that cannot be read."""
+
+
+def read_predictions(path: str, exams: Sequence[Exam], note: Callable[[str], None]) -> Answers:
+    by_id: dict[str, list[tuple[str, Question]]] = defaultdict(list)
+    by_dialogue: dict[str, list[tuple[str, Question]]] = defaultdict(list)
+    for exam in exams:
+        for question in exam.queries:
+            by_id[bare(question.id)].append((exam.domain.name, question))
+            by_dialogue[bare(question.dialogue_id)].append((exam.domain.name, question))
+    answers: Answers = {exam.domain.name: {} for exam in exams}
+    labels = {exam.domain.label: exam.domain.name for exam in exams}
+    strays = []
+    for number, row in enumerate(read_rows(path, [("id", "dialogue_id"), ("slots",)]), 1):
+        item, dialogue, domain, split, turn = (
+            _cell(row, name) for name in ("id", "dialogue_id", "domain", "split", "turn")
+        )
+        # An `id` beside a `dialogue_id` may be the file's own numbering.
+        found = [one for one in by_id.get(bare(item), ()) if bare(dialogue) in ("", bare(one[1].dialogue_id))]
+        found = [
+            (name, question)
+            for name, question in found or by_dialogue.get(bare(dialogue or item), [])
+            if name == labels.get(domain, domain) or not domain
+            if split in ("", question.split) or not question.split
+        ]
+        if not found:
+            strays.append(item or dialogue)
+        if len(found) > len(dict(found)):
+            raise UsageError(
+                f"Row {number} of {path} fits several queries of {dialogue or item}. Give `id` or `split`."
+            )
+        if turn and not turn.isdecimal():
+            raise UsageError(f"Row {number} of {path} has the turn {turn!r}. Give its place in the dialogue, from 0.")
+        for name, question in found:
+            key, answer = (
+                f"{question.id}@{int(turn)}" if turn else question.id,
+                from_values(row.get("slots"), row.get("intent")),
+            )
+            if answers[name].setdefault(key, answer) != answer:
+                remedy = "Add a `domain` column" if len(found) > 1 else "Keep one"
+                raise UsageError(f"Row {number} of {path} is a second, different answer for {key}. {remedy}.")
+    if not any(answers.values()):
+        example = next(question.id for exam in exams for question in exam.queries)
+        raise UsageError(f"No row of {path} names a query that is being scored. Their ids look like {example!r}.")
+    if strays:
+        note(f"{len(strays):,} rows of {path} name no query that is being scored, such as {strays[0]!r}.")
+    return answers
+
+
+def _cell(row: Row, column: str) -> str:
+    return "" if row.get(column) is None else str(row[column]).strip()
