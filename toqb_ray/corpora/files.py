@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora import content, plugins
+from toqb_ray.corpora import asdc, content, plugins
 from toqb_ray.corpora.content import NotACorpus, check_size, opened, suffix_of
 from toqb_ray.corpora.dialogue import Record
 from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile
@@ -44,7 +44,8 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
                 check_size(file.path, file.size)
             if file.named or file.path not in files:
                 files[file.path] = file
-    return list(files.values())
+    side_files = asdc.description_files(list(files))
+    return [file for path, file in files.items() if path not in side_files]
 
 
 def streams(file: InputFile) -> bool:

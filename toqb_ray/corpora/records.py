@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora import chat, coffee, content, convlab, multiwoz21, schema_guided, taskmaster
+from toqb_ray.corpora import asdc, chat, coffee, content, convlab, multiwoz21, schema_guided, taskmaster
 from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
 from toqb_ray.corpora.layout import Layout
@@ -32,7 +32,7 @@ def format_of(record: Any) -> Format | None:
     fields = {"messages": record} if isinstance(record, list) else record
     if isinstance(fields, dict):
         # The more particular formats come first.
-        for reader in (convlab, chat, schema_guided, coffee, taskmaster, multiwoz21):
+        for reader in (asdc, convlab, chat, schema_guided, coffee, taskmaster, multiwoz21):
             if name := reader.recognise(fields):
                 return Format(name, reader.read)
     return None

@@ -1,0 +1,87 @@
+"""The Accommodation Search Dialog Corpus (Hayashibe 2022): a file a dialogue, and its descriptions in another."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.corpora.content import Json, opened, parse_json, text_lines
+from toqb_ray.corpora.dialogue import Dialogue, Origin, Sentence, Speaker, Turn
+from toqb_ray.store.locations import open_store
+
+_SPEAKERS: dict[str, Speaker] = {"customer": "user", "operator": "system"}
+_DIALOGUE_FILE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(?:\.gz)?")
+_DESCRIPTION_FILE = re.compile(r"(.*)/scud/([^/]+)\.jsonl(?:\.gz)?")
+
+
+class _Id(Struct):
+    id: str
+
+
+class _Meta(Struct):
+    id: _Id
+    purpose: str = ""
+
+
+class _Utterance(Struct):
+    id: _Id
+    name: str
+    text: str
+    text_sbs: tuple[int, ...] = ()
+
+
+class _Dialogue(Struct):
+    meta: _Meta
+    utterances: tuple[_Utterance, ...]
+
+
+class _Description(Struct):
+    sid: _Id
+    scud: str
+    idx: int = 0
+
+
+_decode = msgspec.json.Decoder(_Dialogue).decode
+
+
+def recognise(record: dict[str, Any]) -> str | None:
+    meta = record.get("meta")
+    return "asdc" if "utterances" in record and isinstance(meta, dict) and isinstance(meta.get("id"), dict) else None
+
+
+def read(raw: Json, origin: Origin) -> Dialogue:
+    record, described = _decode(raw), _descriptions(origin.path)
+    turns = []
+    for utterance in record.utterances:
+        if not (speaker := _SPEAKERS.get(utterance.name.partition("_")[0])):
+            raise ValueError(f"unknown speaker {utterance.name!r:.40}")
+        ends = utterance.text_sbs
+        if ends and (list(ends) != sorted(ends) or ends[0] < 0 or ends[-1] != len(utterance.text)):
+            raise ValueError(f"the sentence boundaries of {utterance.id.id} do not fit its text")
+        gold = (described.get(f"{utterance.id.id}-{number}") for number in range(len(ends)))
+        sentences = tuple(Sentence(end, (text,) if text else ()) for end, text in zip(ends, gold, strict=True))
+        turns.append(Turn(speaker, utterance.text, sentences=sentences))
+    return Dialogue(record.meta.id.id, tuple(turns), ("accommodation",), record.meta.purpose or origin.split)
+
+
+def description_files(paths: list[str]) -> set[str]:
+    """Those among the paths that are read with a dialogue that is among them too."""
+    dialogues = {match.groups() for path in paths if "/dialog/" in path and (match := _DIALOGUE_FILE.fullmatch(path))}
+    found = map(_DESCRIPTION_FILE.fullmatch, paths if dialogues else ())
+    return {match[0] for match in found if match and match.groups() in dialogues}
+
+
+def _descriptions(dialogue_path: str) -> dict[str, str]:
+    """By sentence. The corpus brackets what nobody said, and calls the speaker 【customer】."""
+    joined: dict[str, str] = defaultdict(str)
+    if match := _DIALOGUE_FILE.fullmatch(dialogue_path):
+        folder, name = f"{match[1]}/scud", f"{match[2]}.jsonl" + ".gz" * dialogue_path.endswith(".gz")
+        if ".zip/" not in folder and open_store(folder).get(name, (0, 1)):
+            with opened(path := f"{folder}/{name}") as stream:
+                lines = [(at, line) for at, line in enumerate(text_lines(path, stream), 1) if line.strip()]
+            rows = [parse_json(f"Line {at} of {path}", line, _Description) for at, line in lines]
+            for row in sorted(rows, key=lambda row: row.idx):
+                joined[row.sid.id] += re.sub("[【】]", "", row.scud.replace("【customer】", "私"))
+    return joined
