@@ -11,11 +11,12 @@ from zipfile import BadZipFile, ZipFile
 import msgspec
 from msgspec import Raw, Struct
 
-from toqb_ray.corpora import turn_rows, turn_table
+from toqb_ray.corpora import meaning_table, turn_rows, turn_table
 from toqb_ray.corpora.content import Json, NotACorpus, Stream, check_size, opened, parse_json
 from toqb_ray.corpora.dialogue import Record
 from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile, decoded, opening
 from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.meaning_table import holds_meanings
 from toqb_ray.corpora.parquet import Parquet, open_parquet
 from toqb_ray.corpora.plugins import read_by_plugin
 from toqb_ray.corpora.records import Format, for_layouts, format_of, read_records
@@ -84,7 +85,8 @@ def _json(path: str, stream: Stream, layouts: Sequence[Layout]) -> Iterator[Part
             return
         raws = [raw for _, raw in entries]
         headings = _headings(map(decoded, raws))
-        if any(holds_turns(headings, layout) for layout in layouts) or (headings and isinstance(document, list)):
+        tabular = holds_meanings(headings) or any(holds_turns(headings, layout) for layout in layouts)
+        if tabular or (headings and isinstance(document, list)):
             yield from _by_layout(
                 partial(_objects, path, "Row", headings, partial(numbered_rows, path, "Row", raws)), layouts
             )
@@ -161,10 +163,11 @@ def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[P
         return
 
     def read(layout: Layout) -> Iterator[Part]:
-        every = TurnTable(path, table.headings, layout)
-        used = [table.headings[at] for at in sorted(set(every.columns) - {-1})]
+        used = table.headings
+        if not _of_meanings(used, layout):
+            used = [used[at] for at in sorted(set(TurnTable(path, used, layout).columns) - {-1})]
         rows = (list(map(cell_text, row)) for batch in table.batches(2**15, used) for row in batch.iter_rows())
-        return _turns(path, "Row", used, enumerate(rows, 1), layout)
+        return _table(path, "Row", used, enumerate(rows, 1), layout)
 
     yield from _by_layout(read, layouts)
 
@@ -181,7 +184,7 @@ def _objects(
         named = {column_name(key): cell for key, cell in row.items()}
         return [cell_text(named.get(heading)) for heading in headings]
 
-    return _turns(path, unit, headings, ((number, cells(row)) for number, row in rows()), layout)
+    return _table(path, unit, headings, ((number, cells(row)) for number, row in rows()), layout)
 
 
 def _delimited(path: str, stream: Stream, layout: Layout) -> Iterator[Part]:
@@ -189,13 +192,25 @@ def _delimited(path: str, stream: Stream, layout: Layout) -> Iterator[Part]:
     try:
         headings, rows = delimited(path, stream, needed_columns(layout))
     except NoSuchColumns as error:
-        raise no_turns(path, error.found, layout) from None
-    return _turns(path, "Line", headings, rows, layout)
+        stream.seek(0)
+        try:
+            headings, rows = delimited(path, stream, meaning_table.NEEDED)
+        except NoSuchColumns:
+            raise no_turns(path, error.found, layout) from None
+    return _table(path, "Line", headings, rows, layout)
 
 
-def _turns(
+def _of_meanings(headings: Sequence[str], layout: Layout) -> bool:
+    return holds_meanings(headings) and not holds_turns(headings, layout)
+
+
+def _table(
     path: str, unit: str, headings: Sequence[str], rows: Iterable[tuple[int, list[str]]], layout: Layout
 ) -> Iterator[Part]:
+    if _of_meanings(headings, layout):
+        for data in meaning_table.parts(path, headings, rows):
+            yield Part("meanings", partial(meaning_table.meanings, data, unit, *_place(path)), len(data), layout)
+        return
     table = TurnTable(path, headings, layout)
     for data in table.parts(unit, rows):
         yield Part("table", partial(turn_rows.dialogues, data, table.sides, *_place(path)), len(data), layout)

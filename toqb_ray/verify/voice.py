@@ -21,6 +21,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 _SIGNS = [(frozenset(sign["words"].split()), _compiled(sign["pattern"]), sign["complaint"]) for sign in _DATA["signs"]]
+_OF_ANY_TEXT = {sign["complaint"] for sign in _DATA["signs"] if sign.get("any_text")}
 _TRIGGERS = frozenset(word for triggers, _, _ in _SIGNS for word in triggers)
 _ASKING = spelled("asking")
 _IMPERATIVES = spelled("imperatives")
@@ -33,19 +34,21 @@ _QUESTION_WORDS = ("what ", "when ", "where ", "which ", "how ", "is ", "anythin
 _SHORTEST_TURN = 24
 
 
-def voice_faults(query: str, words: list[str]) -> Iterator[Fault]:
+def voice_faults(query: str, words: list[str], as_request: bool = True) -> Iterator[Fault]:
+    """A text that is not meant as a request must still be an answer to the prompt."""
     present = set(words)
-    if present <= PLEASANTRIES:
+    if present <= PLEASANTRIES and (as_request or not query):
         yield _fault("asks for nothing" if query else "is empty")
         return
     if triggered := _TRIGGERS & present:
         lowered = query.lower().replace("\u2019", "'")
         for triggers, pattern, complaint in _SIGNS:
-            if not triggers.isdisjoint(triggered) and (match := pattern.search(lowered)):
+            applies = as_request or complaint in _OF_ANY_TEXT
+            if applies and not triggers.isdisjoint(triggered) and (match := pattern.search(lowered)):
                 yield _fault(f'{complaint} ("{match[0].strip(".?!: ").strip()}")')
-    if _ASKING.isdisjoint(present) and not _STATING.isdisjoint(present) and words[0] not in _IMPERATIVES:
+    if as_request and _ASKING.isdisjoint(present) and _STATING & present and words[0] not in _IMPERATIVES:
         yield _fault("describes something instead of asking for it")
-    if len(words) - len(present) >= _LOOP - 1 and _loops(query, words):
+    if loops(query, words):
         yield _fault("repeats itself")
 
 
@@ -53,7 +56,9 @@ def stops_short(query: str, words: list[str]) -> bool:
     return bool(words) and query[-1] not in ".?!" and (words[-1] in _DANGLING or query[-1] in "-(")
 
 
-def _loops(query: str, words: list[str]) -> bool:
+def loops(query: str, words: list[str]) -> bool:
+    if len(words) - len(set(words)) < _LOOP - 1:
+        return False
     long = [sentence.rstrip(".?!") for sentence in sentences(query.lower()) if sentence.count(" ") >= 3]
     if len(set(long)) < len(long):
         return True

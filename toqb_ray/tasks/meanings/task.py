@@ -1,9 +1,132 @@
-from toqb_ray.corpora.dialogue import Dialogue
+"""One text for each meaning."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.corpora.meanings import Meaning, parse_meaning
+from toqb_ray.llm.request import estimate_tokens
+from toqb_ray.retrieval.shots import Shot
+from toqb_ray.store.journal import digest
 from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.meanings import prompts
 from toqb_ray.tasks.meanings.domain import MeaningDomain
-from toqb_ray.tasks.task import Brief, Skip
+from toqb_ray.tasks.meanings.sampler import draws
+from toqb_ray.tasks.prompts import fault_advice
+from toqb_ray.tasks.task import Skip, Wording
+from toqb_ray.verify.meanings.checklist import MeaningChecklist
+from toqb_ray.verify.meanings.inventory import Inventory
+from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
+
+_GUIDED_SHOTS = 3
+_FURTHEST_SOUGHT = 200_000
+_CRITERIA = """\
+You check whether a text is faithful to a meaning: an act with attributes, or a set of facts. It is when:
+1. It states every attribute or fact, each in its right role. An attribute with no value is asked about.
+2. It adds nothing specific.
+3. It does what the act names"""
 
 
 class Realise(DomainTask[MeaningDomain]):
-    def prepare(self, source: Dialogue) -> Brief | Skip:
-        raise NotImplementedError
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory(self.domain, self.domain.intents, self.domain.known_values())
+
+    @property
+    def wanted(self) -> str:
+        return "meanings, from a table with an `mr` or a `triples` column"
+
+    def sources(self, record: Dialogue) -> Iterable[tuple[str, Dialogue]]:
+        return super().sources(record) if record.is_meaning else ()
+
+    def own_records(self, limit: int | None) -> Iterator[Dialogue] | None:
+        if self.domain.count is None:
+            return None
+        return map(Meaning.record, islice(draws(self.domain), self.domain.count if limit is None else limit))
+
+    def own_records_named(self, ids: Collection[str]) -> Iterator[Dialogue]:
+        """However large a `--limit` drew them. An id says nothing of its place, so the search has an end."""
+        sought = {name for name in ids if re.fullmatch(r".+-[0-9a-f]{12}", name) and name[:-13] in self.domain.intents}
+        for meaning in islice(draws(self.domain), max(_FURTHEST_SOUGHT, self.domain.count or 0)):
+            if not sought:
+                return
+            if meaning.id in sought:
+                sought.remove(meaning.id)
+                yield meaning.record()
+
+    def prepare(self, source: Dialogue) -> "MeaningBrief | Skip":
+        meaning = parse_meaning(source.turns[0].text)
+        if self.domain.voice == "request" and meaning.act not in self.domain.intents:
+            return Skip(f"no intent of this domain: {meaning.act or 'it names none'}", source.turns)
+        if self.pool:
+            shots = self.pool.choose(source, [name for name, _ in meaning.details], meaning.act)
+        else:
+            shots = self._like(meaning)
+        checklist = MeaningChecklist(meaning, self._inventory, [detail for shot in shots for detail in shot.details])
+        return MeaningBrief(self, meaning, checklist, shots)
+
+    def _like(self, meaning: Meaning) -> list[Shot]:
+        """The domain's examples of its act and with its attributes, the nearest last. Ties fall by lot."""
+        names, text = {name for name, _ in meaning.details}, str(meaning)
+
+        def distance(shot: Shot) -> tuple[bool, int, str]:
+            return (
+                shot.intent != meaning.act,
+                len(names ^ {name for name, _ in shot.details}),
+                digest(text, shot.answer),
+            )
+
+        others = [shot for shot in self.own_shots if shot.turns[0].text != text]
+        most = self.domain.prompt.shots
+        return sorted(others, key=distance)[: (most or _GUIDED_SHOTS) if self.guided else most][::-1]
+
+
+@dataclass(slots=True)
+class MeaningBrief:
+    task: Realise
+    meaning: Meaning
+    checklist: MeaningChecklist
+    shots: Sequence[Shot]
+
+    @property
+    def turns(self) -> Sequence[Turn]:
+        return self.meaning.turns
+
+    @property
+    def slots(self) -> Sequence[StatedSlot]:
+        return self.checklist.slots
+
+    @property
+    def verified_by(self) -> tuple[str, ...]:
+        return ("slots",)
+
+    @property
+    def criteria(self) -> str:
+        return _CRITERIA + (", as a user's request to an assistant." if self.task.domain.voice == "request" else ".")
+
+    @property
+    def length(self) -> int:
+        return 20 + estimate_tokens(str(self.meaning))
+
+    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
+        domain = self.task.domain
+        if self.task.guided and domain.prompt.format == "chat":
+            return Wording(prompts.guided_messages(domain.voice, self.shots, self.meaning, stage), True)
+        notes = "" if self.task.guided else (self._style(stage) + fault_advice(faults if stage else ())).strip()
+        system = prompts.instruction(domain)
+        return Wording(prompts.messages(system, domain.prompt.format, self.shots, self.meaning, notes), True)
+
+    def check(self, text: str, cut_off: bool) -> Verdict:
+        answer, went_on = prompts.answer_in(text)
+        return self.checklist.check(answer, cut_off and not went_on)
+
+    def _style(self, stage: int) -> str:
+        """Left to itself a model words every request alike. A style that keeps failing gives way to the next."""
+        domain = self.task.domain
+        usual = prompts.STYLES if domain.voice == "request" else ()
+        styles = usual if domain.prompt.styles is None else domain.prompt.styles
+        lot = int(digest(str(self.meaning)), 16) + stage // 2
+        return f"Word this one as {styles[lot % len(styles)]}." if styles else ""

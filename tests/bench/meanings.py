@@ -1,0 +1,102 @@
+"""How many right texts the checks on meanings keep, and how many wrong ones they catch.
+
+    python -m tests.bench.meanings FILE [--misses]
+
+A .csv file is of ViGGO. Its references are the right texts, and are wrong ones once their meaning is changed, with
+values from the same file. Only references that were kept count towards a catch.
+A .yaml file has right and wrong requests by domain and meaning, as those in tests/verify/meanings do.
+"""
+
+import argparse
+import random
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import yaml
+
+from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.meanings import Meaning, parse_meaning
+from toqb_ray.tasks.domain_files import load_domain
+from toqb_ray.tasks.kinds import task_for
+
+LISTS = ("genres", "platforms")
+OPPOSITE = {"yes": "no", "no": "yes"}
+
+
+def changes(name, value, others, rng):
+    """Each kind of change to one attribute, with the new value. None removes the attribute."""
+    if name in LISTS:
+        members = value.split(", ")
+        new, at = rng.choice([one for one in others if one not in members]), rng.randrange(len(members))
+        yield f"{name}: one replaced", ", ".join([*members[:at], new, *members[at + 1 :]])
+        yield f"{name}: one added", ", ".join([*members, new])
+        yield f"{name}: one dropped", ", ".join(members[:at] + members[at + 1 :]) or None
+    elif name in ("name", "developer"):
+        yield f"{name}: another", rng.choice([one for one in others if one != value])
+        yield f"{name}: dropped", None
+        if name == "name":
+            sequel = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), value, count=1)
+            yield "name: a sequel", sequel if sequel != value else f"{value} 2"
+            if (series := re.sub(r":.*| (\d+|[IVX]+)$", "", value)) != value:
+                yield "name: its series", series
+    elif name == "release_year":
+        yield "release_year: off by one", str(int(value) + rng.choice((-1, 1)))
+    elif value in OPPOSITE:
+        yield "yes and no: exchanged", OPPOSITE[value]
+
+
+def measure(path, miss=lambda *case: None):
+    """For the references and for each kind of change, how many verdicts were right, and of how many."""
+    task, rng = task_for(load_domain("viggo")), random.Random(0)
+    records = [(record, parse_meaning(record.turns[0].text)) for record in read_all([str(path)])]
+    values = defaultdict(set)
+    for name, value in (pair for _, meaning in records for pair in meaning.attributes if pair[1]):
+        values[name].update(value.split(", ") if name in LISTS else [value])
+    right, total = Counter(), Counter()
+
+    def judge(kind, meaning, texts, faithful):
+        brief = task.prepare(meaning.record())
+        for text in texts:
+            verdict = brief.check(text, False)
+            total[kind] += 1
+            right[kind] += verdict.ok == faithful
+            if verdict.ok != faithful:
+                miss(kind, meaning, text, *(fault.detail for fault in verdict.faults))
+            elif faithful:
+                yield text
+
+    for record, meaning in records:
+        kept = list(judge("references kept", meaning, record.references, True))
+        for name, value in (pair for pair in meaning.attributes if pair[1]):
+            for kind, new in changes(name, value, sorted(values[name]), rng):
+                changed = dict(meaning.attributes) | {name: new}
+                attributes = tuple(pair for pair in changed.items() if pair[1] is not None)
+                list(judge(kind, Meaning(meaning.act, attributes), kept, False))
+    return {kind: (right[kind], total[kind]) for kind in sorted(total)}
+
+
+def measure_requests(path, miss=lambda *case: None):
+    right, total = Counter(), Counter()
+    for domain, meanings in yaml.safe_load(Path(path).read_bytes()).items():
+        task = task_for(load_domain(domain))
+        for meaning, labelled in meanings.items():
+            brief = task.prepare(parse_meaning(meaning).record())
+            for label, text in ((label, text) for label, texts in labelled.items() for text in texts.splitlines()):
+                verdict = brief.check(text, False)
+                total[label] += 1
+                right[label] += (agrees := verdict.ok == (label == "right"))
+                if not agrees:
+                    miss(label, meaning, text, *(fault.detail for fault in verdict.faults))
+    return {label: (right[label], total[label]) for label in total}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file")
+    parser.add_argument("--misses", action="store_true")
+    options = parser.parse_args()
+    show = (lambda *case: print(*case, sep=" ¦ ")) if options.misses else (lambda *case: None)
+    how = measure if options.file.endswith(".csv") else measure_requests
+    for kind, (right, total) in how(options.file, show).items():
+        print(f"{kind:28} {right:5} of {total:5}  {right / total:.1%}")

@@ -1,0 +1,72 @@
+"""Tables with a row a meaning, or a row for each of its reference texts."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import PurePosixPath
+
+import msgspec
+
+from toqb_ray.corpora.content import NotACorpus
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
+from toqb_ray.corpora.meanings import parse_meaning
+from toqb_ray.corpora.rows import column_name, has_columns
+from toqb_ray.corpora.turn_table import DIALOGUES_A_PART
+
+_MEANING = ("mr", "meaning_representation", "triples")
+_ID = ("dialogue_id", "meaning_id", "id", "gem_id")
+_SPLIT = ("split", "data_split")
+_REFERENCE = ("ref", "reference", "target", "refs", "references")
+_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|dev|val|valid|validation|test)(?:set)?(?![a-z])")
+
+NEEDED = [_MEANING]
+
+Run = tuple[str, str, str, list[tuple[int, str | None]]]
+"""The meaning, id and split that consecutive rows share, and each row's number and reference."""
+
+
+def holds_meanings(headings: Iterable[str]) -> bool:
+    return has_columns(list(map(column_name, headings)), NEEDED)
+
+
+def parts(path: str, headings: Sequence[str], rows: Iterable[tuple[int, list[str]]]) -> Iterator[bytes]:
+    """Only neighbours are joined, so that references keep the file's order."""
+    names = list(map(column_name, headings))
+    *shared, reference = (
+        next((names.index(name) for name in choices if name in names), -1)
+        for choices in (_MEANING, _ID, _SPLIT, _REFERENCE)
+    )
+    pick = itemgetter(*shared)
+    runs = (
+        (*key, [(number, cells[reference] if reference >= 0 else None) for number, cells in run])
+        for key, run in groupby(rows, lambda row: pick([*row[1], ""]))
+    )
+    if not (some := list(islice(runs, DIALOGUES_A_PART))):
+        raise NotACorpus(f"{path} holds no meanings: it has no rows.")
+    while some:
+        yield msgspec.msgpack.encode(some)
+        some = list(islice(runs, DIALOGUES_A_PART))
+
+
+def meanings(part: bytes, unit: str, file_name: str, folder_split: str) -> Iterator[Record]:
+    named = _SPLIT_IN_NAME.findall(PurePosixPath(file_name).stem.lower())
+    for text, name, stated_split, rows in msgspec.msgpack.decode(part, type=list[Run]):
+        split = stated_split.lower() or (named[-1] if named else folder_split)
+        try:
+            meaning = parse_meaning(text)
+        except ValueError as error:
+            for number, _ in rows:
+                reason = f"malformed record: {error} ({unit.lower()} {number} of {file_name})"
+                yield Malformed(name or f"{file_name}#{number}", reason, (), split)
+        else:
+            references = tuple(text for _, cell in rows if cell is not None for text in _texts(cell))
+            yield Dialogue(name or meaning.id, meaning.turns, (), split, references)
+
+
+def _texts(cell: str) -> list[str]:
+    if cell.startswith("["):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(cell, type=list[str])
+    return [cell]

@@ -1,0 +1,1 @@
+"""Does a text say what a meaning does, and no more?"""
