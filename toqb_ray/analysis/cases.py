@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
+from toqb_ray.language.script import JAPANESE
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import digest
 
@@ -97,5 +98,5 @@ def _marked(text: str, slots: dict[str, str]) -> Pieces:
     if not names:
         return [(text, "")]
     values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    parts = re.split(rf"(?<!\w)({values})(?!\w)", text, flags=re.IGNORECASE)
+    parts = re.split(rf"(?<![^\W{JAPANESE}])({values})(?![^\W{JAPANESE}])", text, flags=re.IGNORECASE)
     return [(part, names.get(part.lower(), "") if number % 2 else "") for number, part in enumerate(parts) if part]

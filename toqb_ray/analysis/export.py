@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from toqb_ray.analysis.card import dataset_card
 from toqb_ray.analysis.lengths import MEASURES
+from toqb_ray.analysis.spacing import spaced_text
 from toqb_ray.analysis.vocabulary import gist, words_of
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.store.dataset import Dataset
@@ -100,5 +101,5 @@ def _chosen(dataset: Dataset, domain: str, filters: Filters) -> pl.DataFrame:
         queries = queries.filter(pl.col("split").is_in(filters.splits))
     if filters.words:
         spaced = pl.concat_str(pl.lit(" "), words_of(pl.col("query")).list.join(" "), pl.lit(" "))
-        queries = queries.filter(spaced.str.contains_any([f" {word.lower()} " for word in filters.words]))
+        queries = queries.filter(spaced.str.contains_any([f" {spaced_text(word).lower()} " for word in filters.words]))
     return queries.filter(gist(pl.col("query")).is_first_distinct()) if filters.distinct else queries

@@ -5,9 +5,12 @@ from collections import Counter
 import polars as pl
 from msgspec import Struct
 
+from toqb_ray.analysis.spacing import spaced, unspaced
+from toqb_ray.language.script import JAPANESE
+
 PERCENTILES = (10, 25, 50, 75, 90)
 
-_BOUNDARY = r"""[.!?]+["')\]”]*\s+["'(“]*[\p{Lu}\d]|[。！？]+\s*[^\s。！？」』]"""  # noqa: RUF001
+_BOUNDARY = rf"""[.!?]+["')\]”]*\s+["'(“]*[\p{{Lu}}\d]|[。！？]+\s*[^\s。！？」』]|[!?]\s*[{JAPANESE}]"""  # noqa: RUF001
 _LONGEST_PATTERN = 6
 _PATTERN_SAMPLE = 50_000
 _SHOWN = 10
@@ -31,7 +34,7 @@ def _unabbreviated(query: pl.Expr) -> pl.Expr:
 
 MEASURES = {
     "characters": pl.col("query").str.len_chars(),
-    "words": pl.col("query").str.count_matches(r"\S+"),
+    "words": spaced(pl.col("query")).str.count_matches(r"\S+"),
     "sentences": _unabbreviated(pl.col("query")).str.count_matches(_BOUNDARY) + 1,
 }
 
@@ -41,12 +44,12 @@ def measure(queries: pl.DataFrame) -> dict[str, Length]:
 
 
 def openings(queries: pl.DataFrame) -> list[tuple[str, float]]:
-    return _patterns(_sample(queries)["query"])
+    return _patterns(_sample(queries).select(spaced(pl.col("query"))).to_series())
 
 
 def closings(queries: pl.DataFrame) -> list[tuple[str, float]]:
     """How last sentences begin, among queries that have more than one."""
-    last = _unabbreviated(pl.col("query")).str.extract(r"(?s)^.*[.!?]\s+(\p{Lu}.*)$")
+    last = _unabbreviated(spaced(pl.col("query"))).str.extract(rf"(?s)^.*[.!?]\s+([\p{{Lu}}{JAPANESE}].*)$")
     return _patterns(_sample(queries).select(last).to_series().drop_nulls())
 
 
@@ -74,4 +77,4 @@ def _patterns(sentences: pl.Series) -> list[tuple[str, float]]:
         if end := max((end for end in range(1, len(words) + 1) if shared[words[:end]] >= many), default=0):
             patterns[" ".join(words[:end])] += count
     ranked = sorted(patterns.items(), key=lambda pair: (-pair[1], pair[0]))[:_SHOWN]
-    return [(pattern, round(count / len(sentences), 4)) for pattern, count in ranked]
+    return [(unspaced(pattern), round(count / len(sentences), 4)) for pattern, count in ranked]

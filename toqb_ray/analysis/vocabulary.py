@@ -8,6 +8,10 @@ import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from toqb_ray.analysis.spacing import spaced
+from toqb_ray.language import japanese
+from toqb_ray.language.script import is_japanese
+
 SEGMENT = 50
 """Words in each of the segments that MSTTR averages over."""
 
@@ -20,7 +24,7 @@ _NO_NOUNS = """i me my we us our you your it its they them their he she him her 
     one two three four five six seven eight nine ten up out in on no who what pm am hi"""
 # What rewording a request changes. Numbers, negations and prepositions are not here: they change what is asked.
 _PADDING = """a an the i i'd i'm we am would like need want please hi hello thank thanks you can could
-    also book get me requesting request looking order"""
+    also book get me requesting request looking order 私 は が を です だ ます お ご ね ください"""
 
 Ranking = list[tuple[str, int]]
 
@@ -45,13 +49,13 @@ class Vocabulary(Struct, frozen=True):
 
 
 def words_of(query: pl.Expr) -> pl.Expr:
-    return query.str.to_lowercase().str.extract_all(_WORD)
+    return spaced(query).str.to_lowercase().str.extract_all(_WORD)
 
 
 def gist(query: pl.Expr) -> pl.Expr:
     """Equal for near duplicates: the same words in the same order, but for case, punctuation and padding."""
     padding = "|".join(sorted(_PADDING.split(), key=len, reverse=True))
-    plain = query.str.to_lowercase().str.replace_all(r"\b((like|need|want) to|for your help)\b", "")
+    plain = spaced(query).str.to_lowercase().str.replace_all(r"\b((like|need|want) to|for your help)\b", "")
     return plain.str.replace_all(rf"\b({padding})\b", "").str.replace_all(r"[^\p{L}\p{M}\p{N}]+", " ").str.strip_chars()
 
 
@@ -72,7 +76,7 @@ def survey(queries: pl.DataFrame) -> Vocabulary:
 def _numbered(queries: pl.DataFrame) -> tuple[list[str], NDArray[np.uint32]]:
     """Every word as its place in the list of names, with a 0 after each sentence."""
     numbers, pieces = {".": 0}, []
-    ended = pl.col("query").str.to_lowercase().str.replace_all("[!?]", ".") + "."
+    ended = spaced(pl.col("query")).str.to_lowercase().str.replace_all("[!?]", ".") + "."
     for chunk in queries.iter_slices(_CHUNK):
         words = chunk.select(ended.str.extract_all(rf"{_WORD}|\.")).to_series().explode()
         distinct = words.unique(maintain_order=True)
@@ -118,12 +122,17 @@ def _parts_of_speech(pairs: Ranking) -> tuple[Ranking, Ranking]:
     leads, no_nouns = set(_BEFORE_A_VERB.split()), set(_NO_NOUNS.split())
     for pair, count in pairs:
         before, word = pair.split(" ")
-        classes = _classes(word)
+        classes = _japanese_classes(before, word) if is_japanese(word) else _classes(word)
         if "AUX" in classes or ("VERB" in classes and (classes == {"VERB"} or before in leads)):
             verbs[word] += count
         elif "NOUN" in classes and word not in no_nouns:
             nouns[word] += count
     return verbs.most_common(_SHOWN), nouns.most_common(_SHOWN)
+
+
+def _japanese_classes(before: str, word: str) -> set[str]:
+    kind = japanese.morphemes(before + word)[-1].kind if japanese.is_installed() else ""
+    return {name for name, start in (("VERB", "動詞"), ("NOUN", "名詞")) if kind.startswith(start)}
 
 
 @cache

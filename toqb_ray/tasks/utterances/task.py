@@ -1,9 +1,119 @@
-from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.tasks.domain_task import DomainTask
-from toqb_ray.tasks.task import Brief, Skip
+"""Self-contained descriptions of single sentences, after Hayashibe (2022)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.language import japanese
+from toqb_ray.language.rouge import rouge
+from toqb_ray.language.script import is_japanese
+from toqb_ray.llm.request import estimate_tokens
+from toqb_ray.retrieval.shots import Shot
+from toqb_ray.tasks.domain_task import DomainTask, item_id
+from toqb_ray.tasks.task import Skip, Wording
+from toqb_ray.tasks.utterances import prompts
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
+from toqb_ray.tasks.utterances.sources import cut
+from toqb_ray.verify.utterances.checklist import NOTHING, Checklist
+from toqb_ray.verify.utterances.content import Content, Language
+from toqb_ray.verify.utterances.english import English
+from toqb_ray.verify.utterances.japanese import Japanese
+from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
+
+_CRITERIA = """\
+You check whether a query describes what the user means by the last line of a dialogue. It does when:
+1. It states all that the last line asks, answers or tells, with its numbers and negations. Small talk may be left out.
+2. It adds nothing but what that line leaves out or refers to, taken from the lines before.
+3. It is in the first person, and can be understood without the dialogue."""
+_GUIDED_SHOTS = 4
 
 
 class Describe(DomainTask[UtteranceDomain]):
-    def prepare(self, source: Dialogue) -> Brief | Skip:
-        raise NotImplementedError
+    def sources(self, record: Dialogue) -> Iterator[tuple[str, Dialogue]]:
+        for place, source in () if record.is_meaning else cut(record, self.domain.context):
+            if _in_japanese(source.turns):
+                japanese.require()  # while the input is read, which is before any spending
+            yield f"{item_id(record)}.{place}", source
+
+    def prepare(self, source: Dialogue) -> "SentenceBrief | Skip":
+        checklist = Checklist(source.turns, self._language(source.turns))
+        if reason := checklist.nothing_to_describe:
+            return Skip(f"nothing to describe: {reason}", source.turns)
+        if self.pool:
+            shots: Sequence[Shot] = self.pool.choose(source)
+        elif self.guided:
+            shots = self._like(checklist.said)
+        else:
+            shots = self.own_shots[: self.domain.prompt.shots]
+        checklist.examples = [shot.answer for shot in shots]
+        return SentenceBrief(self.guided, source.turns, source.references, checklist, shots)
+
+    @cached_property
+    def _english(self) -> English:
+        return English(self.domain)
+
+    @cached_property
+    def _japanese(self) -> Japanese:
+        return Japanese(self.domain)
+
+    def _language(self, turns: Sequence[Turn]) -> Language:
+        return self._japanese if _in_japanese(turns) else self._english
+
+    @cached_property
+    def _shapes(self) -> list[tuple[set[str], Shot]]:
+        shots = [shot for shot in self.own_shots if shot.answer != NOTHING]
+        return [(_shape(self._language(shot.turns).read(shot.turns[-1].text)), shot) for shot in shots]
+
+    def _like(self, said: Content) -> list[Shot]:
+        """A small model repeats the shape of the last examples, so those are of sentences like this one."""
+        shape = _shape(said)
+        return [shot for _, shot in sorted(self._shapes, key=lambda pair: len(pair[0] ^ shape))[:_GUIDED_SHOTS]][::-1]
+
+
+@dataclass(slots=True)
+class SentenceBrief:
+    guided: bool
+    turns: Sequence[Turn]
+    references: Sequence[str]
+    checklist: Checklist
+    shots: Sequence[Shot]
+    criteria: str = _CRITERIA
+    verified_by: tuple[str, ...] = ("turns",)
+
+    @property
+    def slots(self) -> Sequence[StatedSlot]:
+        return self.checklist.slots
+
+    @property
+    def length(self) -> int:
+        return 24 + min(estimate_tokens(self.turns[-1].text), 400)
+
+    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
+        if self.guided:
+            return prompts.guided_wording(self.shots, self.turns, stage)
+        return prompts.wording(self.shots, self.turns, stage, faults)
+
+    def check(self, text: str, cut_off: bool) -> Verdict:
+        verdict = self.checklist.check(text, cut_off)
+        return replace(verdict, measures=rouge(verdict.query, self.references)) if self.references else verdict
+
+
+def _in_japanese(turns: Sequence[Turn]) -> bool:
+    return is_japanese(turns[-1].text) or is_japanese(" ".join(turn.text for turn in turns))
+
+
+def _shape(said: Content) -> set[str]:
+    signs = {
+        f"reply {said.reply}": said.reply,
+        "bare": said.small_talk,
+        "question": said.enquires,
+        "pointer": said.pointers,
+        "negation": said.denied,
+        "indifference": said.indifferent,
+        "figure": said.figures,
+        "no thing": not said.things,
+    }
+    return {name for name, present in signs.items() if present}

@@ -1,0 +1,1 @@
+"""Does a description say what one sentence of a dialogue means, and stand alone?"""
