@@ -23,6 +23,7 @@ from typing import Any
 
 import psutil
 
+from toqb_ray.engine.cluster import ON_LOOPBACK, private_home
 from toqb_ray.llm.weights import cache_folder
 
 BUCKET = "toqb"
@@ -85,15 +86,10 @@ def serve(state: Path, with_s3: bool) -> None:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="toqb-", dir="/tmp", ignore_cleanup_errors=True))
         (state / "token").write_text(secrets.token_hex(32))
         settings = {"RAY_AUTH_TOKEN_PATH": str(state / "token")} | (start_s3(state, stack) if with_s3 else {})
-        # Unless its home has this file, Ray asks cloud metadata addresses where it is running.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        os.environ |= settings | {
-            "XDG_CACHE_HOME": str(cache_folder().parent),
-            "HOME": home,
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_USAGE_STATS_ENABLED": "0",
-        }
+        # A job's driver keeps Ray's home, so the model caches are named outright.
+        caches = {"XDG_CACHE_HOME": str(cache_folder().parent)}
+        path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        os.environ |= settings | caches | path | ON_LOOPBACK | private_home(home)
         from ray.cluster_utils import Cluster
 
         cluster = Cluster()

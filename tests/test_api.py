@@ -23,6 +23,7 @@ def test_a_notebook_can_run_load_and_verify_in_its_own_ray_session(tmp_path, end
     assert (summary.complete, ray.is_initialized(), queries["domain"].to_list()) == (True, True, ["taxi_single"] * 5)
     assert all(is_right(*row) for row in queries.select("dialogue_id", "query").rows())
 
+    assert [ruling.ok for ruling in toqb_ray.verify("taxi_single", rides, queries)] == [True] * 5
     rows = [*queries.to_dicts(), {"dialogue_id": "RIDE0", "query": Ride.numbered(1).right_queries()[0]}]
     assert [ruling.ok for ruling in toqb_ray.verify("taxi_single", rides, rows)] == [True] * 5 + [False]
 

@@ -31,7 +31,7 @@ def run(run_file: Path | None = None, /, **settings: Any) -> "Summary":
 def verify(
     domain: Path,
     input: Path | Iterable[Path] | None = None,
-    queries: Path | Iterable[Mapping[str, Any]] | None = None,
+    queries: "Path | Iterable[Mapping[str, Any]] | pl.DataFrame | None" = None,
     *,
     note: Callable[[str], None] = _log.warning,
 ) -> "Iterator[Ruling]":
@@ -45,6 +45,8 @@ def verify(
     paths = [fspath(one) for one in ([input] if isinstance(input, str | PathLike) else input or ())]
     if isinstance(queries, str | PathLike):
         queries = read_rows(fspath(queries), COLUMNS)
+    elif queries is not None and hasattr(queries, "to_dicts"):  # as `load` returns them
+        queries = queries.to_dicts()
     return rulings(task, paths, None if queries is None else list(map(dict, queries)), note)
 
 

@@ -1,6 +1,6 @@
 """Strict reading of the YAML files that people write, with every mistake reported at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -23,6 +23,8 @@ class Section(BaseModel):
         serialize_by_alias=True,
     )
 
+
+_MOST_MISTAKES = 30
 
 S = TypeVar("S", bound=Section)
 
@@ -60,6 +62,25 @@ def read_yaml(path: Path, *, scalars_as_text: bool = False) -> dict[str, Any]:
     return content
 
 
+def read_extended(
+    path: Path,
+    read: Callable[[Path], dict[str, Any]],
+    locate: Callable[[str, Path], Path],
+    join: Callable[[dict[str, Any], dict[str, Any]], dict[str, Any]],
+    children: tuple[Path, ...] = (),
+) -> dict[str, Any]:
+    """A file's content, joined to that of the files which its `extends` names. Those are located from its folder."""
+    if path.resolve() in children:
+        raise UsageError(f"{path} extends itself, by way of {children[-1]}.")
+    own = read(path)
+    parents = own.pop("extends", None) or []
+    inherited: dict[str, Any] = {}
+    for parent in parents if isinstance(parents, list) else [parents]:
+        found = locate(str(parent), path.parent)
+        inherited = join(inherited, read_extended(found, read, locate, join, (*children, path.resolve())))
+    return join(inherited, own)
+
+
 def merged(inherited: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """Maps are joined key by key. Any other value, a list too, replaces the inherited one, and null removes it."""
     result = dict(inherited)
@@ -79,7 +100,8 @@ def validate(section: type[S], content: Mapping[str, Any], source: str) -> S:
     except ValidationError as error:
         own = (details for details in error.errors() if details["type"] != "default_factory_not_called")
         mistakes = dict.fromkeys(_describe(section, details) for details in own)
-        raise UsageError("\n  ".join([f"{source}:", *mistakes])) from None
+        more = [f"and {len(mistakes) - _MOST_MISTAKES:,} more."] * (len(mistakes) > _MOST_MISTAKES)
+        raise UsageError("\n  ".join([f"{source}:", *list(mistakes)[:_MOST_MISTAKES], *more])) from None
 
 
 def _describe(section: type[Section], details: ErrorDetails) -> str:

@@ -16,8 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from toqb_ray.config import merged, read_yaml, validate
-from toqb_ray.errors import UsageError
+from toqb_ray.config import merged, read_extended, read_yaml, validate
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.spend import UNLIMITED, Amount
@@ -136,46 +135,51 @@ def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> 
     given = {name: _plain(value) for name, value in overrides.items() if value is not None}
     if run_file is None:
         return validate(Settings, given, "The settings")
-    return validate(Settings, _on_top(_content(Path(run_file).expanduser(), ()), given), f"The settings in {run_file}")
+    content = read_extended(Path(run_file).expanduser(), _read, _beside, _on_top)
+    return validate(Settings, _on_top(content, given), f"The settings in {run_file}")
 
 
 def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     return validate(Settings, _on_top(settings.model_dump(exclude_defaults=True), overrides), "The settings")
 
 
-def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    """A run file's settings over those that it extends. Paths are relative to the file that gives them."""
-    if path.resolve() in children:
-        raise UsageError(f"{path} extends itself, by way of {children[-1]}.")
+def _read(path: Path) -> dict[str, Any]:
+    """Paths are relative to the file that gives them."""
 
-    def beside(name: Any) -> Any:
-        return str(path.parent / Path(name).expanduser()) if isinstance(name, str) and "://" not in name else name
+    def placed(name: Any, may_be_built_in: bool = False) -> Any:
+        if not isinstance(name, str) or "://" in name or (may_be_built_in and not is_path(name, path.parent)):
+            return name
+        return str(_beside(name, path.parent))
 
     own = read_yaml(path)
     if own.get("output"):
-        own["output"] = beside(own["output"])
+        own["output"] = placed(own["output"])
     for key in filter(own.get, ("input", "examples", "domains")):
-        own[key] = [
-            beside(name) if key == "input" or is_path(str(name), path.parent) or "." in str(name) else name
-            for name in _listed(own[key])
-        ]
-    inherited: dict[str, Any] = {}
-    for parent in _listed(own.pop("extends", None) or []):
-        inherited = _on_top(inherited, _content(Path(beside(str(parent))), (*children, path.resolve())))
-    return _on_top(inherited, own)
+        own[key] = [placed(name, may_be_built_in=key != "input") for name in _listed(own[key])]
+    return own
+
+
+def _beside(name: str, folder: Path) -> Path:
+    return folder / Path(name).expanduser()
+
+
+def _without(content: Any, keys: list[str]) -> Any:
+    return {key: value for key, value in content.items() if key not in keys} if isinstance(content, dict) else content
 
 
 def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """A key belongs to the endpoint that it was named for, and a price to its model. Neither follows a change."""
+    """A key belongs to the endpoint that it was named for, and a price or an alias to its model. None follows a change."""
 
     def changes(key: str) -> bool:
         return upper.get(key) not in (None, lower.get(key))
 
-    stale = ["endpoints", "api_key_env"] * changes("base_url") + ["price"] * (changes("model") and "model" in lower)
-    kept = {key: value for key, value in lower.items() if key not in stale}
+    of_the_model = ["model", "price"] * (changes("model") and "model" in lower)
+    kept = _without(lower, ["endpoints", "api_key_env"] * changes("base_url") + of_the_model)
+    if kept.get("endpoints"):
+        kept["endpoints"] = [_without(one, of_the_model) for one in _listed(kept["endpoints"])]
     if isinstance(judge := kept.get("judge"), dict):
         if changes("base_url") and not judge.get("base_url"):
-            judge = kept["judge"] = {key: value for key, value in judge.items() if key != "api_key_env"}
+            judge = kept["judge"] = _without(judge, ["api_key_env"])
         if isinstance(upper.get("judge"), dict):
             return merged(kept, upper) | {"judge": _on_top(judge, upper["judge"])}
     return merged(kept, upper)

@@ -52,14 +52,18 @@ def examples_for_generating():
 
 def examples_for_understanding():
     def row(name, flags):
-        scores = json.loads(done("eval", output, "--limit", DIALOGUES, "--json", *flags))["taxi_single"]
+        scores = json.loads(done("eval", output, *limits, "--json", *flags))["taxi_single"]
+        assert scores["count"] == DIALOGUES
         figures = (Estimate(scores[key], *scores["intervals"][key]) for key in ("slot_f1", "joint_goal_accuracy"))
         return name, *figures, scores["unanswered"]
 
     with tempfile.TemporaryDirectory() as folder, Endpoint(write=Replay([CORPORA / "multiwoz22"])) as endpoint:
-        output = Path(folder, "out")
-        done("run", *TAXIS, "--output", output, "--base-url", endpoint.url, "--model", "replay", "--retries", 0)
-        rows = (row(*choice) for choice in choices(output).items())
+        output, pool = Path(folder, "out"), Path(folder, "pool")
+        replay = [*TAXIS, "--base-url", endpoint.url, "--model", "replay", "--retries", 0]
+        done("run", *replay, "--output", output, "--limit", 2 * DIALOGUES)
+        done("run", *replay, "--output", pool)
+        limits = ["--limit", DIALOGUES, "--max-output-tokens", 80]
+        rows = (row(*choice) for choice in choices(pool).items())
         print_table("The published queries", ["Examples", "Slot F1", "Joint goal", "Unreadable"], rows)
 
 

@@ -142,6 +142,23 @@ def test_a_moved_file_doubles_no_row_and_a_reused_id_is_reported(go, tmp_path):
     assert any("1 earlier rows give way" in note for note in go.notes)
 
 
+def test_a_later_file_whose_ids_restart_leaves_the_earlier_rows_in_place(go, tmp_path, endpoint):
+    def month(name, said):
+        (path := tmp_path / f"{name}.csv").write_text(f"id,speaker,text,service\n1,user,{said},taxi\n")
+        go(input=path)
+        return dict(table(tmp_path / "out", "queries").select("query", "id").rows())
+
+    endpoint.write = lambda body: body["messages"][-1]["content"].rpartition("\n")[2]
+    january, february = "I need a taxi to the old harbour at 15:00.", "Please get me a cab from Elm Road."
+    assert month("january", january) == {january: "1"}
+    both = month("february", february)
+    assert (both[february], both[january][:2]) == ("1", "1~")
+    assert month("january", january).keys() == {january, february}
+    assert go.bought == []
+    mended = january.replace("15:00", "16:00")
+    assert month("january", mended).keys() == {mended, february}
+
+
 def test_a_damaged_part_is_named_at_once_and_deleting_it_mends_the_output(go, tmp_path):
     go(3)
     (part,) = (tmp_path / "out/candidates").rglob("*.parquet")

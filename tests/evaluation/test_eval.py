@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.outputs import HOSTILE
 from tests.support.product import table
+from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
 
 QUERIES = 37
@@ -72,7 +73,10 @@ def test_predictions_for_turns_are_held_to_the_state_so_far(evaluate, gold):
         ([{"id": "elsewhere", "slots": {}}], "Their ids look like 'RIDE0'"),
         ([{"id": "RIDE0", "state": {}}], "needs the columns id and slots"),
         ([{"id": "RIDE0", "slots": {}}, {"id": "RIDE0", "slots": {"a": "b"}}], "second, different answer"),
-        ([{"id": "RIDE0", "turn": "last", "slots": {}}], "has the turn 'last'"),
+        ([{"id": "RIDE0", "turn": 1, "slots": {}}], "the user's turns in RIDE0 are 0, 2, 4, 6"),
+        ([{"id": "RIDE0", "turn": 2, "slots": {}}], "Add rows with none"),
+        ([{"id": "RIDE0", "slots": "{'to': 'here'}"}], "can be read"),
+        ([{"id": "RIDE0", "slots": {"taxi": {"leaveat": "15:00"}}}], "none of the gold's: taxi-arriveby"),
     ],
 )
 def test_predictions_that_would_be_misread_are_refused(evaluate, rows, cause):
@@ -89,20 +93,26 @@ def test_a_model_is_asked_once_about_queries_and_turns(evaluate, endpoint, share
     tracked = scores["dialogues"]
     assert (scores["slot_f1"], tracked["joint_goal_accuracy"], tracked["final"]["slot_f1"]) == (1, 0.5, 0.5)
     assert (tracked["gained"], tracked["lost"], tracked["p"] < 0.001) == (QUERIES, 0, True)
-    assert evaluate(*model, "--dialogues") == scores
+    assert evaluate(*model, "--dialogues", "--temperature", 0, "--retrieval", "weighted") == scores
     assert len(endpoint.generations) == 5 * QUERIES
     assert table(finished, "queries").height == QUERIES
 
 
-def test_no_dialogue_that_is_being_scored_is_an_example(evaluate, endpoint, shared_ray, finished, gold):
+def test_no_dialogue_that_is_being_scored_is_an_example(evaluate, endpoint, shared_ray, finished, gold, tmp_path):
     endpoint.write = understand
-    model = ("--model", "sim", "--base-url", endpoint.url, "--examples", finished, "--dialogues")
-    assert "Score a part with --split or --limit" in evaluate(*model)[1]
-    assert evaluate(*model, "--limit", 10)["slot_f1"] == 1
+    model = ("--model", "sim", "--base-url", endpoint.url, "--dialogues", "--examples")
+    assert "Score a part with --split" in evaluate(*model, finished)[1]
+
+    rides = write_rides(tmp_path / "rides.json", 50)
+    rows = [{"dialogue_id": ride_id(n), "query": Ride.numbered(n).right_queries()[0]} for n in range(50)]
+    (tmp_path / "queries.json").write_text(json.dumps(rows))
+    for limit in (4, 8):
+        assert evaluate(*model, rides, tmp_path / "queries.json", "--limit", limit)["slot_f1"] == 1
+    assert len(endpoint.generations) == 8 * 5
     for call in endpoint.generations:
         answers = [one["content"] for one in call.body["messages"] if one["role"] == "assistant"]
         assert len(answers) == 3
-        assert not any(row["slots"]["taxi-departure"] in answer for row in gold[:10] for answer in answers)
+        assert not any(row["slots"]["taxi-departure"] in answer for row in gold for answer in answers)
 
 
 def test_a_run_that_stops_early_gives_no_scores(evaluate, endpoint, shared_ray):

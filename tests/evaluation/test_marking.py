@@ -33,6 +33,7 @@ RIGHT = {"time": "15:00", "guests": "2", "dish": ["pad thai", "spring rolls"]}
         ({"place": "somewhere else", "note": "quiet", "mood": "glad", "area": "none"}, (4, 0, 0)),
         ({"time": "3 am"}, (3, 1, 1)),
         ({"time": ["15:00", "16:00"]}, (4, 1, 0)),
+        ({"time": "15:00 or 16:00"}, (4, 1, 0)),
         ({"time": ""}, (3, 0, 1)),
         ({"area": "north"}, (4, 1, 0)),
         ({"dish": "pad thai"}, (3, 0, 1)),

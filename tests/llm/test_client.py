@@ -138,3 +138,39 @@ def test_a_parameter_of_the_users_own_is_not_dropped_silently(endpoint):
     endpoint.refuses = ("reasoning_effort",)
     with pytest.raises(UsageError, match=r"reasoning_effort.*`parameters`"):
         greet(endpoint.url, reasoning_effort="low")
+
+
+def test_each_request_has_its_own_body_and_the_same_headers(endpoint):
+    async def ask():
+        client = Client(Endpoint(base_url=endpoint.url, model="sim").resolved(), 30)
+        for text in ("A", "A longer one"):
+            await client.complete(Request("sim", (Message("user", text),), 1, 20), Dialect())
+        await client.close()
+
+    asyncio.run(ask())
+    first, second = endpoint.headers
+    assert [call.prompt for call in endpoint.calls] == ["A", "A longer one"]
+    assert [name for name in first if first[name] != second[name]] == ["Content-Length"]
+    assert not any("idempotency" in name.lower() for name in first)  # it would get the first answer again
+
+
+def test_a_400_for_want_of_room_is_an_answer_that_was_cut_off(endpoint):
+    message = "Could not finish the message because max_tokens or model output limit was reached."
+    endpoint.intercept = lambda *_: error(400, message)
+    reply = complete(endpoint)
+    assert (reply.choices, reply.completion_tokens) == ((Choice("", cut_off=True),), REQUEST.cap)
+
+
+def test_a_request_for_this_machine_goes_round_the_proxy(endpoint, monkeypatch):
+    with Simulated() as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        complete(endpoint)
+    assert (len(endpoint.calls), proxy.headers) == (1, [])
+
+
+def test_a_missing_certificate_file_is_named(endpoint, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    with pytest.raises(UsageError, match="SSL_CERT_FILE"):
+        complete(endpoint)

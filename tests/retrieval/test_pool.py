@@ -1,10 +1,14 @@
+import os
 import pickle
 import random
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.product import ROOT
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
@@ -67,7 +71,8 @@ def test_embeddings_match_a_meaning_that_shares_no_word():
         shot("rain", "Tomorrow's forecast"),
     ]
     found = [
-        best(shots, [text], scorer="embeddings") for text in ("I need a ride", "I want something to eat", "Will it snow? " * 200)
+        best(shots, [text], scorer="embeddings")
+        for text in ("I need a ride", "I want something to eat", "Will it snow? " * 200)
     ]
     assert found == ["taxi", "food", "rain"]
 
@@ -97,3 +102,17 @@ def test_the_bulk_of_an_index_is_shared_between_workers_and_not_copied():
     buffers = []
     copied = pickle.dumps(Pool(shots, Retrieval(), "here"), protocol=5, buffer_callback=buffers.append)
     assert len(copied) < 0.05 * sum(buffer.raw().nbytes for buffer in buffers)
+
+
+def test_every_process_makes_the_same_choices():
+    script = """
+import random
+from tests.retrieval.test_pool import *
+rng = random.Random(0)
+texts = [" ".join(f"w{rng.randrange(300)}" for _ in range(60)) for _ in range(90)]
+pool = Pool([shot(str(n), text) for n, text in enumerate(texts[:30])], Retrieval(), "here")
+print([[one.answer for one in pool.choose(Dialogue("item", turns(text)))] for text in texts[30:]])
+"""
+    seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "12")
+    first, second = (subprocess.check_output([sys.executable, "-c", script], env=env, cwd=ROOT) for env in seeds)
+    assert first == second

@@ -112,6 +112,7 @@ def build_parser() -> ArgumentParser:
     add("name", metavar="NAME", help="letters, digits, _ and -")
     add("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
     add("--service", metavar="S", help="which of the corpus's services (those named like the domain)", **_SEVERAL)
+    add("--table", metavar="KEY=NAME", help="a table's own names: speaker=Who text=Said user=Client", **_SEVERAL)
     add = _command(actions, "check", "domain:check", "Check a domain, and try its rules with no model.").add_argument
     add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
     add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from toqb_ray.cli.terminal import print_json, results, say, show, table
+from toqb_ray.cli.terminal import print_json, results, show, table, warn
 from toqb_ray.corpora.census import Census, take_census
 from toqb_ray.corpora.layout import Layout
 
@@ -12,9 +12,9 @@ _NOTICES_SHOWN = 10
 def corpus(options: Namespace) -> None:
     census = take_census(options.path, _layout(options.domain))
     for notice in census.notices[:_NOTICES_SHOWN]:
-        say(notice, "yellow")
+        warn(notice)
     if len(census.notices) > _NOTICES_SHOWN:
-        say(f"{len(census.notices) - _NOTICES_SHOWN:,} more files are left out. --json lists them all.", "yellow")
+        warn(f"{len(census.notices) - _NOTICES_SHOWN:,} more files are left out. --json lists them all.")
     if options.json:
         print_json(census)
     else:

@@ -4,11 +4,13 @@ import shlex
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
+from typing import Any, get_args
 
 from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import results, say, show, table
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.layout import Side
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
@@ -29,11 +31,21 @@ def list_domains(_: Namespace) -> None:
 
 
 def new(options: Namespace) -> None:
-    path = Path(f"{parse_domain({'name': options.name}, 'The new domain').name}.yaml")
-    dialogues = [record for record in read_all(options.input) if isinstance(record, Dialogue)]
+    names: dict[str, Any] = {}
+    for key, _, name in (pair.partition("=") for pair in options.table or ()):
+        names[key] = [*names.get(key, ()), name] if key in get_args(Side) else name
+    domain = parse_domain({"name": options.name, "table": names}, "The new domain")
+    path = Path(f"{domain.name}.yaml")
+    try:
+        records = list(read_all(options.input, domain.table))
+    except UsageError as error:
+        if "domain file" not in str(error):
+            raise
+        raise UsageError(f"{error}\nFor a draft, give them as: --table speaker=Who user=Client system='*'") from None
+    dialogues = [record for record in records if isinstance(record, Dialogue) and not record.is_meaning]
     if not dialogues:
         raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")
-    text = draft_domain(options.name, dialogues, options.service or [], read_schema(options.input))
+    text = draft_domain(options.name, dialogues, options.service or [], read_schema(options.input), domain.table)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -2,27 +2,27 @@
 
 from argparse import Namespace
 
-from toqb_ray.cli.stats import latest
-from toqb_ray.cli.terminal import print_json, results, say, show, table
+from toqb_ray.cli.terminal import print_json, results, say, show, table, warn
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.evaluation.exam import exams_of
 from toqb_ray.evaluation.page import HEADINGS, write_page
 from toqb_ray.evaluation.predictions import read_predictions
 from toqb_ray.evaluation.scores import Result, result_of
+from toqb_ray.store.reviews import latest
 
 
 def evaluate(options: Namespace) -> int:
     if options.predictions and (options.model or options.base_url or options.run_file or options.examples):
         raise UsageError("--predictions are answers already. Drop it, or drop the model and its options.")
-    dataset = latest(options.output)
+    dataset = latest(options.output, warn)
     every = exams_of(dataset, options.domain or (), options.split or (), options.first)
     for exam in every:
         if exam.unlabelled:
-            say(f"{exam.domain.name}: {exam.unlabelled:,} queries have no gold slots, and are left out.", "yellow")
+            warn(f"{exam.domain.name}: {exam.unlabelled:,} queries have no gold slots, and are left out.")
     exams = [exam for exam in every if exam.queries]
     if options.predictions:
         assistant = options.predictions.rpartition("/")[2]
-        answers = read_predictions(options.predictions, exams, lambda text: say(text, "yellow"))
+        answers = read_predictions(options.predictions, exams, options.dialogues, warn)
     else:
         from toqb_ray.cli.display import Display, spend_line
         from toqb_ray.cli.run import conclude, settings_from
@@ -44,7 +44,7 @@ def evaluate(options: Namespace) -> int:
     try:
         say(f"The misses: {write_page(dataset.store, assistant, scored)}")
     except StoreError as error:  # a benchmark may well be shared read-only
-        say(f"The page of misses was not written. {error}", "yellow")
+        warn(f"The page of misses was not written. {error}")
     return 0
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from toqb_ray.cli.display import Display, spend_line
 from toqb_ray.cli.main import STOPPED_EARLY
 from toqb_ray.cli.run import settings_from
-from toqb_ray.cli.terminal import duration, results, say, show, table
+from toqb_ray.cli.terminal import duration, results, say, show, table, warn
 from toqb_ray.engine.preview import Preview, Trial
 from toqb_ray.engine.preview import preview as try_a_few
 from toqb_ray.llm.spend import Spend, dollars
@@ -24,7 +24,7 @@ def preview(options: Namespace) -> int:
     kept = f"kept in {settings.output} for the run" if settings.output else "not kept: give --output to keep them"
     say(f"This preview: {spend_line(result.spend)}. Its answers are {kept}.")
     if result.stopped:
-        say(f"Stopped: {result.stopped}", "yellow")
+        warn(f"Stopped: {result.stopped}")
     return STOPPED_EARLY if result.stopped or (result.trials and not result.forecasts) else 0
 
 

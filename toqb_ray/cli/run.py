@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from toqb_ray.cli.display import Display, outcome_table, spend_line
 from toqb_ray.cli.main import INTERRUPTED, STOPPED_EARLY
-from toqb_ray.cli.terminal import messages, say
+from toqb_ray.cli.terminal import messages, say, warn
 from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
 from toqb_ray.engine.submit import SUBMITTED, check_submitted
@@ -25,7 +25,7 @@ def run(options: Namespace) -> int:
         with Display() as display:
             summary = run_job(settings, display)
     except KeyboardInterrupt:
-        say(f"Interrupted. {how_to_continue(options)}", "yellow")
+        warn(f"Interrupted. {how_to_continue(options)}")
         return INTERRUPTED
     return conclude(summary, options)
 
@@ -39,7 +39,7 @@ def conclude(summary: Summary, options: Namespace) -> int:
         return 0
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
-    say(" ".join(filter(None, [why, left, how_to_continue(options)])), "yellow")
+    warn(" ".join(filter(None, [why, left, how_to_continue(options)])))
     return INTERRUPTED if summary.interrupted else STOPPED_EARLY
 
 

@@ -5,18 +5,17 @@ from collections.abc import Iterable
 
 from toqb_ray.analysis import stats as analysis
 from toqb_ray.analysis.lengths import MEASURES, PERCENTILES
-from toqb_ray.cli.terminal import print_json, results, say, show, table
+from toqb_ray.cli.terminal import print_json, results, show, table, warn
 from toqb_ray.corpora.content import suffix_of
 from toqb_ray.llm.spend import dollars
-from toqb_ray.store import reviews
-from toqb_ray.store.dataset import Dataset
+from toqb_ray.store.reviews import latest
 
 _FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet")
 
 
 def stats(options: Namespace) -> None:
     source = options.source
-    domains = analysis.of_file(source) if suffix_of(source) in _FILES else analysis.of_output(latest(source))
+    domains = analysis.of_file(source) if suffix_of(source) in _FILES else analysis.of_output(latest(source, warn))
     if options.json:
         print_json({name: analysis.as_json(language, generation) for name, language, generation in domains})
         return
@@ -27,10 +26,6 @@ def stats(options: Namespace) -> None:
         if generation:
             _show_generation(generation)
         show()
-
-
-def latest(output: str) -> Dataset:
-    return reviews.latest(output, lambda text: say(text, "yellow"))
 
 
 def _show_language(language: analysis.Language) -> None:

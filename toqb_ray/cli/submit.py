@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from toqb_ray.cli.main import BAD_USAGE, INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.run import how_to_continue, settings_from
-from toqb_ray.cli.terminal import say, show
+from toqb_ray.cli.terminal import say, show, warn
 from toqb_ray.engine.submit import Cluster
 
 
@@ -32,7 +32,7 @@ def submit(options: Namespace) -> int:
         say(f"{job} is stopping.")
         code = INTERRUPTED
     if code not in (0, BAD_USAGE):
-        say(how_to_continue(options), "yellow")
+        warn(how_to_continue(options))
     return code
 
 

@@ -24,6 +24,10 @@ def say(text: str, style: str = "") -> None:
     messages.print(plain(text, style), soft_wrap=True)
 
 
+def warn(text: str) -> None:
+    say(text, "yellow")
+
+
 def show(text: str = "", style: str = "") -> None:
     results.print(plain(text, style), soft_wrap=True)
 

@@ -7,14 +7,14 @@ from statistics import fmean
 
 from toqb_ray.api import verify as judge
 from toqb_ray.cli.main import BAD_USAGE
-from toqb_ray.cli.terminal import print_json, say
+from toqb_ray.cli.terminal import print_json, say, warn
 
 
 def verify(options: Namespace) -> int:
     kinds: Counter[str] = Counter()
     measures: dict[str, list[float]] = defaultdict(list)
     rows = passed = 0
-    for ruling in judge(options.domain, options.input, options.queries, note=lambda text: say(text, "yellow")):
+    for ruling in judge(options.domain, options.input, options.queries, note=warn):
         print_json(ruling)
         kinds.update({fault.kind for fault in ruling.faults})
         rows, passed = rows + 1, passed + ruling.ok

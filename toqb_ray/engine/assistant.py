@@ -16,9 +16,12 @@ from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import digest
+from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import EVALUATIONS
+from toqb_ray.tasks.domain_files import built_in_domains
 
-_SETTINGS_OF_AN_ASSISTANT = {"temperature", "parameters", "max_output_tokens", "examples", "retrieval"}
+_EMBEDDED_CAP = 128
+"""The embedded model rambles when it is lost, and more room would only feed that."""
 
 
 def ask(
@@ -34,7 +37,8 @@ def ask(
             probes.append((name, probe_for(exam, f"{name}.turns", exam.turns, by_tool, examples.for_turns())))
     # One answer each, taken as it comes.
     fixed = {"input": (), "limit": None, "candidates": 1, "retries": 0, "judge": None}
-    own = settings.model_copy(update=fixed | {"output": _output(settings, by_tool)})
+    cap = settings.max_output_tokens or (_EMBEDDED_CAP if settings.embedded else None)
+    own = settings.model_copy(update=fixed | {"max_output_tokens": cap, "output": _output(settings, by_tool)})
     summary = run(own, watcher, [probe for _, probe in probes])
     answers: Answers = {exam.domain.name: {} for exam in exams}
     if summary.complete:
@@ -47,7 +51,9 @@ def ask(
 
 def _output(settings: Settings, by_tool: bool) -> str:
     """Two servers may give one name to different models, and neither's answers may pass for the other's."""
-    urls = sorted(endpoint.base_url or "" for endpoint in settings.generators())
-    which = digest(settings.model_name, urls, by_tool, settings.model_dump(include=_SETTINGS_OF_AN_ASSISTANT))
+    models = sorted((endpoint.base_url or "", endpoint.model or "") for endpoint in settings.generators())
+    sampling = settings.temperature or 0, settings.parameters, settings.max_output_tokens
+    pool = sorted(path if path in built_in_domains() else absolute(path).rstrip("/") for path in settings.examples)
+    which = digest(models, by_tool, sampling, pool, (settings.retrieval or Retrieval()).model_dump())
     name = re.sub(r"[^A-Za-z0-9]+", "-", settings.model_name)[:60]
     return f"{need_output(settings).rstrip('/')}/{EVALUATIONS}/{name}-{which[:8]}"

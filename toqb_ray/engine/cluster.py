@@ -18,6 +18,7 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
+ON_LOOPBACK = _QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _LONGEST_TEMP_PATH = 16
 """Ray's sockets lie under its temporary folder, and a socket's path is limited to about 100 bytes."""
 _OBJECT_STORE_BYTES = 2**30
@@ -36,6 +37,13 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[None]:
     else:
         with _joined(address) if address else _private(cpus):
             yield
+
+
+def private_home(folder: str) -> dict[str, str]:
+    """Make the folder a home for Ray's own processes. Returns the variables that send them there."""
+    # Unless its home has this file, Ray asks cloud metadata addresses where it is running.
+    Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+    return {"HOME": folder, _REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
 
 def restore_home() -> None:
@@ -65,22 +73,15 @@ def _joined(address: str) -> Iterator[None]:
 def _private(cpus: int | None) -> Iterator[None]:
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name == "nt" else "/tmp"
     with tempfile.TemporaryDirectory(prefix="toqb-", dir=parent, ignore_cleanup_errors=True) as folder:
-        # Unless its home has this file, Ray asks cloud metadata addresses where it is running.
-        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         Path(folder, "token").write_text(_TOKEN)
-        session = _QUIET | {
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_AUTH_TOKEN_PATH": f"{folder}/token",
-        }
-        children = {"HOME": folder, _REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
-        with _environment(session):
+        with _environment(ON_LOOPBACK | {"RAY_AUTH_TOKEN_PATH": f"{folder}/token"}):
             import ray
             from ray._private import ray_constants
 
             # The variable above selects loopback, but comes too late where the caller has imported Ray.
             routable, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
             try:
-                with _environment(children):
+                with _environment(private_home(folder)):
                     ray.init(
                         address="local",
                         num_cpus=cpus,

@@ -35,6 +35,7 @@ from toqb_ray.store.manifest import (
 from toqb_ray.version import __version__
 
 _RETRY_SECONDS = 2
+_JUDGING = ("tasks", "verify", "language", "retrieval", "evaluation")
 
 
 class Output:
@@ -79,7 +80,8 @@ class Output:
         watcher.note("Nothing has changed since the last run, which left nothing to do.")
         if self.manifest.behind_on_reviews(self.store) or self.store.get(REPORT, (0, 1)) is None:
             self._conclude(self.manifest)
-        self._tidy()
+        else:
+            self._tidy()
         return Summary(self.store.root, list(self._job.assignments), self.manifest)
 
     def publish(self, board: Board, unsaved: list[Answer], spend: Spend, watcher: Watcher) -> None:
@@ -190,9 +192,5 @@ class Output:
 @cache
 def _code_digest() -> str:
     """New checks re-judge stored answers, whether they come with a release or with an edit."""
-    files = (
-        path
-        for folder in ("tasks", "verify", "retrieval", "evaluation")
-        for path in sorted((PACKAGE / folder).rglob("*.*"))
-    )
+    files = (path for folder in _JUDGING for path in sorted((PACKAGE / folder).rglob("*.*")))
     return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])

@@ -40,7 +40,7 @@ class Logged(Struct, frozen=True):
     log: Logger
 
     def note(self, text: str) -> None:
-        self.log.info(text)
+        self.log.warning(text)
 
     def progress(self, progress: Progress) -> None:
         self.log.debug("%d of %d items", progress.done, sum(progress.totals.values()))

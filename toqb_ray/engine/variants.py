@@ -48,6 +48,12 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
     output = f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}"
     settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output})
     models = [(Path(model).stem if is_yaml(model) else model, _with_model(settings, model)) for model in factors.models]
+    if len({one.model for _, one in models}) < len(models):
+        # Answers are kept by the model's name, and two servers may give one name to different models.
+        models = [
+            (label, one.model_copy(update={"model": label, "endpoints": tuple(one.generators())}))
+            for label, one in models
+        ]
     partitions: Partitions = {}
     runs = []
     for model, its_settings in models or [("", settings)]:

@@ -1,6 +1,7 @@
 """An assistant's answer, from a model's text or from a row of a file."""
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -50,6 +51,10 @@ def as_json(slots: Iterable[tuple[str, str]], intent: str, nested: bool = True) 
         values.setdefault(name, []).append(value)
     plain = {name: several if len(several) > 1 else several[0] for name, several in values.items()}
     return json.dumps({"intent": intent} | ({"slots": plain} if nested else plain), ensure_ascii=False)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _listed(value: Any) -> list[Any]:

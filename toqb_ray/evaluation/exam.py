@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from toqb_ray.corpora.dialogue import Dialogue, Turn
-from toqb_ray.errors import UsageError, nearest
+from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
+from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain
 from toqb_ray.tasks.rows import stored_turns
@@ -49,7 +49,9 @@ class Exam:
     """Queries that are left out because they have no gold."""
     menu: list[str]
     intents: list[str]
-    """The slots and intents to choose from. They are the whole domain's, so that a `--limit` changes no prompt."""
+    """The slots and intents to choose from."""
+    held_out: frozenset[str] = frozenset()
+    """The dialogues that may not be examples. All three ignore a limit, so that it changes no prompt."""
 
     @cached_property
     def verifier(self) -> Verifier:
@@ -73,11 +75,7 @@ def states(dialogue: Dialogue, verifier: Verifier) -> Iterator[tuple[tuple[Turn,
 
 
 def exams_of(dataset: "Dataset", domains: Sequence[str], splits: Sequence[str], limit: int | None) -> list[Exam]:
-    known = dataset.manifest.domains
-    for name in domains:
-        if name not in known:
-            raise UsageError(f"{dataset.store.root} has no domain {name!r}. {nearest(name, known)}")
-    exams = [_exam(dataset, name, splits, limit) for name in dict.fromkeys(domains or known)]
+    exams = [_exam(dataset, name, splits, limit) for name in dataset.domains(domains)]
     if not any(exam.queries for exam in exams):
         why = "have no gold slots, since their dialogues have no annotations" if exams and exams[0].unlabelled else ""
         raise UsageError(f"There is nothing to score: the queries {why or 'are none, or none is in that split'}.")
@@ -98,9 +96,12 @@ def _exam(dataset: "Dataset", name: str, splits: Sequence[str], limit: int | Non
                 chosen.append((row["position"], row["id"], _question(row), source))
             else:
                 unlabelled += 1
+    held_out = frozenset(bare(source.id) for *_, source in chosen)
     chosen = sorted(chosen, key=lambda one: one[:2])[:limit]
     dialogues = [source for *_, source in chosen] if domain.task == "dialogues" else []
-    return Exam(domain, [one[2] for one in chosen], dialogues, unlabelled, sorted(menu), sorted(intents - {""}))
+    return Exam(
+        domain, [one[2] for one in chosen], dialogues, unlabelled, sorted(menu), sorted(intents - {""}), held_out
+    )
 
 
 def _question(row: dict[str, Any]) -> Question:

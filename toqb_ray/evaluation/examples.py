@@ -37,12 +37,12 @@ class Examples:
     @cached_property
     def _sources(self) -> list[Shot]:
         domain, task = self._exam.domain, task_for(self._exam.domain)
-        scored = {bare(question.dialogue_id) for question in self._exam.queries}
         shots = read_pool(task, self._paths) if self._paths else task.own_shots
         return [
             replace(shot, intent=shot.intent or domain.label or domain.name)
             for shot in shots
-            if bare(shot.dialogue_id) not in scored and all(name in self._exam.menu for name, _ in shot.details)
+            if bare(shot.dialogue_id) not in self._exam.held_out
+            and all(name in self._exam.menu for name, _ in shot.details)
         ]
 
     def _pool(self, shots: list[Shot], what: str) -> Pool | None:
@@ -51,6 +51,6 @@ class Examples:
         if not shots:
             raise UsageError(
                 f"--examples has no {what} with the slots of {self._exam.domain.name} but those that are being scored, "
-                "and the test split. Score a part with --split or --limit, or give other examples."
+                "and the test split. Score a part with --split, or give other examples."
             )
         return Pool(shots, self._design, self._exam.domain.name)

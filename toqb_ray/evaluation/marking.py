@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from toqb_ray.evaluation.answers import Answer
+from toqb_ray.evaluation.answers import Answer, plain_name
 from toqb_ray.evaluation.exam import Exam, Question
 
 Pairs = list[tuple[str, str]]
@@ -25,7 +25,7 @@ class Mark(Struct, frozen=True, gc=False):
 
     @property
     def intent(self) -> bool:
-        return self.answer is not None and _plain(self.answer.intent) == _plain(self.question.intent)
+        return self.answer is not None and plain_name(self.answer.intent) == plain_name(self.question.intent)
 
 
 def mark(question: Question, answer: Answer | None, exam: Exam) -> Mark:
@@ -51,15 +51,12 @@ def mark(question: Question, answer: Answer | None, exam: Exam) -> Mark:
 
 
 def _given(question: Question, answer: Answer | None, exam: Exam) -> Iterator[tuple[str, str]]:
-    """Under the corpus's spelling of each name, and with "a, b" as two values where the gold has several."""
+    """Under the corpus's spelling of each name. "A or b" is two values, and so is "a, b" where the gold has several."""
     for name, value in answer.slots if answer else ():
         if name not in exam.menu:
-            name = next((known for known in exam.menu if _plain(known) == _plain(name)), name)
+            name = next((known for known in exam.menu if plain_name(known) == plain_name(name)), name)
         golds = [slot.value for slot in question.slots if slot.name == name]
+        whole = any(gold.casefold() == value.casefold() for gold in golds)
         several = len(golds) > 1 and not any(exam.verifier.same_value(name, gold, value) for gold in golds)
-        for part in re.split(r"\s*[,;]\s+", value) if several else [value]:
+        for part in [value] if whole else re.split(r"\s+or\s+" + r"|\s*[,;]\s+" * several, value):
             yield name, part
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()

@@ -5,24 +5,30 @@ from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
 from toqb_ray.corpora.rows import Row, read_rows
+from toqb_ray.corpora.turn_table import cell_text
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Answer, from_values
+from toqb_ray.evaluation.answers import Answer, from_values, plain_name
 from toqb_ray.evaluation.exam import Exam, Question
 
 Answers = dict[str, dict[str, Answer | None]]
 """By domain, then by a question's key. None is an answer that cannot be read."""
 
 
-def read_predictions(path: str, exams: Sequence[Exam], note: Callable[[str], None]) -> Answers:
+def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callable[[str], None]) -> Answers:
     by_id: dict[str, list[tuple[str, Question]]] = defaultdict(list)
     by_dialogue: dict[str, list[tuple[str, Question]]] = defaultdict(list)
     for exam in exams:
         for question in exam.queries:
             by_id[bare(question.id)].append((exam.domain.name, question))
             by_dialogue[bare(question.dialogue_id)].append((exam.domain.name, question))
+    user_turns = {
+        (exam.domain.name, question.id): [str(at) for at, turn in enumerate(dialogue.turns) if turn.speaker == "user"]
+        for exam in exams
+        for question, dialogue in zip(exam.queries, exam.dialogues, strict=False)
+    }
     answers: Answers = {exam.domain.name: {} for exam in exams}
     labels = {exam.domain.label: exam.domain.name for exam in exams}
-    strays = []
+    strays, of_turns = [], set()
     for number, row in enumerate(read_rows(path, [("id", "dialogue_id"), ("slots",)]), 1):
         item, dialogue, domain, split, turn = (
             _cell(row, name) for name in ("id", "dialogue_id", "domain", "split", "turn")
@@ -41,11 +47,15 @@ def read_predictions(path: str, exams: Sequence[Exam], note: Callable[[str], Non
             raise UsageError(
                 f"Row {number} of {path} fits several queries of {dialogue or item}. Give `id` or `split`."
             )
-        if turn and not turn.isdecimal():
-            raise UsageError(f"Row {number} of {path} has the turn {turn!r}. Give its place in the dialogue, from 0.")
         for name, question in found:
+            of_turns.add(bool(turn))
+            if turn and turn not in (places := user_turns.get((name, question.id), [])):
+                raise UsageError(
+                    f"Row {number} of {path} has the turn {turn!r}, but the user's turns in {question.id} are "
+                    f"{', '.join(places) or 'none'}. Turns count from 0, the system's too."
+                )
             key, answer = (
-                f"{question.id}@{int(turn)}" if turn else question.id,
+                f"{question.id}@{turn}" if turn else question.id,
                 from_values(row.get("slots"), row.get("intent")),
             )
             if answers[name].setdefault(key, answer) != answer:
@@ -54,10 +64,26 @@ def read_predictions(path: str, exams: Sequence[Exam], note: Callable[[str], Non
     if not any(answers.values()):
         example = next(question.id for exam in exams for question in exam.queries)
         raise UsageError(f"No row of {path} names a query that is being scored. Their ids look like {example!r}.")
+    if False not in of_turns:
+        raise UsageError(f"Every row of {path} has a `turn`. Add rows with none, for the queries.")
+    if track and True not in of_turns:
+        raise UsageError(f"--dialogues needs rows with a `turn`, and {path} has none.")
+    _check_readable(path, answers, exams)
     if strays:
         note(f"{len(strays):,} rows of {path} name no query that is being scored, such as {strays[0]!r}.")
     return answers
 
 
+def _check_readable(path: str, answers: Answers, exams: Sequence[Exam]) -> None:
+    """A file in another layout would score nothing, and pass for a bad assistant."""
+    readable = [answer for given in answers.values() for answer in given.values() if answer]
+    if not readable:
+        raise UsageError(f'No `slots` in {path} can be read. Each is a JSON object, such as {{"time": "15:00"}}.')
+    names = {name for answer in readable for name, _ in answer.slots}
+    menu = [name for exam in exams for name in exam.menu]
+    if names and set(map(plain_name, names)).isdisjoint(map(plain_name, menu)):
+        raise UsageError(f"{path} has slots such as {min(names)!r}, and none of the gold's: {', '.join(menu[:12])}.")
+
+
 def _cell(row: Row, column: str) -> str:
-    return "" if row.get(column) is None else str(row[column]).strip()
+    return cell_text(row.get(column))

@@ -96,7 +96,7 @@ def probe_for(exam: Exam, name: str, questions: Sequence[Question], by_tool: boo
     hints = {slot: _hint(exam, slot) for slot in exam.menu}
     intents = f"one of {', '.join(exam.intents)}" if exam.intents else "a word or two"
     rules = "Give only the slots whose values the user has settled on, with a list where a slot has several."
-    sampling: dict[str, Any] = {"temperature": 0}
+    sampling: dict[str, Any] = {"temperature": 0.0}
     if not by_tool:
         listed = ", ".join(f"{slot} ({hint})" if hint else slot for slot, hint in hints.items())
         shape = '{"intent": "...", "slots": {"NAME": "VALUE"}}'

@@ -1,22 +1,28 @@
 """One try at one request, through the openai SDK on its cheapest path: bytes in, bytes out."""
 
 import asyncio
+import re
 from collections.abc import Awaitable
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import httpx2
 import openai
 from openai._models import FinalRequestOptions
 
+from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure, classify
 from toqb_ray.llm.replies import read_reply
-from toqb_ray.llm.request import Reply, Request
+from toqb_ray.llm.request import Choice, Reply, Request
 
 _CONNECT_SECONDS = 10
+_LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])(:\d+)?", re.IGNORECASE)
+_OUT_OF_ROOM = re.compile("could not finish the message because max_tokens", re.IGNORECASE)
+"""How some of OpenAI's reasoning models say that the cap cut them off."""
 
 
 class _Sdk(openai.AsyncOpenAI):
@@ -54,11 +60,17 @@ class Client:
 
     @cached_property
     def _sdk(self) -> _Sdk:
-        http = openai.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            follow_redirects=False,
-        )
+        host = urlsplit(self._endpoint.base_url or "").netloc
+        try:
+            http = openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),
+                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                follow_redirects=False,
+                # What is meant for this machine must not leave it by way of a proxy.
+                mounts={f"all://{host}": None} if _LOOPBACK.fullmatch(host) else None,
+            )
+        except (OSError, ValueError) as error:
+            raise UsageError(f"SSL_CERT_FILE or a *_PROXY variable cannot be used: {error}") from None
         sdk = _Sdk(base_url=self._endpoint.base_url, api_key=self._key or "none", max_retries=0, http_client=http)
         billed_to = {"OpenAI-Organization": sdk.organization, "OpenAI-Project": sdk.project}
         is_openai = self._endpoint.api_key_env == "OPENAI_API_KEY"
@@ -67,7 +79,13 @@ class Client:
 
     async def complete(self, request: Request, dialect: Dialect) -> Reply:
         options = self._post.model_copy(update={"content": dialect.body(request)})
-        response = await self._send(self._sdk.request(httpx2.Response, options))
+        try:
+            response = await self._send(self._sdk.request(httpx2.Response, options))
+        except Failure as failure:
+            if failure.status != 400 or not _OUT_OF_ROOM.search(str(failure)):
+                raise
+            n = min(request.n, dialect.most_n)
+            return Reply((Choice("", cut_off=True),) * n, request.prompt_tokens, n * request.cap, failure.limits)
         return read_reply(request, response.headers, self._redacted(response.content))
 
     async def list_models(self) -> None:
@@ -77,7 +95,8 @@ class Client:
             raise Failure("denied", "a web page, not an API")
 
     async def close(self) -> None:
-        await self._sdk.close()
+        if "_sdk" in vars(self):
+            await self._sdk.close()
 
     async def _send(self, call: Awaitable[httpx2.Response]) -> httpx2.Response:
         try:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from operator import itemgetter
 from unicodedata import normalize
 
 import numpy as np
@@ -35,7 +36,9 @@ class Lexical:
 
     def likeness(self, text: str) -> NDArray[np.float32]:
         """From 0 to 1, for each of the texts."""
-        rarest = sorted(self._columns[term] for term in self._columns.keys() & _terms(text))[:_TELLING_TERMS]
+        # Ties go by the term, since the order of the columns differs from one process to the next.
+        known = sorted(self._columns.keys() & _terms(text))
+        rarest = sorted(map(self._columns.__getitem__, known), key=itemgetter(0))[:_TELLING_TERMS]
         columns = [slice(start, start + size) for size, start in rarest] or [slice(0)]
         texts, scores = (np.concatenate([array[one] for one in columns]) for array in (self._texts, self._scores))
         sums = np.bincount(texts, scores, self._size).astype(np.float32)

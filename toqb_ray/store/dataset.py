@@ -1,6 +1,6 @@
 """An output's tables, as one manifest lists them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,13 @@ class Dataset:
     def at(cls, path: str) -> "Dataset":
         store = open_store(path)
         return cls(store, require_manifest(store))
+
+    def domains(self, wanted: Sequence[str] = ()) -> list[str]:
+        """Those that a user has named, or all."""
+        for name in wanted:
+            if name not in self.manifest.domains:
+                raise UsageError(f"{self.store.root} has no domain {name!r}. {nearest(name, self.manifest.domains)}")
+        return list(dict.fromkeys(wanted or self.manifest.domains))
 
     def parts(self, domain: str, table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
         return read_parts(self.store, self.manifest.domains[domain].files, table, columns)

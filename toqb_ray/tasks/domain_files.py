@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from toqb_ray.config import merged, read_yaml
+from toqb_ray.config import merged, read_extended, read_yaml
 from toqb_ray.corpora.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.shipped import shipped
@@ -21,11 +21,7 @@ def built_in_domains() -> dict[str, Path]:
 
 def is_path(source: str, folder: Path = Path()) -> bool:
     """A bare word is a built-in domain's name, unless only a folder has it."""
-    return (
-        is_yaml(source)
-        or any(mark in source for mark in "/\\*?")
-        or (source not in _shipped() and (folder / source).is_dir())
-    )
+    return any(mark in source for mark in "./\\*?") or (source not in _shipped() and (folder / source).is_dir())
 
 
 def find_domains(sources: Iterable[str]) -> list[Path]:
@@ -50,7 +46,12 @@ def load_domain(source: str | Path) -> Domain:
     first, *others = [source] if isinstance(source, Path) else find_domains([source])
     if others:
         raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
-    return parse_domain({"name": first.stem, **_content(first, ())}, str(first))
+
+    def read(path: Path) -> dict[str, Any]:
+        content = read_yaml(path, scalars_as_text=True)
+        return {key: value for key, value in content.items() if path is first or key not in _NOT_INHERITED}
+
+    return parse_domain({"name": first.stem, **read_extended(first, read, _locate, merged)}, str(first))
 
 
 def fetched_input(domains: Iterable[Domain]) -> list[str]:
@@ -59,18 +60,6 @@ def fetched_input(domains: Iterable[Domain]) -> list[str]:
     if None in corpora:
         raise UsageError("No input is given. Add --input, with a corpus file, a folder, a glob or s3://…")
     return [fetched(corpus) for corpus in corpora if corpus]
-
-
-def _content(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    if path.resolve() in children:
-        raise UsageError(f"{path} extends itself, by way of {children[-1]}.")
-    own = read_yaml(path, scalars_as_text=True)
-    parents = own.pop("extends", None) or []
-    content: dict[str, Any] = {}
-    for parent in parents if isinstance(parents, list) else [parents]:
-        inherited = _content(_locate(str(parent), path.parent), (*children, path.resolve()))
-        content = merged(content, {key: value for key, value in inherited.items() if key not in _NOT_INHERITED})
-    return merged(content, own)
 
 
 def _locate(source: str, folder: Path) -> Path:

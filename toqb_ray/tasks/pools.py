@@ -1,15 +1,16 @@
 """Reading a pool of examples from what `--examples` names."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from toqb_ray.config import validate
-from toqb_ray.corpora.content import suffix_of
+from toqb_ray.corpora.content import opened, peek
 from toqb_ray.corpora.dialogue import Dialogue, bare
-from toqb_ray.corpora.files import find_files, read_parts
-from toqb_ray.corpora.rows import NoSuchColumns, Row, read_rows
+from toqb_ray.corpora.files import InputFile, find_files, parts_of
+from toqb_ray.corpora.rows import NoSuchColumns, Row, kind_of, read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.shots import Shot
@@ -26,7 +27,8 @@ from toqb_ray.tasks.task import Skip
 AnyTask = DomainTask[Domain]
 
 _HELD_OUT = "test"
-_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
+_QUERY = re.compile(rb'(^|[,;\t|"\xbf]) ?query ?([,;\t|"]|\r?$)', re.IGNORECASE | re.MULTILINE)
+"""As a heading or a key. Without it, a large corpus need not be parsed as a table to find that it is none."""
 
 
 def with_pool(
@@ -55,15 +57,19 @@ def read_pool(task: AnyTask, paths: Sequence[str], corpus: Callable[[], Sequence
             yield from _of_domain(task, load_domain(path), path)
         elif expand(f"{path.rstrip('/')}/{NAME}"):
             yield from _of_output(task, path)
-        elif (rows := _rows_with_queries(path)) is None:
-            corpora.append(path)
-        elif "dialogue_id" in rows[0] or "conversation_id" in rows[0]:
-            queries += rows
         else:
-            content = task.definition | {"examples": rows}
-            yield from _of_domain(task, validate(type(task.domain), content, path), path)
+            for file in find_files([path]):
+                if not (rows := _rows_with_queries(file)):
+                    corpora.append(file)
+                elif rows[0].keys() & {"dialogue_id", "conversation_id"}:
+                    queries += rows
+                elif rows[0].keys() & {"dialogue", "meaning"}:
+                    domain = validate(type(task.domain), task.definition | {"examples": rows}, file.path)
+                    yield from _of_domain(task, domain, file.path)
+                else:
+                    raise UsageError(f"{file.path} has queries, but not their sources. Add a `dialogue_id` column.")
     if corpora or queries:
-        yield from _of_corpus(task, corpora or corpus(), queries)
+        yield from _of_corpus(task, corpora or find_files(corpus()), queries)
 
 
 def _of_domain(task: AnyTask, domain: Domain, path: str) -> Sequence[Shot]:
@@ -80,7 +86,7 @@ def _of_output(task: AnyTask, path: str) -> Iterator[Shot]:
     for name, partition in dataset.manifest.domains.items():
         if partition.definition.get("task") == task.domain.task:
             for row in dataset.queries_with_sources(name):
-                if row["split"] != _HELD_OUT:
+                if row["split"].lower() != _HELD_OUT:
                     details = tuple((slot["name"], slot["value"]) for slot in row["slots"] if slot["required"])
                     domains = (name, *sorted({mark["service"] for mark in row["annotations"]} - {""}))
                     yield Shot(
@@ -88,21 +94,22 @@ def _of_output(task: AnyTask, path: str) -> Iterator[Shot]:
                     )
 
 
-def _rows_with_queries(path: str) -> list[Row] | None:
-    first = find_files([path])[0]
+def _rows_with_queries(file: InputFile) -> list[Row]:
+    with opened(file.path, file.size) as stream:
+        may_have_some = kind_of(file.path, stream) == "parquet" or _QUERY.search(peek(stream, 2**16))
     try:
-        return read_rows(first.path, [("query",)]) or None if first.named and suffix_of(path) in _TABLES else None
+        return read_rows(file.path, [("query",)]) if may_have_some else []
     except NoSuchColumns:
-        return None
+        return []
 
 
-def _of_corpus(task: AnyTask, paths: Sequence[str], queries: Iterable[Row]) -> Iterator[Shot]:
+def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]) -> Iterator[Shot]:
     given: dict[str, list[str]] = defaultdict(list)
     for row in queries:
         given[bare(named_dialogue(row))].append(str(row.get("query") or ""))
-    parts = (task.selected(list(part.read())) for part in read_parts(paths, task.layout))
+    parts = (task.selected(list(part.read())) for file in files for part in parts_of(file, [task.layout]))
     for _, source in chain.from_iterable(parts):
-        if isinstance(source, Dialogue) and source.split != _HELD_OUT:
+        if isinstance(source, Dialogue) and source.split.lower() != _HELD_OUT:
             texts = [*source.references, *given.get(bare(source.id), ())]
             domains = (task.name, *source.services)
             shot = Shot(source.turns, (), "", source.id, domains)

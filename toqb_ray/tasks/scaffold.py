@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.rows import column_name
 from toqb_ray.corpora.schema import SlotSchema
 from toqb_ray.errors import UsageError, nearest
@@ -19,13 +20,17 @@ _RARE = 0.05
 Schema = Mapping[str, Mapping[str, SlotSchema]]
 
 
-def draft_domain(name: str, dialogues: Sequence[Dialogue], services: Sequence[str], schema: Schema) -> str:
+def draft_domain(
+    name: str, dialogues: Sequence[Dialogue], services: Sequence[str], schema: Schema, table: Layout
+) -> str:
     selection = _select(name, dialogues, services)
     taken = [dialogue for dialogue in dialogues if selection.takes(dialogue.services)]
     lines = [
         f"# Drafted from {len(taken):,} dialogues. After each edit: toqb domain check {name}.yaml --input PATH",
         f"description: {_scalar(name.replace('_', ' ').capitalize())}",
     ]
+    if names := table.model_dump(exclude_defaults=True):
+        lines += ["table:", *(f"  {key}: {json.dumps(value, ensure_ascii=False)}" for key, value in names.items())]
     if selection.services:
         lines += [
             "select:",
