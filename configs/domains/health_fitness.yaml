@@ -31,7 +31,8 @@ aliases:
   bike ride: [cycling, biking]
   strength training: [weight training, weightlifting]
   workout: [work out]
-  step count: [how many steps, number of steps]
+  step count: [number of steps]
+  how many step count: [how many steps]
 vocabulary: [new]
 
 intents:
@@ -93,14 +94,14 @@ intents:
     required: [steps]
   check_metric:
     description: ask for a reading from your health data
-    asks: [what, what's, how, how's, show, tell, check, give, see, know, pull up, look up]
+    asks: [what, what's, how, how's, show, tell, check, give, see, know, pull up, look up, how many]
     vocabulary: [data, reading, stats, look, so far, from]
     required: [metric]
     optional: [period]
   medication_reminder:
     description: ask to be reminded to take it
     mood: command
-    asks: [remind me, set ... reminder, create ... reminder, add ... reminder, need ... reminder, like ... reminder,
+    asks: [remind me, ping me, nudge me, set ... reminder, create ... reminder, add ... reminder, need ... reminder, like ... reminder,
            want ... reminder, be reminded, don't let me forget]
     required: [medication, time]
     optional: [date]

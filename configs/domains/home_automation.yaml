@@ -24,10 +24,9 @@ aliases:
   tv: [television]
   air conditioner: [ac, a/c, air con]
   living room: [lounge]
-  color: [colour]
   blinds: [shades]
   coffee maker: [coffee machine]
-vocabulary: [set, smart, schedule]
+vocabulary: [set, smart, schedule, house, home]
 
 intents:
   turn_on:

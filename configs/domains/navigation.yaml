@@ -7,8 +7,8 @@ slots:
   stop: name
   mode: {kind: choice, implies: [by, using, via]}
   avoid: choice
-  arrive_by: {kind: time, role: arrive, implies: [arrive]}
-  leave_at: {kind: time, role: leave, implies: [leave]}
+  arrive_by: {kind: time, role: arrive}
+  leave_at: {kind: time, role: leave}
   category: choice
   radius: {kind: count, cues: [mile], implies: [radius]}
   road: name

@@ -42,7 +42,7 @@ intents:
   create_event:
     description: put a new event in the calendar
     mood: command
-    asks: [schedule, add, book, create, set ... up, put, arrange, pencil, plan, organize, block]
+    asks: [schedule, add, book, create, set ... up, put, arrange, pencil, plan, organize, block, need, want, like]
     vocabulary: [calendar, meeting, event, starting]
     barred: [in ... minutes]
     required: [event, date, time]
@@ -76,7 +76,7 @@ intents:
   set_reminder:
     description: ask to be reminded
     mood: command
-    asks: [remind me, set ... reminder, create ... reminder, add ... reminder, need ... reminder, like ... reminder,
+    asks: [remind me, ping me, nudge me, set ... reminder, create ... reminder, add ... reminder, need ... reminder, like ... reminder,
            want ... reminder, give ... reminder, be reminded, don't let me forget]
     required: [task, time]
     optional: [date]
@@ -106,6 +106,7 @@ intents:
     mood: command
     asks: [send, write, compose, shoot, email]
     about: [email]
+    barred: [to me]
     required: [recipient, subject]
   find_email:
     description: search for emails received

@@ -29,15 +29,15 @@ aliases:
   cart: [basket, shopping cart, shopping basket]
   gray: [grey]
   extra large: [xl]
-  color: [colour]
   t-shirt: [tee, tee shirt]
 vocabulary: [item, brand, online, new]
 
 intents:
   search_product:
     description: look for a product to buy
-    asks: [find, search, look ... for, look up, show, browse, shop for, do you have, are there, is there, in the market for]
-    vocabulary: [options]
+    asks: [find, search, look ... for, look up, show, browse, shop for, do you have, are there, is there, in the market for,
+           want a, want an, need a, need an]
+    vocabulary: [options, that costs, costing, priced]
     required: [product]
     optional: [brand, color, size, max_price]
     cases: &products
@@ -46,15 +46,16 @@ intents:
   add_to_cart:
     description: put a product in the cart
     mood: command
-    asks: [add, put, throw, toss, stick, pop, place]
+    asks: [add, put, throw, toss, stick, pop, place, want, need, like]
     about: [cart]
+    barred: [out]
     required: [product]
     optional: [quantity, brand, color, size]
     cases: *products
   remove_from_cart:
     description: take a product out of the cart
     mood: command
-    asks: [remove, delete, take ... out, take ... off, get rid of, drop ... from]
+    asks: [remove, delete, take ... out, take ... off, get rid of, drop ... from, want ... out, need ... out]
     about: [cart]
     vocabulary: [from]
     required: [product]

@@ -22,7 +22,10 @@ slots:
 # The closed sets of the corpus's ontology. Games and developers are open sets, and are not listed.
 attributes:
   release_year: {topic: [year, when, era, decade, period]}
-  developer: {topic: [developer, studio, company, maker, publisher]}
+  name: {barred: [games by _, developed by _, made by _, created by _]}
+  developer:
+    topic: [developer, studio, company, maker, publisher]
+    barred: [_ is a game, a game called _, "have you played _?"]
   esrb:
     values: [E (for Everyone), E 10+ (for Everyone 10 and Older), T (for Teen), M (for Mature)]
     topic: [esrb, rating]

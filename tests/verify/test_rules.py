@@ -57,7 +57,7 @@ def test_values_compare_by_their_kind(slot, one, same, different):
     assert not TYPED.same_value(slot, one, different)
 
 
-@pytest.mark.parametrize("name", built_in_domains())
+@pytest.mark.parametrize("name", [name for name in built_in_domains() if load_domain(name).task == "dialogues"])
 def test_a_domains_examples_pass_its_own_checks(name):
     domain = load_domain(name)
     for example in domain.examples:

@@ -22,6 +22,7 @@ _REFERENCE = ("ref", "reference", "target", "refs", "references")
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|dev|val|valid|validation|test)(?:set)?(?![a-z])")
 
 NEEDED = [_MEANING]
+MAX_CHARACTERS = 10_000
 
 Run = tuple[str, str, str, list[tuple[int, str | None]]]
 """The meaning, id and split that consecutive rows share, and each row's number and reference."""
@@ -55,6 +56,8 @@ def meanings(part: bytes, unit: str, file_name: str, folder_split: str) -> Itera
     for text, name, stated_split, rows in msgspec.msgpack.decode(part, type=list[Run]):
         split = stated_split.lower() or (named[-1] if named else folder_split)
         try:
+            if len(text) > MAX_CHARACTERS:
+                raise ValueError(f"over the limit of {MAX_CHARACTERS:,} characters a meaning")
             meaning = parse_meaning(text)
         except ValueError as error:
             for number, _ in rows:

@@ -1,7 +1,10 @@
 """A meaning: a dialogue act with its attributes, or a set of triples. As a record it is a dialogue of one turn."""
 
+import ast
 import re
+from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 from msgspec import Struct
@@ -9,13 +12,12 @@ from msgspec import Struct
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.store.journal import digest
 
-MAX_CHARACTERS = 10_000
-
-_ACT = re.compile(r"([^\s()\[\]]+)\s*\((.*)\)", re.S)
+_ACT = re.compile(r"([\w?.-]+)\s*\((.*)\)", re.S)
 _ATTRIBUTE = re.compile(r"\s*(\w[\w .-]*)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\s*(?:[,;]\s*|$)")
 _BETWEEN_BRACKETS = re.compile(r"\)\s*[,;]?\s*\(")
 
 Triple = tuple[str, str, str]
+_Listed = list[str | list[str | int | float] | dict[str, str | int | float]]
 
 
 class Meaning(Struct, frozen=True, gc=False):
@@ -27,7 +29,7 @@ class Meaning(Struct, frozen=True, gc=False):
     def __str__(self) -> str:
         """The form that is stored, and that `parse_meaning` reads back."""
         if self.triples:
-            return "\n".join(map(" | ".join, self.triples))
+            return "\n".join(f"({' | '.join(triple)})" for triple in self.triples)
         listed = ", ".join(f"{name}[{value}]" for name, value in self.attributes)
         return f"{self.act}({listed})" if self.act else listed
 
@@ -52,16 +54,16 @@ class Meaning(Struct, frozen=True, gc=False):
 
 def parse_meaning(text: str) -> Meaning:
     """Raises ValueError for a text that is none."""
-    if len(text) > MAX_CHARACTERS:
-        raise ValueError(f"over the limit of {MAX_CHARACTERS:,} characters a meaning")
-    text = text.strip()
+    text = normalize("NFC", text).strip()
     act = _ACT.fullmatch(text)
     if (attributes := _attributes(act[2] if act else text)) or (act and not act[2].strip()):
         return Meaning(act[1] if act else "", attributes)
     triples = tuple(dict.fromkeys(tuple(map(_entity, parts)) for parts in _triples(text)))
     if triples and all(len(parts) == 3 and all(parts) and "|" not in "".join(parts) for parts in triples):
         return Meaning(triples=tuple((subject, relation, object_) for subject, relation, object_ in triples))
-    raise ValueError(f"{text!r:.60} is neither `act(name[value], …)` nor triples such as `subject | relation | object`")
+    raise ValueError(
+        f"{text!r:.60} is neither `act(name[value], …)` nor triples such as `(subject | relation | object)`"
+    )
 
 
 def _attributes(text: str) -> tuple[tuple[str, str], ...]:
@@ -73,17 +75,21 @@ def _attributes(text: str) -> tuple[tuple[str, str], ...]:
 
 
 def _triples(text: str) -> list[list[Any]]:
-    if text.startswith("["):
-        try:
-            listed = msgspec.json.decode(text, type=list[str | list[str | int | float] | dict[str, str | int | float]])
-        except msgspec.DecodeError:
-            return []
-        return list(map(_parts, listed))
-    if text.startswith("(") and text.endswith(")"):
-        # A comma may be part of the object, as in "Leeds, England".
-        return [one.split("|") if "|" in one else one.split(",", 2) for one in _BETWEEN_BRACKETS.split(text[1:-1])]
-    lines = [line for line in text.splitlines() if line.strip()]
-    return [one.split("|") for line in lines for one in (line.split(";") if line.count("|") > 2 else [line])]
+    if not text.startswith("["):
+        return [parts for line in text.splitlines() if line.strip() for parts in _triples_in(line.strip())]
+    # A list in a CSV file is as often Python's as JSON.
+    for decode in (msgspec.json.decode, ast.literal_eval):
+        with suppress(msgspec.DecodeError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return list(map(_parts, msgspec.convert(decode(text), _Listed)))
+    return []
+
+
+def _triples_in(line: str) -> list[list[str]]:
+    one, line = line.count("|") == 2, line.rstrip(",;")
+    if not (line.startswith("(") and line.endswith(")")):
+        return [triple.split("|") for triple in ([line] if one else line.split(";"))]
+    triples = [line[1:-1]] if one else _BETWEEN_BRACKETS.split(line[1:-1])
+    return [triple.split("|" if "|" in triple else ", " if ", " in triple else ",") for triple in triples]
 
 
 def _parts(triple: str | list[Any] | dict[str, Any]) -> list[Any]:
@@ -95,4 +101,4 @@ def _parts(triple: str | list[Any] | dict[str, Any]) -> list[Any]:
 
 def _entity(part: object) -> str:
     """Knowledge graphs write `Alder_Hall`, and put quotes around a literal."""
-    return " ".join(str(part).replace("_", " ").split()).strip('" ')
+    return " ".join(normalize("NFC", str(part)).replace("_", " ").split()).strip('" ')

@@ -125,6 +125,36 @@ home_automation:
       Keep the garage door unlocked until 3 pm.
       Who unlocked the garage door at 3 pm?
       I have unlocked the garage door for you at 3 pm.
+  turn_off(device[heater], room[guest room], time[10:30 pm]):
+    right: |
+      Shut off the guest room heater at 10:30 pm.
+      Would you be able to turn the heater in the guest room off at 10:30 tonight?
+      I want the guest room heater to switch off at 10:30 PM.
+      At 10:30 p.m., please power down the heater in the guest room.
+    wrong: |
+      Switch the guest room heater on at 10:30 pm.
+      Turn off the guest room heater at 10:30 am.
+      Turn off the heater at 10:30 pm.
+      Okay, the guest room heater is set to turn off at 10:30 pm.
+      Turn down the guest room heater at 10:30 pm.
+  open_blinds(room[dining room]):
+    right: |
+      Hey, open up the dining room blinds.
+      Could I get the blinds in the dining room opened?
+      Let some light in and raise the dining room blinds.
+    wrong: |
+      Shut the dining room blinds.
+      Are the dining room blinds open?
+      Open the dining room and kitchen blinds.
+  set_temperature(temperature[71 degrees], time[6:30 am]):
+    right: |
+      Set the thermostat to 71 degrees at 6:30 am.
+      I'd like the house at 71 degrees at 6:30 in the morning.
+      At 6:30 am, bring the temperature up to 71 degrees.
+    wrong: |
+      Set the thermostat to 71 degrees on weekdays at 6:30 am.
+      Set the oven to 71 degrees at 6:30 am.
+      Will it be 71 degrees at 6:30 am?
 productivity:
   create_event(event[code review], date[Friday], time[2 pm], person[Greta], duration[30 minutes]):
     right: |
@@ -218,6 +248,33 @@ productivity:
       Find my email to Keiko about the office move.
       Delete the email from Keiko about the office move.
       Forward the email from Keiko about the office move.
+  create_event(event[design workshop], date[April 21], time[9:45 am]):
+    right: |
+      Add a design workshop to my calendar on April 21 at 9:45 am.
+      For April 21st at 9:45 AM, could you book a design workshop?
+      I need a design workshop on the calendar for April 21 at 9:45 am.
+    wrong: |
+      Is there a design workshop on April 21 at 9:45 am?
+      Add a design workshop on April 12 at 9:45 am.
+      I've added a design workshop on April 21 at 9:45 am.
+      Schedule a design workshop in room 4 on April 21 at 9:45 am.
+  set_reminder(task[water the plants], time[6:10 pm]):
+    right: |
+      At 6:10 pm, remind me to water the plants.
+      Can you set a 6:10 pm reminder to water my plants?
+      Hey, ping me at 6:10 pm to water the plants.
+    wrong: |
+      Add water the plants to my list at 6:10 pm.
+      Remind Lars to water the plants at 6:10 pm.
+      Remind me to water the plants every day at 6:10 pm.
+  check_calendar(date[next Monday], person[Amara]):
+    right: |
+      Do I have any meetings with Amara next Monday?
+      I want to see what's on my calendar with Amara next Monday.
+    wrong: |
+      Do I have any meetings with Amara on Monday?
+      Put Amara on my calendar next Monday.
+      What's on Amara's calendar next Monday?
 navigation:
   get_directions(destination[Juniper Mall], origin[Gullhaven Pier], mode[car], avoid[tolls], arrive_by[5 pm]):
     right: |
@@ -292,6 +349,31 @@ navigation:
       What's Emeka's ETA to Birchmont Airport?
       Send me Emeka's ETA to Birchmont Airport.
       Stop sharing my ETA to Birchmont Airport with Emeka.
+  get_directions(destination[Kestrel University], mode[train], arrive_by[9 am]):
+    right: |
+      I need train directions to Kestrel University that get me there by 9 am.
+      How can I get to Kestrel University by train before 9 am?
+      Find a route to Kestrel University by train, arriving no later than 9 am.
+    wrong: |
+      Train directions to Kestrel University, leaving at 9 am.
+      Book a train to Kestrel University, arriving by 9 am.
+      Train directions to Kestrel University, arriving after 9 am.
+  travel_time(destination[Dovetail Market], origin[Alderbrook Station]):
+    right: |
+      How long would it take me to get from Alderbrook Station to Dovetail Market?
+      Please tell me the travel time from Alderbrook Station to Dovetail Market.
+    wrong: |
+      How long from Dovetail Market to Alderbrook Station?
+      How long is the drive from Alderbrook Station to Dovetail Market?
+      Take me from Alderbrook Station to Dovetail Market.
+  find_nearby(category[charging station]):
+    right: |
+      Where's the closest charging station?
+      I'm looking for a charging station around here.
+      Can you find a charging station near me, please?
+    wrong: |
+      Find the cheapest charging station nearby.
+      Where's the closest gas station?
 shopping:
   search_product(product[hoodie], brand[Calder & Finch], color[navy], size[large], max_price[$60]):
     right: |
@@ -356,6 +438,32 @@ shopping:
       The green Everlark yoga mat costs $30.
       How much does the green Everlark yoga mat weigh?
       Find me a green Everlark yoga mat.
+  search_product(product[backpack], color[gray], max_price[$40]):
+    right: |
+      Can you find me a grey backpack for under $40?
+      I want a gray backpack that costs less than forty dollars.
+      Search for gray backpacks, $40 max.
+    wrong: |
+      Find me a gray backpack for exactly $40.
+      Add a gray backpack under $40 to my cart.
+      Find me a gray leather backpack under $40.
+  cancel_order(order_number[29835]):
+    right: |
+      Go ahead and cancel order number 29835.
+      I'd like order 29835 canceled, please.
+      Hey, I changed my mind, cancel order 29835.
+    wrong: |
+      Why was order 29835 canceled?
+      Please don't cancel order 29835.
+      Your order 29835 has been canceled.
+  add_to_cart(product[sweater], brand[Novique], size[medium]):
+    right: |
+      Put a medium Novique sweater in my shopping cart.
+      Would you please add the Novique sweater in a size medium to my cart?
+    wrong: |
+      Add two medium Novique sweaters to my cart.
+      Is the medium Novique sweater in my cart?
+      Add a Novique sweater to my cart.
 health_fitness:
   log_workout(activity[run], duration[35 minutes], distance[3 miles], period[yesterday]):
     right: |
@@ -417,3 +525,29 @@ health_fitness:
       Start rowing in 20 minutes.
       End my 20 minute rowing workout.
       Log a 20 minute rowing workout.
+  log_water(water[16 ounces], period[today]):
+    right: |
+      Add 16 oz of water to today's log.
+      I drank sixteen ounces of water today, so please note that.
+      For today, record 16 ounces of water.
+    wrong: |
+      Remind me to drink 16 ounces of water today.
+      Log 16 ounces of milk today.
+      Log 16 cups of water today.
+  check_metric(metric[step count], period[yesterday]):
+    right: |
+      How many steps did I take yesterday?
+      I'd like to see yesterday's step count.
+    wrong: |
+      How many steps did I take today?
+      Reset yesterday's step count.
+      My step count yesterday was great.
+  start_workout(activity[walk], distance[2 miles]):
+    right: |
+      Start a 2-mile walk.
+      I'm heading out for a two mile walk, start tracking it.
+      Could you begin a walking workout for 2 miles?
+    wrong: |
+      Start a 2 km walk.
+      Pause my 2 mile walk.
+      I started a 2 mile walk.

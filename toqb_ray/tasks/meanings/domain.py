@@ -1,5 +1,6 @@
 """A domain of meanings: how to check them, how to prompt for them, and perhaps a schema to draw them from."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
@@ -82,8 +83,8 @@ class MeaningDomain(Domain, MeaningRules):
         if self.count and not self.intents:
             yield "count: there are no `intents` to draw from."
         for name, value in self.known_values():
-            if "[" in value or "]" in value:
-                yield f"The value {value!r} of {name} holds a square bracket. Remove it."
+            if "[" in value or "]" in value or not re.fullmatch(r"\w[\w .-]*", name):
+                yield f"{name}[{value}] cannot be part of a meaning. Use a plain name, and no square brackets."
         for name, intent in self.intents.items():
             if self.voice == "request" and not intent.asks:
                 yield f"intents.{name}: a request needs `asks`, the words that tell its intent from the others."

@@ -11,6 +11,7 @@ from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.meanings.domain import Format, MeaningDomain
 from toqb_ray.tasks.prompts import as_turns, rotated
+from toqb_ray.verify.wording import unwrapped
 
 STYLES = (
     "a short command",
@@ -59,7 +60,7 @@ def guided_messages(voice: str, shots: Sequence[Shot], meaning: Meaning, stage: 
 
 def answer_in(text: str) -> tuple[str, bool]:
     """Without the format's own marks, and whether the model went on to write another example."""
-    answer, *more = _NEXT_EXAMPLE.split(_LABEL.sub("", text.lstrip(), count=1), maxsplit=1)
+    answer, *more = _NEXT_EXAMPLE.split(_LABEL.sub("", unwrapped(text), count=1), maxsplit=1)
     return answer, bool(more)
 
 

@@ -81,7 +81,7 @@ class Realise(DomainTask[MeaningDomain]):
 
         others = [shot for shot in self.own_shots if shot.turns[0].text != text]
         most = self.domain.prompt.shots
-        return sorted(others, key=distance)[: (most or _GUIDED_SHOTS) if self.guided else most][::-1]
+        return sorted(others, key=distance)[:most][: _GUIDED_SHOTS if self.guided else None][::-1]
 
 
 @dataclass(slots=True)

@@ -68,7 +68,7 @@ def _marked(text: Text) -> Iterator[int]:
     terms = [".", *text.plain, "."]
     for at, word in enumerate(text.words):
         before, term, after = terms[at : at + 3]
-        figure = word[0].isdigit() or (term.isdigit() and int(term[:3]) > 2)
+        figure = word[0].isdigit() or (term.isdecimal() and int(term[:3]) > 2)
         if figure or any(inner[part] > 0 for part in word.split()):
             yield at
         elif word in opening and before in SENTENCE_ENDS and term not in COMMON and not word.endswith(("ly", "ing")):

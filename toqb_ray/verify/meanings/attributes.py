@@ -6,6 +6,7 @@ from toqb_ray.verify.english import ARTICLES, NAME, TIME, terms_of
 from toqb_ray.verify.meanings.claims import Claim
 from toqb_ray.verify.meanings.denial import DENIERS, denier_before, is_present
 from toqb_ray.verify.meanings.inventory import GLUE, Inventory
+from toqb_ray.verify.meanings.rules import Frames
 from toqb_ray.verify.meanings.text import Text
 from toqb_ray.verify.periods import period_role
 from toqb_ray.verify.roles import OPPOSITE, place_role, time_role
@@ -15,7 +16,8 @@ from toqb_ray.verify.verdict import Fault, FaultKind
 
 Finding = Literal["stated", "unchecked"] | Fault
 
-_AROUND_A_VALUE = ARTICLES | terms_of("dollar pound euro about around")
+_CURRENCIES = terms_of("dollar pound euro")
+_AROUND_A_VALUE = ARTICLES | _CURRENCIES | terms_of("about around")
 _DAYPARTS = {
     term: half for half, words in enumerate(("morning", "afternoon evening night")) for term in terms_of(words)
 }
@@ -43,7 +45,9 @@ def finding(claim: Claim, text: Text, inventory: Inventory) -> Finding:
         return _fault("negation", claim, "the text denies it")
     if claim.type.role and any(_role(claim, text, span) == OPPOSITE[claim.type.role] for span in spans):
         return _fault("swapped", claim, "the text gives it as the other end")
-    if claim.attribute.frames and not any(_is_framed(claim, text, span, inventory) for span in spans):
+    if claim.attribute.barred and any(_is_framed(claim.attribute.barred, text, span, inventory) for span in spans):
+        return _fault("swapped", claim, "the text gives it another attribute's part")
+    if claim.attribute.frames and not any(_is_framed(claim.attribute.frames, text, span, inventory) for span in spans):
         wording = claim.attribute.frames[0].replace("_", claim.value)
         return _fault("swapped", claim, f'the text does not give it that part, as "{wording}" would')
     return "unchecked" if claim.relation and not _names_relation(claim, text, inventory) else "stated"
@@ -64,9 +68,17 @@ def _mentions(claim: Claim, text: Text) -> list[Span]:
             return [(date.start, date.end) for date in reading.dates if {*date.key} - {"this"} in days]
         case "count" | "money":
             units = claim.type.cues | {""} if claim.attribute.bare else claim.type.cues
-            numbers = [one for one in reading.numbers if one.value in claim.keys and (not units or one.unit in units)]
+            numbers = [
+                one
+                for one in reading.numbers
+                if one.value in claim.keys and (not units or (one.unit or _sign(text, one.start)) in units)
+            ]
             return [(one.start, one.end + (text.terms[one.end : one.end + 1] == [one.unit])) for one in numbers[:1]]
     return find(claim.keys, claim.type, reading)
+
+
+def _sign(text: Text, at: int) -> str:
+    return text.terms[at - 1] if at and text.terms[at - 1] in _CURRENCIES else ""
 
 
 def _role(claim: Claim, text: Text, span: Span) -> Role | None:
@@ -77,18 +89,18 @@ def _role(claim: Claim, text: Text, span: Span) -> Role | None:
     return time_role(text.terms, *span)[0]
 
 
-def _is_framed(claim: Claim, text: Text, span: Span, inventory: Inventory) -> bool:
-    """Uses the words of the longest frame that fits."""
+def _is_framed(frames: Frames, text: Text, span: Span, inventory: Inventory) -> bool:
+    """Uses the words of the frames that fit."""
     terms = text.terms
     before = [at for at in range(max(span[0] - 8, 0), span[0]) if terms[at] not in _AROUND_A_VALUE]
     after = [at for at in range(span[1], min(span[1] + 8, len(terms))) if terms[at] not in _AROUND_A_VALUE]
     fits = []
-    for frame in claim.attribute.frames:
+    for frame in frames:
         lead, tail = ([t for t in inventory.phrase(part) if t not in _AROUND_A_VALUE] for part in frame.split("_"))
         places = before[max(len(before) - len(lead), 0) :] + after[: len(tail)]
         if [terms[at] for at in places] == lead + tail:
             fits.append(places)
-    text.used.update(max(fits, key=len, default=()))
+    text.used.update(*fits)
     return bool(fits)
 
 

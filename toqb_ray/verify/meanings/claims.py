@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from toqb_ray.corpora.meanings import Meaning
 from toqb_ray.corpora.rows import column_name
+from toqb_ray.verify.english import terms_of
 from toqb_ray.verify.lexicon import Terms
-from toqb_ray.verify.meanings.inventory import Inventory
+from toqb_ray.verify.meanings.inventory import WORDS, Inventory
 from toqb_ray.verify.meanings.rules import Attribute
 from toqb_ray.verify.profile import SlotType
 from toqb_ray.verify.values import Key, keys_of
@@ -39,6 +40,8 @@ def claims_of(meaning: Meaning, inventory: Inventory) -> Iterator[Claim]:
         members = [one.strip() for one in whole.split(",") if one.strip()] if attribute.listed else []
         for value in dict.fromkeys(members or [whole]):
             type_, keys = _typed(name, value, inventory)
+            if type_.role:
+                type_ = replace(type_, implies=type_.implies | terms_of(WORDS["roles"][type_.role]))
             phrase = inventory.profile.lexicon.terms(_in_words(value)) if type_.kind == "choice" else ()
             relation = tuple(column_name(name).split("_")) if name in relations else ()
             yield Claim(name, value, type_, attribute, keys, phrase, relation)

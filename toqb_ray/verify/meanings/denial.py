@@ -49,6 +49,6 @@ def is_present(terms: list[str], at: int, listed: Set[str]) -> bool | None:
     if doubt is not None and (listed | {NAME}).isdisjoint(after[doubt:]):
         # "Linux and Mac are not supported."
         subject = after[doubt] in DENIERS and not _AUXILIARIES.isdisjoint(after[max(doubt - 1, 0) : doubt])
-        straight = (listed | _JOINS | _LINKS).issuperset(after[:doubt]) and "it" not in after[:doubt]
+        straight = _LINKS.union(listed, _JOINS).issuperset(after[:doubt]) and "it" not in after[:doubt]
         return False if subject and straight and _LINKS.issuperset(after[doubt + 1 : doubt + 2]) else None
     return True if _DOUBTS.isdisjoint(terms[start:at]) else None

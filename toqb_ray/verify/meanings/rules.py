@@ -14,13 +14,18 @@ def _has_a_place(frame: str) -> str:
     return frame
 
 
+Frames = tuple[Annotated[Phrase, AfterValidator(_has_a_place)], ...]
+
+
 class Attribute(Section):
     values: Phrases = ()
     """Its known values. A text may have none but the meaning's, and a schema draws from them."""
     listed: bool = False
     """Its value is a list, with commas between the members."""
-    frames: tuple[Annotated[Phrase, AfterValidator(_has_a_place)], ...] = ()
+    frames: Frames = ()
     """Wordings, of which one must stand around the value: `under _`, `_ or less`."""
+    barred: Frames = ()
+    """Wordings that give the value another attribute's part: `developed by _`, for a title."""
     bare: bool = False
     """Its number is clear without its unit, as a thermostat's is."""
     topic: Phrases = ()
