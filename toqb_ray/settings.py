@@ -168,7 +168,7 @@ def _without(content: Any, keys: list[str]) -> Any:
 
 
 def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """A key belongs to the endpoint that it was named for, and a price or an alias to its model. None follows a change."""
+    """A key belongs to its endpoint, and a price or an alias to its model. None of them follows a change."""
 
     def changes(key: str) -> bool:
         return upper.get(key) not in (None, lower.get(key))

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.endpoint import Endpoint
 from tests.support.product import table
 from tests.support.rides import write_rides
 from toqb_ray.cli.main import main
@@ -48,3 +49,16 @@ def test_models_are_compared_on_the_same_dialogues(compare, endpoint):
     endpoint.write = lambda body: "I need a taxi." if body["model"] == "org/small" else None
     result = compare("--models", "org/small", "large")
     assert (result["winner"], [one["name"] for one in result["entrants"]]) == ("large", ["large", "org/small"])
+
+
+def test_two_servers_that_give_one_name_to_their_models_are_each_asked(compare, endpoint, tmp_path):
+    with Endpoint(write=lambda _: "I need a taxi.") as quantised:
+        for name, server in (("full", endpoint), ("quantised", quantised)):
+            (tmp_path / f"{name}.yaml").write_text(f"model: sim\nbase_url: {server.url}\n")
+        result = compare("--model", "sim", "--models", f"{tmp_path}/full.yaml", f"{tmp_path}/quantised.yaml")
+    assert (result["winner"], {call.body["model"] for call in quantised.generations}) == ("full", {"sim"})
+
+
+def test_ways_to_pick_examples_are_compared(compare, endpoint):
+    endpoint.write = lambda body: "I need a taxi." if len(body["messages"]) == 1 else None
+    assert compare("--model", "sim", "--methods", "none", "weighted")["winner"] == "weighted"

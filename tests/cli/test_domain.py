@@ -104,3 +104,14 @@ def test_a_check_names_the_slots_that_can_never_be_verified(domain):
         "has_cabin: it is a yes",
     ):
         assert finding in printed
+
+
+def test_a_table_with_its_own_names_is_drafted_with_them(domain):
+    Path("chats.csv").write_text(
+        "Case no,Who,Said\n1,Kundin,My parcel is late.\n1,Anna,Sorry!\n2,Kunde,Cancel order 7.\n"
+    )
+    code, message = domain("new", "support", "--input", "chats.csv")
+    assert (code, "--table dialogue_id=" in message) == (2, True)
+    names = ["dialogue_id=Case no", "speaker=Who", "text=Said", "user=Kundin", "user=Kunde", "system=*"]
+    assert domain("new", "support", "--input", "chats.csv", "--table", *names)[0] == 0
+    assert "2 of 2 dialogues match" in domain("check", "support.yaml", "--input", "chats.csv")[1]

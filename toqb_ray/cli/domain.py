@@ -36,12 +36,7 @@ def new(options: Namespace) -> None:
         names[key] = [*names.get(key, ()), name] if key in get_args(Side) else name
     domain = parse_domain({"name": options.name, "table": names}, "The new domain")
     path = Path(f"{domain.name}.yaml")
-    try:
-        records = list(read_all(options.input, domain.table))
-    except UsageError as error:
-        if "domain file" not in str(error):
-            raise
-        raise UsageError(f"{error}\nFor a draft, give them as: --table speaker=Who user=Client system='*'") from None
+    records = read_all(options.input, domain.table)
     dialogues = [record for record in records if isinstance(record, Dialogue) and not record.is_meaning]
     if not dialogues:
         raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")

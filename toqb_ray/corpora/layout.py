@@ -67,4 +67,7 @@ class Layout(Section):
 
 
 USUAL_LAYOUT = Layout()
-HOW_TO_NAME_SPEAKERS = "Say which is which in the domain file: `table: {user: […], system: […], ignore: […]}`"
+HOW_TO_NAME_SPEAKERS = (
+    "Say which is which in the domain file: `table: {user: […], system: […], ignore: […]}`, "
+    "or for `toqb domain new`: --table user=… system=…"
+)

@@ -29,7 +29,10 @@ _USUAL = {
     "slots": "slots",
     "split": "split data_split",
 }
-_HOW_TO_MAP = "Name them in the domain file: `table: {dialogue_id: …, speaker: …, text: …}`."
+_HOW_TO_MAP = (
+    "Name them in the domain file: `table: {dialogue_id: …, speaker: …, text: …}`, "
+    "or for `toqb domain new`: --table dialogue_id=… speaker=… text=…"
+)
 
 
 class Unmapped(UsageError):

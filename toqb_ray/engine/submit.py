@@ -48,7 +48,7 @@ class Cluster:
             output = pack(settings, Path(folder))
             environment: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
             if install:
-                environment["pip"] = {"packages": _pins(settings.embedded), "pip_check": False}
+                environment["pip"] = {"packages": _pins(settings), "pip_check": False}
             with self._client() as client:
                 if not output.startswith("s3://"):
                     open_store(output).put(f".{name}", b"")
@@ -134,6 +134,9 @@ def pack(settings: Settings, folder: Path) -> str:
     return output
 
 
-def _pins(embedded: bool) -> list[str]:
-    lines = shipped("requirements-extras.txt" if embedded else "requirements.txt").read_text().splitlines()
+def _pins(settings: Settings) -> list[str]:
+    embeddings = settings.retrieval and settings.retrieval.scorer == "embeddings"
+    maybe_japanese = any(domain.task == "utterances" for domain in load_domains(settings))
+    extras = settings.embedded or embeddings or maybe_japanese
+    lines = shipped("requirements-extras.txt" if extras else "requirements.txt").read_text().splitlines()
     return [line for line in lines if not line.startswith("ray==")]  # a job must use the cluster's own Ray
