@@ -27,8 +27,7 @@ examples:
       - user: Okay.
     query: NOTHING
   - dialogue:
-      - system: How can I help?
-      - user: I am looking for a florist in Harrowmere.
+      - user: Hi, I am also looking for a florist in Harrowmere.
     query: I am looking for a florist in Harrowmere.
   - dialogue:
       - system: Tansy Gallery is open until late.
@@ -65,3 +64,12 @@ examples:
   - dialogue:
       - user: Can you help me find a quiet campsite?
     query: I want to find a quiet campsite.
+  - dialogue:
+      - user: Please send me the price and address of Fennick Pool.
+    query: I want the price and address of Fennick Pool.
+  - dialogue:
+      - user: Yes, I need 2 kayaks for Monday at 8:30.
+    query: I need 2 kayaks for Monday at 8:30.
+  - dialogue:
+      - user: When does the Orchard Fair open?
+    query: I want to know when the Orchard Fair opens.

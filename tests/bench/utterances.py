@@ -92,6 +92,7 @@ def asdc_outcomes(splits, context=1):
     for source in sources:
         brief, gold = task.prepare(source), source.references[0]
         kept = not isinstance(brief, Skip) and brief.checklist.check(gold).ok
+        outcomes["not skipped"].append(not isinstance(brief, Skip))
         outcomes["gold kept"].append(kept)
         for name, change in CHANGES.items() if kept else ():
             if wrong := change(gold, rng):

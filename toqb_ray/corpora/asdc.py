@@ -63,7 +63,9 @@ def read(raw: Json, origin: Origin) -> Dialogue:
         gold = (described.get(f"{utterance.id.id}-{number}") for number in range(len(ends)))
         sentences = tuple(Sentence(end, (text,) if text else ()) for end, text in zip(ends, gold, strict=True))
         turns.append(Turn(speaker, utterance.text, sentences=sentences))
-    return Dialogue(record.meta.id.id, tuple(turns), ("accommodation",), record.meta.purpose or origin.split)
+    return Dialogue(
+        record.meta.id.id, tuple(turns), ("accommodation",), record.meta.purpose.strip().lower() or origin.split
+    )
 
 
 def description_files(paths: list[str]) -> set[str]:

@@ -18,7 +18,6 @@ from toqb_ray.tasks.utterances import prompts
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
 from toqb_ray.tasks.utterances.sources import cut
 from toqb_ray.verify.utterances.checklist import NOTHING, Checklist
-from toqb_ray.verify.utterances.content import Content, Language
 from toqb_ray.verify.utterances.english import English
 from toqb_ray.verify.utterances.japanese import Japanese
 from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
@@ -29,6 +28,7 @@ You check whether a query describes what the user means by the last line of a di
 2. It adds nothing but what that line leaves out or refers to, taken from the lines before.
 3. It is in the first person, and can be understood without the dialogue."""
 _GUIDED_SHOTS = 4
+_ALONE = "stands alone"
 
 
 class Describe(DomainTask[UtteranceDomain]):
@@ -39,13 +39,13 @@ class Describe(DomainTask[UtteranceDomain]):
             yield f"{item_id(record)}.{place}", source
 
     def prepare(self, source: Dialogue) -> "SentenceBrief | Skip":
-        checklist = Checklist(source.turns, self._language(source.turns))
+        checklist = self._checklist(source.turns)
         if reason := checklist.nothing_to_describe:
             return Skip(f"nothing to describe: {reason}", source.turns)
         if self.pool:
             shots: Sequence[Shot] = self.pool.choose(source)
         elif self.guided:
-            shots = self._like(checklist.said)
+            shots = self._like(_shape(checklist))
         else:
             shots = self.own_shots[: self.domain.prompt.shots]
         checklist.examples = [shot.answer for shot in shots]
@@ -59,18 +59,17 @@ class Describe(DomainTask[UtteranceDomain]):
     def _japanese(self) -> Japanese:
         return Japanese(self.domain)
 
-    def _language(self, turns: Sequence[Turn]) -> Language:
-        return self._japanese if _in_japanese(turns) else self._english
+    def _checklist(self, turns: Sequence[Turn]) -> Checklist:
+        return Checklist(turns, self._japanese if _in_japanese(turns) else self._english)
 
     @cached_property
     def _shapes(self) -> list[tuple[set[str], Shot]]:
-        shots = [shot for shot in self.own_shots if shot.answer != NOTHING]
-        return [(_shape(self._language(shot.turns).read(shot.turns[-1].text)), shot) for shot in shots]
+        return [(_shape(self._checklist(shot.turns)), shot) for shot in self.own_shots if shot.answer != NOTHING]
 
-    def _like(self, said: Content) -> list[Shot]:
-        """A small model repeats the shape of the last examples, so those are of sentences like this one."""
-        shape = _shape(said)
-        return [shot for _, shot in sorted(self._shapes, key=lambda pair: len(pair[0] ^ shape))[:_GUIDED_SHOTS]][::-1]
+    def _like(self, shape: set[str]) -> list[Shot]:
+        """A small model repeats the form of the last examples, so those are of sentences like this one."""
+        nearest = sorted(self._shapes, key=lambda pair: (_ALONE in pair[0] ^ shape, len(pair[0] ^ shape)))
+        return [shot for _, shot in nearest[:_GUIDED_SHOTS]][::-1]
 
 
 @dataclass(slots=True)
@@ -93,7 +92,9 @@ class SentenceBrief:
 
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
         if self.guided:
-            return prompts.guided_wording(self.shots, self.turns, stage)
+            # A small model copies from any context that it is shown.
+            turns = self.turns[-1:] if self.checklist.stands_alone else self.turns
+            return prompts.guided_wording(self.shots, turns, stage)
         return prompts.wording(self.shots, self.turns, stage, faults)
 
     def check(self, text: str, cut_off: bool) -> Verdict:
@@ -105,8 +106,10 @@ def _in_japanese(turns: Sequence[Turn]) -> bool:
     return is_japanese(turns[-1].text) or is_japanese(" ".join(turn.text for turn in turns))
 
 
-def _shape(said: Content) -> set[str]:
+def _shape(checklist: Checklist) -> set[str]:
+    said = checklist.said
     signs = {
+        _ALONE: checklist.stands_alone,
         f"reply {said.reply}": said.reply,
         "bare": said.small_talk,
         "question": said.enquires,

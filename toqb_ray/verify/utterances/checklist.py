@@ -9,7 +9,7 @@ from toqb_ray.language.script import is_japanese, normalised
 from toqb_ray.language.sentences import sentences_in
 from toqb_ray.verify.utterances.content import Content, Figure, Language
 from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.verify.wording import unwrapped
+from toqb_ray.verify.wording import unwrapped, without_pleasantries
 
 NOTHING = "NOTHING"
 """What the model answers for a sentence with nothing to describe."""
@@ -43,6 +43,11 @@ class Checklist:
         return ""
 
     @cached_property
+    def stands_alone(self) -> bool:
+        """The sentence, less any greeting, would pass as its own description."""
+        return self.check(without_pleasantries(self.said.text)).ok and not self.said.small_talk
+
+    @cached_property
     def slots(self) -> tuple[StatedSlot, ...]:
         """Those of the sentence's annotations whose values it or its context says."""
         slots: dict[str, StatedSlot] = {}
@@ -64,8 +69,8 @@ class Checklist:
         if len(query) > sum(len(turn.text) for turn in self._turns) + _MOST_ADDED:
             return Verdict(query, (Fault("repeated", "The description is far longer than its source."),), coverage=0.0)
         told = self._language.read(query, self._sources)
-        checks = (self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
-        faults = [*self._language.form_faults(told), *(fault for check in checks for fault in check(told))]
+        checks = (self._form, self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
+        faults = [fault for check in checks for fault in check(told)]
         slots = tuple(slot for slot in self.slots if self._states(told, slot.value))
         filled_in = min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0
         return Verdict(query, tuple(dict.fromkeys([*faults, *_repetition(query)])), slots, filled_in)
@@ -99,13 +104,24 @@ class Checklist:
     def _leans(self) -> bool:
         """It cannot be understood without its context."""
         said = self.said
-        return bool(said.pointers or said.small_talk or (not said.things and (said.reply or said.details)))
+        elliptic = not said.things and (not said.details if said.indifferent else said.reply or said.details)
+        return bool(said.pointers or said.small_talk or elliptic)
 
     def _states(self, content: Content, value: str) -> bool:
         wanted = self._language.read(value)
         words = {term for term in wanted.words if term[0].isalpha()} if wanted.things or not wanted.figures else set()
         figures = all(any(map(figure.matches, _firm(content.figures))) for figure in wanted.figures)
         return bool(words or wanted.figures) and figures and words <= content.words.keys()
+
+    def _form(self, told: Content) -> Iterator[Fault]:
+        for fault in self._language.form_faults(told):
+            # The user may well have said "your".
+            if (
+                fault.kind != "not_a_request"
+                or self.said.small_talk
+                or fault not in self._language.form_faults(self.said)
+            ):
+                yield fault
 
     def _invented(self, told: Content) -> Iterator[Fault]:
         if new := told.details.difference(*(one.words for one in self._sources)):
@@ -146,16 +162,20 @@ class Checklist:
         allowed = said.denials + said.leeway + (said.reply == "no") + echoed
         turned = (told.denied - said.denied) & (said.affirmed - told.affirmed) & said.details
         added = told.denials > allowed and (told.denied - said.denied or len(told.denied) < told.denials)
-        if turned or added or (told.indifferent and not allowed):
+        if turned or added or (told.hedges and not allowed):
             yield Fault("negation", "The description says no to something that the sentence does not.")
 
     def _sense(self, told: Content) -> Iterator[Fault]:
+        said = self.said
+        settled = said.words.keys() | {term for term, _ in said.roles}
         for source in self._sources:
             turned = {term for term, _ in source.roles - told.roles} & {term for term, _ in told.roles - source.roles}
-            if turned := turned if source is self.said else turned - self.said.words.keys():
-                yield Fault("swapped", f"{_quoted(told, turned)} is at the wrong end of the journey.")
-        if self.said.enquires and not told.may_enquire:
+            if turned if source is said else turned - settled:
+                yield Fault("swapped", "The description mixes up the start of the journey and its end.")
+        if said.enquires and not told.may_enquire:
             yield Fault("wrong_act", "The sentence asks a question. Say what I would like to know.")
+        elif told.enquires and not (said.enquires or said.may_enquire or said.small_talk):
+            yield Fault("wrong_act", "The description asks a question that the sentence does not.")
 
     def _dangling(self, told: Content) -> Iterator[Fault]:
         if told.pointers:

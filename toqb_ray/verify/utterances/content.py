@@ -1,12 +1,13 @@
 """What a text says, in a form that is the same for every language."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from toqb_ray.verify.verdict import Fault
 
+Bound = Literal["least", "most", ""]
 Reply = Literal["yes", "no", "ok", ""]
 """An "ok" may accept what was said, or only show that it was heard."""
 
@@ -15,7 +16,7 @@ class Figure(Struct, frozen=True, gc=False):
     text: str
     readings: frozenset[str]
     unit: str = ""
-    bound: Literal["least", "most", ""] = ""
+    bound: Bound = ""
     loose: bool = False
     """It may be no figure at all, as in "the one in the north"."""
 
@@ -23,6 +24,11 @@ class Figure(Struct, frozen=True, gc=False):
         return not self.readings.isdisjoint(other.readings) and (
             self.unit == other.unit or "" in (self.unit, other.unit)
         )
+
+
+def bound_of(cues: Set[str], least: Set[str], most: Set[str]) -> Bound:
+    """From the words around a figure."""
+    return "" if bool(cues & least) == bool(cues & most) else "least" if cues & least else "most"
 
 
 class Content(Struct, kw_only=True, gc=False):
@@ -44,7 +50,10 @@ class Content(Struct, kw_only=True, gc=False):
     denials: int
     leeway: int
     """How many more denials it could be put with: "any area" is "I do not mind the area"."""
+    hedges: bool
+    """It has a negator that denies nothing outright: "I am not sure"."""
     indifferent: bool
+    """It can do without something: "I do not mind", 朝食は結構です."""
     reply: Reply
     small_talk: bool
     """It has nothing but pleasantries and its reply."""

@@ -12,23 +12,23 @@ from toqb_ray.verify.polarity import NEGATORS
 from toqb_ray.verify.reading import Reading
 from toqb_ray.verify.rules import Rules
 from toqb_ray.verify.spelling import Speller
-from toqb_ray.verify.utterances.content import Content, Figure, Reply
+from toqb_ray.verify.utterances.content import Content, Figure, Reply, bound_of
 from toqb_ray.verify.verdict import Fault
 from toqb_ray.verify.voice import stops_short, voice_faults
-from toqb_ray.verify.wording import PLEASANTRIES
+from toqb_ray.verify.wording import PLEASANTRIES, sentences
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _WORDS = {name: frozenset(words.split()) for name, words in _DATA.items() if isinstance(words, str)}
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _DATA["patterns"].items()}
 _SMALL_TALK = PLEASANTRIES | _WORDS["small_talk"] | _WORDS["courtesies"]
-_SENTENCE_SIGNS = _WORDS["verbs"] | spelled("asking") | spelled("stating") | spelled("imperatives")
+_SENTENCE_SIGNS = _WORDS["verbs"] | spelled("stating") | spelled("imperatives") | spelled("asking") - {"?", "please"}
 _INDIFFERENT = listed("indifferent") - terms_of("too sure forget")
 _HEDGES = terms_of(_DATA["hedges"])
 _CAPITALISED = re.compile(r"(?<=[\w,] )(?!I\b|[AP]\.?M\b|OK\b)[A-Z][\w']*")
-_SPLIT_CONTRACTION = re.compile(r" (?=(?:n't|'(?:s|m|d|ll|re|ve))\b)")
 _FOLLOW_UPS = ("how about", "what about")
+_JOURNEY_ENDS = terms_of("leave arrive")
 _HEADS = terms_of("seat ticket")
-_RAISED_NEGATION = re.compile(r"\b(?:don't|do not) (?:think|believe) (?:that )?(i|we)(?:'ll|'d)?\b", re.I)
+_REWRITES = [(re.compile(pattern, re.I), plainer) for pattern, plainer in _DATA["rewrites"]]
 
 
 class English:
@@ -36,6 +36,7 @@ class English:
         self._lexicon = Lexicon({**_DATA["aliases"], **rules.aliases})
         own = {name: self._terms(_DATA[name]) for name in ("attributes", "details", "acts", "free", "wording")}
         self._attributes, self._acts = own["attributes"] - own["acts"], own["acts"]
+        self._timely = own["details"] | {"asap"}
         self._wording = COMMON - own["attributes"] - own["details"]
         self._wording |= own["acts"] | own["free"] | own["wording"] | self._terms(" ".join(rules.vocabulary))
 
@@ -43,24 +44,25 @@ class English:
         plain = _tidied(text)
         lowered = _PATTERNS["formula"].sub("thanks", plain.lower())
         reply, rest = _reply(lowered)
-        terms, words = self._lexicon.split(_RAISED_NEGATION.sub(r"\1 not", rest))
+        terms, words = self._lexicon.split(rest)
         if known:
             terms, words = _speller(known).respell(terms, words)
         reading, spoken = Reading(terms, words, UNITS), words_in(lowered)
         names = set() if plain.isupper() else self._terms(" ".join(_CAPITALISED.findall(plain))) - ARTICLES
         details = {term for term in terms if term[0].isalpha() and (term in names or term not in self._wording)}
-        small_talk = _SMALL_TALK.issuperset(spoken) and not details & self._terms(_DATA["details"] + " tonight")
+        negators = [at for at, term in enumerate(terms) if term in NEGATORS]
+        indifferent = any(not _INDIFFERENT.isdisjoint(terms[at + 1 : at + 5]) for at in negators)
+        small_talk = not indifferent and _SMALL_TALK.issuperset(spoken) and not details & self._timely
         small_talk &= not plain.endswith("?") or bool(_PATTERNS["greeting"].search(lowered))
         courteous = bool(_WORDS["courtesies"].intersection(spoken)) and not _PATTERNS["request"].search(lowered)
         details -= {*terms} if small_talk else set()
         things = details - self._attributes
-        negators = [at for at, term in enumerate(terms) if term in NEGATORS]
         hedged = {at + step for at in negators if _HEDGES & {*terms[at + 1 : at + 2]} for step in range(1, 9)}
-        indifferent = any(not _INDIFFERENT.isdisjoint(terms[at + 1 : at + 5]) for at in negators)
         negated = set() if small_talk else reading.negated - hedged
         denials = sum(not negated.isdisjoint((at - 2, at + 1)) for at in negators)
         if small_talk and reply in ("", "ok"):
             reply = _implied_reply(lowered, spoken, courteous) or reply
+        wants_attribute = details - things and _PATTERNS["wanting"].search(lowered)
         return Content(
             text=text,
             words=dict(zip(terms, words, strict=True)),
@@ -74,12 +76,13 @@ class English:
             affirmed={term for at, term in enumerate(terms) if reading.affirms(at)},
             denials=denials,
             leeway=len(negators) - denials + (not _WORDS["anything"].isdisjoint(words)),
+            hedges=len(negators) > denials,
             indifferent=indifferent,
             reply=reply,
             small_talk=small_talk,
             courteous=courteous and _WORDS["choosing"].isdisjoint(spoken),
-            enquires=bool(_PATTERNS["enquiry"].match(rest)) and not small_talk,
-            may_enquire=bool(_PATTERNS["may_enquire"].search(lowered)),
+            enquires=bool(_PATTERNS["enquiry"].match(rest) or _PATTERNS["wondering"].search(rest)) and not small_talk,
+            may_enquire=bool(_PATTERNS["may_enquire"].search(lowered) or wants_attribute),
             pointers=list(_pointers(terms, words, things, names)),
         )
 
@@ -88,12 +91,14 @@ class English:
         # Unlike a query, a description may state a fact. The other two have faults of their own.
         allowed = ("describes something", "repeats itself", "keeps a reply")
         yield from (one for one in voice_faults(content.text, words) if not any(part in one.detail for part in allowed))
-        reply, rest = _reply(_tidied(content.text).lower())
-        if reply:
-            yield Fault("dangling", "The description opens with a reply that only makes sense in the dialogue.")
+        lowered = _tidied(content.text).lower()
+        if match := _PATTERNS["assisting"].search(lowered):
+            yield Fault("not_a_request", f'The description speaks as the assistant would ("{match[0]}").')
+        if any(_reply(sentence)[0] for sentence in sentences(lowered)):
+            yield Fault("dangling", "The description keeps a reply that only makes sense in the dialogue.")
         if stops_short(content.text, words):
             yield Fault("cut_off", "The description stops in the middle of a sentence.")
-        elif _SENTENCE_SIGNS.difference(("?", "please")).isdisjoint(words) or rest.startswith(_FOLLOW_UPS):
+        elif _SENTENCE_SIGNS.isdisjoint(words) or _reply(lowered)[1].startswith(_FOLLOW_UPS):
             yield Fault("dangling", "The description is a fragment. Write a whole sentence that says what I want.")
 
     def is_question(self, sentence: str) -> bool:
@@ -114,9 +119,10 @@ def _speller(known: Sequence[Content]) -> Speller:
 
 
 def _tidied(text: str) -> str:
-    """Some corpora come tokenised. "Make it two" would be read as arriving."""
-    joined = _SPLIT_CONTRACTION.sub("", " ".join(text.replace("\u2019", "'").split()))
-    return re.sub(r"(?i)\bmake it\b(?! (?:there|by|to|in time|on time))", "have it", joined)
+    text = " ".join(text.replace("\u2019", "'").split())
+    for pattern, plainer in _REWRITES:
+        text = pattern.sub(plainer, text)
+    return text
 
 
 def _reply(lowered: str) -> tuple[Reply, str]:
@@ -148,18 +154,15 @@ def _figures(reading: Reading) -> Iterator[Figure]:
         before = [term for term in terms[max(start - 2, 0) : start] if term not in ("than", "around", "about")]
         cues = {*before[-1:], *(terms[end + 1 : end + 3] if "or" in terms[end : end + 2] else ())}
         cues = set() if start - 2 in reading.negated else cues
-        least, most = cues & {*_WORDS["least"], "later"}, cues & {*_WORDS["most"], "earlier"}
-        bound = "least" if least and not most else "most" if most and not least else ""
+        bound = bound_of(cues, _WORDS["least"], _WORDS["most"])
         return Figure(reading.quote(start, end), frozenset(readings), PEOPLE if unit in _HEADS else unit, bound, loose)
 
     for time in reading.times:
         yield figure(time.start, time.end, {f"{minutes} past midnight" for minutes in time.minutes}, "time")
     for number in reading.numbers:
         # A bare number may answer "What time?".
-        hours = (
-            (int(number.value), int(number.value) + 12) if len(number.value) < 3 and number.value.isdecimal() else ()
-        )
-        readings = {number.value, *(f"{hour % 24 * 60} past midnight" for hour in hours if not number.unit)}
+        halves = (0, 12) if not number.unit and re.fullmatch("1?[0-9]|2[0-3]", number.value) else ()
+        readings = {number.value, *(f"{(int(number.value) + half) % 24 * 60} past midnight" for half in halves)}
         is_pronoun = words[number.start] in ("one", "ones") and not number.unit
         is_pronoun &= number.end < len(terms) - 1 or not _WORDS["before_one"].union(ARTICLES).isdisjoint(words)
         yield figure(number.start, number.end, readings, number.unit, is_pronoun)
@@ -174,6 +177,7 @@ def _figures(reading: Reading) -> Iterator[Figure]:
 
 
 def _roles(terms: list[str], things: set[str]) -> Iterator[tuple[str, str]]:
+    yield from (("", term) for term in _JOURNEY_ENDS.intersection(terms))
     role = ""
     for term in terms:
         if term in things and role:
@@ -183,7 +187,7 @@ def _roles(terms: list[str], things: set[str]) -> Iterator[tuple[str, str]]:
 
 
 def _pointers(terms: list[str], words: list[str], things: set[str], names: set[str]) -> Iterator[str]:
-    introduced = False
+    introduced = named = False
     padded = [".", ".", *words, ".", "."]
     for at, (term, word) in enumerate(zip(terms, words, strict=True)):
         bare, before, after = word.partition("'")[0], padded[at + 1], padded[at + 3]
@@ -192,16 +196,17 @@ def _pointers(terms: list[str], words: list[str], things: set[str], names: set[s
         elif bare in _WORDS["demonstratives"]:
             points = before in _WORDS["before_demonstrative"] and after not in _WORDS["after_conjunction"]
             points &= not (bare == "this" and after in _WORDS["after_this"])
-            points &= after in PUNCTUATION or after in _WORDS["verbs"] or after not in words[max(at - 40, 0) : at]
-        elif word == "there":
-            points = not introduced and _WORDS["be"].isdisjoint((before, after, padded[at + 4]))
+            points &= after in _WORDS["verbs"] or after not in words[max(at - 40, 0) : at]
+            points |= after in PUNCTUATION
+        elif word.rpartition(" ")[2] == "there":
+            points = not named and _WORDS["be"].isdisjoint((before, after, padded[at + 4]))
         elif term == "same":
             points = "as" not in words[at : at + 8]
+        elif word == "one" and not introduced and before in _WORDS["before_one"]:
+            points = after not in UNITS and (after in COMMON or after in _WORDS["verbs"] or after.endswith("ing"))
         else:
-            points = word in ("former", "latter") or (
-                word == "one" and not introduced and before in _WORDS["before_one"]
-            )
-            points &= after not in UNITS and (word != "one" or after in COMMON or after in _WORDS["verbs"])
+            points = word in ("former", "latter")
         if points:
             yield word
-        introduced |= term in things and (term in names or not ARTICLES.isdisjoint(padded[at : at + 2]))
+        named |= term in names
+        introduced |= named or (term in things and not ARTICLES.isdisjoint(padded[at : at + 2]))

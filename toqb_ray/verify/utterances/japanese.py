@@ -9,7 +9,7 @@ from pathlib import Path
 from toqb_ray.language.japanese import Morpheme, morphemes
 from toqb_ray.language.script import normalised
 from toqb_ray.verify.rules import Rules
-from toqb_ray.verify.utterances.content import Content, Figure, Reply
+from toqb_ray.verify.utterances.content import Content, Figure, Reply, bound_of
 from toqb_ray.verify.verdict import Fault
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -24,13 +24,14 @@ _COUNTED = {"一人": ("1", "人"), "二人": ("2", "人"), "一日": ("1", "日
 
 class Japanese:
     def __init__(self, rules: Rules) -> None:
-        self._meanings = {normalised(said): meant for meant, variants in rules.aliases.items() for said in variants}
+        aliases = {**_DATA["aliases"], **rules.aliases}
+        self._meanings = {normalised(said): meant for meant, variants in aliases.items() for said in variants}
         self._aliases = re.compile("|".join(map(re.escape, sorted(self._meanings, key=len, reverse=True))) or "(?!)")
         self._wording = _WORDS["wording"] | {one.lemma for word in rules.vocabulary for one in morphemes(word)}
 
     def read(self, text: str, known: Sequence[Content] = ()) -> Content:
         plain = self._aliases.sub(lambda match: self._meanings[match[0]], normalised(text))
-        parts = morphemes(_PATTERNS["idioms"].sub("、", plain.replace("一部屋", "1部屋").replace("1番", "一番")))
+        parts = morphemes(_PATTERNS["idioms"].sub("、", plain))
         content = [one for one in parts if one.kind.startswith(_CONTENT) and not _is_figure(one)]
         counters = {b.lemma for a, b in pairwise(parts) if _is_figure(a) and _is_counter(b)}
         telling = [one for one in content if one.lemma not in self._wording and one.lemma not in counters]
@@ -56,7 +57,8 @@ class Japanese:
             affirmed=affirmed,
             denials=sum(one.lemma in _WORDS["negators"] for one in parts),
             leeway=len(_PATTERNS["anything"].findall(plain)),
-            indifferent=False,
+            hedges=False,
+            indifferent=bool(_PATTERNS["declines"].search(plain)),
             reply=reply or ("ok" if small_talk and _PATTERNS["accepting"].search(plain) else ""),
             small_talk=small_talk,
             courteous=courteous,
@@ -95,8 +97,7 @@ def _figures(parts: list[Morpheme]) -> Iterator[Figure]:
             counter = ahead[0].text if ahead and _is_counter(ahead[0]) and part.lemma not in _COUNTED else ""
             value, unit = _COUNTED.get(part.lemma) or (part.lemma, _UNITS.get(counter, counter))
             cues = {one.lemma for one in ahead[: 1 + bool(counter)]}
-            bound = "least" if cues & _WORDS["least"] else "most" if cues & _WORDS["most"] else ""
-            yield Figure(part.text + counter, frozenset([value]), unit, bound)
+            yield Figure(part.text + counter, frozenset([value]), unit, bound_of(cues, _WORDS["least"], _WORDS["most"]))
 
 
 def _polarity(parts: list[Morpheme]) -> tuple[set[str], set[str]]:
