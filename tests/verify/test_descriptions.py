@@ -57,6 +57,8 @@ CASES = [
     (("", "Hi, can you tell me about places to go in town?"), "NOTHING", "missing"),
     (("Please confirm: 2 tickets to Diss.", "That is correct."), "NOTHING", "missing"),
     (("Which area?", "I don't care."), "NOTHING", "missing"),
+    (("Which area?", "I don't care."), "I don't care about the area.", None),
+    (("Which area?", "I don't care."), "I don't care.", "dangling"),
     (("The Alder is cheap.", "I will choose that."), "I will choose that.", "dangling"),
     (("The coach is at 9:15.", "Will the coach be full?"), "The coach will be full.", "wrong_act"),
     (("The parcel has been sent.", "Okay."), "NOTHING", None),

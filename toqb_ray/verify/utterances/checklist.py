@@ -38,7 +38,8 @@ class Checklist:
         replies = said.reply == "yes" or (said.reply and not said.courteous)
         if said.small_talk and not (self._question or (replies and self._proposal)):
             return "it is small talk"
-        if self._leans and not any(one.needed or one.things or one.figures for one in self._sources):
+        tells = self._question or any(one.needed or one.things or one.figures for one in self._sources)
+        if self._leans and not tells:
             return "what it refers to is not in its context. Raise `context` in the domain file"
         return ""
 
@@ -180,10 +181,15 @@ class Checklist:
     def _dangling(self, told: Content) -> Iterator[Fault]:
         if told.pointers:
             yield Fault("dangling", f'"{told.pointers[0]}" refers to something outside the description. Name it.')
-        elif self._leans and not self.said.names:
-            borrowed = self._on_offer & told.words.keys() or len(_firm(told.figures)) > len(_firm(self.said.figures))
-            if not borrowed and (self._on_offer or not (told.needed or told.things or told.figures)):
-                yield Fault("dangling", "The description does not say what is meant. Name it, from the context.")
+        elif self._leans and not self.said.names and not self._says_what_is_meant(told):
+            yield Fault("dangling", "The description does not say what is meant. Name it, from the context.")
+
+    def _says_what_is_meant(self, told: Content) -> bool:
+        if self._on_offer:
+            return bool(self._on_offer & told.words.keys()) or len(_firm(told.figures)) > len(_firm(self.said.figures))
+        # "Which area?" names no thing, and its own words are all that there is to fill in.
+        asked = self._question.words.keys() - self.said.words.keys() if self._question else set()
+        return bool(told.needed or told.things or told.figures or any(len(term) > 3 for term in asked & {*told.words}))
 
 
 def _says_nothing(content: Content) -> bool:
