@@ -3,8 +3,11 @@ import json
 import polars as pl
 import pytest
 
+import toqb_ray
 from tests.support.rides import Ride, write_rides
 from toqb_ray.cli.main import main
+from toqb_ray.tasks.domain_files import load_domain
+from toqb_ray.tasks.kinds import task_for
 
 RIDE = Ride.numbered(1)
 RIGHT = RIDE.right_queries()[0]
@@ -74,3 +77,9 @@ def test_a_row_that_cannot_be_judged_says_why_and_the_others_are_still_judged(ve
 def test_a_file_that_would_be_misread_is_refused(verify, name, content, cause):
     code, lines, message = verify(name, content)
     assert (code, lines, cause in message) == (2, [], True)
+
+
+def test_a_query_for_a_meaning_drawn_beyond_the_domains_count_is_judged():
+    (*_, late) = task_for(load_domain("home_automation")).own_records(700)
+    (ruling,) = toqb_ray.verify("home_automation", queries=[{"dialogue_id": late.id, "query": "Do something."}])
+    assert "missing" in [fault.kind for fault in ruling.faults]

@@ -57,9 +57,10 @@ def split_file(path: str, size: int, layouts: Sequence[Layout]) -> Iterator[Part
 
 
 def _place(path: str) -> tuple[str, str]:
-    """The file's name, and the split that its folder names."""
-    folder = PurePosixPath(path).parent.name.lower()
-    return PurePosixPath(path).name, folder if folder in _SPLITS else ""
+    """The file's name, and the split that it or its folder is named for."""
+    file = PurePosixPath(path)
+    names = (file.name.partition(".")[0].lower(), file.parent.name.lower())
+    return file.name, next((name for name in names if name in _SPLITS), "")
 
 
 def _records(path: str, layouts: Sequence[Layout], format_: Format, entries: _Entries) -> Iterator[Part]:

@@ -70,7 +70,7 @@ def no_turns(path: str, headings: Sequence[str], layout: Layout) -> UsageError:
     found = ", ".join(headings)[:200] or "none"
     return NotACorpus(
         f"{path} holds no dialogues in a known format. As a table of turns it has no column for the {lacking}: "
-        f"its columns are {found}. {_HOW_TO_MAP}"
+        f"its columns are {found}. {_HOW_TO_MAP}\nA table of meanings needs the column mr or triples."
     )
 
 

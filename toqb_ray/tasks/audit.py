@@ -34,7 +34,11 @@ def rulings(
     task: DomainTask[Domain], paths: Sequence[str], rows: Sequence[Row] | None, note: Callable[[str], None]
 ) -> Iterator[Ruling]:
     """On the rows, or with none, on the input's own reference texts."""
-    parts = records_in(task, paths, note)
+    parts: Iterable[Sequence[Record]]
+    if paths or task.own_records(0) is None:
+        parts = _read(task, paths or fetched_input([task.domain]), note)
+    else:
+        parts = [list(task.own_records_named(set(map(named_dialogue, rows or ()))))]
     if rows is None:
         judged = audit_references(task, parts)
     else:
@@ -48,12 +52,8 @@ def rulings(
         raise UsageError(f"The input has no reference texts for {task.name}. Give --queries.")
 
 
-def records_in(task: DomainTask[Domain], paths: Sequence[str], note: Callable[[str], None]) -> Iterator[list[Record]]:
-    """A part at a time. With no paths, the domain's own records or its fetched corpus."""
-    if not paths and (own := task.own_records(None)) is not None:
-        yield list(own)
-        return
-    for part in read_parts(paths or fetched_input([task.domain]), task.layout):
+def _read(task: DomainTask[Domain], paths: Sequence[str], note: Callable[[str], None]) -> Iterator[list[Record]]:
+    for part in read_parts(paths, task.layout):
         if part.notice:
             note(part.notice)
         yield list(part.read())

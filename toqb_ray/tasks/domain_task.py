@@ -5,7 +5,7 @@ meaning as one turn. So sources are stored, reviewed, audited and retrieved in o
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -51,6 +51,10 @@ class DomainTask(ABC, Generic[D]):
     def own_records(self, limit: int | None) -> Iterable[Record] | None:
         """The records of a domain that makes its own, and reads no input."""
         return None
+
+    def own_records_named(self, ids: Collection[str]) -> Iterable[Record]:
+        """Those of them that have these ids, and perhaps others."""
+        return self.own_records(None) or ()
 
     def source_of(self, example: Example) -> Dialogue:
         return Dialogue("example", example.turns)
