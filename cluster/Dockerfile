@@ -5,10 +5,12 @@ FROM python:3.11-slim
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /app
-COPY requirements.txt ./
-RUN pip install --no-cache-dir -r requirements.txt
+COPY requirements.txt requirements-extras.txt ./
+# For Japanese, embeddings or the embedded model: --build-arg PINS=requirements-extras.txt
+ARG PINS=requirements.txt
+RUN pip install --no-cache-dir -r $PINS
 
-COPY pyproject.toml requirements-extras.txt README.md LICENSE ./
+COPY pyproject.toml README.md LICENSE ./
 COPY configs configs
 COPY toqb_ray toqb_ray
 RUN pip install --no-cache-dir --no-deps .

@@ -24,7 +24,7 @@ from typing import Any
 import psutil
 
 from toqb_ray.engine.cluster import ON_LOOPBACK, private_home
-from toqb_ray.llm.weights import cache_folder
+from toqb_ray.paths import cache_folder
 
 BUCKET = "toqb"
 START_SECONDS = 180

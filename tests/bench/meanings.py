@@ -4,7 +4,7 @@
 
 A .csv file is of ViGGO. Its references are the right texts, and are wrong ones once their meaning is changed, with
 values from the same file. Only references that were kept count towards a catch.
-A .yaml file has right and wrong requests by domain and meaning, as those in tests/verify/meanings do.
+A .yaml file has right and wrong requests by domain and meaning, as those in tests/checks/meanings do.
 """
 
 import argparse

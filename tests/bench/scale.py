@@ -28,7 +28,7 @@ from toqb_ray.llm.quota import Claim, Lane, Want
 from toqb_ray.llm.spend import UNLIMITED
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import TABLES, require_manifest
-from toqb_ray.store.tables import read_parts
+from toqb_ray.store.tables import read_frames
 from toqb_ray.tasks.domain_files import built_in_domains
 
 DOMAINS, FILE_DIALOGUES = 20, 5000
@@ -58,7 +58,7 @@ def _scale_row(domains, source, size):
     with Endpoint(keeps_bodies=False) as endpoint:
         job = ["--domain", *domains, "--input", source, "--output", store.root, "--base-url", endpoint.url]
         first, again = (measure(command("run", *job, "--model", "sim"), timeout=3600) for _ in range(2))
-    ids = pl.concat(read_parts(store, require_manifest(store).files(), "queries", ["id"]))["id"]
+    ids = pl.concat(read_frames(store, require_manifest(store).files(), "queries", ["id"]))["id"]
     assert ids.n_unique() == len(ids) == size
     sizes = store.sizes()
     memory = (max(one.memory.get(kind, 0) for one in (first, again)) for kind in ("driver", "worker"))

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from toqb_ray.checks.verifier import Verifier
 from toqb_ray.corpora.files import read_all
 from toqb_ray.tasks.domain_files import load_domain
-from toqb_ray.verify.verifier import Verifier
 
 ROUNDS = 9
 

@@ -3,11 +3,11 @@ import random
 import pytest
 
 from toqb_ray.analysis.inference import Estimate, Share
-from toqb_ray.evaluation.answers import Answer, from_text, from_values
+from toqb_ray.checks.verdict import StatedSlot
+from toqb_ray.evaluation.answers import Prediction, from_text, from_values
 from toqb_ray.evaluation.exam import Exam, Question
 from toqb_ray.evaluation.marking import mark
 from toqb_ray.tasks.summarise import DialogueDomain
-from toqb_ray.verify.verdict import StatedSlot
 
 RULES = {
     "time": "time",
@@ -48,7 +48,7 @@ def test_values_are_compared_by_their_kind_and_optional_slots_count_neither_way(
 
 def test_no_answer_is_wrong_even_where_there_was_nothing_to_give():
     empty = Question("q", "q", "", (), ())
-    assert (mark(empty, None, EXAM).joint, mark(empty, Answer(()), EXAM).joint) == (False, True)
+    assert (mark(empty, None, EXAM).joint, mark(empty, Prediction(()), EXAM).joint) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_no_answer_is_wrong_even_where_there_was_nothing_to_give():
     ],
 )
 def test_an_answer_is_read_however_a_model_wraps_it(text):
-    assert from_text(text) == Answer((("time", "3 pm"),), "book")
+    assert from_text(text) == Prediction((("time", "3 pm"),), "book")
 
 
 @pytest.mark.parametrize("text", ["", "At 3 pm.", '{"slots": {"time": "3 pm"}', '{"slots": "3 pm"}', '{"a":' * 5000])

@@ -2,8 +2,9 @@ import random
 
 import pytest
 
+from toqb_ray.ids import digest, new_id
 from toqb_ray.llm.request import Choice
-from toqb_ray.store.journal import Answer, Index, compact, digest, new_id, write_segment
+from toqb_ray.store.journal import Answer, Index, compact, write_segment
 from toqb_ray.store.locations import open_store
 
 

@@ -26,7 +26,8 @@ def test_a_built_in_domain_is_sound(name):
     assert domain.examples, "the embedded model needs an example"
     assert list(example_faults(domain)) == []
 
-    taken = [one for one in dialogues(domain.corpus) if domain.select.takes(one.services)] if domain.corpus else []
+    known = dialogues(domain.corpus) if domain.corpus and domain.task == "dialogues" else []
+    taken = [one for one in known if domain.select.takes(one.services)]
     if len(taken) >= 20:  # only where the real corpora are at hand
         rehearsal = rehearse(domain, taken[:: len(taken) // 100 + 1])
         scores = rehearsal.scores.values()

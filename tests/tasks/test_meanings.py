@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 
 from tests.support.product import table, toqb
+from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import UsageError
@@ -15,7 +16,6 @@ from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.meanings.sampler import draws
 from toqb_ray.tasks.pools import with_pool
 from toqb_ray.tasks.task import Skip
-from toqb_ray.verify.verdict import Fault
 
 SCHEMAS = ["home_automation", "productivity", "navigation", "shopping", "health_fitness"]
 SHUTTLES = {

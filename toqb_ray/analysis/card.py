@@ -19,6 +19,8 @@ def dataset_card(dataset: Dataset, files: Mapping[str, tuple[str, int]], format:
                 "file": file,
                 "count": count,
                 "corpus": CORPORA.get(definition.get("corpus") or ""),
+                "task": definition["task"],
+                "drawn": bool(definition.get("count")),
                 "prompt": definition["prompt"],
                 "models": rows["model"].unique().sort().to_list(),
                 "checks": rows["verified_by"].explode().drop_nulls().unique().sort().to_list(),

@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
+from toqb_ray.ids import digest
 from toqb_ray.language.script import JAPANESE
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.journal import digest
 
 _MOST_CANDIDATES = 9
 

@@ -12,7 +12,7 @@ from toqb_ray.analysis.card import dataset_card
 from toqb_ray.analysis.lengths import MEASURES
 from toqb_ray.analysis.spacing import spaced_text
 from toqb_ray.analysis.vocabulary import gist, words_of
-from toqb_ray.errors import UsageError, nearest
+from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.objects import Store
 
@@ -69,24 +69,24 @@ FORMATS: dict[str, tuple[str, Callable[[pl.DataFrame, str, str], bytes]]] = {
 
 def export(dataset: Dataset, format: str, target: Store, filters: Filters) -> dict[str, int]:
     """Returns the number of queries in each file that it wrote."""
-    known = dataset.manifest.domains
-    for domain in filters.domains:
-        if domain not in known:
-            raise UsageError(f"{dataset.store.root} has no domain {domain!r}. {nearest(domain, known)}")
+    domains = dataset.domains(filters.domains)
     if (card := target.get(CARD)) is not None and not card.endswith(_CARD_MARK):
         raise UsageError(
             f"{target.root}/{CARD} is not a card that toqb wrote, and would be overwritten. Choose another --to."
         )
     suffix, encode = FORMATS[format]
     files: dict[str, tuple[str, int]] = {}
-    for domain in filters.domains or known:
+    for domain in domains:
         if (queries := _chosen(dataset, domain, filters)).height:
             files[domain] = f"toqb_{domain}.{suffix}", queries.height
-            target.put(files[domain][0], encode(queries, domain, known[domain].definition.get("label") or domain))
+            target.put(
+                files[domain][0],
+                encode(queries, domain, dataset.manifest.domains[domain].definition.get("label") or domain),
+            )
     if not files:
         raise UsageError("No query is left to export. Loosen the filters, or see `toqb status`.")
     # An earlier export's file would lie beside the card as if the filters had let it through.
-    target.delete([f"toqb_{domain}.{suffix}" for domain in filters.domains or known if domain not in files and card])
+    target.delete([f"toqb_{domain}.{suffix}" for domain in domains if domain not in files and card])
     target.put(CARD, dataset_card(dataset, files, format, filters.described()) + _CARD_MARK)
     return dict(files.values())
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from toqb_ray.analysis import lengths, vocabulary
 from toqb_ray.analysis.inference import Share
-from toqb_ray.corpora.content import as_text, opened, parse_json, peek, read_rest, suffix_of
+from toqb_ray.corpora.content import decoded_text, opened, parse_json, peek, read_rest, suffix_of
 from toqb_ray.corpora.rows import read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
@@ -145,6 +145,6 @@ def _rows(path: str) -> list[dict[str, Any]]:
     if suffix_of(path) == ".json":
         with opened(path) as stream:
             if _WRAPPED.match(peek(stream, 512)):  # as in the published ToQB files
-                lists = parse_json(path, as_text(path, read_rest(path, stream)), dict[str, list[dict[str, Any]]])
+                lists = parse_json(path, decoded_text(path, read_rest(path, stream)), dict[str, list[dict[str, Any]]])
                 return [row for rows in lists.values() for row in rows]
     return read_rows(path, [("query",)])

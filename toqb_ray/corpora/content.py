@@ -64,7 +64,7 @@ def read_rest(path: str, stream: Stream) -> bytes:
     return data
 
 
-def as_text(path: str, data: bytes, first_line: int = 1) -> str:
+def decoded_text(path: str, data: bytes, first_line: int = 1) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -79,7 +79,7 @@ def text_lines(path: str, stream: Stream) -> Iterator[str]:
         for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES + 1), ""), 1):
             if len(line) > MAX_RECORD_BYTES:
                 raise UsageError(f"Line {number} of {path} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
-            yield line if line.isascii() else as_text(path, line.encode(errors="surrogateescape"), number)
+            yield line if line.isascii() else decoded_text(path, line.encode(errors="surrogateescape"), number)
     finally:
         if not text.closed:
             text.detach()

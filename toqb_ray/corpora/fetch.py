@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from toqb_ray.corpora.download import download
 from toqb_ray.errors import StoreError, UsageError, nearest
-from toqb_ray.llm.weights import cache_folder
+from toqb_ray.paths import cache_folder
 
 _HOST = "https://raw.githubusercontent.com"
 _RECEIPT = ".complete"

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw
 
 from toqb_ray.corpora import content
-from toqb_ray.corpora.content import Json, Stream, as_text, check_size, parse_json, read_rest, suffix_of
+from toqb_ray.corpora.content import Json, Stream, check_size, decoded_text, parse_json, read_rest, suffix_of
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 
@@ -51,7 +51,7 @@ class JsonFile:
         data = (self._head + read_rest(self._path, self._stream)).removeprefix(BOM_UTF8)
         check_size(self._path, len(data))
         if not data.isascii():
-            as_text(self._path, data)
+            decoded_text(self._path, data)
         if opening(data) == b"[":
             return list(parse_json(self._path, data, list[Raw]))
         parse_json(self._path, data, Raw)
@@ -63,7 +63,7 @@ class JsonFile:
         size = 0
         for number, line in enumerate(self._lines(), 1):
             if not line.isascii() and len(line) <= content.MAX_RECORD_BYTES:
-                line = as_text(self._path, line, number).encode()
+                line = decoded_text(self._path, line, number).encode()
             block.append(line)
             size += len(line)
             if size >= content.BLOCK_BYTES:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
-from toqb_ray.store.journal import digest
+from toqb_ray.ids import digest
 
 _ACT = re.compile(r"([\w?.-]+)\s*\((.*)\)", re.S)
 _ATTRIBUTE = re.compile(r"\s*(\w[\w .-]*)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\s*(?:[,;]\s*|$)")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
-from toqb_ray.corpora.content import as_text, parse_json
+from toqb_ray.corpora.content import decoded_text, parse_json
 from toqb_ray.corpora.files import find_files
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
@@ -49,4 +49,4 @@ def _services_in(folder: str) -> list[_Service]:
     # Many other things are called schema.json.
     if data is None or b'"service_name"' not in data:
         return []
-    return list(parse_json(path, as_text(path, data), list[_Service]))
+    return list(parse_json(path, decoded_text(path, data), list[_Service]))

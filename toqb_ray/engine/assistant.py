@@ -10,12 +10,12 @@ from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import from_text
 from toqb_ray.evaluation.exam import Exam
 from toqb_ray.evaluation.examples import Examples
-from toqb_ray.evaluation.predictions import Answers
-from toqb_ray.evaluation.probe import Probe, probe_for
+from toqb_ray.evaluation.predictions import Predictions
+from toqb_ray.evaluation.quiz import Quiz, quiz_for
+from toqb_ray.ids import digest
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.journal import digest
 from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import EVALUATIONS
 from toqb_ray.tasks.domain_files import built_in_domains
@@ -26,25 +26,25 @@ _EMBEDDED_CAP = 128
 
 def ask(
     settings: Settings, exams: Sequence[Exam], track: bool, by_tool: bool, watcher: Watcher
-) -> tuple[Summary, Answers]:
+) -> tuple[Summary, Predictions]:
     if by_tool and settings.embedded:
         raise UsageError("The embedded model cannot call tools. Give --model, or drop --answer.")
-    probes: list[tuple[str, Probe]] = []
+    quizzes: list[tuple[str, Quiz]] = []
     for exam in exams:
         name, examples = exam.domain.name, Examples(exam, settings.examples, settings.retrieval or Retrieval())
-        probes.append((name, probe_for(exam, name, exam.queries, by_tool, examples.for_queries())))
+        quizzes.append((name, quiz_for(exam, name, exam.queries, by_tool, examples.for_queries())))
         if track and exam.dialogues:
-            probes.append((name, probe_for(exam, f"{name}.turns", exam.turns, by_tool, examples.for_turns())))
+            quizzes.append((name, quiz_for(exam, f"{name}.turns", exam.turns, by_tool, examples.for_turns())))
     # One answer each, taken as it comes.
     fixed = {"input": (), "limit": None, "candidates": 1, "retries": 0, "judge": None}
     cap = settings.max_output_tokens or (_EMBEDDED_CAP if settings.embedded else None)
     own = settings.model_copy(update=fixed | {"max_output_tokens": cap, "output": _output(settings, by_tool)})
-    summary = run(own, watcher, [probe for _, probe in probes])
-    answers: Answers = {exam.domain.name: {} for exam in exams}
+    summary = run(own, watcher, [quiz for _, quiz in quizzes])
+    answers: Predictions = {exam.domain.name: {} for exam in exams}
     if summary.complete:
         dataset = Dataset.at(summary.output)
-        for name, probe in probes:
-            best = dataset.table(probe.name, "candidates", ["id", "rank", "query"]).filter(rank=1)
+        for name, quiz in quizzes:
+            best = dataset.table(quiz.name, "candidates", ["id", "rank", "query"]).filter(rank=1)
             answers[name] |= {key: from_text(text) for key, _, text in best.iter_rows()}
     return summary, answers
 

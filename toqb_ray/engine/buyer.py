@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.permits import Permits
+from toqb_ray.ids import new_id
 from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.failures import Failure
 from toqb_ray.llm.models import connect
@@ -17,7 +18,7 @@ from toqb_ray.llm.pace import Outcome
 from toqb_ray.llm.quota import Permit, Want
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount
-from toqb_ray.store.journal import Answer, new_id
+from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.rounds import Ask
 
 _TRIES = 10

@@ -21,9 +21,10 @@ from toqb_ray.engine.job import Job, News, Order, Tally, stall
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.progress import Progress
 from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.ids import new_id
 from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount, Spend
-from toqb_ray.store.journal import Answer, new_id
+from toqb_ray.store.journal import Answer
 from toqb_ray.store.manifest import Counts
 
 _TICK = 0.25

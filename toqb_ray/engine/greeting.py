@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.in_process import wait_for
 from toqb_ray.engine.job import Job
+from toqb_ray.ids import new_id
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.probe import Terms, Unreachable, probe
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.request import Message, Request
 from toqb_ray.llm.spend import Amount, Spend
 from toqb_ray.llm.weights import ensure_model
-from toqb_ray.store.journal import Answer, new_id
+from toqb_ray.store.journal import Answer
 
 _WORDS = (Message("user", "Say OK."),)
 _CAP = 16

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from toqb_ray.engine.job import Finished, Job, Order, Shard, Tally, stall
+from toqb_ray.ids import new_id
 from toqb_ray.llm.quota import Claim, Lease, Quota
 from toqb_ray.llm.spend import Amount
-from toqb_ray.store.journal import Index, new_id
+from toqb_ray.store.journal import Index
 
 T = TypeVar("T")
 

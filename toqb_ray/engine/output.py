@@ -17,10 +17,11 @@ from toqb_ray.engine.plan import Plan
 from toqb_ray.engine.preflight import budget_left, budget_used
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.errors import DamagedFile, StoreError
+from toqb_ray.ids import digest, new_id
 from toqb_ray.llm.spend import Amount, Spend
+from toqb_ray.paths import PACKAGE
 from toqb_ray.settings import Settings
-from toqb_ray.shipped import PACKAGE
-from toqb_ray.store.journal import Answer, Index, compact, digest, new_id, write_segment
+from toqb_ray.store.journal import Answer, Index, compact, write_segment
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.lock import Beat, Lock
 from toqb_ray.store.manifest import (
@@ -35,7 +36,7 @@ from toqb_ray.store.manifest import (
 from toqb_ray.version import __version__
 
 _RETRY_SECONDS = 2
-_JUDGING = ("tasks", "verify", "language", "retrieval", "evaluation")
+_JUDGING = ("tasks", "checks", "language", "retrieval", "evaluation")
 
 
 class Output:

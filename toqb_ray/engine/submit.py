@@ -19,10 +19,10 @@ import yaml
 from toqb_ray.corpora.files import find_files
 from toqb_ray.engine.preflight import load_domains, need_input, need_output
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.paths import PACKAGE, shipped
 from toqb_ray.settings import Settings
-from toqb_ray.shipped import PACKAGE, shipped
-from toqb_ray.store.journal import new_id
 from toqb_ray.store.locations import absolute, open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.config import validate
-from toqb_ray.corpora.content import as_text
+from toqb_ray.corpora.content import decoded_text
 from toqb_ray.engine.preflight import equipped, load_domains, need_output
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
@@ -86,7 +86,7 @@ def _choices(domain: Domain, factors: Factors) -> list[list[tuple[str, dict[str,
     each = [
         [(option, {"preprocess": option}) for option in factors.preprocess],
         [(option, {"format": option}) for option in factors.formats],
-        [(Path(path).stem, {"template": as_text(path, read_bytes(path))}) for path in factors.templates],
+        [(Path(path).stem, {"template": decoded_text(path, read_bytes(path))}) for path in factors.templates],
         [(f"{shots}-shot", {"shots": shots}) for shots in factors.shots],
         [(method, {"method": method}) for method in factors.methods],
     ]

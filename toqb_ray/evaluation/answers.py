@@ -8,18 +8,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from toqb_ray.verify.values import INDIFFERENT
-from toqb_ray.verify.wording import unwrapped
+from toqb_ray.checks.values import INDIFFERENT
+from toqb_ray.checks.wording import unwrapped
 
 _NO_VALUE = INDIFFERENT | {"null", "n/a", "unknown", "not specified"}
 
 
-class Answer(Struct, frozen=True, gc=False):
+class Prediction(Struct, frozen=True, gc=False):
     slots: tuple[tuple[str, str], ...]
     intent: str = ""
 
 
-def from_text(text: str) -> Answer | None:
+def from_text(text: str) -> Prediction | None:
     """The first JSON object outside the model's reasoning. Its slots may be nested under `slots`, or not."""
     text = unwrapped(text)
     if (start := text.find("{")) >= 0:
@@ -30,7 +30,7 @@ def from_text(text: str) -> Answer | None:
     return None
 
 
-def from_values(slots: Any, intent: Any = None) -> Answer | None:
+def from_values(slots: Any, intent: Any = None) -> Prediction | None:
     """`slots` maps names to values or to lists of them, is a list as in `queries`, or is either of those as JSON."""
     if isinstance(slots, str):
         with suppress(ValueError, RecursionError):
@@ -42,7 +42,7 @@ def from_values(slots: Any, intent: Any = None) -> Answer | None:
     else:
         return None
     texts = ((str(name).strip(), _text(one)) for name, value in pairs for one in _listed(value))
-    return Answer(tuple(dict.fromkeys(pair for pair in texts if pair[1].lower() not in _NO_VALUE)), _text(intent))
+    return Prediction(tuple(dict.fromkeys(pair for pair in texts if pair[1].lower() not in _NO_VALUE)), _text(intent))
 
 
 def as_json(slots: Iterable[tuple[str, str]], intent: str, nested: bool = True) -> str:

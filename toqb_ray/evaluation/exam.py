@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from toqb_ray.checks.verdict import StatedSlot
+from toqb_ray.checks.verifier import Verifier
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain
 from toqb_ray.tasks.rows import stored_turns
-from toqb_ray.verify.verdict import StatedSlot
-from toqb_ray.verify.verifier import Verifier
 
 if TYPE_CHECKING:
     from toqb_ray.store.dataset import Dataset

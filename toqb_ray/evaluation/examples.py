@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from toqb_ray.checks.verdict import required
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.exam import Exam, states
@@ -27,7 +28,7 @@ class Examples:
 
     def for_turns(self) -> Pool | None:
         shots = [
-            replace(shot, turns=turns, details=tuple((slot.name, slot.value) for slot in slots if slot.required))
+            replace(shot, turns=turns, details=required(slots))
             for shot in self._sources
             if any(turn.slots for turn in shot.turns)
             for turns, slots in states(Dialogue(shot.dialogue_id, shot.turns), self._exam.verifier)

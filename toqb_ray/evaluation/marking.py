@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from toqb_ray.evaluation.answers import Answer, plain_name
+from toqb_ray.checks.verdict import required
+from toqb_ray.evaluation.answers import Prediction, plain_name
 from toqb_ray.evaluation.exam import Exam, Question
 
 Pairs = list[tuple[str, str]]
@@ -13,7 +14,7 @@ Pairs = list[tuple[str, str]]
 
 class Mark(Struct, frozen=True, gc=False):
     question: Question
-    answer: Answer | None
+    answer: Prediction | None
     right: Pairs
     wrong: Pairs
     """Given, and not in the gold."""
@@ -28,10 +29,10 @@ class Mark(Struct, frozen=True, gc=False):
         return self.answer is not None and plain_name(self.answer.intent) == plain_name(self.question.intent)
 
 
-def mark(question: Question, answer: Answer | None, exam: Exam) -> Mark:
+def mark(question: Question, answer: Prediction | None, exam: Exam) -> Mark:
     same = exam.verifier.same_value
-    missed = [(slot.name, slot.value) for slot in question.slots if slot.required]
-    required = {name for name, _ in missed}
+    missed = list(required(question.slots))
+    needed = {name for name, _ in missed}
     right: Pairs = []
     wrong: Pairs = []
     for name, value in _given(question, answer, exam):
@@ -40,7 +41,7 @@ def mark(question: Question, answer: Answer | None, exam: Exam) -> Mark:
             right.append(hit)
             continue
         stated = [slot.value for slot in question.slots if slot.name == name]
-        if name in required:
+        if name in needed:
             free = any(same(name, gold, value) for gold in stated)  # an optional value, or a right one said twice
         else:
             rule = exam.domain.rule_for(name)
@@ -50,7 +51,7 @@ def mark(question: Question, answer: Answer | None, exam: Exam) -> Mark:
     return Mark(question, answer, right, wrong, missed)
 
 
-def _given(question: Question, answer: Answer | None, exam: Exam) -> Iterator[tuple[str, str]]:
+def _given(question: Question, answer: Prediction | None, exam: Exam) -> Iterator[tuple[str, str]]:
     """Under the corpus's spelling of each name. "A or b" is two values, and so is "a, b" where the gold has several."""
     for name, value in answer.slots if answer else ():
         if name not in exam.menu:

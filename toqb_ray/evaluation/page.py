@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from toqb_ray.analysis.cases import draw
 from toqb_ray.analysis.pages import render
 from toqb_ray.evaluation.marking import Mark
 from toqb_ray.evaluation.scores import Result, Scores
-from toqb_ray.store.journal import digest
 from toqb_ray.store.objects import Store
 
 NAME = "eval.html"
@@ -24,8 +24,10 @@ def write_page(store: Store, assistant: str, results: Sequence[Result]) -> str:
     each = max(20, _MOST_MISSES // sum(2 if result.tracking else 1 for result in results))
 
     def misses(scores: Scores) -> tuple[int, list[Mark]]:
-        every = [one for one in scores.marks if not one.joint or (one.question.intent and not one.intent)]
-        return len(every), sorted(every, key=lambda one: digest(one.question.key))[:each]
+        every = {
+            one.question.key: one for one in scores.marks if not one.joint or (one.question.intent and not one.intent)
+        }
+        return len(every), [every[key] for key in draw(every, each)]
 
     listed = {
         result.domain: {"queries": misses(result.queries)}

@@ -7,14 +7,14 @@ from toqb_ray.corpora.dialogue import bare
 from toqb_ray.corpora.rows import Row, read_rows
 from toqb_ray.corpora.turn_table import cell_text
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Answer, from_values, plain_name
+from toqb_ray.evaluation.answers import Prediction, from_values, plain_name
 from toqb_ray.evaluation.exam import Exam, Question
 
-Answers = dict[str, dict[str, Answer | None]]
+Predictions = dict[str, dict[str, Prediction | None]]
 """By domain, then by a question's key. None is an answer that cannot be read."""
 
 
-def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callable[[str], None]) -> Answers:
+def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callable[[str], None]) -> Predictions:
     by_id: dict[str, list[tuple[str, Question]]] = defaultdict(list)
     by_dialogue: dict[str, list[tuple[str, Question]]] = defaultdict(list)
     for exam in exams:
@@ -26,7 +26,7 @@ def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callab
         for exam in exams
         for question, dialogue in zip(exam.queries, exam.dialogues, strict=False)
     }
-    answers: Answers = {exam.domain.name: {} for exam in exams}
+    answers: Predictions = {exam.domain.name: {} for exam in exams}
     labels = {exam.domain.label: exam.domain.name for exam in exams}
     strays, of_turns = [], set()
     for number, row in enumerate(read_rows(path, [("id", "dialogue_id"), ("slots",)]), 1):
@@ -74,7 +74,7 @@ def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callab
     return answers
 
 
-def _check_readable(path: str, answers: Answers, exams: Sequence[Exam]) -> None:
+def _check_readable(path: str, answers: Predictions, exams: Sequence[Exam]) -> None:
     """A file in another layout would score nothing, and pass for a bad assistant."""
     readable = [answer for given in answers.values() for answer in given.values() if answer]
     if not readable:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from toqb_ray.analysis.inference import Estimate, paired_p
-from toqb_ray.evaluation.answers import Answer
+from toqb_ray.evaluation.answers import Prediction
 from toqb_ray.evaluation.exam import Exam, Question
 from toqb_ray.evaluation.marking import Mark, mark
 
@@ -61,7 +61,7 @@ class Result(Struct, frozen=True):
         return content
 
 
-def result_of(exam: Exam, answers: Mapping[str, Answer | None], track: bool) -> Result:
+def result_of(exam: Exam, answers: Mapping[str, Prediction | None], track: bool) -> Result:
     def marked(questions: Sequence[Question]) -> list[Mark]:
         return [mark(question, answers.get(question.key), exam) for question in questions]
 

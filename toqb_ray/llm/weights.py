@@ -1,7 +1,6 @@
 """Fetching the embedded model once, and converting it for CTranslate2 without torch."""
 
 import json
-import os
 import shutil
 import tempfile
 from importlib.util import find_spec
@@ -12,10 +11,7 @@ import numpy as np
 
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "toqb")
+from toqb_ray.paths import cache_folder
 
 
 def ensure_model() -> Path:

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
+from toqb_ray.ids import digest
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.shots import Shot
-from toqb_ray.store.journal import digest
 
 _decode = msgspec.msgpack.Decoder(Shot).decode
 

@@ -7,16 +7,16 @@ import msgspec
 
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
 from toqb_ray.analysis.inference import Share
+from toqb_ray.checks.verdict import FaultKind
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import digest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.journal import digest
 from toqb_ray.store.manifest import review_files
 from toqb_ray.store.reviews import Decision, read_decisions, save_decision
 from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.rows import stored_turns
 from toqb_ray.tasks.task import Skip
-from toqb_ray.verify.verdict import FaultKind
 
 KINDS = [kind for kind in get_args(FaultKind) if kind != "unjudged"]
 

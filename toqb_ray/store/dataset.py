@@ -10,7 +10,7 @@ from toqb_ray.errors import UsageError, nearest
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import Manifest, require_manifest
 from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import SCHEMAS, read_parts
+from toqb_ray.store.tables import SCHEMAS, read_frames
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Dataset:
         return list(dict.fromkeys(wanted or self.manifest.domains))
 
     def parts(self, domain: str, table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
-        return read_parts(self.store, self.manifest.domains[domain].files, table, columns)
+        return read_frames(self.store, self.manifest.domains[domain].files, table, columns)
 
     def table(self, domain: str, table: str, columns: list[str] | None = None) -> pl.DataFrame:
         empty = pl.DataFrame(schema=SCHEMAS[table]).select(columns or pl.all())

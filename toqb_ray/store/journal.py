@@ -9,18 +9,16 @@
 """
 
 import re
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import blake2b
-from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
 from toqb_ray.errors import StoreError
+from toqb_ray.ids import new_id
 from toqb_ray.llm.request import Choice
 from toqb_ray.llm.spend import Amount, Spend
 from toqb_ray.store.objects import Store
@@ -59,16 +57,7 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
         return Spend(1, candidates, self.prompt_tokens, self.completion_tokens, self.usd or 0.0)
 
 
-_encode = msgspec.json.Encoder(order="deterministic").encode
 _decode = msgspec.json.Decoder(Answer).decode
-
-
-def digest(*parts: Any) -> str:
-    return blake2b(_encode(parts), digest_size=16).hexdigest()
-
-
-def new_id() -> str:
-    return secrets.token_hex(8)
 
 
 def write_segment(store: Store, name: str, answers: Sequence[Answer]) -> None:

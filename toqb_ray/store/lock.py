@@ -19,8 +19,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.ids import new_id
 from toqb_ray.llm.spend import Amount
-from toqb_ray.store.journal import new_id
 from toqb_ray.store.objects import Store
 
 FOLDER = "running"

@@ -11,7 +11,7 @@ import polars as pl
 
 from toqb_ray.store.manifest import TABLES, Counts, Partition
 from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import from_lines, read_parts, write_parts
+from toqb_ray.store.tables import from_lines, read_frames, write_parts
 
 _STANDING = ["id", "dialogue_id", "digest", "status"]
 _BASE = pl.col("id").str.replace("~[0-9a-f]{8}$", "")
@@ -45,7 +45,7 @@ def publish_domain(
 ) -> Partition:
     def old_rows(table: str, columns: list[str]) -> Iterator[pl.DataFrame]:
         yield from_lines(table, b"").select(columns)
-        yield from read_parts(store, old_files, table, columns)
+        yield from read_frames(store, old_files, table, columns)
 
     change = _change(old_rows, new_rows) if old_files else None
     if change and change.edited:
@@ -58,7 +58,7 @@ def publish_domain(
         if change is None:
             yield from new_rows(table)
             return
-        for frame in read_parts(store, old_files, table):
+        for frame in read_frames(store, old_files, table):
             staying = frame.join(change.leaving, on="id", how="anti", maintain_order="left")
             staying = staying.join(change.renamed, on="id", how="left", maintain_order="left")
             yield staying.with_columns(id=pl.coalesce("new_id", "id")).drop("new_id")

@@ -15,8 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.errors import DamagedFile, UsageError
+from toqb_ray.ids import new_id
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.journal import new_id
 from toqb_ray.store.lock import Lock
 from toqb_ray.store.manifest import REVIEWS, TABLES, Partition, require_manifest, review_files, sweep, write_manifest
 from toqb_ray.store.objects import Store

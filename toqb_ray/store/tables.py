@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from toqb_ray.errors import DamagedFile
-from toqb_ray.store.journal import new_id
+from toqb_ray.ids import new_id
 from toqb_ray.store.objects import Store
 
 PART_BYTES = 48 * 2**20
@@ -80,7 +80,7 @@ def from_lines(table: str, lines: bytes) -> pl.DataFrame:
     return pl.read_json(b"[" + lines.rstrip().replace(b"\n", b",") + b"]", schema=SCHEMAS[table])
 
 
-def read_parts(store: Store, files: list[str], table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+def read_frames(store: Store, files: list[str], table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
     """The parts of one table among a manifest's files, one at a time."""
     for name in files:
         if name.startswith(f"{table}/"):

@@ -6,6 +6,7 @@ from itertools import chain
 
 from msgspec import Struct
 
+from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, bare
 from toqb_ray.corpora.files import read_parts
 from toqb_ray.corpora.rows import Row
@@ -14,7 +15,6 @@ from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input
 from toqb_ray.tasks.domain_task import DomainTask, item_id
 from toqb_ray.tasks.task import Brief, Skip
-from toqb_ray.verify.verdict import Fault, Verdict
 
 COLUMNS = [("dialogue_id", "conversation_id", "id"), ("query",)]
 

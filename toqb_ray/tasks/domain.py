@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
+from toqb_ray.checks.rules import Rules
 from toqb_ray.config import Section
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.corpora.layout import Layout
-from toqb_ray.verify.rules import Rules
 
 Side = Literal["user", "system"]
 

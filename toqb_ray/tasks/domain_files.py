@@ -7,7 +7,7 @@ from typing import Any
 from toqb_ray.config import merged, read_extended, read_yaml
 from toqb_ray.corpora.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
-from toqb_ray.shipped import shipped
+from toqb_ray.paths import shipped
 from toqb_ray.store.locations import expand
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain

@@ -14,8 +14,8 @@ import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
 from toqb_ray.corpora.layout import Layout
+from toqb_ray.ids import digest
 from toqb_ray.retrieval.shots import Shot
-from toqb_ray.store.journal import digest
 from toqb_ray.tasks.domain import Domain, Example
 from toqb_ray.tasks.task import Brief, Item, Skip
 

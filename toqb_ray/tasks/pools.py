@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from toqb_ray.checks.verdict import required
 from toqb_ray.config import validate
 from toqb_ray.corpora.content import opened, peek
 from toqb_ray.corpora.dialogue import Dialogue, bare
@@ -19,7 +20,7 @@ from toqb_ray.store.manifest import NAME
 from toqb_ray.tasks.audit import named_dialogue
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, is_yaml, load_domain
-from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.domain_task import DomainTask, item_id
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.rows import stored_turns
 from toqb_ray.tasks.task import Skip
@@ -106,17 +107,19 @@ def _rows_with_queries(file: InputFile) -> list[Row]:
 def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]) -> Iterator[Shot]:
     given: dict[str, list[str]] = defaultdict(list)
     for row in queries:
-        given[bare(named_dialogue(row))].append(str(row.get("query") or ""))
+        for name in {bare(named_dialogue(row)), bare(str(row.get("id")))}:
+            given[name].append(str(row.get("query") or ""))
     parts = (task.selected(list(part.read())) for file in files for part in parts_of(file, [task.layout]))
-    for _, source in chain.from_iterable(parts):
+    for item, source in chain.from_iterable(parts):
         if isinstance(source, Dialogue) and source.split.lower() != _HELD_OUT:
-            texts = [*source.references, *given.get(bare(source.id), ())]
+            # A query for a whole dialogue is none for a sentence of it.
+            named = given.get(bare(item)) or (given.get(bare(source.id)) if item == item_id(source) else None)
+            texts = [*source.references, *(named or ())]
             domains = (task.name, *source.services)
             shot = Shot(source.turns, (), "", source.id, domains)
             # An example that the checks reject would teach the model to be rejected.
             if texts and not isinstance(brief := task.prepare(source), Skip):
                 verdicts = (brief.check(text, False) for text in texts)
                 if best := next((verdict for verdict in verdicts if verdict.ok), None):
-                    details = tuple((slot.name, slot.value) for slot in brief.slots if slot.required)
-                    shot = Shot(source.turns, details, best.query, source.id, domains, best.intent)
+                    shot = Shot(source.turns, required(brief.slots), best.query, source.id, domains, best.intent)
             yield shot

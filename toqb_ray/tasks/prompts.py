@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 from pydantic import field_validator
 
+from toqb_ray.checks.verdict import Fault
+from toqb_ray.checks.wording import without_pleasantries
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Details, Shot
@@ -12,8 +14,6 @@ from toqb_ray.tasks.domain import Prompt
 from toqb_ray.tasks.preprocess import Preprocess, as_text
 from toqb_ray.tasks.task import FINAL_STAGE, Wording
 from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
-from toqb_ray.verify.verdict import Fault
-from toqb_ray.verify.wording import without_pleasantries
 
 _MOST_FAULTS = 6
 _GUIDED_SHOTS = 3

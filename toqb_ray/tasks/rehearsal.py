@@ -9,6 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from toqb_ray.checks.profile import Profile
+from toqb_ray.checks.values import keys_of
+from toqb_ray.checks.verifier import Verifier
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.errors import nearest
 from toqb_ray.tasks.domain import Domain
@@ -16,9 +19,6 @@ from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.slot_survey import Evidence, survey
 from toqb_ray.tasks.task import Skip
-from toqb_ray.verify.profile import Profile
-from toqb_ray.verify.values import keys_of
-from toqb_ray.verify.verifier import Verifier
 
 SAMPLE = 300
 

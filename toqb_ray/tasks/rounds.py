@@ -9,15 +9,16 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from toqb_ray.checks.ranking import rank
+from toqb_ray.checks.verdict import Fault, Verdict
+from toqb_ray.ids import digest
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.journal import Answer, digest
+from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.experience import Experience
 from toqb_ray.tasks.judge import NO_RULING, judge_messages, read_ruling
 from toqb_ray.tasks.task import FINAL_STAGE, Brief
-from toqb_ray.verify.ranking import rank
-from toqb_ray.verify.verdict import Fault, Verdict
 
 _LARGEST_CAP = 16384
 _CAP_FOR_REASONING = 2048

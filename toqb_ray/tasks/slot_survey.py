@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from toqb_ray.checks.values import INDIFFERENT
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.rows import column_name
 from toqb_ray.corpora.schema import SlotSchema
-from toqb_ray.verify.values import INDIFFERENT
 
 _NUMBER = r"(\d+(\.\d+)?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _LOOKS = {

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict, required
+from toqb_ray.checks.verifier import Checklist, Verifier
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
@@ -13,8 +15,6 @@ from toqb_ray.tasks.domain import DialogueExample, Domain, Example
 from toqb_ray.tasks.domain_task import DomainTask
 from toqb_ray.tasks.prompts import DialoguePrompt, guided_wording, like_shots, paper_wording
 from toqb_ray.tasks.task import Skip, Wording
-from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.verify.verifier import Checklist, Verifier
 
 _CRITERIA = """\
 You check whether a one-shot query is faithful to what the user asked for in a dialogue. It is when:
@@ -47,7 +47,7 @@ class Summarise(DomainTask[DialogueDomain]):
         if checklist.nothing_to_ask:
             return Skip(f"nothing to ask for: {checklist.nothing_to_ask}", source.turns)
         if self.pool:
-            shots = self.pool.choose(source, [slot.name for slot in checklist.slots if slot.required])
+            shots = self.pool.choose(source, dict(required(checklist.slots)))
             checklist.beware_of([shot.answer for shot in shots])
         return DialogueBrief(self, source.turns, checklist, shots)
 
@@ -93,7 +93,7 @@ class DialogueBrief:
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
         task = self.task
         if task.guided:
-            details = [(slot.name, slot.value) for slot in self.slots if slot.required]
+            details = required(self.slots)
             shots = self.shots if task.pool else like_shots(self.shots, details)
             return guided_wording(shots, self.turns, details, stage)
         return paper_wording(task.domain.prompt, self.shots, self.turns, stage, faults)

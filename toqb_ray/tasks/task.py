@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
 from toqb_ray.corpora.dialogue import Record, Turn
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import Message
-from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
 
 FINAL_STAGE = 2
 """A prompt is plain at stage 0, names the last faults at stage 1, and gives all the help it has from here on."""

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
+from toqb_ray.checks.meanings.rules import Intent, MeaningRules
+from toqb_ray.checks.rules import Phrases
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import nearest
 from toqb_ray.tasks.domain import Domain, Example, Prompt
-from toqb_ray.verify.meanings.rules import Intent, MeaningRules
-from toqb_ray.verify.rules import Phrases
 
 Format = Literal["s2s", "qa", "chat"]
 

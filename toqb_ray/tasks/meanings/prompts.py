@@ -6,12 +6,12 @@ The `s2s` and `qa` formats are those of figures 5 and 6 in Reed et al., "Jurassi
 import re
 from collections.abc import Sequence
 
+from toqb_ray.checks.wording import unwrapped
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.meanings.domain import Format, MeaningDomain
 from toqb_ray.tasks.prompts import as_turns, rotated
-from toqb_ray.verify.wording import unwrapped
 
 STYLES = (
     "a short command",

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, count
 from typing import TypeVar
 
+from toqb_ray.checks.profile import Profile
+from toqb_ray.checks.roles import OPPOSITE
+from toqb_ray.checks.values import keys_of
 from toqb_ray.corpora.meanings import Meaning
 from toqb_ray.tasks.meanings.domain import MeaningDomain
-from toqb_ray.verify.profile import Profile
-from toqb_ray.verify.roles import OPPOSITE
-from toqb_ray.verify.values import keys_of
 
 T = TypeVar("T")
 Shape = Mapping[str, Sequence[str]]

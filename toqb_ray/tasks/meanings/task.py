@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from toqb_ray.checks.meanings.checklist import MeaningChecklist
+from toqb_ray.checks.meanings.inventory import Inventory
+from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
+from toqb_ray.ids import digest
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
-from toqb_ray.store.journal import digest
 from toqb_ray.tasks.domain_task import DomainTask
 from toqb_ray.tasks.meanings import prompts
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 from toqb_ray.tasks.meanings.sampler import draws
 from toqb_ray.tasks.prompts import fault_advice
 from toqb_ray.tasks.task import Skip, Wording
-from toqb_ray.verify.meanings.checklist import MeaningChecklist
-from toqb_ray.verify.meanings.inventory import Inventory
-from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
 
 _GUIDED_SHOTS = 3
 _FURTHEST_SOUGHT = 200_000

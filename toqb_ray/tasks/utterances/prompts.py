@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from toqb_ray.checks.utterances.checklist import NOTHING
+from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns, fault_advice, rotated
 from toqb_ray.tasks.task import Wording
-from toqb_ray.verify.utterances.checklist import NOTHING
-from toqb_ray.verify.verdict import Fault
 
 _INSTRUCTION = f"""\
 You are given one sentence that a user said to an assistant, and its context. Write what the user means by that \

@@ -6,6 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from toqb_ray.checks.utterances.checklist import NOTHING, Checklist
+from toqb_ray.checks.utterances.english import English
+from toqb_ray.checks.utterances.japanese import Japanese
+from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.language import japanese
 from toqb_ray.language.rouge import rouge
@@ -17,10 +21,6 @@ from toqb_ray.tasks.task import Skip, Wording
 from toqb_ray.tasks.utterances import prompts
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
 from toqb_ray.tasks.utterances.sources import cut
-from toqb_ray.verify.utterances.checklist import NOTHING, Checklist
-from toqb_ray.verify.utterances.english import English
-from toqb_ray.verify.utterances.japanese import Japanese
-from toqb_ray.verify.verdict import Fault, StatedSlot, Verdict
 
 _CRITERIA = """\
 You check whether a query describes what the user means by the last line of a dialogue. It does when:

@@ -1,0 +1,211 @@
+"""The checks of one sentence's descriptions. They compare contents, so they are the same for every language."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from toqb_ray.checks.utterances.content import Content, Figure, Language
+from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
+from toqb_ray.checks.wording import unwrapped, without_pleasantries
+from toqb_ray.corpora.dialogue import Turn
+from toqb_ray.language.script import is_japanese, normalised
+from toqb_ray.language.sentences import sentences_in
+
+NOTHING = "NOTHING"
+"""What the model answers for a sentence with nothing to describe."""
+
+_NOTHING = re.compile(r"\W*(?:nothing(?: to describe)?|none|なし)\W*", re.I)
+_LABEL = re.compile(r"^\W{0,4}(?:descriptions?|rewrite|rewritten)\W{0,2}:\**|^ *(?:[-*•・]|\d\.(?= ))", re.I | re.M)
+_LOOP = re.compile(r"(\D.{3,60}?)\1\1")
+_MOST_ADDED = 400
+"""Characters beyond the length of the sentence and its context."""
+
+
+class Checklist:
+    def __init__(self, turns: Sequence[Turn], language: Language, examples: Sequence[str] = ()) -> None:
+        """The sentence is the last turn."""
+        self._turns, self._language, self.examples = turns, language, examples
+        self.said = language.read(turns[-1].text)
+        self._context = [language.read(turn.text) for turn in turns[:-1]]
+        self._sources = [self.said, *self._context]
+        self._on_offer = {term for one in self._context for term in one.things} - self.said.words.keys()
+
+    @property
+    def nothing_to_describe(self) -> str:
+        """Why, where the rules can tell."""
+        said = self.said
+        # Thanks for an offer may take it up, or not. That is for the model to say.
+        replies = said.reply == "yes" or (said.reply and not said.courteous)
+        if said.small_talk and not (self._question or (replies and self._proposal)):
+            return "it is small talk"
+        tells = self._question or any(one.needed or one.things or one.figures for one in self._sources)
+        if self._leans and not tells:
+            return "what it refers to is not in its context. Raise `context` in the domain file"
+        return ""
+
+    @cached_property
+    def stands_alone(self) -> bool:
+        """The sentence, less any greeting, would pass as its own description."""
+        return self.check(without_pleasantries(self.said.text)).ok and not self.said.small_talk
+
+    @cached_property
+    def slots(self) -> tuple[StatedSlot, ...]:
+        """Those of the sentence's annotations whose values it or its context says."""
+        slots: dict[str, StatedSlot] = {}
+        for slot in self._turns[-1].slots:
+            for value in slot.values:
+                if saying := [one for one in self._sources if self._states(one, value)]:
+                    slots.setdefault(slot.name + slot.values[0], StatedSlot(slot.name, value, saying[0] is self.said))
+        return tuple(slots.values())
+
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
+        lines = _LABEL.sub("", normalised(unwrapped(text))).split("\n")
+        query = unwrapped(("" if is_japanese(text) else " ").join(filter(None, map(str.strip, lines))))
+        if cut_off:
+            return Verdict(query, (Fault("cut_off", "The description was cut off."),))
+        if _NOTHING.fullmatch(query) and self._may_be_nothing:
+            return Verdict("", coverage=0.0)
+        if _NOTHING.fullmatch(query) or not any(map(str.isalnum, query)):
+            return Verdict(query, (Fault("missing", "The sentence has something to describe."),), coverage=0.0)
+        if len(query) > sum(len(turn.text) for turn in self._turns) + _MOST_ADDED:
+            return Verdict(query, (Fault("repeated", "The description is far longer than its source."),), coverage=0.0)
+        told = self._language.read(query, self._sources)
+        checks = (self._form, self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
+        faults = [fault for check in checks for fault in check(told)]
+        slots = tuple(slot for slot in self.slots if self._states(told, slot.value))
+        filled_in = min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0
+        return Verdict(query, tuple(dict.fromkeys([*faults, *_repetition(query)])), slots, filled_in)
+
+    @cached_property
+    def _proposal(self) -> list[str]:
+        """The assistant's last sentences, as far as a yes or a no could be about them."""
+        language = self._language
+        sentences = sentences_in(next((turn.text for turn in reversed(self._turns) if turn.speaker == "system"), ""))
+        telling = [one for one in sentences if not language.is_open_question(one) and not language.read(one).small_talk]
+        moved_on = any(map(language.is_open_question, sentences[-1:])) and not any(map(language.is_question, telling))
+        return [] if moved_on else telling
+
+    @cached_property
+    def _question(self) -> Content | None:
+        """The assistant's, if nothing said since has answered it."""
+        questions = list(filter(self._language.is_question, self._proposal))
+        if questions and (self._turns[-2].speaker == "system" or _says_nothing(self._context[-1])):
+            return self._language.read(questions[-1])
+        return None
+
+    @property
+    def _may_be_nothing(self) -> bool:
+        said = self.said
+        if said.small_talk:
+            return not (said.reply and self._question) and not (said.reply == "yes" and not said.courteous)
+        answers = said.reply and self._question
+        return said.courteous and not (answers or said.needed or said.leeway or said.enquires or _firm(said.figures))
+
+    @cached_property
+    def _leans(self) -> bool:
+        """It cannot be understood without its context."""
+        said = self.said
+        elliptic = not said.things and (not said.details if said.indifferent else said.reply or said.details)
+        return bool(said.pointers or said.small_talk or elliptic)
+
+    def _states(self, content: Content, value: str) -> bool:
+        wanted = self._language.read(value)
+        words = {term for term in wanted.words if term[0].isalpha()} if wanted.things or not wanted.figures else set()
+        figures = all(any(map(figure.matches, _firm(content.figures))) for figure in wanted.figures)
+        return bool(words or wanted.figures) and figures and words <= content.words.keys()
+
+    def _form(self, told: Content) -> Iterator[Fault]:
+        for fault in self._language.form_faults(told):
+            # The user may well have said "your".
+            if (
+                fault.kind != "not_a_request"
+                or self.said.small_talk
+                or fault not in self._language.form_faults(self.said)
+            ):
+                yield fault
+
+    def _invented(self, told: Content) -> Iterator[Fault]:
+        if new := told.details.difference(*(one.words for one in self._sources)):
+            shown = {term for example in self.examples for term in self._language.read(example).details}
+            if new & shown:
+                yield Fault("leaked", f"{_quoted(told, new & shown)} comes from an example, not from this dialogue.")
+            if new - shown:
+                yield Fault("invented", f"{_quoted(told, new - shown)} is in neither the sentence nor its context.")
+
+    def _missing(self, told: Content) -> Iterator[Fault]:
+        if lost := self.said.needed - told.words.keys():
+            yield Fault("missing", f"The description leaves out {_quoted(self.said, lost)}.")
+
+    def _figures(self, told: Content) -> Iterator[Fault]:
+        for figure in _firm(self.said.figures):
+            alike = [one for one in _firm(told.figures) if figure.unit and one.unit == figure.unit]
+            kept = [one for one in alike or told.figures if one.matches(figure)]
+            if not kept:
+                yield Fault("missing", f'The description leaves out "{figure.text}", or has it count something else.')
+            elif figure.bound and all(one.bound != figure.bound for one in kept):
+                yield Fault("wrong_value", f'"{figure.text}" is the {figure.bound} that will do, and must stay so.')
+        for figure in _firm(told.figures):
+            if not any(figure.matches(one) for source in self._sources for one in source.figures):
+                yield Fault("wrong_value", f'The figure "{figure.text}" is in neither the sentence nor its context.')
+
+    def _negation(self, told: Content) -> Iterator[Fault]:
+        said = self.said
+        refuses = said.reply == "no" and not (said.needed or said.figures or said.enquires)
+        # A bare yes takes over the question's own negation.
+        meant = self._question if self._question and said.small_talk and not refuses else said
+        turned = (meant.denied - meant.affirmed) & (told.affirmed - told.denied) & meant.details
+        if self._question and said.reply == "no" and not said.figures:
+            turned |= (self._question.needed - self._question.details) & told.affirmed - told.denied - said.words.keys()
+        dropped = told.denials < said.denials and (not told.denials or said.denied & said.details - told.denied)
+        if turned or dropped or ((refuses or said.indifferent) and not told.denials + told.leeway):
+            yield Fault("negation", "The sentence says no to something, and the description does not.")
+        echoed = any(told.denied & told.details & one.denied - said.denied for one in self._context)
+        allowed = said.denials + said.leeway + (said.reply == "no") + echoed
+        turned = (told.denied - said.denied) & (said.affirmed - told.affirmed) & said.details
+        added = told.denials > allowed and (told.denied - said.denied or len(told.denied) < told.denials)
+        if turned or added or (told.hedges and not allowed):
+            yield Fault("negation", "The description says no to something that the sentence does not.")
+
+    def _sense(self, told: Content) -> Iterator[Fault]:
+        said = self.said
+        settled = said.words.keys() | {term for term, _ in said.roles}
+        for source in self._sources:
+            turned = {term for term, _ in source.roles - told.roles} & {term for term, _ in told.roles - source.roles}
+            if turned if source is said else turned - settled:
+                yield Fault("swapped", "The description mixes up the start of the journey and its end.")
+        if said.enquires and not told.may_enquire:
+            yield Fault("wrong_act", "The sentence asks a question. Say what I would like to know.")
+        elif told.enquires and not (said.enquires or said.may_enquire or said.small_talk):
+            yield Fault("wrong_act", "The description asks a question that the sentence does not.")
+
+    def _dangling(self, told: Content) -> Iterator[Fault]:
+        if told.pointers:
+            yield Fault("dangling", f'"{told.pointers[0]}" refers to something outside the description. Name it.')
+        elif self._leans and not self.said.names and not self._says_what_is_meant(told):
+            yield Fault("dangling", "The description does not say what is meant. Name it, from the context.")
+
+    def _says_what_is_meant(self, told: Content) -> bool:
+        if self._on_offer:
+            return bool(self._on_offer & told.words.keys()) or len(_firm(told.figures)) > len(_firm(self.said.figures))
+        # "Which area?" names no thing, and its own words are all that there is to fill in.
+        asked = self._question.words.keys() - self.said.words.keys() if self._question else set()
+        return bool(told.needed or told.things or told.figures or any(len(term) > 3 for term in asked & {*told.words}))
+
+
+def _says_nothing(content: Content) -> bool:
+    return content.small_talk and not content.reply
+
+
+def _firm(figures: Sequence[Figure]) -> list[Figure]:
+    return [figure for figure in figures if not figure.loose]
+
+
+def _quoted(content: Content, terms: set[str]) -> str:
+    words = dict.fromkeys(word for term, word in content.words.items() if term in terms)
+    return ", ".join(f'"{word[:40]}"' for word in list(words)[:6])
+
+
+def _repetition(query: str) -> Iterator[Fault]:
+    sentences = [sentence.lower().rstrip(".?!。") for sentence in sentences_in(query)]
+    if len(set(sentences)) < len(sentences) or _LOOP.search(query):
+        yield Fault("repeated", "The description repeats itself.")

@@ -1,0 +1,79 @@
+"""What a text says, in a form that is the same for every language."""
+
+from collections.abc import Iterator, Sequence, Set
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from toqb_ray.checks.verdict import Fault
+
+Bound = Literal["least", "most", ""]
+Reply = Literal["yes", "no", "ok", ""]
+"""An "ok" may accept what was said, or only show that it was heard."""
+
+
+class Figure(Struct, frozen=True, gc=False):
+    text: str
+    readings: frozenset[str]
+    unit: str = ""
+    bound: Bound = ""
+    loose: bool = False
+    """It may be no figure at all, as in "the one in the north"."""
+
+    def matches(self, other: "Figure") -> bool:
+        return not self.readings.isdisjoint(other.readings) and (
+            self.unit == other.unit or "" in (self.unit, other.unit)
+        )
+
+
+def bound_of(cues: Set[str], least: Set[str], most: Set[str]) -> Bound:
+    """From the words around a figure."""
+    return "" if bool(cues & least) == bool(cues & most) else "least" if cues & least else "most"
+
+
+class Content(Struct, kw_only=True, gc=False):
+    text: str
+    words: dict[str, str]
+    """Each term, with a word that it came from."""
+    details: set[str]
+    """The terms that are more than wording, so that a description may not add them."""
+    needed: set[str]
+    """The terms that a description of this text may not leave out."""
+    things: set[str]
+    """The details that can say what is meant: "inn" does, "address" does not."""
+    names: set[str]
+    figures: list[Figure]
+    roles: set[tuple[str, str]]
+    """Terms, each with one of two opposite roles: (ely, from)."""
+    denied: set[str]
+    affirmed: set[str]
+    denials: int
+    leeway: int
+    """How many more denials it could be put with: "any area" is "I do not mind the area"."""
+    hedges: bool
+    """It has a negator that denies nothing outright: "I am not sure"."""
+    indifferent: bool
+    """It can do without something: "I do not mind", 朝食は結構です."""
+    reply: Reply
+    small_talk: bool
+    """It has nothing but pleasantries and its reply."""
+    courteous: bool
+    """It greets, thanks or takes leave."""
+    enquires: bool
+    """It asks what is so, and not for something to be done."""
+    may_enquire: bool
+    pointers: list[str]
+    """Words that refer to something outside the text."""
+
+
+class Language(Protocol):
+    def read(self, text: str, known: Sequence[Content] = ()) -> Content:
+        """A word that differs from one of the known only in spelling is read as that one."""
+
+    def form_faults(self, content: Content) -> Iterator[Fault]:
+        """What keeps a text from being whole sentences, said by the user."""
+
+    def is_question(self, sentence: str) -> bool: ...
+
+    def is_open_question(self, sentence: str) -> bool:
+        """Whether it is the assistant's "Anything else?", to which yes and no say nothing."""

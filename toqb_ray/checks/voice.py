@@ -1,0 +1,99 @@
+"""Is the text a whole request, made by the user in the first person?"""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from toqb_ray.checks.english import spelled
+from toqb_ray.checks.verdict import Fault
+from toqb_ray.checks.wording import PLEASANTRIES, is_pleasantry, sentences
+from toqb_ray.corpora.dialogue import Turn
+
+_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    for name, part in _DATA["parts"].items():
+        pattern = pattern.replace(name, part)
+    return re.compile("".join(pattern.split()).replace("_", " "))
+
+
+_SIGNS = [(frozenset(sign["words"].split()), _compiled(sign["pattern"]), sign["complaint"]) for sign in _DATA["signs"]]
+_OF_ANY_TEXT = {sign["complaint"] for sign in _DATA["signs"] if sign.get("any_text")}
+_TRIGGERS = frozenset(word for triggers, _, _ in _SIGNS for word in triggers)
+_ASKING = spelled("asking")
+_IMPERATIVES = spelled("imperatives")
+_STATING = spelled("stating")
+_DANGLING = spelled("dangling") | {",", ":", ";", "&"}
+_LOOP = 5
+"""Repetition is measured in runs of this many words."""
+_MOST_REPEATED = 0.4
+_QUESTION_WORDS = ("what ", "when ", "where ", "which ", "how ", "is ", "anything ")
+_SHORTEST_TURN = 24
+
+
+def voice_faults(query: str, words: list[str], as_request: bool = True) -> Iterator[Fault]:
+    """A text that is not meant as a request must still be an answer to the prompt."""
+    present = set(words)
+    if present <= PLEASANTRIES and (as_request or not query):
+        yield _fault("asks for nothing" if query else "is empty")
+        return
+    if triggered := _TRIGGERS & present:
+        lowered = query.lower().replace("\u2019", "'")
+        for triggers, pattern, complaint in _SIGNS:
+            applies = as_request or complaint in _OF_ANY_TEXT
+            if applies and not triggers.isdisjoint(triggered) and (match := pattern.search(lowered)):
+                yield _fault(f'{complaint} ("{match[0].strip(".?!: ").strip()}")')
+    if as_request and _ASKING.isdisjoint(present) and _STATING & present and words[0] not in _IMPERATIVES:
+        yield _fault("describes something instead of asking for it")
+    if loops(query, words):
+        yield _fault("repeats itself")
+
+
+def stops_short(query: str, words: list[str]) -> bool:
+    return bool(words) and query[-1] not in ".?!" and (words[-1] in _DANGLING or query[-1] in "-(")
+
+
+def loops(query: str, words: list[str]) -> bool:
+    if len(words) - len(set(words)) < _LOOP - 1:
+        return False
+    long = [sentence.rstrip(".?!") for sentence in sentences(query.lower()) if sentence.count(" ") >= 3]
+    if len(set(long)) < len(long):
+        return True
+    runs = list(zip(*(words[i:] for i in range(_LOOP)), strict=False))
+    repeats = len(runs) - len(set(runs))
+    if not repeats or repeats > _MOST_REPEATED * len(runs):
+        return repeats > 0
+    start = runs.index(Counter(runs).most_common(1)[0][0])
+    phrases = (words[start : start + size] for size in range(1, 3 * _LOOP))
+    return any(phrase * 3 == words[start : start + 3 * len(phrase)] for phrase in phrases)
+
+
+class Transcript:
+    """Tells a query from turns of the dialogue pasted together."""
+
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        texts = [(turn.speaker, turn.text.strip().lower().rstrip(".?!")) for turn in turns]
+        self._user = list(dict.fromkeys(text for speaker, text in texts if speaker == "user" and text))
+        self._system = [
+            text
+            for speaker, text in texts
+            if speaker == "system" and len(text) >= _SHORTEST_TURN and text not in self._user
+        ]
+
+    def faults(self, query: str) -> Iterator[Fault]:
+        lowered = query.lower()
+        for text in self._system:
+            if text in lowered and (" you" in text or text.startswith(_QUESTION_WORDS)):
+                yield _fault(f'copies a turn of the assistant ("{text[:60]}")')
+                return
+        copied = [text for text in self._user if text in lowered]
+        pasted = len(copied) > 1 and sum(map(len, copied)) + 3 * len(copied) >= 0.9 * len(query)
+        if pasted and (len(copied) > 2 or any(map(is_pleasantry, copied))):
+            yield _fault("is the user's turns pasted together, not one request")
+
+
+def _fault(complaint: str) -> Fault:
+    return Fault("not_a_request", f"The query {complaint}.")
