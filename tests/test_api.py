@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 
@@ -38,3 +39,20 @@ def test_a_mistake_raises_with_the_nearest_name(finished):
 def test_importing_the_package_loads_nothing_heavy():
     check = "import sys, toqb_ray; print({'ray', 'polars', 'pydantic', 'openai', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_a_private_ray_can_come_before_and_after_the_callers_own(tmp_path, endpoint):
+    write_rides(tmp_path / "rides.json", 2)
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    script = f"""
+import ray, toqb_ray
+job = dict(domains="taxi_single", input="rides.json", output="out", model="sim", base_url="{endpoint.url}")
+assert toqb_ray.run(**job, limit=1).complete
+ray.init(address="local", include_dashboard=False, num_cpus=1)
+assert ray.get(ray.put(1)) == 1
+ray.shutdown()
+print(toqb_ray.run(**job))
+"""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    env |= {"HOME": str(tmp_path), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    assert "2 queries" in subprocess.check_output([sys.executable, "-c", script], env=env, cwd=tmp_path, text=True)

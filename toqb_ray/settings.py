@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from toqb_ray.config import merged, read_extended, read_yaml, validate
+from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.spend import UNLIMITED, Amount
@@ -25,6 +26,7 @@ from toqb_ray.tasks.domain_files import is_path
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Task
 
+_OF_A_DOMAIN = {"task", "select", "slots", "prompt", "vocabulary", "description"}
 _OURS_TO_SEND = {"model", "messages", "n", "max_tokens", "max_completion_tokens", "stream"}
 
 
@@ -91,9 +93,9 @@ class Settings(Endpoint):
             raise ValueError("judge: the embedded model is too small to judge. Give the judge a model.")
         if self.budget_usd and not all(one.price for one in [*self.generators(), self.own_judge()] if one):
             raise ValueError(
-                "budget_usd: dollars cannot be counted without a price for every model. Add "
-                "`price: {input: 0.15, output: 0.60}` (dollars a million tokens) to the run file, "
-                "or use --budget-tokens."
+                "budget_usd: dollars cannot be counted without a price for every model, and a run file's price is for "
+                "its own model alone. Give --price 0.15 0.60 (dollars a million tokens in and out), or "
+                "`price: {input: 0.15, output: 0.60}` in the run file, or use --budget-tokens."
             )
         return self
 
@@ -152,6 +154,8 @@ def _read(path: Path) -> dict[str, Any]:
         return str(_beside(name, path.parent))
 
     own = read_yaml(path)
+    if own.keys() & _OF_A_DOMAIN and "domains" not in own:
+        raise UsageError(f"{path} is a domain file, not a run file. Give it to --domain.")
     if own.get("output"):
         own["output"] = placed(own["output"])
     for key in filter(own.get, ("input", "examples", "domains")):

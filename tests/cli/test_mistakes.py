@@ -80,3 +80,28 @@ def test_another_model_is_not_asked_for_under_the_files_alias_for_its_own(tmp_pa
     (tmp_path / "run.yaml").write_text("model: big\nendpoints: [{base_url: 'http://127.0.0.1:9/v1', model: big-eu}]")
     asked = [load_settings(tmp_path / "run.yaml", {"model": name}).generators()[0].model for name in ("big", "small")]
     assert asked == ["big-eu", "small"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ("run mine.yaml", "Give it to --domain"),
+        ("run --domain run.yaml --output out", "is a run file"),
+        ("domain check mine", "write mine.yaml"),
+        ("status run.yaml", "is a file"),
+        ("run run.yaml --budget-usd 1 --model other", "--price 0.15 0.60"),
+        ("run run.yaml --budget-usd 1 --model other --price 1 two", "price.output"),
+        ("corpus run.yaml --table speakr=Who", "Did you mean 'speaker'"),
+    ],
+)
+def test_a_file_or_a_flag_in_the_wrong_place_gets_its_remedy(tmp_path, monkeypatch, capsys, arguments, remedy):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text("slots: {at: time}")
+    (tmp_path / "run.yaml").write_text("{domains: mine.yaml, model: m, price: {input: 1, output: 2}}")
+    assert (main(arguments.split()), remedy in capsys.readouterr().err) == (2, True)
+
+
+def test_an_unknown_flag_gets_the_nearest(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "--budget", "5"])
+    assert "Did you mean '--budget-usd'?" in capsys.readouterr().err

@@ -142,21 +142,18 @@ def test_a_moved_file_doubles_no_row_and_a_reused_id_is_reported(go, tmp_path):
     assert any("1 earlier rows give way" in note for note in go.notes)
 
 
-def test_a_later_file_whose_ids_restart_leaves_the_earlier_rows_in_place(go, tmp_path, endpoint):
-    def month(name, said):
-        (path := tmp_path / f"{name}.csv").write_text(f"id,speaker,text,service\n1,user,{said},taxi\n")
+def test_a_later_file_whose_ids_restart_leaves_the_earlier_rows_in_place(go, tmp_path):
+    def month(name, rides):
+        records = [Ride.numbered(number).record(str(at)) for at, number in enumerate(rides)]
+        (path := tmp_path / f"{name}.json").write_text(json.dumps(records))
         go(input=path)
-        return dict(table(tmp_path / "out", "queries").select("query", "id").rows())
+        return dict(table(tmp_path / "out", "queries").select("id", "query").rows())
 
-    endpoint.write = lambda body: body["messages"][-1]["content"].rpartition("\n")[2]
-    january, february = "I need a taxi to the old harbour at 15:00.", "Please get me a cab from Elm Road."
-    assert month("january", january) == {january: "1"}
-    both = month("february", february)
-    assert (both[february], both[january][:2]) == ("1", "1~")
-    assert month("january", january).keys() == {january, february}
-    assert go.bought == []
-    mended = january.replace("15:00", "16:00")
-    assert month("january", mended).keys() == {mended, february}
+    january = month("january", [1, 2])
+    both = month("february", [3, 4])
+    assert (len(both), january.items() <= both.items()) == (4, True)
+    assert (month("january", [1, 2]), go.bought) == (both, [])
+    assert len(month("february", [3, 5])) == 5
 
 
 def test_a_damaged_part_is_named_at_once_and_deleting_it_mends_the_output(go, tmp_path):

@@ -71,7 +71,7 @@ def test_predictions_for_turns_are_held_to_the_state_so_far(evaluate, gold):
     ("rows", "cause"),
     [
         ([{"id": "elsewhere", "slots": {}}], "Their ids look like 'RIDE0'"),
-        ([{"id": "RIDE0", "state": {}}], "needs the columns id and slots"),
+        ([{"id": "RIDE0", "state": {}}], "needs the columns dialogue_id and slots"),
         ([{"id": "RIDE0", "slots": {}}, {"id": "RIDE0", "slots": {"a": "b"}}], "second, different answer"),
         ([{"id": "RIDE0", "turn": 1, "slots": {}}], "the user's turns in RIDE0 are 0, 2, 4, 6"),
         ([{"id": "RIDE0", "turn": 2, "slots": {}}], "Add rows with none"),

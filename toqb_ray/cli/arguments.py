@@ -7,6 +7,7 @@ _PATH = "a file, a folder, a glob or s3://…"
 _OUTPUT = "the --output of a run"
 _ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_TABLE = "a table's own names: speaker=Who text=Said user=Client"
 
 
 def build_parser() -> ArgumentParser:
@@ -99,6 +100,7 @@ def build_parser() -> ArgumentParser:
     corpus = _command(commands, "corpus", "corpus:corpus", "Say what a corpus holds.")
     corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
     corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
+    corpus.add_argument("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
     corpus.add_argument("--json", action="store_true", help="print one JSON object")
 
     fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, for built-in domains to use.")
@@ -112,7 +114,7 @@ def build_parser() -> ArgumentParser:
     add("name", metavar="NAME", help="letters, digits, _ and -")
     add("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
     add("--service", metavar="S", help="which of the corpus's services (those named like the domain)", **_SEVERAL)
-    add("--table", metavar="KEY=NAME", help="a table's own names: speaker=Who text=Said user=Client", **_SEVERAL)
+    add("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
     add = _command(actions, "check", "domain:check", "Check a domain, and try its rules with no model.").add_argument
     add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
     add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
@@ -127,7 +129,7 @@ def count(text: str) -> int:
 
 def _command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
     parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-    parser.set_defaults(handler=handler)
+    parser.set_defaults(handler=handler, parser=parser)
     return parser
 
 
@@ -175,6 +177,7 @@ def _engine_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--model", metavar="NAME", help="with none, the small embedded model runs")
     add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")
     add("--api-key-env", metavar="VAR", help="the variable that holds the endpoint's key")
+    add("--price", nargs=2, metavar="X", help="two of them: dollars a million tokens in, and out")
     add("--temperature", metavar="X", help="(the domain's, or the endpoint's own)")
     add("--max-output-tokens", metavar="N", help="a fixed cap on each candidate (fitted to the item)")
     add("--timeout", metavar="SECONDS", help="for one request (120)")
@@ -183,7 +186,7 @@ def _engine_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--rpm", metavar="N", help="requests a minute (learned from the endpoint)")
     add("--tpm", metavar="N", help="tokens a minute (learned from the endpoint)")
     add("--concurrency", metavar="N", help="requests in flight (found from latency)")
-    add("--budget-usd", metavar="X", help="a cap over all runs on the output; needs `price` in the run file")
+    add("--budget-usd", metavar="X", help="a cap over all runs on the output; needs a price")
     add("--budget-tokens", metavar="N", help="the same, in tokens")
     add("--patience", metavar="SECONDS", help="stop after this long with no answer (180, or 60 more than the timeout)")
 

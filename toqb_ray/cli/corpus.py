@@ -1,16 +1,19 @@
 """`toqb corpus`."""
 
 from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any, get_args
 
 from toqb_ray.cli.terminal import print_json, results, show, table, warn
+from toqb_ray.config import validate
 from toqb_ray.corpora.census import Census, take_census
-from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.layout import Layout, Side
 
 _NOTICES_SHOWN = 10
 
 
 def corpus(options: Namespace) -> None:
-    census = take_census(options.path, _layout(options.domain))
+    census = take_census(options.path, _layout(options.domain, options.table))
     for notice in census.notices[:_NOTICES_SHOWN]:
         warn(notice)
     if len(census.notices) > _NOTICES_SHOWN:
@@ -21,9 +24,17 @@ def corpus(options: Namespace) -> None:
         _describe(census)
 
 
-def _layout(domain: str | None) -> Layout:
-    if domain is None:
-        return Layout()
+def table_from(pairs: Sequence[str] | None) -> Layout:
+    """What `--table` gives."""
+    names: dict[str, Any] = {}
+    for key, _, name in (pair.partition("=") for pair in pairs or ()):
+        names[key] = [*names.get(key, ()), name] if key in get_args(Side) else name
+    return validate(Layout, names, "--table")
+
+
+def _layout(domain: str | None, pairs: Sequence[str] | None) -> Layout:
+    if domain is None or pairs:
+        return table_from(pairs)
     from toqb_ray.tasks.domain_files import load_domain  # brings in the verifier
 
     return load_domain(domain).table

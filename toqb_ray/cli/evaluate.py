@@ -56,6 +56,6 @@ def _show(result: Result) -> None:
     if one := result.tracking:
         show(f"Understood only as a query: {one.gained:,}. Only as a dialogue: {one.lost:,}. p = {one.p:.2g}")
     slots = result.queries.slots.items()
-    rows = [(name, count, *(f"{one.value:.1%}" for one in scores.values())) for name, (count, scores) in slots if count]
+    rows = [(name, count, *(f"{one.value:.1%}" for one in scores.values())) for name, (count, scores) in slots]
     results.print(table(["slot", "gold values", "precision", "recall", "F1"], rows))
     show()

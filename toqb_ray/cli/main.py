@@ -1,13 +1,14 @@
 """The `toqb` command."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
 from toqb_ray.cli.arguments import build_parser
-from toqb_ray.errors import UsageError
+from toqb_ray.errors import UsageError, nearest
 
 BAD_USAGE, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
 
@@ -15,7 +16,10 @@ BAD_USAGE, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    options = build_parser().parse_args(arguments)
+    options, unknown = build_parser().parse_known_args(arguments)
+    if unknown:
+        flags = re.findall(r"--[\w-]+", options.parser.format_usage())
+        options.parser.error(f"{unknown[0]} is not one of its options. {nearest(unknown[0].partition('=')[0], flags)}")
     options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     module, _, function = options.handler.partition(":")
     try:

@@ -33,12 +33,13 @@ def _show_trial(trial: Trial) -> None:
     for message in trial.messages:
         show(f"[{message.role}] {message.content}", "dim")
     show()
-    for candidate in trial.candidates[:_MOST_CANDIDATES_SHOWN]:
+    candidates = list({one["query"]: one for one in trial.candidates}.values())
+    for candidate in candidates[:_MOST_CANDIDATES_SHOWN]:
         show(f"{'✗' if candidate['faults'] else '✓'} {candidate['query']}", "" if candidate["faults"] else "green")
         for fault in candidate["faults"]:
             show(f"    {fault['kind']}: {fault['detail']}", "yellow")
-    if len(trial.candidates) > _MOST_CANDIDATES_SHOWN:
-        show(f"  and {len(trial.candidates) - _MOST_CANDIDATES_SHOWN} more", "dim")
+    if len(candidates) > _MOST_CANDIDATES_SHOWN:
+        show(f"  and {len(candidates) - _MOST_CANDIDATES_SHOWN} more", "dim")
     if trial.item["status"] == "failed":
         show(trial.reason, "yellow")
     show()
@@ -53,7 +54,7 @@ def _show_forecast(result: Preview, settings: Settings) -> None:
     rows = [
         (name, items, one.requests, one.tokens, dollars(one.usd) if one.usd else unpriced) for name, items, one in lines
     ]
-    show(f"The whole run, estimated from these {len(result.trials)} items (--items tries more):", "bold")
+    show(f"The whole run, estimated from a sample of {len(result.trials)} (--items tries more):", "bold")
     results.print(table(["domain", "items", "requests", "tokens", "cost"], rows))
     if result.seconds:
         show(f"About {duration(result.seconds)}, at {result.bound_by}.")

@@ -15,7 +15,9 @@ from toqb_ray.store.manifest import REPORT
 
 
 def settings_from(options: Namespace) -> Settings:
-    return load_settings(options.run_file, {name: getattr(options, name, None) for name in Settings.model_fields})
+    flags = {name: getattr(options, name, None) for name in Settings.model_fields}
+    price = options.price and dict(zip(("input", "output"), options.price, strict=True))
+    return load_settings(options.run_file, flags | {"price": price})
 
 
 def run(options: Namespace) -> int:

@@ -18,7 +18,6 @@ def show(options: Namespace) -> None:
                 if table == "rejected":
                     line(f"  {row['id']}  {row['status']}, {row['reason']}", "yellow")
                 else:
-                    line(
-                        f"  {row['id']}{'  (slot values were in the prompt)' if row['slots_in_prompt'] else ''}", "dim"
-                    )
+                    helped = row["slots_in_prompt"] and partition.definition["task"] != "meanings"
+                    line(f"  {row['id']}{'  (slot values were in the prompt)' if helped else ''}", "dim")
                     line(f"    {row['query']}")

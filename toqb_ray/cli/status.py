@@ -29,4 +29,4 @@ def status(options: Namespace) -> None:
         results.print(outcome_table(manifest, list(manifest.domains)))
         show(f"Published so far: {spend_line(manifest.spend)}.")
     if found.state in ("crashed", "unfinished"):
-        show("Running the same command again continues it.")
+        show("Running the same command again continues it, once any budget that stopped it is raised.")

@@ -69,5 +69,5 @@ class Layout(Section):
 USUAL_LAYOUT = Layout()
 HOW_TO_NAME_SPEAKERS = (
     "Say which is which in the domain file: `table: {user: […], system: […], ignore: […]}`, "
-    "or for `toqb domain new`: --table user=… system=…"
+    "or for `toqb corpus` and `domain new`: --table user=… system=…"
 )

@@ -30,8 +30,8 @@ _USUAL = {
     "split": "split data_split",
 }
 _HOW_TO_MAP = (
-    "Name them in the domain file: `table: {dialogue_id: …, speaker: …, text: …}`, "
-    "or for `toqb domain new`: --table dialogue_id=… speaker=… text=…"
+    "Name them in a domain file, which may extend a built-in one: `table: {dialogue_id: …, speaker: …, text: …}`. "
+    "`toqb corpus` and `domain new` take --table dialogue_id=… speaker=… text=…"
 )
 
 

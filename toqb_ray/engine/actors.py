@@ -4,6 +4,7 @@ import gc
 import math
 import socket
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,7 +44,8 @@ class LimiterActor:
     def gauge(self, dead_workers: Mapping[str, Amount], allowance: Amount) -> Gauge:
         if self._opens_at == math.inf:
             # After a restart, grant nothing until every worker has had time to tell what it has spent and holds.
-            restarted = ray.get_runtime_context().was_current_actor_reconstructed
+            with warnings.catch_warnings(action="ignore"):  # Ray's own code for this uses what it has deprecated
+                restarted = ray.get_runtime_context().was_current_actor_reconstructed
             self._opens_at = time.monotonic() + 3 * HEARTBEAT * restarted
         quota = self._quota
         quota.retire(dead_workers)

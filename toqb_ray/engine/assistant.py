@@ -11,7 +11,7 @@ from toqb_ray.evaluation.answers import from_text
 from toqb_ray.evaluation.exam import Exam
 from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.predictions import Predictions
-from toqb_ray.evaluation.quiz import Quiz, quiz_for
+from toqb_ray.evaluation.quiz import Quiz, question_id, quiz_for
 from toqb_ray.ids import digest
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings
@@ -45,7 +45,8 @@ def ask(
         dataset = Dataset.at(summary.output)
         for name, quiz in quizzes:
             best = dataset.table(quiz.name, "candidates", ["id", "rank", "query"]).filter(rank=1)
-            answers[name] |= {key: from_text(text) for key, _, text in best.iter_rows()}
+            texts = dict(best.select("id", "query").iter_rows())
+            answers[name] |= {one.key: from_text(texts.get(question_id(one), "")) for one in quiz.questions}
     return summary, answers
 
 

@@ -22,7 +22,6 @@ ON_LOOPBACK = _QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _LONGEST_TEMP_PATH = 16
 """Ray's sockets lie under its temporary folder, and a socket's path is limited to about 100 bytes."""
 _OBJECT_STORE_BYTES = 2**30
-_TOKEN = secrets.token_hex(32)  # Ray reads its token once a process
 
 
 def in_session() -> bool:
@@ -73,10 +72,15 @@ def _joined(address: str) -> Iterator[None]:
 def _private(cpus: int | None) -> Iterator[None]:
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name == "nt" else "/tmp"
     with tempfile.TemporaryDirectory(prefix="toqb-", dir=parent, ignore_cleanup_errors=True) as folder:
-        Path(folder, "token").write_text(_TOKEN)
+        Path(folder, "token").write_text(secrets.token_hex(32))
         with _environment(ON_LOOPBACK | {"RAY_AUTH_TOKEN_PATH": f"{folder}/token"}):
             import ray
             from ray._private import ray_constants
+            from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+            # Ray reads its token once a process, and the caller may use a Ray of their own before or after ours.
+            forget_token = AuthenticationTokenLoader.instance().reset_cache
+            forget_token()
 
             # The variable above selects loopback, but comes too late where the caller has imported Ray.
             routable, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
@@ -96,6 +100,7 @@ def _private(cpus: int | None) -> Iterator[None]:
             finally:
                 ray.shutdown()
                 ray_constants.ENABLE_RAY_CLUSTER = routable
+                forget_token()
 
 
 @contextmanager

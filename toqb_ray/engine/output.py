@@ -128,13 +128,16 @@ class Output:
             return (from_lines(table, batch) for batch in board.lines(name, table))
 
         domains = dict(self.manifest.domains)
+        same_input = self.manifest.settings.get("input") == list(self._settings.input)
         self._must_hold_lock()
         for name in board.statuses:
             old_files = domains[name].files if name in domains else []
             fingerprint = "" if board.to_retry[name] else self._fingerprint(name)
             definition = self._job.assignments[name].task.definition
             new_rows = partial(frames, name)
-            domains[name] = publish_domain(self.store, name, new_rows, old_files, definition, fingerprint, watcher.note)
+            domains[name] = publish_domain(
+                self.store, name, new_rows, old_files, definition, fingerprint, watcher.note, same_input
+            )
         self._conclude(replace(self.manifest, spend=spend, domains=domains))
 
     def _conclude(self, manifest: Manifest) -> None:

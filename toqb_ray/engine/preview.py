@@ -88,6 +88,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     forecasts = {
         name: _forecast(plan.shares[name].size, len(samples[name]), [brief for _, brief in pairs], answered)
         for name, pairs in askable.items()
+        if not stopped  # those that were cut short are the costly ones
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
     }
     seconds, bound_by = _duration(greeting.job, list(forecasts.values()), tally)

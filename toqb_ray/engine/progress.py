@@ -59,3 +59,8 @@ class Summary(Struct, frozen=True):
     @property
     def complete(self) -> bool:
         return not (self.to_retry or self.stopped or self.interrupted)
+
+    def __repr__(self) -> str:
+        queries = sum(partition.counts.verified for partition in self.manifest.domains.values())
+        state = "complete" if self.complete else self.stopped or f"{self.to_retry:,} items to retry"
+        return f"<Summary of {self.output}: {queries:,} queries, {state}>"

@@ -68,12 +68,17 @@ def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher:
     )
     crew.check_nodes()
     items = sum(plan.shares[task].size for task in board.statuses)
-    spent_before, metrics = index.spend, Metrics()
+    spent_before, metrics, stopping = index.spend, Metrics(), False
 
     def report(progress: Progress) -> None:
         output.lock.progress = progress
         metrics.export(progress)
-        watcher.progress(progress)
+        nonlocal stopping
+        if interrupt.grace is None:
+            watcher.progress(progress)
+        elif not stopping:
+            stopping = True
+            watcher.note(f"Stopping. Requests in flight get {interrupt.grace:g} s, or none after another Ctrl-C.")
 
     with deferred_signals() as interrupt:
         crew.work(lambda: _workers(settings, job, items), interrupt, report)

@@ -29,7 +29,7 @@ def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callab
     answers: Predictions = {exam.domain.name: {} for exam in exams}
     labels = {exam.domain.label: exam.domain.name for exam in exams}
     strays, of_turns = [], set()
-    for number, row in enumerate(read_rows(path, [("id", "dialogue_id"), ("slots",)]), 1):
+    for number, row in enumerate(read_rows(path, [("dialogue_id", "id"), ("slots",)]), 1):
         item, dialogue, domain, split, turn = (
             _cell(row, name) for name in ("id", "dialogue_id", "domain", "split", "turn")
         )

@@ -56,7 +56,7 @@ class Quiz:
     def own_items(self, limit: int | None) -> Iterator[Item]:
         for one in self.questions:
             source = Dialogue(one.dialogue_id, tuple(Turn(turn.speaker, turn.text) for turn in one.turns))
-            yield Item(one.key, one.dialogue_id, one.split, digest(source), msgspec.msgpack.encode(source))
+            yield Item(question_id(one), one.dialogue_id, one.split, digest(source), msgspec.msgpack.encode(source))
 
     def brief(self, item: Item) -> "QuizBrief":
         source = _decode(item.subject)
@@ -90,6 +90,11 @@ class QuizBrief:
     def check(self, text: str, cut_off: bool) -> Verdict:
         """Only whether it can be read. A wrong answer is the assistant's own, and is not asked for again."""
         return Verdict(unwrapped(text), () if from_text(text) else (_UNREADABLE,))
+
+
+def question_id(question: Question) -> str:
+    """A query that has been edited is another question."""
+    return f"{question.key} {digest([turn.text for turn in question.turns])[:8]}"
 
 
 def quiz_for(exam: Exam, name: str, questions: Sequence[Question], by_tool: bool, pool: "Pool | None") -> Quiz:

@@ -17,6 +17,8 @@ from toqb_ray.llm.pace import Outcome, Pace
 from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount
 
+_SPENT = "The budget is reached: another request could exceed it. First raise --budget-usd or --budget-tokens."
+
 HORIZON = 0.1
 """Seconds ahead that permits are booked: enough to bridge two claims, too little to outlive a slow-down."""
 
@@ -139,7 +141,7 @@ class Quota:
             committed += most
             if not self._budget.covers(committed):
                 # Requests in flight nearly always cost less than they reserved, which may make room.
-                return permits, "" if any(in_flight) else "The budget is reached. Raise it to go on."
+                return permits, "" if any(in_flight) else _SPENT
             if not self.allowance.covers(committed):
                 self.held_back = True
                 break

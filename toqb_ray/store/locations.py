@@ -27,7 +27,9 @@ def open_store(path: str) -> Store:
         from toqb_ray.store.s3 import Bucket  # boto3 is slow to import
 
         return Bucket(path)
-    return Folder(absolute(path))
+    if Path(folder := absolute(path)).is_file():
+        raise StoreError(f"{path} is a file. Give a folder, such as the --output of a run.")
+    return Folder(folder)
 
 
 def read_bytes(path: str) -> bytes:

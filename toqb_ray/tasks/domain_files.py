@@ -49,6 +49,8 @@ def load_domain(source: str | Path) -> Domain:
 
     def read(path: Path) -> dict[str, Any]:
         content = read_yaml(path, scalars_as_text=True)
+        if "domains" in content:
+            raise UsageError(f"{path} is a run file, not a domain file. Give it first, with no --domain before it.")
         return {key: value for key, value in content.items() if path is first or key not in _NOT_INHERITED}
 
     return parse_domain({"name": first.stem, **read_extended(first, read, _locate, merged)}, str(first))
@@ -66,6 +68,8 @@ def _locate(source: str, folder: Path) -> Path:
     if is_yaml(source):
         return folder / Path(source).expanduser()
     if source not in _shipped():
+        if (folder / f"{source}.yaml").is_file():
+            raise UsageError(f"There is no built-in domain {source!r}. For your own, write {source}.yaml.")
         raise UsageError(
             f"There is no domain {source!r}. {nearest(source, built_in_domains())} "
             "For a domain of your own, give the path of its .yaml file."
