@@ -38,6 +38,7 @@ CASES = [
     (TIME, "I want the coach from Ely to arrive at Diss after 9:15 for 2 people and 3 nights.", "swapped"),
     (TIME, "I want the coach to Diss after 9:15 for 2 people and 3 nights.", "missing"),
     (OFFER, "I want to book the Alder for four.", None),
+    (OFFER, "I want to book the Alder.", "missing"),
     (OFFER, "I do not want to book the Alder.", "negation"),
     (OFFER, "I am not sure that I want the Alder.", "negation"),
     (OFFER, "I want to make the booking.", "dangling"),

@@ -94,6 +94,11 @@ class Checklist:
         return None
 
     @property
+    def _meant(self) -> Content:
+        """A bare yes says what the question says."""
+        return self._question if self._question and self.said.small_talk and self.said.reply != "no" else self.said
+
+    @property
     def _may_be_nothing(self) -> bool:
         said = self.said
         if said.small_talk:
@@ -137,7 +142,7 @@ class Checklist:
             yield Fault("missing", f"The description leaves out {_quoted(self.said, lost)}.")
 
     def _figures(self, told: Content) -> Iterator[Fault]:
-        for figure in _firm(self.said.figures):
+        for figure in _firm(self._meant.figures):
             alike = [one for one in _firm(told.figures) if figure.unit and one.unit == figure.unit]
             kept = [one for one in alike or told.figures if one.matches(figure)]
             if not kept:
