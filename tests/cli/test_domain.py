@@ -115,3 +115,20 @@ def test_a_table_with_its_own_names_is_drafted_with_them(domain):
     names = ["dialogue_id=Case no", "speaker=Who", "text=Said", "user=Kundin", "user=Kunde", "system=*"]
     assert domain("new", "support", "--input", "chats.csv", "--table", *names)[0] == 0
     assert "2 of 2 dialogues match" in domain("check", "support.yaml", "--input", "chats.csv")[1]
+
+
+def test_identifiers_are_drafted_with_whole_samples_and_waived_slots_are_shown(domain):
+    def chat(n):
+        said = {"order": f"4821{n}", "phone": f"07700 90013{n}", "email": f"annabel.longname{n}@example.com"}
+        text = f"Cancel order {said['order']} but ring {said['phone']} or write to {said['email']}"
+        slots = json.dumps(said | {"topic": "billing"}).replace('"', '""')
+        return f'{n},user,{text},"{slots}"\n{n},system,Done.,\n'
+
+    Path("chats.csv").write_text("id,speaker,text,slots\n" + "".join(map(chat, range(5))))
+    assert domain("new", "help", "--input", "chats.csv")[0] == 0
+    kinds = {name: rule.kind for name, rule in load_domain("help.yaml").slots.items()}
+    assert kinds == {"order": "identifier", "phone": "identifier", "email": "identifier", "topic": "choice"}
+    assert "annabel.longname0@example.com | annabel.longname1@example.com\n" in Path("help.yaml").read_text()
+    printed = domain("check", "help.yaml", "--input", "chats.csv")[1]
+    assert "topic: required in 0 of 5 dialogues" in printed
+    assert "phone 5/5 5/5" in printed

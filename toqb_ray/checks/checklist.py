@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from toqb_ray.checks.cleanse import settled_wishes
 from toqb_ray.checks.evidence import Evidence
 from toqb_ray.checks.grounding import Grounds
+from toqb_ray.checks.identifiers import Identifiers
+from toqb_ray.checks.implied import reworded
 from toqb_ray.checks.inference import details_of, opening_of, overlooked_wishes, unwanted_flags, wishes_from_turns
 from toqb_ray.checks.lexicon import words_in
 from toqb_ray.checks.orders import Order
@@ -14,6 +16,7 @@ from toqb_ray.checks.reading import Reading
 from toqb_ray.checks.scopes import Services
 from toqb_ray.checks.slots import SlotCheck
 from toqb_ray.checks.spelling import Speller
+from toqb_ray.checks.stance import Stance
 from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
 from toqb_ray.checks.voice import Transcript, stops_short, voice_faults
 from toqb_ray.checks.wording import is_pleasantry, unwrapped
@@ -31,7 +34,12 @@ class Checklist:
 
     def __init__(self, dialogue: Dialogue, profile: Profile, examples: Reading) -> None:
         self._profile = profile
+        self._transcript = Transcript(dialogue.turns)
         evidence = Evidence(dialogue, profile)
+        self._identifiers = identifiers = _identifiers_in(dialogue, evidence)
+        if identifiers:
+            dialogue = identifiers.masked_in(dialogue)
+            evidence = Evidence(dialogue, profile)
         self._order = order = Order(evidence) if profile.has_items else None
         items = [item for item in order.items if item.slot] if order else []
         read_backs = order.read_backs.readings if order else []
@@ -48,7 +56,7 @@ class Checklist:
         else:
             wishes += overlooked_wishes(evidence, wishes)
         self._wishes = wishes
-        self._details = {} if annotated else details_of(request)
+        self._details = {} if annotated else details_of(request, wishes)
         self._names = request.names
         self._grounds = Grounds(evidence, wishes, read_backs, examples)
         self._speller = Speller(
@@ -59,13 +67,17 @@ class Checklist:
             doubtful=order.doubtful if order else [],
         )
         self._services = Services(wishes, evidence.said, profile)
-        self._transcript = Transcript(dialogue.turns)
+        # An order's lines, a journey's slots and trusted annotations already say what is wanted and what is not.
+        covered = order or (annotated and (profile.has_journeys or profile.rules.trust_annotations))
+        self._stance = None if covered else Stance(request.said, wishes, self._grounds.questions, profile)
         self.nothing_to_ask = "" if annotated else _why_nothing_is_asked(dialogue)
-        self.verified_by = ("slots", "turns") if annotated else ("turns",)
         self.slots = (
             *(StatedSlot(wish.name, wish.values[0].text, wish.required) for wish in wishes if wish.name),
             *(StatedSlot(item.slot, item.text, bool(item.needed)) for item in items),
+            *(identifiers.slots if identifiers else ()),
         )
+        checked = (annotated or evidence.has_identifiers) and any(slot.required for slot in self.slots)
+        self.verified_by = ("slots", "turns") if checked else ("turns",)
         self._optional = sum(not slot.required for slot in self.slots)
 
     def check(self, text: str, cut_off: bool = False) -> Verdict:
@@ -75,6 +87,8 @@ class Checklist:
         faults = [*voice_faults(query, words), *self._transcript.faults(query)]
         if cut_off or stops_short(query, words):
             faults.insert(0, Fault("cut_off", "The query stops before its end."))
+        if self._identifiers:
+            words = words_in(self._identifiers.masked(query))
         terms, words = self._speller.respell(*self._profile.lexicon.read_words(words))
         reading = Reading(terms, words, self._profile.units, self._names)
         scopes = self._services.scopes_in(reading)
@@ -82,6 +96,12 @@ class Checklist:
         checked = SlotCheck(self._wishes, reading, scopes, strays, self._profile)
         faults += checked.faults
         stated = checked.stated
+        if self._identifiers:
+            wrong, right = self._identifiers.check(query)
+            faults += wrong
+            stated += right
+        if self._stance:
+            faults += self._stance.faults(reading)
         if scopes:
             faults += self._services.faults(scopes)
         if self._order:
@@ -91,8 +111,8 @@ class Checklist:
         if self._unwanted:
             faults += self._unwanted_wishes(reading)
         if self._details:
-            given = set(self._profile.lexicon.terms(query))
-            faults += self._too_few_details(given)
+            given = {*self._profile.lexicon.terms(query), *terms}
+            faults += self._too_few_details(given | reworded(given))
             coverage = len(given & self._details.keys()) / len(self._details)
         else:
             coverage = sum(not slot.required for slot in stated) / self._optional if self._optional else 1.0
@@ -112,6 +132,15 @@ class Checklist:
         absent = [word for term, word in self._details.items() if term not in given]
         if len(absent) * 2 > len(self._details):
             yield Fault("missing", f"The query leaves out most of what the user said: {', '.join(absent[:8])}.")
+
+
+def _identifiers_in(dialogue: Dialogue, evidence: Evidence) -> Identifiers | None:
+    profile = evidence.profile
+    if evidence.histories and not evidence.has_identifiers:
+        return None
+    request = opening_of(dialogue, profile) if profile.rules.request == "opening" else dialogue
+    annotated = any(turn.slots for turn in dialogue.turns if turn.speaker == "user")
+    return Identifiers(dialogue, profile, 0 if annotated else len(request.turns)) or None
 
 
 def _why_nothing_is_asked(dialogue: Dialogue) -> str:

@@ -11,7 +11,7 @@ from toqb_ray.checks.english import NAME, TIME, listed, spelled, terms_of
 from toqb_ray.checks.evidence import Entry, Evidence, History
 from toqb_ray.checks.lexicon import words_in
 from toqb_ray.checks.periods import period_role
-from toqb_ray.checks.polarity import is_asked_about
+from toqb_ray.checks.polarity import is_asked_about, is_at_issue
 from toqb_ray.checks.roles import OPPOSITE, place_of_time, place_role, time_bound, time_role
 from toqb_ray.checks.rules import Role
 from toqb_ray.checks.trusted import trusted_wishes
@@ -91,6 +91,10 @@ def _settle(history: History, evidence: Evidence) -> Wish:
             replaced = entry.own and final.own and _changed_mind(entry, final, history, evidence)
             (wish.outdated if replaced else wish.values).append(_as_said(entry, history, evidence))
     asked = [at for at, _ in final.own if said.affirms(at)]
+    if not asked and not type_.role and type_.kind != "time":
+        turn_at = evidence.speech.turn_at
+        asked = [at for at, _ in final.own if turn_at(at) == final.turn and is_at_issue(said.terms, said.words, at)]
+        wish.at_issue = bool(asked)
     if type_.kind in ("choice", "count"):
         asked = [at for at in asked if not is_asked_about(said.terms, at)]
     if asked and not type_.optional and not _withdrawn(final, history, evidence):
@@ -122,11 +126,13 @@ def _settle_flag(wish: Wish, final: Entry, evidence: Evidence) -> None:
 def _settle_time(wish: Wish, final: Entry, evidence: Evidence) -> None:
     said, spans = evidence.said, final.own
     wish.twelve_hour = any(len(time.minutes) > 1 for time in said.times if (time.start, time.end) in spans)
-    if wish.role not in ("leave", "arrive") or not spans:
+    if wish.role in ("start", "end") or not spans:
         return
-    wish.unclear = all(time_role(said.terms, *span)[0] != wish.role for span in spans)
     bounds = {time_bound(said.terms, start) for start, _ in spans}
     wish.bound = bounds.pop() if len(bounds) == 1 else None
+    if not wish.role:
+        return
+    wish.unclear = all(time_role(said.terms, *span)[0] != wish.role for span in spans)
     # A taxi that is to "arrive at" the place of departure gives the time to leave.
     starts = [history.entries[-1].value for history in evidence.histories if history.type.role == "from"]
     if all(any(place_of_time(said, at) in value.keys for value in starts) for at, _ in spans):

@@ -48,6 +48,10 @@ def spelled(name: str) -> frozenset[str]:
     return frozenset(_DATA["words"][name].split())
 
 
+def word_table(section: str) -> dict[str, str]:
+    return dict(_DATA[section])
+
+
 ALIASES: dict[str, list[str]] = {
     **_DATA["aliases"],
     **{str(tens + n): [f"{tens} {n}"] for tens in range(20, 100, 10) for n in range(1, 10)},

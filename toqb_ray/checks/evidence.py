@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.names import Names, clash
@@ -48,6 +49,9 @@ class Evidence:
         self.turns = _without(dialogue.turns, self.corrections) if self.corrections else dialogue.turns
         self.speech = Speech(self.turns, "user", profile)
         self.names = Names(profile.generic)
+        self.has_identifiers = any(
+            profile.identifies(name, texts[0]) for name, texts in self.corrections.items() if texts
+        )
         histories: dict[tuple[str, str], History] = {}
         for index in self.speech.turns:
             for slot in self.turns[index].slots:
@@ -82,6 +86,9 @@ class Evidence:
             last.dropped = None if spellings else turn
             return
         if not spellings:
+            return
+        if self.profile.identifies(slot.name, spellings[0]):
+            self.has_identifiers = True
             return
         type_ = history.type if history else self.profile.type_of(slot.name, spellings[0])
         if type_.kind in ("items", "result"):
@@ -145,6 +152,12 @@ class Evidence:
         if len(counted) == 1 and all(number.value not in entry.value.keys for number in within):
             entry.value = Value(counted[0], [counted[0]])
 
+    def _counts_something_else(self, entry: Entry) -> bool:
+        """No list of cues has every product, so "3 towels" in the turn that sets a count to 3 is that count."""
+        start, end = self.speech.span_of(entry.turn)
+        numbers = (n for n in self.said.numbers if start <= n.start < end and n.value != "1")
+        return any(not number.unit and number.value in entry.value.keys for number in numbers)
+
     def _find_mentions(self) -> None:
         claims: dict[Span, list[tuple[History, int]]] = {}
         for history in self.histories:
@@ -152,6 +165,9 @@ class Evidence:
                 if history.type.kind == "count" and not self.profile.rules.trust_annotations:
                     self._prefer_spoken_count(entry, history.type)
                 entry.mentions = find(entry.value.keys, history.type, self.said)
+                if not entry.mentions and history.type.kind == "count" and self._counts_something_else(entry):
+                    history.type = replace(history.type, cues=frozenset())
+                    entry.mentions = find(entry.value.keys, history.type, self.said)
                 for span in entry.mentions:
                     claims.setdefault(span, []).append((history, entry.turn))
         for history in self.histories:

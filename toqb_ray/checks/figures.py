@@ -170,7 +170,7 @@ def described_unit(ahead: list[str]) -> str:
 
 
 def _unit(before: str, ahead: list[str], units: frozenset[str]) -> str:
-    if before in _CURRENCIES and ahead[0] in COMMON:
+    if before in _CURRENCIES and (ahead[0] in COMMON or ahead[0] not in units):
         return before
     for term in ahead[:4]:
         if term in units:
@@ -179,6 +179,12 @@ def _unit(before: str, ahead: list[str], units: frozenset[str]) -> str:
             break
     if (unit := described_unit(ahead[:5])) in units:
         return unit
+    # A domain's own things are described too: "two unopened toasters".
+    for term in ahead[:3]:
+        if term in units and term not in UNITS:
+            return term
+        if term in _AFTER_NOUN or term in UNITS or term == NAME or term[0].isdigit():
+            break
     if before in _BEFORE_HEADCOUNT and ahead[0] in COMMON and ahead[0] not in ("of", "order"):
         return PEOPLE
     return ""

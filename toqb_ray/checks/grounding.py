@@ -9,7 +9,9 @@ from msgspec import Struct
 from toqb_ray.checks.dates import MONTHS
 from toqb_ray.checks.english import ARTICLES, SENTENCE_ENDS, listed, spelled, terms_of
 from toqb_ray.checks.evidence import Evidence
-from toqb_ray.checks.figures import PEOPLE, Number
+from toqb_ray.checks.figures import PEOPLE, Number, Time
+from toqb_ray.checks.implied import is_implied
+from toqb_ray.checks.questions import Questions
 from toqb_ray.checks.reading import Reading
 from toqb_ray.checks.turns import Speech
 from toqb_ray.checks.values import implied_headcounts
@@ -54,6 +56,7 @@ class Grounds:
         self._evidence = evidence
         self._profile = profile
         self.examples = examples
+        self.questions = Questions(evidence.turns, profile)
         self._terms = set(evidence.speech.terms)
         if not MONTHS.isdisjoint(self._terms):
             self._terms.update(date.key[0] for date in evidence.said.dates)
@@ -90,11 +93,11 @@ class Grounds:
         for time in query.times:
             if len(strays) >= _MOST_STRAYS:
                 break
-            if self._minutes.isdisjoint(time.minutes):
+            if self._minutes.isdisjoint(time.minutes) and not self._is_accepted(time):
                 sources = [any(time.minutes[0] == t.minutes[0] for t in text.times) for text in self._others]
                 strays.append(Stray("time", time.start, time.end, query.quote(time.start, time.end), _origin(sources)))
         for number in query.numbers:
-            if not self._has(number):
+            if not self._has(number) and not self._is_accepted(number):
                 sources = [
                     any((n.value, n.unit) == (number.value, number.unit) for n in text.numbers) for text in self._others
                 ]
@@ -121,6 +124,15 @@ class Grounds:
             self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
         self._terms.update(wish.type.cues, wish.type.implies)
 
+    def _is_accepted(self, figure: Time | Number) -> bool:
+        if not (self._others[0].times if isinstance(figure, Time) else self._others[0].numbers):
+            return False
+        offers = self.questions.accepted
+        if isinstance(figure, Time):
+            return any(figure.minutes[0] in offer.minutes for offer in offers.times)
+        amount = (figure.value, figure.unit)
+        return any(amount == (offer.value, offer.unit) for offer in offers.numbers) and amount not in self._results()
+
     def _has(self, number: Number) -> bool:
         if not number.unit:
             # How many of an item is for the tally to judge, which knows that two and one make three.
@@ -138,7 +150,7 @@ class Grounds:
         for at, term in enumerate(terms):
             if term not in unknown or (at in figures and (term[0].isdigit() or term in self._profile.units)):
                 continue
-            if term in ("hundr", "thousand") or self._is_wording(query, at):
+            if term in ("hundr", "thousand") or self._is_wording(query, at) or self._is_lent(term):
                 continue
             if runs and runs[-1][1] == at:
                 runs[-1][1] += 1
@@ -147,6 +159,14 @@ class Grounds:
         for start, end in runs:
             sources = [not set(terms[start:end]).isdisjoint(text.terms) for text in self._others]
             yield Stray("word", start, end, query.quote(start, end).removesuffix(" ."), _origin(sources))
+
+    def _is_lent(self, term: str) -> bool:
+        """It is in a question that the user took up, or only rewords what the user said."""
+        if term in self._system_terms and term in self.questions.terms:
+            return True
+        if self._profile.has_items or term in self._profile.results:
+            return False
+        return is_implied(term, self._evidence.speech.words)
 
     def _is_wording(self, query: Reading, at: int) -> bool:
         term, word = query.terms[at], query.words[at]

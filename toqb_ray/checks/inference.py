@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from toqb_ray.checks.english import ARTICLES, SENTENCE_ENDS, listed
 from toqb_ray.checks.evidence import Evidence
@@ -9,6 +10,7 @@ from toqb_ray.checks.figures import MINUTES
 from toqb_ray.checks.polarity import is_asked_about
 from toqb_ray.checks.profile import Profile, SlotType
 from toqb_ray.checks.reading import Reading
+from toqb_ray.checks.repairs import corrects
 from toqb_ray.checks.roles import place_role, time_bound, time_role
 from toqb_ray.checks.values import Value, find
 from toqb_ray.checks.wishes import Wish
@@ -47,7 +49,7 @@ def wishes_from_turns(evidence: Evidence) -> list[Wish]:
     said, rules = evidence.said, evidence.profile.rules.slots.values()
     wishes = [*_times(said, ()), *_days(said)]
     if all(rule.kind != "items" for rule in rules):
-        wishes += _counts(said)
+        wishes += _counts(said, evidence.profile)
     if any(rule.role in ("from", "to") for rule in rules):
         wishes += _places(evidence)
     return [*_latest(wishes, evidence), *_flags(evidence, ())]
@@ -61,13 +63,15 @@ def opening_of(dialogue: Dialogue, profile: Profile) -> Dialogue:
     return dialogue
 
 
-def details_of(evidence: Evidence) -> dict[str, str]:
+def details_of(evidence: Evidence, wishes: Sequence[Wish]) -> dict[str, str]:
     """The uncommon words that the user affirmed, by term."""
     said = evidence.said
+    outdated = {term for wish in wishes for value in wish.outdated for key in value.phrases for term in key}
     return {
         term: said.words[at]
         for at, term in enumerate(said.terms)
         if evidence.profile.tells(term) and said.affirms(at) and not is_asked_about(said.terms, at)
+        if term not in outdated and term != "email"
     }
 
 
@@ -108,12 +112,20 @@ def _days(said: Reading) -> Iterator[Wish]:
             yield Wish("", "", SlotType("date"), [Value(said.quote(date.start, date.end), [date.key])], required=True)
 
 
-def _counts(said: Reading) -> Iterator[Wish]:
+def _counts(said: Reading, profile: Profile) -> Iterator[Wish]:
     for number in said.numbers:
         at = number.start
-        if number.unit not in ("", MINUTES) and said.affirms(at) and not is_asked_about(said.terms, at):
-            value = Value(said.quote(at, number.end + 1), [number.value])
-            yield Wish("", "", SlotType("count", cues=frozenset({number.unit})), [value], required=True)
+        if number.unit == MINUTES or not said.affirms(at) or is_asked_about(said.terms, at):
+            continue
+        if number.unit:
+            leads = at > 0 and said.terms[at - 1] == number.unit
+            text = said.words[at - 1] + said.quote(at, number.end) if leads else said.quote(at, number.end + 1)
+            type_ = SlotType("count", cues=frozenset({number.unit}))
+            yield Wish("", "", type_, [Value(text, [number.value])], required=True)
+        elif number.value != "1" and "couple" not in said.words[at]:
+            described = takewhile(lambda i: profile.tells(said.terms[i]), range(number.end, len(said.terms))[:3])
+            if end := next((i + 1 for i in described if said.words[i].endswith("s")), 0):
+                yield Wish("", "", SlotType("count"), [Value(said.quote(at, end), [number.value])], required=True)
 
 
 def _places(evidence: Evidence) -> Iterator[Wish]:
@@ -142,5 +154,18 @@ def _latest(wishes: list[Wish], evidence: Evidence) -> list[Wish]:
         final = latest.setdefault(wish.type, wish)
         held = final.values + final.outdated
         if len(held) < _MOST_WISHES and not any(map(wish.values[0].overlaps, held)):
-            (final.outdated if corrected and wish.role else final.values).append(wish.values[0])
+            replaced = corrected if wish.role else _is_replaced(wish, held[-1], evidence)
+            (final.outdated if replaced else final.values).append(wish.values[0])
     return list(reversed(latest.values()))
+
+
+def _is_replaced(old: Wish, new: Value, evidence: Evidence) -> bool:
+    """With no role to show that two values are rivals, the correction must come right between them."""
+    said, speech = evidence.said, evidence.speech
+    olds, news = (find(value.keys, old.type, said) for value in (old.values[0], new))
+    if not olds or not news:
+        return False
+    end, start = olds[-1][1], news[-1][0]
+    turn = speech.turn_at(start)
+    lead = " ".join(said.words[max(end, speech.span_of(turn)[0]) : start]).split()
+    return turn - speech.turn_at(end - 1) <= 4 and corrects(lead)

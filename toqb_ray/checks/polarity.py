@@ -1,8 +1,10 @@
 """Which words of a text are denied, and which are neither denied nor affirmed."""
 
-from toqb_ray.checks.english import COMMON, PUNCTUATION, SENTENCE_ENDS, TURN, listed, term_of
+from toqb_ray.checks.english import COMMON, PUNCTUATION, SENTENCE_ENDS, TURN, listed, term_of, terms_of
 
 NEGATORS = listed("negators")
+UNDOING = terms_of("cancel remove")
+_FAILING = frozenset({"can't", "cant", "cannot", "won't", "wont", "never", "didn't", "hasn't", "haven't"})
 _ENDS = listed("clause_ends") | {TURN}
 _INDIFFERENT = listed("indifferent")
 _NEEDLESS = listed("needless")
@@ -59,6 +61,12 @@ def _subject(terms: list[str], at: int) -> range:
     while start > max(at - 5, 0) and terms[start - 1] not in PUNCTUATION and terms[start - 1] not in _ENDS:
         start -= 1
     return range(start, at)
+
+
+def is_at_issue(terms: list[str], words: list[str], at: int) -> bool:
+    """Whether a negated word is what the request is about: "cancel the toaster", "I never got the toaster"."""
+    start = next((i for i in range(at - 1, max(at - _REACH, -1), -1) if terms[i] in NEGATORS), None)
+    return start is not None and (terms[start] in UNDOING or words[start] in _FAILING)
 
 
 def may_be_a_question(terms: list[str], at: int) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from toqb_ray.checks.codes import is_code
 from toqb_ray.checks.english import COMMON
 from toqb_ray.checks.figures import UNITS
 from toqb_ray.checks.lexicon import Lexicon
@@ -47,6 +48,7 @@ class Profile:
             cue for rule in rules.slots.values() if rule.kind == "count" for cue in rule.cues
         )
         self.has_items = any(rule.kind == "items" for rule in rules.slots.values())
+        self.has_journeys = any(rule.role in ("leave", "arrive") for rule in rules.slots.values())
         self._types: dict[str, SlotType | None] = {}
         declared = ((name, self.declared(name)) for name in rules.slots)
         self.flags = {name: type_ for name, type_ in declared if type_ and type_.kind == "flag"}
@@ -58,6 +60,14 @@ class Profile:
     def lists_items(self, slot: str) -> bool:
         type_ = self.declared(slot)
         return type_ is not None and type_.kind == "items"
+
+    def identifies(self, slot: str, value: str) -> bool:
+        """An email or a phone number is an identifier even in a slot that is declared a choice or a count."""
+        type_ = self.declared(slot)
+        if type_ is None:
+            return is_code(value)
+        loose = type_.kind in ("name", "choice", "count") and not type_.role
+        return type_.kind == "identifier" or (loose and is_code(value, unmistakably=True))
 
     def declared(self, slot: str) -> SlotType | None:
         if slot not in self._types:

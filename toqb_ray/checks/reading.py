@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from toqb_ray.checks.dates import Date, read_dates
+from toqb_ray.checks.english import TURN
 from toqb_ray.checks.figures import read_figures
 from toqb_ray.checks.names import Names
 from toqb_ray.checks.polarity import read_polarity
@@ -41,4 +42,4 @@ class Reading:
 
     def quote(self, start: int, end: int) -> str:
         """A phrase that became several terms stands beside each, and is quoted once."""
-        return " ".join(word for word, _ in groupby(self.words[start:end]))[:80]
+        return " ".join(word for word, _ in groupby(self.words[start:end]) if word != TURN)[:80]

@@ -10,7 +10,7 @@ from toqb_ray.checks.lexicon import Lexicon, words_in
 from toqb_ray.config import Section
 from toqb_ray.errors import nearest
 
-Kind = Literal["name", "choice", "time", "date", "count", "money", "flag", "items", "result"]
+Kind = Literal["name", "identifier", "choice", "time", "date", "count", "money", "flag", "items", "result"]
 Role = Literal["from", "to", "leave", "arrive", "start", "end"]
 
 _KINDS_OF_ROLE: dict[Role, tuple[Kind, ...]] = {

@@ -66,7 +66,7 @@ class SlotCheck:
         for value in wish.values:
             everywhere = self._mentions(wish, value)
             spans = self._in_scope(wish, everywhere)
-            kept = [span for span in spans if span[0] not in self._query.negated]
+            kept = [span for span in spans if span[0] not in self._query.negated or wish.at_issue]
             if kept:
                 return value if self._is_rightly_put(wish, value, kept) else None
             if spans:
@@ -103,7 +103,7 @@ class SlotCheck:
         if wish.barred and any(self._role(wish, span) == wish.barred for span in spans):
             return self._swap(wish, wish.barred)
         if not wish.role:
-            return not self._spills_over(wish, value)
+            return not self._spills_over(wish, value) and (not wish.bound or self._keeps_its_bound(wish, spans))
         wrong = OPPOSITE[wish.role]
         roles = [self._role(wish, span) for span in spans]
         if wrong not in roles:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from toqb_ray.checks.checklist import Checklist
+from toqb_ray.checks.codes import bare
 from toqb_ray.checks.names import clash
 from toqb_ray.checks.profile import Profile
 from toqb_ray.checks.rules import Rules
@@ -26,6 +27,8 @@ class Verifier:
         plain = [text.strip().lower() for text in (one, other)]
         if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
             return True
+        if self._profile.identifies(slot, one) or self._profile.identifies(slot, other):
+            return bare(one) == bare(other)
         type_ = self._profile.type_of(slot, one)
         terms = self._profile.lexicon.terms
         if type_.kind == "name" and clash(terms(one), terms(other), self._profile.generic):

@@ -29,6 +29,8 @@ class Wish(Struct, gc=False):
     bound: Bound | None = None
     unclear: bool = False
     """The user's words leave the role open, or a flag's answer, so a query's may."""
+    at_issue: bool = False
+    """The user asks to cancel it, or says that it fails, so a query that does the same does not deny it."""
     twelve_hour: bool = False
     """The user gave the time without the half of the day, so a query may."""
     source: str = ""

@@ -22,6 +22,7 @@ from toqb_ray.tasks.summarise import DialogueDomain
 from toqb_ray.tasks.task import Skip
 
 _DOUBTFUL = 0.9
+_SELDOM = 0.5
 
 
 def list_domains(_: Namespace) -> None:
@@ -95,6 +96,12 @@ def _show_rehearsal(rehearsal: Rehearsal) -> None:
     for name, reason in rehearsal.unverifiable.items():
         show(f"  {name}: {reason}", "yellow")
     scores = rehearsal.scores
+    required = Counter({name: one.required for name, one in scores.items()})
+    if seldom := [name for name, given in rehearsal.given.items() if required[name] < _SELDOM * given]:
+        show("\nSlots that a query may mostly leave out, as the user's words do not ask for them as annotated:", "bold")
+        for name in seldom:
+            share = f"{required[name]} of {rehearsal.given[name]}"
+            show(f"  {name}: required in {share} dialogues, and not in {rehearsal.waived[name]}", "yellow")
     if not scores:
         show("\nNo slot is required of any query, so queries are checked against the turns alone.")
         return

@@ -5,12 +5,12 @@ The user's own words stand in for a faithful query, and the same words with one 
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from toqb_ray.checks.profile import Profile
-from toqb_ray.checks.values import keys_of
+from toqb_ray.checks.values import INDIFFERENT, keys_of
 from toqb_ray.checks.verifier import Verifier
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.errors import nearest
@@ -41,6 +41,10 @@ class Rehearsal:
     """Dialogues whose own words state every slot that they require."""
     scores: dict[str, SlotScore] = field(default_factory=lambda: defaultdict(SlotScore))
     unverifiable: dict[str, str] = field(default_factory=dict)
+    given: Counter[str] = field(default_factory=Counter)
+    """By slot, the dialogues that annotate a value in a user's turn. Optional slots and results are left out."""
+    waived: dict[str, str] = field(default_factory=dict)
+    """By slot, one such value that no query has to state."""
 
 
 def rehearse(domain: Domain, dialogues: Sequence[Dialogue]) -> Rehearsal:
@@ -52,6 +56,11 @@ def rehearse(domain: Domain, dialogues: Sequence[Dialogue]) -> Rehearsal:
         texts = [said, *(turn.text for turn in dialogue.turns if turn.speaker == "user")]
         readings = [(text, checklist.check(text)) for text in texts]
         result.dialogues += 1
+        needed = {slot.name for slot in checklist.slots if slot.required}
+        for name, value in _given(domain, dialogue).items():
+            result.given[name] += 1
+            if name not in needed:
+                result.waived.setdefault(name, f"{dialogue.id}: {value!r}")
         all_found = True
         for slot in (slot for slot in checklist.slots if slot.required):
             score = result.scores[slot.name]
@@ -90,6 +99,16 @@ def example_faults(domain: Domain) -> Iterator[str]:
             yield from (f"examples.{number}.query: {fault.kind}: {fault.detail}" for fault in faults)
 
 
+def _given(domain: Domain, dialogue: Dialogue) -> dict[str, str]:
+    slots = (slot for turn in dialogue.turns if turn.speaker == "user" for slot in turn.slots)
+    return {
+        slot.name: slot.values[0]
+        for slot in slots
+        if slot.values and slot.values[0].lower() not in INDIFFERENT
+        if not ((rule := domain.rule_for(slot.name)) and (rule.optional or rule.kind == "result"))
+    }
+
+
 def _unverifiable(domain: Domain, slots: dict[str, Evidence]) -> Iterator[tuple[str, str]]:
     profile = Profile(domain)
     for name in domain.slots:
@@ -97,7 +116,7 @@ def _unverifiable(domain: Domain, slots: dict[str, Evidence]) -> Iterator[tuple[
             yield name, f"no dialogue here has it. {nearest(name, slots) if slots else ''}".strip()
     for name, evidence in slots.items():
         values = [value for value, _ in evidence.values.most_common(50)]
-        if not values:
+        if not values or profile.identifies(name, values[0]):
             continue
         kind = profile.type_of(name, values[0])
         if kind.kind == "flag" and not kind.cues:

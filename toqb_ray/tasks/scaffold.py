@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
+from toqb_ray.checks.rules import Kind
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.rows import column_name
@@ -16,6 +17,7 @@ from toqb_ray.tasks.slot_survey import Evidence, suggest_rule, survey
 
 _RARE = 0.05
 """A slot in fewer of the dialogues than this is often a slip of the annotators'."""
+_LONGEST_SAMPLE = 40
 
 Schema = Mapping[str, Mapping[str, SlotSchema]]
 
@@ -40,7 +42,7 @@ def draft_domain(
     lines += ["prompt:", "  preprocess: user_unlabelled  # or user, or user_and_system", ""]
     slots = survey(taken)
     if slots:
-        lines += ["# Kinds: name, choice, time, date, count, money, flag, items, and result for the system's answers."]
+        lines += [f"# Kinds: {', '.join(get_args(Kind))}. A result is the system's answer."]
         rules = _rules(slots, len(taken), schema)
         lines += ["slots:", *(_slot_line(slot, rules[slot], evidence) for slot, evidence in slots.items())]
         lines += ["# trust_annotations: true  # if the annotations are complete and right, as SGD's are"]
@@ -92,8 +94,8 @@ def _rules(slots: dict[str, Evidence], dialogues: int, schema: Schema) -> dict[s
 
 def _slot_line(name: str, rule: dict[str, Any], evidence: Evidence) -> str:
     parts = ", ".join(f"{key}: {_list(value) if isinstance(value, list) else value}" for key, value in rule.items())
-    seen = ", ".join(value for value, _ in (evidence.values or evidence.offers).most_common(2))
-    comment = "".join(filter(str.isprintable, seen))[:40]
+    seen = ("".join(filter(str.isprintable, value)) for value, _ in (evidence.values or evidence.offers).most_common(9))
+    comment = " | ".join([value for value in seen if len(value) <= _LONGEST_SAMPLE][:2])
     return f"  {_scalar(name)}: {rule['kind'] if len(rule) == 1 else f'{{{parts}}}'}  # {comment}".rstrip(" #")
 
 

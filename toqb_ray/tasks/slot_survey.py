@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from toqb_ray.checks.codes import is_code
 from toqb_ray.checks.values import INDIFFERENT
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.rows import column_name
@@ -30,8 +31,12 @@ _ROLES = {
     ("date", "end"): r"(^|_)end|check_?out|drop_?off|return",
 }
 _SOUNDS_NAMED = r"name|title|location|city|address|station|airport|place|artist|album|director|actor"
+_SOUNDS_CODED = r"(^|_)(id|ref|reference|phone|mobile|e_?mail|serial|sku|tracking|code|postcode|zip|iban)(_|$)"
+_SOUNDS_CODED += r"|(order|account|ticket|invoice|policy|member|card)_?(number|num|no)$"
+_SOUNDS_COUNTED = r"amount|price|cost|total|balance|salary|count$|quantity|number_of|steps"
 _SAYS_NOTHING = {"has", "is", "in", "of", "with", "offers", "serves", "allowed", "number", "num", "no", "count", "book"}
 _SAYS_NOTHING |= {"and", "at", "for", "from", "on", "please", "to", "the", "i", "will", "would", "us", "are", "a"}
+_SAYS_NOTHING |= {"but", "or", "so", "if", "it", "that", "my"}
 _MOSTLY = 0.6
 
 
@@ -75,7 +80,8 @@ def suggest_rule(name: str, evidence: Evidence, schema: SlotSchema) -> dict[str,
     rule: dict[str, Any] = {"kind": kind}
     if role := _role(name, "name" if kind == "choice" else kind, evidence, schema.description):
         rule = {"kind": "name" if kind == "choice" else kind, "role": role}
-    if kind in ("flag", "count"):
+    # A quantity is of whatever was bought, so no list of cues would do.
+    if kind == "flag" or (kind == "count" and not re.search("quantity|qty", name.lower())):
         shared = {word for service in evidence.services for word in column_name(service).split("_")}
         own = [word for word in column_name(name).split("_") if word not in _SAYS_NOTHING | shared]
         total = evidence.after.total()
@@ -101,6 +107,10 @@ def _kind(name: str, evidence: Evidence, categorical: bool) -> str:
     shares = {kind: share(pattern) for kind, pattern in _LOOKS.items()}
     if shares["flag"] > 0.95:
         return "flag"
+    counted = re.search(_SOUNDS_COUNTED, column_name(name)) is not None
+    coded = sum(count for value, count in values.items() if is_code(value, unmistakably=counted)) / values.total()
+    if coded > _MOSTLY or (re.search(_SOUNDS_CODED, column_name(name)) and share(r"[\d@]") > _MOSTLY):
+        return "identifier"
     if evidence.several_in_a_turn > evidence.dialogues / 10 or column_name(name).endswith(("item", "items")):
         return "items"
     for kind in ("time", "date", "money", "count"):
