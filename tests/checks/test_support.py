@@ -87,6 +87,16 @@ CASES = {
         ["Cancel orders 55102 and 55977, and refund £50."],
         {"Please don't cancel orders 55102 and 55977.": "negation"},
     ),
+    "a state": (
+        ["U: I'm signed out and my strap is frayed", "S: Is it worn?", "U: No, unwashed"],
+        ["I'm signed out, and my unwashed strap is frayed."],
+        {"I'm not signed out. My strap is frayed.": "negation", "My washed strap is frayed.": "negation"},
+    ),
+    "a corrected time": (
+        ["U: Ring me at 3pm", "S: Fine.", "U: make it 4pm"],
+        ["Please ring me at 4pm."],
+        {"Please ring me at 3pm.": "wrong_value"},
+    ),
     "on and off": (
         ["U: My lamp is cracked and won't turn on"],
         ["My damaged lamp does not turn on."],

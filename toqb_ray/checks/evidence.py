@@ -49,7 +49,7 @@ class Evidence:
         self.turns = _without(dialogue.turns, self.corrections) if self.corrections else dialogue.turns
         self.speech = Speech(self.turns, "user", profile)
         self.names = Names(profile.generic)
-        self.has_identifiers = any(
+        self.has_identifiers = bool(self.corrections) and any(
             profile.identifies(name, texts[0]) for name, texts in self.corrections.items() if texts
         )
         histories: dict[tuple[str, str], History] = {}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from toqb_ray.checks.dates import MONTHS
 from toqb_ray.checks.english import ARTICLES, SENTENCE_ENDS, listed, spelled, terms_of
 from toqb_ray.checks.evidence import Evidence
-from toqb_ray.checks.figures import PEOPLE, Number, Time
+from toqb_ray.checks.figures import PEOPLE, Number
 from toqb_ray.checks.implied import is_implied
 from toqb_ray.checks.questions import Questions
 from toqb_ray.checks.reading import Reading
@@ -93,14 +93,18 @@ class Grounds:
         for time in query.times:
             if len(strays) >= _MOST_STRAYS:
                 break
-            if self._minutes.isdisjoint(time.minutes) and not self._is_accepted(time):
+            if self._minutes.isdisjoint(time.minutes):
                 sources = [any(time.minutes[0] == t.minutes[0] for t in text.times) for text in self._others]
+                if sources[0] and any(time.minutes[0] in offer.minutes for offer in self.questions.accepted.times):
+                    continue
                 strays.append(Stray("time", time.start, time.end, query.quote(time.start, time.end), _origin(sources)))
         for number in query.numbers:
-            if not self._has(number) and not self._is_accepted(number):
+            if not self._has(number):
                 sources = [
                     any((n.value, n.unit) == (number.value, number.unit) for n in text.numbers) for text in self._others
                 ]
+                if sources[0] and self._is_accepted(number):
+                    continue
                 end = number.end + (query.terms[number.end : number.end + 1] == [number.unit])
                 text = query.quote(number.start, end)
                 strays.append(Stray("number", number.start, end, text, _origin(sources), number.unit))
@@ -124,14 +128,9 @@ class Grounds:
             self._terms.update(term for key in keys if isinstance(key, tuple) for term in key)
         self._terms.update(wish.type.cues, wish.type.implies)
 
-    def _is_accepted(self, figure: Time | Number) -> bool:
-        if not (self._others[0].times if isinstance(figure, Time) else self._others[0].numbers):
-            return False
-        offers = self.questions.accepted
-        if isinstance(figure, Time):
-            return any(figure.minutes[0] in offer.minutes for offer in offers.times)
-        amount = (figure.value, figure.unit)
-        return any(amount == (offer.value, offer.unit) for offer in offers.numbers) and amount not in self._results()
+    def _is_accepted(self, number: Number) -> bool:
+        amount, offers = (number.value, number.unit), self.questions.accepted.numbers
+        return any(amount == (offer.value, offer.unit) for offer in offers) and amount not in self._results()
 
     def _has(self, number: Number) -> bool:
         if not number.unit:
@@ -162,7 +161,7 @@ class Grounds:
 
     def _is_lent(self, term: str) -> bool:
         """It is in a question that the user took up, or only rewords what the user said."""
-        if term in self._system_terms and term in self.questions.terms:
+        if term in self._others[0].terms and term in self.questions.terms:
             return True
         if self._profile.has_items or term in self._profile.results:
             return False

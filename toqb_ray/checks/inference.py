@@ -81,7 +81,8 @@ def _times(said: Reading, known: Sequence[Wish]) -> Iterator[Wish]:
     for time in said.times:
         if covered.isdisjoint(time.minutes) and said.affirms(time.start):
             role, outright = time_role(said.terms, time.start, time.end)
-            role = role if outright else None
+            # "Make it by four" is a time to arrive, and "make it four" only a change of mind.
+            role = role if outright and said.words[time.start - 1] != "make it" else None
             value = Value(said.quote(time.start, time.end), list(time.minutes))
             wish = Wish("", "", SlotType("time", role), [value], required=True, role=role)
             wish.bound, wish.twelve_hour = time_bound(said.terms, time.start), len(time.minutes) > 1

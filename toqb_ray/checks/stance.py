@@ -64,7 +64,7 @@ class Stance:
             if all(other in places or not said.affirms(other) for other in said.positions(said.terms[at]))
         }
         for at, word in enumerate(said.words):
-            undone = word.startswith("un") and word.endswith("ed") and said.affirms(at)
+            undone = word.startswith("un") and word.endswith("ed") and at not in said.negated
             if undone and (base := term_of(word[2:])) not in said.terms and base not in ("need", "expect"):
                 denied[base] = word
         return denied
