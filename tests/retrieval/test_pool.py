@@ -116,3 +116,12 @@ print([[one.answer for one in pool.choose(Dialogue("item", turns(text)))] for te
     seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "12")
     first, second = (subprocess.check_output([sys.executable, "-c", script], env=env, cwd=ROOT) for env in seeds)
     assert first == second
+
+
+def test_the_embeddings_runtime_keeps_no_telemetry(tmp_path):
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    env.pop("ORT_DISABLE_TELEMETRY", None)
+    subprocess.run([sys.executable, "-m", "toqb_ray.retrieval.embeddings"], env=env, check=True)
+    assert list(tmp_path.rglob("*onnx*")) == []

@@ -4,13 +4,12 @@ import shlex
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
-from typing import Any, get_args
 
+from toqb_ray.cli.corpus import table_from
 from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import results, say, show, table
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import read_all
-from toqb_ray.corpora.layout import Side
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
@@ -32,10 +31,7 @@ def list_domains(_: Namespace) -> None:
 
 
 def new(options: Namespace) -> None:
-    names: dict[str, Any] = {}
-    for key, _, name in (pair.partition("=") for pair in options.table or ()):
-        names[key] = [*names.get(key, ()), name] if key in get_args(Side) else name
-    domain = parse_domain({"name": options.name, "table": names}, "The new domain")
+    domain = parse_domain({"name": options.name, "table": table_from(options.table)}, "The new domain")
     path = Path(f"{domain.name}.yaml")
     records = read_all(options.input, domain.table)
     dialogues = [record for record in records if isinstance(record, Dialogue) and not record.is_meaning]

@@ -1,5 +1,6 @@
 """Likeness by meaning: the cosine of sentence embeddings."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -34,6 +35,7 @@ def _embedded(text: str) -> NDArray[np.float32]:
 
 @cache
 def _model() -> tuple[Any, Any]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its maker from the moment of its import
     try:
         import onnxruntime
         from tokenizers import Tokenizer
