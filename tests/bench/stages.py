@@ -1,9 +1,7 @@
 """The time that each stage takes on its own, on a small and a large input."""
 
-import json
 import random
 import tempfile
-import time
 from pathlib import Path
 
 import polars as pl
@@ -11,46 +9,53 @@ import polars as pl
 from tests.bench.measure import measure, print_table
 from tests.support.endpoint import Endpoint
 from tests.support.product import CORPORA, command
-from tests.support.rides import Ride, ride_id, write_rides
-from toqb_ray.corpora.files import read_all
+from tests.support.rides import Ride, write_rides
 
 
 def stages():
-    def rows():
-        if CORPORA.is_dir():
-            began = time.monotonic()
-            count = sum(1 for _ in read_all([str(CORPORA / "sgd")]))
-            yield "Read SGD, gzipped, one core", f"{count:,}", f"{time.monotonic() - began:.1f}"
-        for size in (100, 50_000):
-            for stage, seconds in _timed(size):
-                yield stage, f"{size:,}", f"{seconds:.1f}"
+    small, large = dict(_timed(100)), dict(_timed(50_000))
+    rows = [(stage, f"{seconds:.2f}", f"{large[stage]:.2f}") for stage, seconds in small.items()]
+    print_table("Seconds for each command", ["", "100 dialogues", "50,000"], rows)
+    if CORPORA.is_dir():
+        print_table("Seconds on real corpora", ["", "Seconds"], ((name, f"{one:.1f}") for name, one in _real()))
 
-    print_table("Stages", ["Stage", "Dialogues", "Seconds"], rows())
+
+def _seconds(*arguments):
+    return measure(command(*arguments)).seconds
 
 
 def _timed(size):
     with tempfile.TemporaryDirectory() as folder, Endpoint(keeps_bodies=False, wrong=0.3) as endpoint:
-        source, output, queries = (
-            write_rides(Path(folder, "rides.json"), size),
-            Path(folder, "out"),
-            Path(folder, "q.jsonl"),
-        )
+        source, output = write_rides(Path(folder, "rides.json"), size), Path(folder, "out")
         job = ["--domain", "taxi_single", "--input", source]
-        run = command("run", *job, "--output", output, "--base-url", endpoint.url, "--model", "sim")
-        measured = measure(run)
-        yield "`toqb run`", measured.seconds
-        yield (
-            "of which after the last answer: publishing and stopping Ray",
-            measured.began + measured.seconds - endpoint.calls[-1].at,
-        )
-        yield "`toqb run` again, nothing changed", measure(run).seconds
-        yield "`toqb run` again, every stored answer judged anew", measure([*run, "--retries", 9]).seconds
-        rng = random.Random(0)
-        rows = (
-            {"dialogue_id": ride_id(number), "query": Ride.numbered(number).right_query(rng)} for number in range(size)
-        )
-        queries.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-        yield "`toqb verify`", measure(command("verify", *job, "--queries", queries)).seconds
+        model = ["--base-url", endpoint.url, "--model", "sim"]
+        run = ["run", *job, "--output", output, *model]
+        yield "`--help`", _seconds("--help")
+        yield "`corpus`", _seconds("corpus", source)
+        yield "`domain check`", _seconds("domain", "check", *job[1:])
+        yield "`preview`", _seconds("preview", *job, *model)
+        measured = measure(command(*run))
+        yield "`run`", measured.seconds
+        yield "of which after the last answer", measured.began + measured.seconds - endpoint.calls[-1].at
+        yield "`run` again, nothing changed", _seconds(*run)
+        yield "`run` again, every stored answer judged anew", _seconds(*run, "--retries", 9)
+        for name in ("status", "show", "stats", "report"):
+            yield f"`{name}`", _seconds(name, output)
+        yield "`export`", _seconds("export", output, "--format", "jsonl", "--to", Path(folder, "release"))
+        exported = Path(folder, "release/toqb_taxi_single.jsonl")
+        yield "`verify`", _seconds("verify", *job, "--queries", exported)
+        yield "`eval --predictions`", _seconds("eval", output, "--predictions", exported)
+        endpoint.write = lambda _: '{"slots": {"taxi-departure": "Elm Lodge", "taxi-leaveat": "3 pm"}}'
+        yield "`eval --model`", _seconds("eval", output, *model)
+
+
+def _real():
+    sgd = CORPORA / "sgd"
+    yield "`corpus`, SGD's 14,272 dialogues", _seconds("corpus", sgd)
+    yield "`domain check flights` on them", _seconds("domain", "check", "flights", "--input", sgd)
+    for name, path, size in [("viggo", "viggo/train.csv", "5,103 rows"), ("asdc", "asdc", "210 dialogues")]:
+        references = ["--domain", name, "--input", CORPORA / path, "--references"]
+        yield f"`verify --references`, {name}'s {size}", _seconds("verify", *references)
 
 
 def million_queries():
