@@ -34,7 +34,7 @@ def codes_in(text: str) -> Iterator[re.Match[str]]:
             yield code
 
 
-def bare(code: str) -> str:
+def squeezed(code: str) -> str:
     """Without case, spaces, dashes or `#`. In an email every mark counts."""
     return code.strip().lower() if "@" in code else _DRESSING.sub("", code.lower())
 
@@ -42,7 +42,7 @@ def bare(code: str) -> str:
 def pattern_of(code: str) -> re.Pattern[str]:
     """Finds it however it is spaced, but not as a part of a longer one."""
     if "@" in code:
-        return re.compile(rf"(?<![\w.+-]){re.escape(bare(code))}(?![\w-]|\.\w)", re.I)
-    letters = bare(code)
+        return re.compile(rf"(?<![\w.+-]){re.escape(squeezed(code))}(?![\w-]|\.\w)", re.I)
+    letters = squeezed(code)
     body = _GAP.join(map(re.escape, letters)) if len(letters) <= _LONGEST else re.escape(code)
     return re.compile(rf"(?<![\w$£€])(?<!\d-)[#+(]?{body}(?!\w|[.-]\d)", re.I)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.codes import bare, codes_in, pattern_of
+from toqb_ray.checks.codes import codes_in, pattern_of, squeezed
 from toqb_ray.checks.english import spelled
 from toqb_ray.checks.lexicon import words_in
 from toqb_ray.checks.profile import Profile
@@ -45,7 +45,7 @@ class Identifiers:
                     self._add_unmarked(index)
         for name, texts in corrected.items():
             self._all += [Identifier(name, text, True, 0) for text in texts[:1] if profile.identifies(name, text)]
-        self._all.sort(key=lambda one: -len(bare(one.text)))
+        self._all.sort(key=lambda one: -len(squeezed(one.text)))
         self._patterns = [pattern_of(one.text) for one in self._all]
         # A postcode that is also part of the address has to stay in it.
         others = [
@@ -88,13 +88,13 @@ class Identifiers:
         return faults, stated
 
     def _add_marked(self, slot: str, text: str, turn: int) -> None:
-        if text.strip().lower() in INDIFFERENT or not bare(text) or not self._profile.identifies(slot, text):
+        if text.strip().lower() in INDIFFERENT or not squeezed(text) or not self._profile.identifies(slot, text):
             return
         type_, pattern = self._profile.declared(slot), pattern_of(text)
         said = any(other.speaker == "user" and pattern.search(other.text) for other in self._turns)
         if not said and type_ and type_.only_if_said:
             return
-        same = next((one for one in self._all if bare(one.text) == bare(text) and one.slot in ("", slot)), None)
+        same = next((one for one in self._all if squeezed(one.text) == squeezed(text) and one.slot in ("", slot)), None)
         if same and not pattern.search(self._turns[turn].text):
             same.slot = slot
             return
@@ -111,7 +111,7 @@ class Identifiers:
         for code in codes_in(text):
             lead, done = text[done : code.start()], code.end()
             disowned = bool(_DISOWNED.search(lead))
-            if known := [one for one in self._all if bare(code[0]) in bare(one.text)]:
+            if known := [one for one in self._all if squeezed(code[0]) in squeezed(one.text)]:
                 known[0].outdated = disowned
             elif len(self._all) < _MOST and not any(map(pattern_of(code[0]).search, self._replies(0, turn))):
                 old = next((one for one in reversed(self._all) if _alike(one.text, code[0])), None)
@@ -135,5 +135,5 @@ def _alike(one: str, other: str) -> bool:
     """Whether one could be a slip for the other."""
     if "@" in one + other:
         return "@" in one and "@" in other
-    one, other = bare(one), bare(other)
+    one, other = squeezed(one), squeezed(other)
     return abs(len(one) - len(other)) <= 1 and one.isdigit() == other.isdigit()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from toqb_ray.checks.checklist import Checklist
-from toqb_ray.checks.codes import bare
+from toqb_ray.checks.codes import squeezed
 from toqb_ray.checks.names import clash
 from toqb_ray.checks.profile import Profile
 from toqb_ray.checks.rules import Rules
@@ -28,7 +28,7 @@ class Verifier:
         if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
             return True
         if self._profile.identifies(slot, one) or self._profile.identifies(slot, other):
-            return bare(one) == bare(other)
+            return squeezed(one) == squeezed(other)
         type_ = self._profile.type_of(slot, one)
         terms = self._profile.lexicon.terms
         if type_.kind == "name" and clash(terms(one), terms(other), self._profile.generic):

@@ -1,5 +1,6 @@
 """The `toqb` command."""
 
+import gc
 import os
 import re
 import sys
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if unknown:
         flags = re.findall(r"--[\w-]+", options.parser.format_usage())
         options.parser.error(f"{unknown[0]} is not one of its options. {nearest(unknown[0].partition('=')[0], flags)}")
+    gc.set_threshold(50_000)  # with a corpus in memory, the collector's usual pace can double a command's time
     options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     module, _, function = options.handler.partition(":")
     try:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ from toqb_ray.tasks.domain_task import DomainTask, item_id
 from toqb_ray.tasks.task import Brief, Skip
 
 COLUMNS = [("dialogue_id", "conversation_id", "id"), ("query",)]
+
+_BRIEFS_KEPT = 1024
 
 
 class Ruling(Struct, frozen=True, omit_defaults=True):
@@ -75,17 +78,21 @@ def audit(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence[Ro
                 by_item[name].append(source)
             if bare(source.id) in wanted:
                 by_dialogue[bare(source.id)].append(source)
-    briefs: dict[tuple[str, str, str], Brief | Verdict] = {}
-    for row, (item, dialogue) in zip(rows, names, strict=True):
-        split, query = str(row.get("split") or ""), row.get("query")
+
+    @lru_cache(_BRIEFS_KEPT)
+    def brief_for(name: str, item: str, split: str) -> Brief | Verdict:
         # An `id` beside a `dialogue_id` may be the file's own numbering, so it only narrows that dialogue's items.
-        named = by_dialogue[dialogue] or by_item[dialogue]
+        named = by_dialogue[bare(name)] or by_item[bare(name)]
         narrowed = [one for one in by_item[item] if one in named] if len(named) > 1 else []
-        if (key := (item if narrowed else "", dialogue, split)) not in briefs:
-            sources = [one for one in narrowed or named if not split or one.split in (split, "")]
-            briefs[key] = _brief(task, named_dialogue(row), sources)
-        brief = briefs[key] if isinstance(query, str) else _unjudged("The row has no query.")
-        yield brief if isinstance(brief, Verdict) else brief.check(str(query), False)
+        return _brief(task, name, [one for one in narrowed or named if not split or one.split in (split, "")])
+
+    for row, (item, dialogue) in zip(rows, names, strict=True):
+        if isinstance(query := row.get("query"), str):
+            several = len(by_dialogue[dialogue] or by_item[dialogue]) > 1
+            brief = brief_for(named_dialogue(row), item if several else "", str(row.get("split") or ""))
+            yield brief if isinstance(brief, Verdict) else brief.check(query, False)
+        else:
+            yield _unjudged("The row has no query.")
 
 
 def audit_references(task: DomainTask[Domain], parts: Iterable[Sequence[Record]]) -> Iterator[tuple[Row, Verdict]]:

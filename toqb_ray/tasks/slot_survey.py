@@ -38,6 +38,7 @@ _SAYS_NOTHING = {"has", "is", "in", "of", "with", "offers", "serves", "allowed",
 _SAYS_NOTHING |= {"and", "at", "for", "from", "on", "please", "to", "the", "i", "will", "would", "us", "are", "a"}
 _SAYS_NOTHING |= {"but", "or", "so", "if", "it", "that", "my"}
 _MOSTLY = 0.6
+_WORD, _WORD_AFTER = re.compile(r"\w+"), re.compile(r"(?!\w)[ -]*([^\W\d]*)")
 
 
 @dataclass
@@ -68,10 +69,9 @@ def survey(dialogues: Iterable[Dialogue]) -> dict[str, Evidence]:
                 evidence.services.add(slot.service)
                 for value in (value for value in slot.values[:1] if value.lower() not in INDIFFERENT):
                     (evidence.values if turn.speaker == "user" else evidence.offers)[value] += 1
-                    context = rf"(\w*)\W*(?<!\w){re.escape(value.lower())}(?!\w)[ -]*([^\W\d]*)"
-                    if turn.speaker == "user" and (found := _around(context, value, turn.text)):
-                        evidence.before[found[1]] += 1
-                        evidence.after[found[2]] += 1
+                    if turn.speaker == "user" and (found := _around(value.lower(), turn.text.lower())):
+                        evidence.before[found[0]] += 1
+                        evidence.after[found[1]] += 1
     return dict(sorted(slots.items(), key=lambda pair: -pair[1].dialogues))
 
 
@@ -91,9 +91,14 @@ def suggest_rule(name: str, evidence: Evidence, schema: SlotSchema) -> dict[str,
     return rule
 
 
-def _around(context: str, value: str, text: str) -> re.Match[str] | None:
-    at = text.lower().find(value.lower())
-    return None if at < 0 else re.search(context, text.lower()[max(0, at - 30) : at + len(value) + 30])
+def _around(value: str, text: str) -> tuple[str, str] | None:
+    """The words on either side of the value. A pattern for each value would take most of the time to compile."""
+    at = -1
+    while (at := text.find(value, at + 1)) >= 0:
+        before, after = text[max(at - 40, 0) : at], _WORD_AFTER.match(text, at + len(value))
+        if after and not before[-1:].isalnum():
+            return "".join(_WORD.findall(before)[-1:]), after[1]
+    return None
 
 
 def _kind(name: str, evidence: Evidence, categorical: bool) -> str:
