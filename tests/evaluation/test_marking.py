@@ -46,6 +46,10 @@ def test_values_are_compared_by_their_kind_and_optional_slots_count_neither_way(
     assert marked.joint == (counts == (4, 0, 0))
 
 
+def test_slots_in_a_cell_may_have_non_breaking_spaces():
+    assert from_values('{"time":\xa0"3\xa0pm"}') == Prediction((("time", "3 pm"),))
+
+
 def test_no_answer_is_wrong_even_where_there_was_nothing_to_give():
     empty = Question("q", "q", "", (), ())
     assert (mark(empty, None, EXAM).joint, mark(empty, Prediction(()), EXAM).joint) == (False, True)

@@ -34,7 +34,7 @@ def from_values(slots: Any, intent: Any = None) -> Prediction | None:
     """`slots` maps names to values or to lists of them, is a list as in `queries`, or is either of those as JSON."""
     if isinstance(slots, str):
         with suppress(ValueError, RecursionError):
-            slots = json.loads(slots)
+            slots = json.loads(" ".join(slots.split()))  # a spreadsheet's cell may hold spaces that JSON forbids
     if isinstance(slots, dict):
         pairs = list(slots.items())
     elif isinstance(slots, list) and all(isinstance(one, dict) and {"name", "value"} <= one.keys() for one in slots):
