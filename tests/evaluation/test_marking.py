@@ -4,9 +4,12 @@ import pytest
 
 from toqb_ray.analysis.inference import Estimate, Share
 from toqb_ray.checks.verdict import StatedSlot
+from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.evaluation.answers import Prediction, from_text, from_values
 from toqb_ray.evaluation.exam import Exam, Question
+from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.marking import mark
+from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.summarise import DialogueDomain
 
 RULES = {
@@ -86,3 +89,11 @@ def test_intervals_hold_the_truth_95_times_in_100_when_a_dialogues_turns_go_toge
         return Estimate.of([(size * (rng.random() < truth), size) for size in sizes])
 
     assert 0.92 <= sum((one := sample()).low <= truth <= one.high for _ in range(1000)) / 1000 <= 0.98
+
+
+def test_a_domains_example_with_no_slots_is_not_shown_to_the_assistant():
+    plain = {"dialogue": [{"user": "A table at 3 pm."}], "query": "A table at 3 pm."}
+    labelled = {"dialogue": [{"user": "A table at 4 pm."}], "query": "A table at 4 pm.", "slots": {"time": "4 pm"}}
+    exam = Exam(DialogueDomain(name="d", slots=RULES, examples=[plain, labelled]), [], [], 0, [*RULES], [])
+    shown = Examples(exam, (), Retrieval()).for_queries().choose(Dialogue("q", (Turn("user", "A table at 5 pm."),)))
+    assert [shot.details for shot in shown] == [(("time", "4 pm"),)]

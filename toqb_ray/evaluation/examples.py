@@ -42,6 +42,8 @@ class Examples:
         return [
             replace(shot, intent=shot.intent or domain.label or domain.name)
             for shot in shots
+            # One whose slots are not given would teach the model to find none.
+            if shot.details or shot.intent or any(turn.slots for turn in shot.turns)
             if bare(shot.dialogue_id) not in self._exam.held_out
             and all(name in self._exam.menu for name, _ in shot.details)
         ]
