@@ -138,7 +138,7 @@ def test_a_moved_file_doubles_no_row_and_a_reused_id_is_reported(go, tmp_path):
     go(input=write_rides(tmp_path / "train/rides.json", 3))
     assert table(tmp_path / "out", "queries")["id"].to_list() == [f"train/RIDE{number}" for number in range(3)]
     (tmp_path / "train/rides.json").write_text(json.dumps([Ride.numbered(7).record("RIDE0")]))
-    go(input=tmp_path / "train")
+    go(input=tmp_path / "train/rides.json")
     assert any("1 earlier rows give way" in note for note in go.notes)
 
 

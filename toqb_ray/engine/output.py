@@ -22,7 +22,7 @@ from toqb_ray.llm.spend import Amount, Spend
 from toqb_ray.paths import PACKAGE
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Answer, Index, compact, write_segment
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.locations import absolute, open_store
 from toqb_ray.store.lock import Beat, Lock
 from toqb_ray.store.manifest import (
     REPORT,
@@ -128,16 +128,18 @@ class Output:
             return (from_lines(table, batch) for batch in board.lines(name, table))
 
         domains = dict(self.manifest.domains)
-        same_input = self.manifest.settings.get("input") == list(self._settings.input)
+        paths = digest(sorted(map(absolute, self._settings.input)))
         self._must_hold_lock()
         for name in board.statuses:
             old_files = domains[name].files if name in domains else []
             fingerprint = "" if board.to_retry[name] else self._fingerprint(name)
             definition = self._job.assignments[name].task.definition
             new_rows = partial(frames, name)
-            domains[name] = publish_domain(
+            same_input = name in domains and domains[name].input == paths
+            partition = publish_domain(
                 self.store, name, new_rows, old_files, definition, fingerprint, watcher.note, same_input
             )
+            domains[name] = replace(partition, input=paths)
         self._conclude(replace(self.manifest, spend=spend, domains=domains))
 
     def _conclude(self, manifest: Manifest) -> None:

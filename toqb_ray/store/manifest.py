@@ -42,6 +42,8 @@ class Partition(Struct, frozen=True):
     definition: dict[str, Any]
     fingerprint: str = ""
     """Digests the input, settings and code of the last run, if that run left nothing to retry."""
+    input: str = ""
+    """Digests the paths that the last run read, which helps to tell an edited dialogue from another with its id."""
     reviews: int = 0
     """How many reviewers' decisions the files take in."""
 

@@ -81,7 +81,7 @@ def revised(dataset: Dataset, domain: str) -> Partition:
         partition = publish_domain(
             dataset.store, domain, frames, partition.files, partition.definition, partition.fingerprint
         )
-    return replace(partition, reviews=len(files))
+    return replace(partition, input=dataset.manifest.domains[domain].input, reviews=len(files))
 
 
 def up_to_date(dataset: Dataset) -> Dataset:
