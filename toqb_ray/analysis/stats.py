@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -18,7 +17,6 @@ from toqb_ray.corpora.rows import read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.reviews import audited
-from toqb_ray.store.tables import from_lines
 
 _WRAPPED = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
 
@@ -110,8 +108,7 @@ def generation(dataset: Dataset, domain: str) -> Generation:
 def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dict[str, Mean]:
     """The means of the task's own scores."""
     measured = (pl.col("measures").list.len() > 0) & (True if ids is None else pl.col("id").is_in(ids.implode()))
-    columns = ["id", "rank", "attempt", "faults", "measures"]
-    parts = chain([from_lines("candidates", b"").select(columns)], dataset.parts(domain, "candidates", columns))
+    parts = dataset.parts(domain, "candidates", ["id", "rank", "attempt", "faults", "measures"])
     scores = pl.concat(part.filter(measured).explode("measures").unnest("measures") for part in parts)
     value, won = pl.col("value"), (pl.col("rank") == 1) & (pl.col("faults").list.len() == 0)
     means = scores.group_by("name", maintain_order=True).agg(

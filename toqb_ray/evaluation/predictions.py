@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
-from toqb_ray.corpora.rows import Row, read_rows
+from toqb_ray.corpora.rows import read_rows
 from toqb_ray.corpora.turn_table import cell_text
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Prediction, from_values, plain_name
@@ -31,7 +31,7 @@ def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callab
     strays, of_turns = [], set()
     for number, row in enumerate(read_rows(path, [("dialogue_id", "id"), ("slots",)]), 1):
         item, dialogue, domain, split, turn = (
-            _cell(row, name) for name in ("id", "dialogue_id", "domain", "split", "turn")
+            cell_text(row.get(name)) for name in ("id", "dialogue_id", "domain", "split", "turn")
         )
         # An `id` beside a `dialogue_id` may be the file's own numbering.
         found = [one for one in by_id.get(bare(item), ()) if bare(dialogue) in ("", bare(one[1].dialogue_id))]
@@ -83,7 +83,3 @@ def _check_readable(path: str, answers: Predictions, exams: Sequence[Exam]) -> N
     menu = [name for exam in exams for name in exam.menu]
     if names and set(map(plain_name, names)).isdisjoint(map(plain_name, menu)):
         raise UsageError(f"{path} has slots such as {min(names)!r}, and none of the gold's: {', '.join(menu[:12])}.")
-
-
-def _cell(row: Row, column: str) -> str:
-    return cell_text(row.get(column))

@@ -34,8 +34,7 @@ class Dataset:
         return read_frames(self.store, self.manifest.domains[domain].files, table, columns)
 
     def table(self, domain: str, table: str, columns: list[str] | None = None) -> pl.DataFrame:
-        empty = pl.DataFrame(schema=SCHEMAS[table]).select(columns or pl.all())
-        return pl.concat([empty, *self.parts(domain, table, columns)])
+        return pl.concat(self.parts(domain, table, columns))
 
     def queries_with_sources(self, domain: str) -> Iterator[dict[str, Any]]:
         """Each query's row, with its item's position, turns and annotations."""

@@ -13,7 +13,7 @@ import polars as pl
 from toqb_ray.store.manifest import TABLES, Counts, Partition
 from toqb_ray.store.namesakes import new_ids
 from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import from_lines, read_frames, write_parts
+from toqb_ray.store.tables import read_frames, write_parts
 
 _STANDING = ["id", "dialogue_id", "digest", "status"]
 _COMMONEST = 10
@@ -39,10 +39,10 @@ def publish_domain(
     same_input: bool = True,
 ) -> Partition:
     def old_rows(table: str, columns: list[str]) -> pl.DataFrame:
-        return pl.concat([from_lines(table, b"").select(columns), *read_frames(store, old_files, table, columns)])
+        return pl.concat(read_frames(store, old_files, table, columns))
 
     if old_files:
-        names = new_ids(partial(_items_in, store, old_files), partial(_items_of, new_rows), same_input)
+        names = new_ids(partial(read_frames, store, old_files, "items"), partial(_items_of, new_rows), same_input)
         if names.height:
             note(f"{domain}: {names.height:,} items have the ids of other, earlier rows, and get a suffix.")
             new_rows = partial(_renamed, new_rows, names)
@@ -72,11 +72,6 @@ def publish_domain(
     status, reason = pl.concat(outcomes).iter_columns()
     commonest = dict(list(_tally(reason).items())[:_COMMONEST])
     return Partition(Counts(**_tally(status)), commonest, files, definition, fingerprint)
-
-
-def _items_in(store: Store, files: list[str], columns: list[str]) -> Iterator[pl.DataFrame]:
-    yield from_lines("items", b"").select(columns)
-    yield from read_frames(store, files, "items", columns)
 
 
 def _items_of(rows: Frames, columns: list[str]) -> Iterator[pl.DataFrame]:

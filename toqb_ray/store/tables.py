@@ -81,17 +81,19 @@ def from_lines(table: str, lines: bytes) -> pl.DataFrame:
 
 
 def read_frames(store: Store, files: list[str], table: str, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
-    """The parts of one table among a manifest's files, one at a time."""
-    for name in files:
-        if name.startswith(f"{table}/"):
-            data = store.get(name)
-            try:
-                yield pl.read_parquet(data or b"", columns=columns)
-            except pl.exceptions.PolarsError:
-                what = "missing" if data is None else "damaged"
-                raise DamagedFile(
-                    f"{store.root}/{name} is {what}. Delete it, and run again to rebuild it from the journal."
-                ) from None
+    """The parts of one table among a manifest's files, one at a time. With none, one empty frame, to concatenate."""
+    names = [name for name in files if name.startswith(f"{table}/")]
+    if not names:
+        yield from_lines(table, b"").select(columns or pl.all())
+    for name in names:
+        data = store.get(name)
+        try:
+            yield pl.read_parquet(data or b"", columns=columns)
+        except pl.exceptions.PolarsError:
+            what = "missing" if data is None else "damaged"
+            raise DamagedFile(
+                f"{store.root}/{name} is {what}. Delete it, and run again to rebuild it from the journal."
+            ) from None
 
 
 def write_parts(store: Store, table: str, domain: str, frames: Iterator[pl.DataFrame]) -> list[str]:
