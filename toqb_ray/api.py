@@ -25,7 +25,7 @@ def run(run_file: Path | None = None, /, **settings: Any) -> "Summary":
     from toqb_ray.engine.run import run
     from toqb_ray.settings import load_settings
 
-    return run(load_settings(fspath(run_file) if run_file else None, settings), Logged(_log))
+    return run(load_settings(fspath(run_file) if run_file else None, settings), Logged(_log.warning))
 
 
 def verify(
@@ -34,20 +34,27 @@ def verify(
     queries: "Path | Iterable[Mapping[str, Any]] | pl.DataFrame | None" = None,
     *,
     note: Callable[[str], None] = _log.warning,
+    **settings: Any,
 ) -> "Iterator[Ruling]":
-    """A ruling on each of `queries`: a file, or rows with `dialogue_id` and `query`. With none, on the references."""
-    from toqb_ray.corpora.rows import read_rows
-    from toqb_ray.tasks.audit import COLUMNS, rulings
-    from toqb_ray.tasks.domain_files import load_domain
-    from toqb_ray.tasks.kinds import task_for
+    """A ruling on each of `queries`: a file, or rows with `dialogue_id` and `query`. With none, on the references.
 
-    task = task_for(load_domain(fspath(domain)))
+    With a `model`, that is the judge. `settings` are a run file's keys for its endpoint, limits and `output`.
+    """
+    from toqb_ray.corpora.rows import read_rows
+    from toqb_ray.engine.progress import Logged
+    from toqb_ray.engine.verify import Verification
+    from toqb_ray.tasks.audit import COLUMNS
+
     paths = [fspath(one) for one in ([input] if isinstance(input, str | PathLike) else input or ())]
     if isinstance(queries, str | PathLike):
         queries = read_rows(fspath(queries), COLUMNS)
     elif queries is not None and hasattr(queries, "to_dicts"):  # as `load` returns them
         queries = queries.to_dicts()
-    return rulings(task, paths, None if queries is None else list(map(dict, queries)), note)
+    rows = None if queries is None else list(map(dict, queries))
+    verification = Verification(fspath(domain), paths, rows, settings, Logged(note))
+    for line in filter(None, [verification.stopped, verification.judge_failure]):
+        note(line)
+    return iter(verification)
 
 
 def load(output: Path, table: Literal["queries", "rejected", "candidates", "items"] = "queries") -> "pl.DataFrame":

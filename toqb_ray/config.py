@@ -1,5 +1,6 @@
 """Strict reading of the YAML files that people write, with every mistake reported at once."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -49,14 +50,32 @@ class _TextLoader(_Loader):
     }
 
 
-def read_yaml(path: Path, *, scalars_as_text: bool = False) -> dict[str, Any]:
+class _JsonLoader(_TextLoader):
+    """For a JSON Schema, which has no schema of ours to decide: only what JSON would read as typed is."""
+
+
+_JsonLoader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"^(?:true|false)$"), "tf")
+_JsonLoader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"^-?(?:0|[1-9]\d*)$"), "-0123456789")
+_JsonLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^-?\d+\.\d+(?:[eE][-+]\d+)?$"), "-0123456789")
+
+
+def _load(path: Path, loader: type[_Loader]) -> Any:
     try:
         with path.open("rb") as file:
-            content = yaml.load(file, _TextLoader if scalars_as_text else _Loader)
+            return yaml.load(file, loader)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path} is not valid YAML: {error}") from None
+
+
+def read_as_json(path: Path) -> Any:
+    """A YAML file, with the types that its scalars would have in JSON."""
+    return _load(path, _JsonLoader)
+
+
+def read_yaml(path: Path, *, scalars_as_text: bool = False) -> dict[str, Any]:
+    content = _load(path, _TextLoader if scalars_as_text else _Loader)
     if not isinstance(content, dict):
         raise UsageError(f"{path} must hold `key: value` lines at its top level.")
     return content
@@ -105,7 +124,7 @@ def validate(section: type[S], content: Mapping[str, Any], source: str) -> S:
 
 
 def _describe(section: type[Section], details: ErrorDetails) -> str:
-    where = ".".join(str(part) for part in details["loc"])
+    where = ".".join(str(part) for part in details["loc"] if part != "endpoint")  # that is a union's tag, and no key
     match details["type"]:
         case "extra_forbidden":
             *parents, key = details["loc"]

@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
+    Discriminator,
     Field,
     JsonValue,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    Tag,
     field_validator,
     model_validator,
 )
@@ -39,6 +41,17 @@ def _listed(value: Any) -> list[Any]:
     return [_plain(one) for one in values]
 
 
+def _as_endpoint(judge: Any) -> Any:
+    return {"model": judge} if isinstance(judge, str) and judge != "none" else judge
+
+
+def _is_none(judge: Any) -> str:
+    return "none" if judge == "none" else "endpoint"
+
+
+_Judge = Annotated[
+    Annotated[Endpoint, Tag("endpoint")] | Annotated[Literal["none"], Tag("none")], Discriminator(_is_none)
+]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
@@ -52,7 +65,8 @@ class Settings(Endpoint):
     """How they are picked. With no pool, it picks among the domain's own."""
     endpoints: tuple[Endpoint, ...] = ()
     """Several that serve the same model, in place of the one that `base_url` gives."""
-    judge: Endpoint | None = None
+    judge: Annotated[_Judge | None, BeforeValidator(_as_endpoint, json_schema_input_type=Endpoint | str | None)] = None
+    """A model's name, an endpoint, or `none`. It is the run's own model unless told, and the embedded one has none."""
     candidates: int | Literal["auto"] = "auto"
     retries: int = Field(10, ge=0, le=10)
     temperature: NonNegativeFloat | None = None
@@ -68,6 +82,7 @@ class Settings(Endpoint):
     patience: PositiveFloat = Field(default_factory=lambda given: max(180, given.get("timeout", 0) + 60))
     """Seconds with no answer after which the run stops."""
     retry_failed: bool = False
+    _judge_is_given: bool = False
 
     @field_validator("candidates", mode="before")
     @classmethod
@@ -89,7 +104,7 @@ class Settings(Endpoint):
             raise ValueError("model: an endpoint needs the name of a model. Give --model.")
         if self.endpoints and (self.base_url or self.api_key_env or self.rpm or self.tpm or self.concurrency):
             raise ValueError("endpoints: give base_url, api_key_env and limits in each entry, not beside the list.")
-        if self.judge and not (self.judge.model or self.model):
+        if isinstance(self.judge, Endpoint) and not (self.judge.model or self.model):
             raise ValueError("judge: the embedded model is too small to judge. Give the judge a model.")
         if self.budget_usd and not all(one.price for one in [*self.generators(), self.own_judge()] if one):
             raise ValueError(
@@ -102,6 +117,17 @@ class Settings(Endpoint):
     @property
     def model_name(self) -> str:
         return self.model or EMBEDDED_MODEL
+
+    @property
+    def judge_model(self) -> str | None:
+        if self.judge == "none":
+            return None
+        return (self.judge and self.judge.model) or self.model
+
+    @property
+    def judge_is_given(self) -> bool:
+        """By this very command, and not by a run file that may be older."""
+        return self._judge_is_given
 
     @property
     def budget(self) -> Amount:
@@ -117,7 +143,9 @@ class Settings(Endpoint):
     def own_judge(self) -> Endpoint | None:
         """The judge's endpoint, unless it is the run's model and so shares that model's quota."""
         judge = self.judge
-        if judge is None or (judge.base_url in (None, self.base_url) and judge.model in (None, self.model)):
+        if not isinstance(judge, Endpoint) or (
+            judge.base_url in (None, self.base_url) and judge.model in (None, self.model)
+        ):
             return None
         if judge.base_url is None:
             first = self.generators()[0]
@@ -128,17 +156,19 @@ class Settings(Endpoint):
 
     def policy(self, task: Task) -> Policy:
         chosen = {} if self.temperature is None else {"temperature": self.temperature}
-        judge = (self.judge.model or self.model) if self.judge else None
         sampling = task.sampling | self.parameters | chosen
-        return Policy(self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, judge)
+        return Policy(
+            self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, self.judge_model
+        )
 
 
 def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> Settings:
     given = {name: _plain(value) for name, value in overrides.items() if value is not None}
-    if run_file is None:
-        return validate(Settings, given, "The settings")
-    content = read_extended(Path(run_file).expanduser(), _read, _beside, _on_top)
-    return validate(Settings, _on_top(content, given), f"The settings in {run_file}")
+    content = {} if run_file is None else read_extended(Path(run_file).expanduser(), _read, _beside, _on_top)
+    source = "The settings" if run_file is None else f"The settings in {run_file}"
+    settings = validate(Settings, _on_top(content, given) if content else given, source)
+    settings._judge_is_given = "judge" in given
+    return settings
 
 
 def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
@@ -184,6 +214,8 @@ def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(judge := kept.get("judge"), dict):
         if changes("base_url") and not judge.get("base_url"):
             judge = kept["judge"] = _without(judge, ["api_key_env"])
-        if isinstance(upper.get("judge"), dict):
-            return merged(kept, upper) | {"judge": _on_top(judge, upper["judge"])}
+        if (named := upper.get("judge")) and named != "none":
+            return merged(kept, upper) | {
+                "judge": _on_top(judge, named if isinstance(named, dict) else {"model": named})
+            }
     return merged(kept, upper)

@@ -1,7 +1,6 @@
 # What the domains on MultiWOZ 2.2 share: the rules for every service of its Cambridge.
 corpus: multiwoz22
 prompt:
-  preprocess: user
   shots: 0
 
 slots:

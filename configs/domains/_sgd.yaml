@@ -3,10 +3,10 @@ corpus: sgd
 select:
   others: none
 prompt:
-  preprocess: user
   shots: 0
 
-# Its dialogues were written from their annotations.
+# All its dialogues are set on one day, and were written from their annotations.
+today: 2019-03-01
 trust_annotations: true
 aliases:
   san francisco: [sf, sfo, san fran]

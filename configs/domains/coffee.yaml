@@ -3,7 +3,6 @@ corpus: taskmaster4
 select:
   services: [coffee]
 prompt:
-  preprocess: user_unlabelled
   shots: 0
 
 # The slots are the order that the assistant placed.

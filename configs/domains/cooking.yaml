@@ -4,7 +4,6 @@ table:
   user: [IF]
   system: [IG]
 prompt:
-  preprocess: user
   shots: 0
 
 # The user names the dish, and from then on follows the recipe.

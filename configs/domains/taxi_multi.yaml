@@ -4,6 +4,8 @@ label: call_taxi_multitask
 select:
   services: [taxi]
   others: required
+prompt:
+  preprocess: user
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.
 examples:

@@ -12,7 +12,7 @@ from tests.support.product import ROOT, command, table
 from tests.support.rides import Ride, is_right, write_rides
 from toqb_ray.corpora.files import read_all
 from toqb_ray.tasks.preprocess import as_text
-from toqb_ray.tasks.template import PAPER_TEMPLATE, compile_template
+from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE, compile_template
 
 PEERS = {
     "Curator": (ROOT / ".peers/curator/bin/python", "bespoke"),

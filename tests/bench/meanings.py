@@ -56,9 +56,9 @@ def measure(path, miss=lambda *case: None):
     right, total = Counter(), Counter()
 
     def judge(kind, meaning, texts, faithful):
-        brief = task.prepare(meaning.record())
+        prepared = task.prepare(meaning.record())
         for text in texts:
-            verdict = brief.check(text, False)
+            verdict = prepared.check(text, False)
             total[kind] += 1
             right[kind] += verdict.ok == faithful
             if verdict.ok != faithful:
@@ -81,9 +81,9 @@ def measure_requests(path, miss=lambda *case: None):
     for domain, meanings in yaml.safe_load(Path(path).read_bytes()).items():
         task = task_for(load_domain(domain))
         for meaning, labelled in meanings.items():
-            brief = task.prepare(parse_meaning(meaning).record())
+            prepared = task.prepare(parse_meaning(meaning).record())
             for label, text in ((label, text) for label, texts in labelled.items() for text in texts.splitlines()):
-                verdict = brief.check(text, False)
+                verdict = prepared.check(text, False)
                 total[label] += 1
                 right[label] += (agrees := verdict.ok == (label == "right"))
                 if not agrees:

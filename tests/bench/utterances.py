@@ -90,13 +90,13 @@ def asdc_outcomes(splits, context=1):
     rng, outcomes = random.Random(0), defaultdict(list)
     task, sources = asdc_sources(splits, context)
     for source in sources:
-        brief, gold = task.prepare(source), source.references[0]
-        kept = not isinstance(brief, Skip) and brief.checklist.check(gold).ok
-        outcomes["not skipped"].append(not isinstance(brief, Skip))
+        prepared, gold = task.prepare(source), source.references[0]
+        kept = not isinstance(prepared, Skip) and prepared.checklist.check(gold).ok
+        outcomes["not skipped"].append(not isinstance(prepared, Skip))
         outcomes["gold kept"].append(kept)
         for name, change in CHANGES.items() if kept else ():
             if wrong := change(gold, rng):
-                outcomes[name].append(not brief.checklist.check(wrong).ok)
+                outcomes[name].append(not prepared.checklist.check(wrong).ok)
     return outcomes
 
 
@@ -106,9 +106,9 @@ def english_outcomes(part, note=lambda *_: None):
     task, outcomes = task_for(load_domain("utterances")), defaultdict(list)
     sources = dict(task.selected(list(read_all([str(CORPORA / name) for name in ENGLISH]))))
     for item, (right, *wrongs) in cases.items():
-        brief = task.prepare(sources[item])
+        prepared = task.prepare(sources[item])
         for name, text in [("right kept", right), *(next(iter(wrong.items())) for wrong in wrongs)]:
-            faults = (brief.reason,) if isinstance(brief, Skip) else brief.check(text, False).faults
+            faults = (prepared.reason,) if isinstance(prepared, Skip) else prepared.check(text, False).faults
             outcomes[name].append(bool(faults) != (text is right))
             if not outcomes[name][-1]:
                 note(name, sources[item].turns[-1].text, text, faults)

@@ -7,7 +7,7 @@ from toqb_ray.checks.verifier import Verifier
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.tasks.domain_files import load_domain
-from toqb_ray.tasks.scaffold import draft_domain
+from toqb_ray.tasks.dialogues.draft import draft_domain
 
 
 def turn_of(line, annotated):

@@ -79,14 +79,14 @@ CASES = [
 
 
 @cache
-def brief(before, sentence):
+def prepare_item(before, sentence):
     turns = (*[Turn("system", before)] * bool(before), Turn("user", sentence))
     return task_for(load_domain("utterances")).prepare(Dialogue("d", turns))
 
 
 @pytest.mark.parametrize(("source", "text", "kind"), CASES)
 def test_a_description_gets_its_fault(source, text, kind):
-    kinds = [fault.kind for fault in brief(*source).check(text, False).faults]
+    kinds = [fault.kind for fault in prepared(*source).check(text, False).faults]
     assert kind in kinds if kind else not kinds
 
 
@@ -110,7 +110,7 @@ def test_a_description_gets_its_fault(source, text, kind):
     ],
 )
 def test_only_a_sentence_with_nothing_in_it_is_skipped(before, sentence, skipped):
-    assert isinstance(brief(before, sentence), Skip) == skipped
+    assert isinstance(prepared(before, sentence), Skip) == skipped
 
 
 PIECES = "no not yes it that there one 1 2 3rd 9:15 a from to Ely ? . , ' \n \x00 ² ٣ 宿 それ ない 二人 万 。"
@@ -120,7 +120,7 @@ TEXTS = st.lists(st.sampled_from(PIECES.split(" ")), max_size=8).map(" ".join)
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(TEXTS, TEXTS, TEXTS)
 def test_no_text_breaks_the_checks_and_a_new_name_never_passes(before, sentence, text):
-    if not isinstance(prepared := brief(before, sentence), Skip):
+    if not isinstance(prepared := prepared(before, sentence), Skip):
         assert not prepared.check(text, True).ok
         prepared.check(text, False)
         assert not prepared.check(f"{text} in Zanzibar.", False).ok

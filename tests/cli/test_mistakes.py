@@ -23,7 +23,7 @@ MISTAKES = [
     ),
     ({"--domain": "d.yaml"}, {"d.yaml": "name: a\nname: b"}, "'name' is given twice"),
     ({"--domain": "d.yaml"}, {"d.yaml": "name: ../up"}, "cannot name a folder"),
-    ({"--domain": "d.yaml"}, {"d.yaml": "prompt: {template: Summarise.}"}, "Put {{ dialogue }}"),
+    ({"--domain": "d.yaml"}, {"d.yaml": "prompt: {template: DialogueTask.}"}, "Put {{ dialogue }}"),
     ({"--domain": "d.yaml"}, {"d.yaml": "prompt: {template: '{{ dialogue.__class__.x }}'}"}, "unsafe"),
     ({"--domain": "d.yaml"}, {"d.yaml": "name: !!python/name:os.system"}, "not valid YAML"),
     ({"--domain": "food"}, {}, "Services in the input: taxi."),

@@ -20,7 +20,7 @@ from toqb_ray.engine.plan import Plan
 from toqb_ray.engine.spool import Spool
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
-from toqb_ray.tasks.summarise import DialogueDomain, Summarise
+from toqb_ray.tasks.dialogues.task import DialogueDomain, DialogueTask
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +72,7 @@ def test_parts_hold_each_dialogue_once_whole_and_in_order(place, seed):
 
 def planned(folder, domains, seconds, limit=None):
     with Spool() as spool:
-        plan = Plan([Summarise(DialogueDomain(**domain)) for domain in domains], limit, spool)
+        plan = Plan([DialogueTask(DialogueDomain(**domain)) for domain in domains], limit, spool)
         if unread := reading.read_here(plan, find_files([str(folder)]), seconds):
             reading.read_on_ray(plan, unread)
         items = {

@@ -10,7 +10,7 @@ from toqb_ray.evaluation.exam import Exam, Question
 from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.marking import mark
 from toqb_ray.retrieval.design import Retrieval
-from toqb_ray.tasks.summarise import DialogueDomain
+from toqb_ray.tasks.dialogues.task import DialogueDomain
 
 RULES = {
     "time": "time",

@@ -105,8 +105,8 @@ def test_an_answer_is_freed_of_its_label_and_of_further_examples():
 
 
 def test_a_retry_names_the_faults_and_keeps_what_came_before():
-    brief = viggo().prepare(CONFIRM)
-    first, retry = brief.wording().messages, brief.wording(1, [Fault("missing", "No year.")]).messages
+    prepared = viggo().prepare(CONFIRM)
+    first, retry = prepared.wording().messages, prepared.wording(1, [Fault("missing", "No year.")]).messages
     assert (first[:-1], retry[-1].content.endswith("- No year.")) == (retry[:-1], True)
 
 
@@ -118,9 +118,9 @@ def test_items_share_their_instruction_and_differ_in_style():
 
 
 def test_examples_may_come_from_another_domain_and_must_not_leak():
-    brief = with_pool(viggo(), ["triples"], Retrieval(shots=4), tuple).prepare(CONFIRM)
-    assert "The Glass Orchard was directed by Odalys Brandt." in [one.content for one in brief.wording().messages]
-    assert [one.kind for one in brief.check("You mean the courtroom drama Stonewake, from 2015?", False).faults] == [
+    prepared = with_pool(viggo(), ["triples"], Retrieval(shots=4), tuple).prepare(CONFIRM)
+    assert "The Glass Orchard was directed by Odalys Brandt." in [one.content for one in prepared.wording().messages]
+    assert [one.kind for one in prepared.check("You mean the courtroom drama Stonewake, from 2015?", False).faults] == [
         "leaked"
     ]
 

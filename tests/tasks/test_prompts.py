@@ -3,15 +3,15 @@ import pytest
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.preprocess import as_text
-from toqb_ray.tasks.summarise import Summarise
+from toqb_ray.tasks.dialogues.task import DialogueTask
 
 TURNS = (Turn("system", "Hello"), Turn("user", "Two\xa0teas\nplease"), Turn("user", " "), Turn("user", "Got cake?"))
 
 
 def messages(domain, guided=False):
-    task = Summarise(domain, guided)
+    task = DialogueTask(domain, guided)
     (item,) = task.items([Dialogue("d", TURNS, domain.select.services + ("hotel",) * (domain.name == "taxi_multi"))])
-    return [(message.role, message.content) for message in task.brief(item).wording().messages]
+    return [(message.role, message.content) for message in task.prepare_item(item).wording().messages]
 
 
 @pytest.mark.parametrize(

@@ -56,8 +56,8 @@ def test_each_user_sentence_is_a_source_with_its_context(context, before):
 
 
 def test_a_description_carries_the_slots_of_its_own_sentence():
-    brief = task().prepare(dict(task().sources(TALK))["dev/d1.3-1"])
-    verdict = brief.check("I want to book the Alder for 2 for Friday.", False)
+    prepared = task().prepare(dict(task().sources(TALK))["dev/d1.3-1"])
+    verdict = prepared.check("I want to book the Alder for 2 for Friday.", False)
     assert (verdict.ok, [(slot.name, slot.value) for slot in verdict.slots]) == (True, [("day", "Friday")])
 
 
@@ -75,8 +75,8 @@ def test_prompts_share_their_start_and_a_retry_names_the_faults():
 def test_a_small_model_is_shown_the_context_only_where_it_is_needed():
     guided = task(guided=True)
     for sentence, shown in (("Book it for 2.", True), ("I need a cheap inn.", False)):
-        brief = guided.prepare(Dialogue("d", (Turn("system", "How about the Alder?"), Turn("user", sentence))))
-        assert ("Alder" in brief.wording().messages[-1].content) == shown
+        prepared = guided.prepare(Dialogue("d", (Turn("system", "How about the Alder?"), Turn("user", sentence))))
+        assert ("Alder" in prepared.wording().messages[-1].content) == shown
 
 
 def test_nothing_to_describe_is_skipped_whether_rules_or_the_model_say_so(tmp_path):

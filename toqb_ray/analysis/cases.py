@@ -28,6 +28,7 @@ class Option(Struct, frozen=True):
     pieces: Pieces
     faults: list[dict[str, str]]
     attempt: int
+    calls: str | None
 
 
 class Case(Struct, frozen=True):
@@ -75,7 +76,7 @@ def _case(domain: str, item: dict[str, Any], verdict: dict[str, Any], candidates
         for turn in item["turns"]
     ]
     options = [
-        Option(one["query"], _marked(one["query"], stated or said), one["faults"], one["attempt"])
+        Option(one["query"], _marked(one["query"], stated or said), one["faults"], one["attempt"], one["calls"])
         for one in candidates[:_MOST_CANDIDATES]
     ]
     reviewed = "review" in (verdict.get("verified_by") or [])

@@ -7,6 +7,7 @@ from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
 from toqb_ray.analysis.inference import Share
 from toqb_ray.analysis.lengths import MEASURES
 from toqb_ray.analysis.pages import render
+from toqb_ray.analysis.trust import trust
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import REPORT
 
@@ -22,6 +23,7 @@ class Chapter(Struct, frozen=True):
     generation: stats.Generation
     language: stats.Language | None
     cases: list[Case]
+    trust: str
 
 
 def write_report(dataset: Dataset) -> str:
@@ -65,4 +67,11 @@ def _chapter(dataset: Dataset, name: str) -> Chapter:
     ]
     description = dataset.manifest.domains[name].definition.get("description", "")
     language = stats.language(queries) if queries.height else None
-    return Chapter(name, description, stats.generation(dataset, name), language, load_cases(dataset, name, ids))
+    return Chapter(
+        name,
+        description,
+        stats.generation(dataset, name),
+        language,
+        load_cases(dataset, name, ids),
+        trust(dataset.manifest.domains[name].judged),
+    )

@@ -1,1 +1,4 @@
-"""Is this candidate faithful? Which passing one is best?"""
+"""Is this candidate faithful, and what is its gold?
+
+text (one parse) -> requests (what the user settled on) -> form, matching (what rules can tell) -> judge (the rest)
+"""

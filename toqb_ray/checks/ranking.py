@@ -1,27 +1,50 @@
-"""Which candidate is best."""
+"""Which candidate is best: the complete, natural and short one."""
 
 import math
 from collections.abc import Sequence
 
+from toqb_ray.checks.text.wording import sentences
 from toqb_ray.checks.verdict import Verdict
 
-_COVERAGE, _CONCISION, _LIKELIHOOD = 0.6, 0.3, 0.1
+_COVERAGE, _FLUENCY, _CONCISION, _LIKELIHOOD = 0.45, 0.3, 0.15, 0.1
+_SHORTEST_SENTENCE = 4
+_A_NEW_WORD, _ANOTHER_DOUBT = 0.02, 0.2
 
 
 def rank(verdicts: Sequence[Verdict], logprobs: Sequence[float | None]) -> list[tuple[int, float]]:
     """Each candidate's index and score, best first. Passing ones score from 0.5 to 1, failing ones less."""
-    lengths = [len(verdict.query) for verdict in verdicts if verdict.ok]
-    shortest = min(lengths or [len(verdict.query) for verdict in verdicts], default=0)
-    scores = [_score(verdict, logprob, shortest) for verdict, logprob in zip(verdicts, logprobs, strict=True)]
+    # Merit orders the candidates with equally many faults, and never outweighs one fault.
+    scores = [
+        round(0.5 + merit / 2 if one.ok else 0.5 / (len(one.faults) + 1 - 0.9 * merit), 6)
+        for one, merit in zip(verdicts, _merits(verdicts, logprobs), strict=True)
+    ]
     order = sorted(range(len(scores)), key=lambda i: (-scores[i], len(verdicts[i].faults), verdicts[i].query))
     return [(i, scores[i]) for i in order]
 
 
-def _score(verdict: Verdict, logprob: float | None, shortest: int) -> float:
-    concision = min(shortest / len(verdict.query), 1.0) if verdict.query else 0.0
-    likelihood = 0.5 if logprob is None or math.isnan(logprob) else math.exp(min(logprob, 0.0))
-    merit = _COVERAGE * verdict.coverage + _CONCISION * concision + _LIKELIHOOD * likelihood
-    if verdict.ok:
-        return round(0.5 + merit / 2, 6)
-    # Merit orders the candidates with equally many faults, and never outweighs one fault.
-    return round(0.5 / (len(verdict.faults) + 1 - 0.9 * merit), 6)
+def order_for_judge(verdicts: Sequence[Verdict], logprobs: Sequence[float | None]) -> list[int]:
+    """A new word is most often a rewording, so a query that only repeats the user does not come first for that."""
+    doubts = [
+        sum(_A_NEW_WORD if fault.kind in ("invented", "leaked") else _ANOTHER_DOUBT for fault in one.faults)
+        for one in verdicts
+    ]
+    merits = _merits(verdicts, logprobs)
+    return sorted(range(len(verdicts)), key=lambda i: (round(doubts[i] - merits[i], 6), verdicts[i].query))
+
+
+def _merits(verdicts: Sequence[Verdict], logprobs: Sequence[float | None]) -> list[float]:
+    lengths = [len(one.query) for one in verdicts if one.ok and one.query] or [len(one.query) for one in verdicts]
+    shortest = min(lengths, default=0)
+    return [
+        _COVERAGE * one.coverage
+        + _FLUENCY * _fluency(one.query)
+        + _CONCISION * (min(shortest / len(one.query), 1.0) if one.query else 0.0)
+        + _LIKELIHOOD * (0.5 if logprob is None or math.isnan(logprob) else math.exp(min(logprob, 0.0)))
+        for one, logprob in zip(verdicts, logprobs, strict=True)
+    ]
+
+
+def _fluency(query: str) -> float:
+    """Answers that were pasted in ("Tuesday. It's Angela.") and small talk show as fragments."""
+    fragments = sum(len(sentence.split()) < _SHORTEST_SENTENCE for sentence in sentences(query))
+    return 1 / (1 + fragments) if query else 0.0

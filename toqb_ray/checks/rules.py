@@ -1,17 +1,19 @@
 """The part of a domain file that drives the checks."""
 
+from datetime import date
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from toqb_ray.checks.figures import UNITS, read_figures
-from toqb_ray.checks.lexicon import Lexicon, words_in
+from toqb_ray.checks.text.figures import UNITS, read_figures
+from toqb_ray.checks.text.lexicon import Lexicon, words_in
+from toqb_ray.checks.text.roles import Role
+from toqb_ray.checks.tools import Tool
 from toqb_ray.config import Section
 from toqb_ray.errors import nearest
 
 Kind = Literal["name", "identifier", "choice", "time", "date", "count", "money", "flag", "items", "result"]
-Role = Literal["from", "to", "leave", "arrive", "start", "end"]
 
 _KINDS_OF_ROLE: dict[Role, tuple[Kind, ...]] = {
     "from": ("name",),
@@ -70,8 +72,12 @@ class SlotRule(Section):
 
 
 class Rules(Section):
+    tools: tuple[Tool, ...] = ()
+    """What gold calls are made to, in OpenAI's, Anthropic's or MCP's form."""
+    today: date | None = None
+    """The date of dialogues that have no timestamps."""
     slots: dict[str, SlotRule] = {}
-    """By the corpus's slot name, in which `*` matches anything. Other slots get a kind from their values."""
+    """By slot name, or `tool.argument`, in which `*` matches anything. Others get a kind from their values."""
     services: dict[str, Phrases] = {}
     """The words that show which service a part of a query is about."""
     aliases: dict[Phrase, Phrases] = {}
@@ -99,10 +105,10 @@ class Rules(Section):
         return self
 
     @model_validator(mode="after")
-    def _several_can_be_told_from_changes(self) -> Self:
-        for name, rule in self.slots.items():
-            if rule.several and not self.trust_annotations:
-                raise ValueError(f"slots.{name}: `several` needs `trust_annotations: true`.")
+    def _tools_have_their_own_names(self) -> Self:
+        names = [tool.name for tool in self.tools]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"tools: {twice!r} is defined twice.")
         return self
 
     @model_validator(mode="after")

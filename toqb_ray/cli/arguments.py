@@ -1,6 +1,7 @@
 """Every command's options."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import Any
 
 _PATH = "a file, a folder, a glob or s3://…"
@@ -43,6 +44,8 @@ def build_parser() -> ArgumentParser:
     add = verify.add_mutually_exclusive_group(required=True).add_argument
     add("--queries", metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query")
     add("--references", action="store_true", help="judge the input's own reference texts")
+    verify.add_argument("--output", metavar="PATH", help="a folder or s3://… that keeps the judge's rulings")
+    _model_options(verify, "the judge", "with none, the rules alone decide")
 
     add = _command(
         commands, "stats", "stats:stats", "Describe the queries of an output or a file, by domain."
@@ -110,11 +113,14 @@ def build_parser() -> ArgumentParser:
     domain = commands.add_parser("domain", help=about, description=about)
     actions = domain.add_subparsers(title="actions", metavar="ACTION", required=True)
     _command(actions, "list", "domain:list_domains", "List the built-in domains.")
-    add = _command(actions, "new", "domain:new", "Draft ./NAME.yaml from a corpus.").add_argument
+    new = _command(actions, "new", "domain:new", "Draft ./NAME.yaml from a corpus.")
+    add = new.add_argument
     add("name", metavar="NAME", help="letters, digits, _ and -")
     add("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
     add("--service", metavar="S", help="which of the corpus's services (those named like the domain)", **_SEVERAL)
     add("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
+    add("--tools", metavar="FILE", help="OpenAI, Anthropic or MCP definitions (those in the logs)")
+    _endpoint_options(new, "a model, to draft tools where there are none", "it reads a sample of the dialogues")
     add = _command(actions, "check", "domain:check", "Check a domain, and try its rules with no model.").add_argument
     add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
     add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
@@ -150,6 +156,7 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--limit", metavar="N", help="take only the first N items of each domain")
     add("--candidates", metavar="N|auto", help="a round, up to 8 (auto: few, and more where they fail)")
     add("--retries", metavar="N", help="more rounds for an item with no passing candidate (10)")
+    add("--judge", metavar="MODEL|none", help="rules on each query (the run's own model; the embedded one has none)")
     add(
         "--retry-failed",
         action="store_const",
@@ -173,15 +180,28 @@ def _example_options(parser: ArgumentParser) -> None:
 
 
 def _engine_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
-    add = parser.add_argument_group("the model").add_argument
-    add("--model", metavar="NAME", help="with none, the small embedded model runs")
+    add = _model_options(parser, "the model", "with none, the small embedded model runs")
+    add("--temperature", metavar="X", help="(the domain's, or the endpoint's own)")
+    add("--max-output-tokens", metavar="N", help="a fixed cap on each candidate (fitted to the item)")
+
+    add = parser.add_argument_group("Ray").add_argument
+    add("--workers", metavar="N", help="worker actors (one a CPU, or fewer for a small run)")
+    add("--address", metavar="RAY_ADDRESS", help=address)
+
+
+def _endpoint_options(parser: ArgumentParser, title: str, with_none: str) -> Callable[..., Any]:
+    add = parser.add_argument_group(title).add_argument
+    add("--model", metavar="NAME", help=with_none)
     add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")
     add("--api-key-env", metavar="VAR", help="the variable that holds the endpoint's key")
     add("--price", nargs=2, metavar="X", help="two of them: dollars a million tokens in, and out")
-    add("--temperature", metavar="X", help="(the domain's, or the endpoint's own)")
-    add("--max-output-tokens", metavar="N", help="a fixed cap on each candidate (fitted to the item)")
     add("--timeout", metavar="SECONDS", help="for one request (120)")
+    return add
 
+
+def _model_options(parser: ArgumentParser, title: str, with_none: str) -> Callable[..., Any]:
+    """Returns what adds more options under the title."""
+    add_to_model = _endpoint_options(parser, title, with_none)
     add = parser.add_argument_group("limits, for all workers together").add_argument
     add("--rpm", metavar="N", help="requests a minute (learned from the endpoint)")
     add("--tpm", metavar="N", help="tokens a minute (learned from the endpoint)")
@@ -189,7 +209,4 @@ def _engine_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--budget-usd", metavar="X", help="a cap over all runs on the output; needs a price")
     add("--budget-tokens", metavar="N", help="the same, in tokens")
     add("--patience", metavar="SECONDS", help="stop after this long with no answer (180, or 60 more than the timeout)")
-
-    add = parser.add_argument_group("Ray").add_argument
-    add("--workers", metavar="N", help="worker actors (one a CPU, or fewer for a small run)")
-    add("--address", metavar="RAY_ADDRESS", help=address)
+    return add_to_model

@@ -3,11 +3,12 @@
 from argparse import Namespace
 
 from toqb_ray.analysis import comparison
-from toqb_ray.cli.display import Display, spend_line
-from toqb_ray.cli.run import conclude, settings_from
+from toqb_ray.cli.display import Display
+from toqb_ray.cli.flags import settings_from
+from toqb_ray.cli.run import conclude
 from toqb_ray.cli.terminal import print_json, results, say, show, table
 from toqb_ray.engine.variants import Factors, run_variants
-from toqb_ray.llm.spend import dollars
+from toqb_ray.llm.spend import dollars, spend_line
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.tasks.domain_files import is_yaml
 

@@ -1,6 +1,7 @@
 """A run's progress: live on a terminal, and as log lines elsewhere."""
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Self
 
 from rich.console import Group
@@ -8,10 +9,11 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from toqb_ray.analysis.trust import trust
 from toqb_ray.cli.terminal import duration, messages, plain, say, table
 from toqb_ray.engine.progress import Progress
 from toqb_ray.llm.spend import Spend, dollars
-from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.manifest import Manifest, PlantedFaults
 
 _RATE_SECONDS = 20
 _LOG_SECONDS = 10
@@ -78,10 +80,6 @@ def status_line(now: Progress, then: Progress | None = None) -> str:
     return " · ".join(str(part) for part in parts if part)
 
 
-def spend_line(spend: Spend) -> str:
-    return f"{spend.requests:,} requests, {spend.tokens:,} tokens" + (f", {dollars(spend.usd)}" if spend.usd else "")
-
-
 def outcome_table(manifest: Manifest, domains: list[str]) -> Table:
     rows = []
     for name in domains:
@@ -93,6 +91,19 @@ def outcome_table(manifest: Manifest, domains: list[str]) -> Table:
     for column in grid.columns[:-1]:
         column.no_wrap = True
     return grid
+
+
+def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:
+    """How far the queries can be trusted."""
+    partitions = [manifest.domains[name] for name in domains if manifest.domains[name].definition.get("task") != "eval"]
+    judged = [one.judged for one in partitions if one.judged]
+    for judge in dict.fromkeys(one.judge for one in judged):
+        own = [one for one in judged if one.judge == judge]
+        yield trust(PlantedFaults(judge, sum(one.planted for one in own), sum(one.caught for one in own)))
+    if len(judged) < len(partitions):
+        yield trust(None)
+    if without := sum(one.without_gold for one in partitions):
+        yield f"{without:,} queries have no gold calls."
 
 
 def _begun(progress: Progress) -> bool:

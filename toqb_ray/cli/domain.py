@@ -1,27 +1,39 @@
 """`toqb domain`."""
 
+import asyncio
 import shlex
 from argparse import Namespace
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
+from toqb_ray.checks.tools import Tool
 from toqb_ray.cli.corpus import table_from
+from toqb_ray.cli.flags import given_flags
 from toqb_ray.cli.main import BAD_USAGE
 from toqb_ray.cli.terminal import results, say, show, table
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
+from toqb_ray.llm.one_request import ask_once
+from toqb_ray.llm.request import Request
+from toqb_ray.llm.spend import Spend, spend_line
+from toqb_ray.settings import Settings, load_settings
+from toqb_ray.tasks.dialogues.domain_check import DomainCheck, check_domain, example_faults
+from toqb_ray.tasks.dialogues.draft import draft_domain, selection_for
+from toqb_ray.tasks.dialogues.task import DialogueTask
+from toqb_ray.tasks.dialogues.tool_drafts import drafted_tools, drafting_wording, tools_in_file, tools_in_logs
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, fetched_input, find_domains, load_domain
 from toqb_ray.tasks.kinds import parse_domain, task_for
-from toqb_ray.tasks.rehearsal import Rehearsal, example_faults, rehearse
-from toqb_ray.tasks.scaffold import draft_domain
-from toqb_ray.tasks.summarise import DialogueDomain
 from toqb_ray.tasks.task import Skip
 
 _DOUBTFUL = 0.9
 _SELDOM = 0.5
+_MOST_SHOWN = 10
+_ROOM_FOR_TOOLS, _SECONDS_FOR_TOOLS = 16_000, 300
+_SOURCES = {"annotations": "annotations", "calls": "logged tool calls", "turns": "the run's model"}
 
 
 def list_domains(_: Namespace) -> None:
@@ -32,18 +44,38 @@ def list_domains(_: Namespace) -> None:
 
 def new(options: Namespace) -> None:
     domain = parse_domain({"name": options.name, "table": table_from(options.table)}, "The new domain")
-    path = Path(f"{domain.name}.yaml")
+    if (path := Path(f"{domain.name}.yaml")).exists():  # known before a model is paid
+        raise UsageError(f"Cannot write {path}: File exists. Choose another name or folder.")
+    settings = load_settings(None, given_flags(options) | {"input": None})
+    tools = tools_in_file(options.tools) if options.tools else ()
     records = read_all(options.input, domain.table)
     dialogues = [record for record in records if isinstance(record, Dialogue) and not record.is_meaning]
     if not dialogues:
         raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")
-    text = draft_domain(options.name, dialogues, options.service or [], read_schema(options.input), domain.table)
+    selection = selection_for(domain.name, dialogues, options.service or [])
+    taken = [dialogue for dialogue in dialogues if selection.takes(dialogue.services)]
+    if (tools := tools or tools_in_logs(taken)) and settings.model:
+        say("The tools are known, so the model was not asked.")
+    elif settings.model:
+        tools = _ask_for_tools(settings, taken)
+    text = draft_domain(domain.name, taken, selection, read_schema(options.input), domain.table, tools)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}. Choose another name or folder.") from None
-    say(f"Wrote {path}. Next: {shlex.join(['toqb', 'domain', 'check', str(path), '--input', *options.input])}")
+    check_it = shlex.join(["toqb", "domain", "check", str(path), "--input", *options.input])
+    say(f"Wrote {path}{f', with {len(tools)} tools' if tools else ''}. Next: {check_it}")
+
+
+def _ask_for_tools(settings: Settings, dialogues: list[Dialogue]) -> tuple[Tool, ...]:
+    wording, endpoint = drafting_wording(dialogues), settings.generators()[0]
+    request = Request(settings.model_name, wording.messages, 1, _ROOM_FOR_TOOLS, schema=wording.schema)
+    say(f"Asking {settings.model} to draft tools from a sample of about {request.prompt_tokens:,} tokens.")
+    reply = asyncio.run(ask_once(endpoint, request, max(settings.timeout, _SECONDS_FOR_TOOLS)))
+    usd = endpoint.usd(reply.prompt_tokens, reply.completion_tokens)
+    say(f"That took {spend_line(Spend(1, 0, reply.prompt_tokens, reply.completion_tokens, usd or 0))}.")
+    return drafted_tools(reply.choices[0].text)
 
 
 def check(options: Namespace) -> int:
@@ -75,35 +107,45 @@ def _check(domain: Domain, inputs: list[str] | None) -> None:
         raise UsageError(
             f"{domain.name} takes {task.wanted}. The input has only: {', '.join(present) or 'no services'}."
         )
-    of_dialogues = isinstance(domain, DialogueDomain)
+    of_dialogues = isinstance(task, DialogueTask)
     show(
         f"{len(sources):,} of {len(records):,} dialogues match." if of_dialogues else f"It has {len(sources):,} items."
     )
-    if brief := next((brief for brief in map(task.prepare, sources) if not isinstance(brief, Skip)), None):
+    if prepared := next((prepared for prepared in map(task.prepare, sources) if not isinstance(prepared, Skip)), None):
         show("\nThe first prompt:", "bold")
-        for message in brief.wording().messages:
+        for message in prepared.wording().messages:
             show(f"[{message.role}] {message.content}", "dim")
-    if of_dialogues:
-        _show_rehearsal(rehearse(domain, sources))
+    if isinstance(task, DialogueTask):
+        _show_sources(checked := check_domain(task, sources), bool(domain.tools))
+        _show_scores(checked)
 
 
-def _show_rehearsal(rehearsal: Rehearsal) -> None:
-    show("\nSlots that can never be verified:" + ("" if rehearsal.unverifiable else " none."), "bold")
-    for name, reason in rehearsal.unverifiable.items():
+def _show_sources(checked: DomainCheck, has_tools: bool) -> None:
+    counts = ", ".join(f"{_SOURCES[source]} for {count}" for source, count in checked.sources.most_common())
+    show(f"\nOf {checked.dialogues} dialogues, the gold calls come from {counts}.", "bold")
+    if checked.sources["turns"] and not has_tools:
+        show("  With no `tools`, a model may name the same call differently from row to row.", "yellow")
+    for mistake, dialogue in islice(checked.invalid_calls.items(), _MOST_SHOWN):
+        show(f"  A logged call is left out of the gold, as in {dialogue}: {mistake}", "yellow")
+
+
+def _show_scores(checked: DomainCheck) -> None:
+    show("\nSlots that can never be verified:" + ("" if checked.unverifiable else " none."), "bold")
+    for name, reason in checked.unverifiable.items():
         show(f"  {name}: {reason}", "yellow")
-    scores = rehearsal.scores
+    scores = checked.scores
     required = Counter({name: one.required for name, one in scores.items()})
-    if seldom := [name for name, given in rehearsal.given.items() if required[name] < _SELDOM * given]:
+    if seldom := [name for name, given in checked.given.items() if required[name] < _SELDOM * given]:
         show("\nSlots that a query may mostly leave out, as the user's words do not ask for them as annotated:", "bold")
         for name in seldom:
-            share = f"{required[name]} of {rehearsal.given[name]}"
-            show(f"  {name}: required in {share} dialogues, and not in {rehearsal.waived[name]}", "yellow")
+            share = f"{required[name]} of {checked.given[name]}"
+            show(f"  {name}: required in {share} dialogues, and not in {checked.waived[name]}", "yellow")
     if not scores:
-        show("\nNo slot is required of any query, so queries are checked against the turns alone.")
+        show("\nNo annotation or logged call gives a required value, so there is nothing more to try without a model.")
         return
     caught, changed = sum(one.caught for one in scores.values()), sum(one.changed for one in scores.values())
     show(
-        f"\nThe user's own words state every required slot in {rehearsal.accepted} of {rehearsal.dialogues} dialogues.",
+        f"\nThe user's own words state every required slot in {checked.accepted} of {checked.dialogues} dialogues.",
         "bold",
     )
     show(f"With one value changed, {caught} of {changed} are rejected.", "bold")

@@ -8,6 +8,7 @@ from toqb_ray.evaluation.exam import exams_of
 from toqb_ray.evaluation.page import HEADINGS, write_page
 from toqb_ray.evaluation.predictions import read_predictions
 from toqb_ray.evaluation.scores import Result, result_of
+from toqb_ray.llm.spend import spend_line
 from toqb_ray.store.reviews import latest
 
 
@@ -24,8 +25,9 @@ def evaluate(options: Namespace) -> int:
         assistant = options.predictions.rpartition("/")[2]
         answers = read_predictions(options.predictions, exams, options.dialogues, warn)
     else:
-        from toqb_ray.cli.display import Display, spend_line
-        from toqb_ray.cli.run import conclude, settings_from
+        from toqb_ray.cli.display import Display
+        from toqb_ray.cli.flags import settings_from
+        from toqb_ray.cli.run import conclude
         from toqb_ray.engine.assistant import ask
 
         settings = settings_from(options)

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from toqb_ray.cli.display import Display, spend_line
+from toqb_ray.cli.display import Display
+from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import STOPPED_EARLY
-from toqb_ray.cli.run import settings_from
 from toqb_ray.cli.terminal import duration, results, say, show, table, warn
 from toqb_ray.engine.preview import Preview, Trial
 from toqb_ray.engine.preview import preview as try_a_few
-from toqb_ray.llm.spend import Spend, dollars
+from toqb_ray.llm.spend import Spend, dollars, spend_line
 from toqb_ray.settings import Settings
 
 _MOST_CANDIDATES_SHOWN = 8

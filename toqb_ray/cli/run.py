@@ -4,20 +4,15 @@ import os
 import shlex
 from argparse import Namespace
 
-from toqb_ray.cli.display import Display, outcome_table, spend_line
+from toqb_ray.cli.display import Display, checks_lines, outcome_table
+from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import messages, say, warn
 from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
 from toqb_ray.engine.submit import SUBMITTED, check_submitted
-from toqb_ray.settings import Settings, load_settings
+from toqb_ray.llm.spend import spend_line
 from toqb_ray.store.manifest import REPORT
-
-
-def settings_from(options: Namespace) -> Settings:
-    flags = {name: getattr(options, name, None) for name in Settings.model_fields}
-    price = options.price and dict(zip(("input", "output"), options.price, strict=True))
-    return load_settings(options.run_file, flags | {"price": price})
 
 
 def run(options: Namespace) -> int:
@@ -35,13 +30,15 @@ def run(options: Namespace) -> int:
 def conclude(summary: Summary, options: Namespace) -> int:
     if published := [name for name in summary.domains if name in summary.manifest.domains]:
         messages.print(outcome_table(summary.manifest, published))
+        for line in checks_lines(summary.manifest, published):
+            say(line)
     say(f"This run: {spend_line(summary.spend)}. The output so far: {spend_line(summary.manifest.spend)}.")
     if summary.complete:
         say(f"Done. The tables are in {summary.output}, with a report: {summary.output}/{REPORT}", "green")
         return 0
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
-    warn(" ".join(filter(None, [why, left, how_to_continue(options)])))
+    warn(" ".join(filter(None, [why, left, "" if summary.needs_choice else how_to_continue(options)])))
     return INTERRUPTED if summary.interrupted else STOPPED_EARLY
 
 

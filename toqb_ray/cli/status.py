@@ -3,9 +3,10 @@
 import time
 from argparse import Namespace
 
-from toqb_ray.cli.display import done_line, outcome_table, spend_line, status_line
+from toqb_ray.cli.display import checks_lines, done_line, outcome_table, status_line
 from toqb_ray.cli.terminal import duration, print_json, results, show
 from toqb_ray.engine.status import read_status
+from toqb_ray.llm.spend import spend_line
 
 
 def status(options: Namespace) -> None:
@@ -27,6 +28,8 @@ def status(options: Namespace) -> None:
             show(line)
     if manifest.domains:
         results.print(outcome_table(manifest, list(manifest.domains)))
+        for line in checks_lines(manifest, list(manifest.domains)):
+            show(line)
         show(f"Published so far: {spend_line(manifest.spend)}.")
     if found.state in ("crashed", "unfinished"):
         show("Running the same command again continues it, once any budget that stopped it is raised.")

@@ -3,8 +3,9 @@
 import shlex
 from argparse import Namespace
 
+from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import BAD_USAGE, INTERRUPTED, STOPPED_EARLY
-from toqb_ray.cli.run import how_to_continue, settings_from
+from toqb_ray.cli.run import how_to_continue
 from toqb_ray.cli.terminal import say, show, warn
 from toqb_ray.engine.submit import Cluster
 

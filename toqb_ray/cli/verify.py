@@ -5,16 +5,25 @@ from argparse import Namespace
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from toqb_ray.api import verify as judge
-from toqb_ray.cli.main import BAD_USAGE
+from toqb_ray.analysis.trust import trust
+from toqb_ray.cli.flags import given_flags
+from toqb_ray.cli.main import BAD_USAGE, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, say, warn
+from toqb_ray.corpora.rows import read_rows
+from toqb_ray.engine.progress import Logged
+from toqb_ray.engine.verify import Verification
+from toqb_ray.llm.spend import spend_line
+from toqb_ray.tasks.audit import COLUMNS
 
 
 def verify(options: Namespace) -> int:
+    given = given_flags(options) | {"input": None}
+    queries = read_rows(options.queries, COLUMNS) if options.queries else None
+    verification = Verification(options.domain, options.input or (), queries, given, Logged(warn))
     kinds: Counter[str] = Counter()
     measures: dict[str, list[float]] = defaultdict(list)
     rows = passed = 0
-    for ruling in judge(options.domain, options.input, options.queries, note=warn):
+    for ruling in verification:
         print_json(ruling)
         kinds.update({fault.kind for fault in ruling.faults})
         rows, passed = rows + 1, passed + ruling.ok
@@ -26,6 +35,13 @@ def verify(options: Namespace) -> int:
         say(f"  {kind:<20}{count:>8,}")
     for name, values in measures.items():
         say(f"  {name:<20}{fmean(values):>8.3f}  mean of {len(values):,}")
+    say(trust(verification.planted))
+    if options.model:
+        kept = f"kept in {options.output}" if options.output else "not kept: give --output to keep them"
+        say(f"This cost {spend_line(verification.spend)}. The rulings are {kept}.")
+    if stopped := verification.judge_failure or verification.stopped:
+        warn(f"Stopped: {stopped}")
+        return STOPPED_EARLY
     if kinds["unjudged"]:
         say(f"Error: {kinds['unjudged']:,} rows could not be judged. Their lines say why.", "red")
         return BAD_USAGE

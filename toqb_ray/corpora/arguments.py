@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Slot, Turn
+from toqb_ray.corpora.dialogue import LoggedCall, Slot, Turn
 
 _TURNS_BACK = 40
+_MOST_CALLS = 100
 
 
 def flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
@@ -37,7 +39,7 @@ def span_in(text: str, value: str) -> tuple[int, int] | None:
 
 
 class Annotator:
-    """A dialogue's turns so far, and the slots that calls have given them."""
+    """A dialogue's turns so far, with the calls that each led to and their arguments as slots."""
 
     def __init__(self) -> None:
         self._turns: list[Turn] = []
@@ -52,6 +54,10 @@ class Annotator:
         self._turns.append(turn)
 
     def call(self, function: str, arguments: Any) -> None:
+        if self._users:
+            asking = self._turns[self._users[-1]]
+            call = LoggedCall(function, msgspec.json.encode(arguments if isinstance(arguments, dict) else {}).decode())
+            self._turns[self._users[-1]] = replace(asking, calls=(*asking.calls[-_MOST_CALLS:], call))
         stated: dict[str, list[str]] = {}
         for name, value in flattened(arguments, function):
             stated.setdefault(name, []).append(value)

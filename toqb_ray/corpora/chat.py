@@ -9,12 +9,14 @@ from toqb_ray.corpora.arguments import Annotator
 from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Turn
 from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, USUAL_LAYOUT, Layout, Side
+from toqb_ray.corpora.turn_order import day_of
 
 _LISTS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog")
 _DIALOGUE_IDS = ("dialogue_id", "conversation_id", "session_id", "chat_id", "thread_id")
 _CALLERS = ("function_call", "tool_call")
 _SPEAKERS = ("role", "from", "speaker", "sender")
 _TEXTS = ("content", "value", "text", "message")
+_TIMES = ("timestamp", "created_at", "sent_at", "created", "datetime", "time", "date")
 _Fields = dict[str, Any]
 
 
@@ -33,10 +35,18 @@ def read(raw: Json, origin: Origin, layout: Layout = USUAL_LAYOUT) -> Dialogue:
     listed = _first(record, _LISTS)
     if not isinstance(listed, list):
         raise ValueError("it has no list of messages")
-    turns = _turns(list(map(_lowered, listed)), layout)
+    messages = list(map(_lowered, listed))
     about = (_lowered(record["metadata"]) if isinstance(record.get("metadata"), dict) else {}) | record
     name, split = _first(about, (*_DIALOGUE_IDS, "id")), about.get("split") or origin.split
-    return Dialogue(origin.id if name in (None, "") else str(name), turns, _services(about), str(split))
+    stamps = (_first(fields, _TIMES) for fields in (*messages[:3], about))
+    today = day_of([str(stamp) for stamp in stamps if stamp][:1])
+    name, turns = origin.id if name in (None, "") else str(name), _turns(messages, layout)
+    return Dialogue(name, turns, _services(about), str(split), today=today, tools=_tools(record))
+
+
+def _tools(record: _Fields) -> str:
+    tools = _first(record, ("tools", "functions"))
+    return tools if isinstance(tools, str) else msgspec.json.encode(tools).decode() if tools else ""
 
 
 def _turns(messages: list[_Fields], layout: Layout) -> tuple[Turn, ...]:

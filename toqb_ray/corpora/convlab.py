@@ -9,7 +9,8 @@ from msgspec import Struct, field
 
 from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn, speaker_of
-from toqb_ray.corpora.multiwoz21 import State, changes, slot_name, spellings
+from toqb_ray.corpora.multiwoz21 import State, changes, slot_name, spellings, with_intents
+from toqb_ray.corpora.multiwoz_repairs import repaired
 from toqb_ray.corpora.taskmaster import service_named
 
 _NO_SERVICE = ("general", "booking", "")
@@ -65,6 +66,8 @@ def read(raw: Json, origin: Origin) -> Dialogue:
             slots = _mentions(dataset, turn.dialogue_acts or _Acts())
         turns.append(Turn(speaker, turn.utterance, tuple(slots)))
     services = dict.fromkeys(_names(dataset, domain, "")[0] for domain in record.domains if domain not in _NO_SERVICE)
+    if dataset.startswith("multiwoz"):
+        turns = list(repaired(list(map(with_intents, turns))))
     return Dialogue(str(record.dialogue_id), tuple(turns), tuple(services), record.data_split or origin.split)
 
 

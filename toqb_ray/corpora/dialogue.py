@@ -1,5 +1,6 @@
 """What every corpus is read into."""
 
+from datetime import date
 from functools import lru_cache
 from typing import Literal
 
@@ -28,6 +29,19 @@ class Sentence(Struct, frozen=True, array_like=True, gc=False):
     references: tuple[str, ...] = ()
 
 
+class ActiveIntent(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    service: str = ""
+    searches: bool = False
+    """It only looks for something. Where the user goes on to book, the booking is the request."""
+
+
+class LoggedCall(Struct, frozen=True, array_like=True, gc=False):
+    name: str
+    arguments: str
+    """As JSON."""
+
+
 class Turn(Struct, frozen=True, array_like=True, gc=False):
     speaker: Speaker
     text: str
@@ -35,6 +49,10 @@ class Turn(Struct, frozen=True, array_like=True, gc=False):
     """What this turn mentions, sets or changes. A corpus's running state is read as its changes."""
     sentences: tuple[Sentence, ...] = ()
     """Where the corpus marks them."""
+    intents: tuple[ActiveIntent, ...] = ()
+    """Those that the user takes up in this turn."""
+    calls: tuple[LoggedCall, ...] = ()
+    """Those that the assistant made before the user spoke again."""
 
 
 class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
@@ -44,6 +62,10 @@ class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
     split: str = ""
     references: tuple[str, ...] = ()
     """Right answers, where the corpus has some."""
+    today: date | None = None
+    """When it began, where it has timestamps."""
+    tools: str = ""
+    """The definitions that a log gives with it, as a JSON list."""
 
     @property
     def is_meaning(self) -> bool:

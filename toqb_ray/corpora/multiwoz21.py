@@ -5,10 +5,12 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.corpora.arguments import span_in
 from toqb_ray.corpora.content import Json
-from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Origin, Slot, Turn
+from toqb_ray.corpora.multiwoz_repairs import repaired
 
 State = dict[tuple[str, str], tuple[str, ...]]
 """The spellings of each value, by service and slot."""
@@ -69,7 +71,16 @@ def read(raw: Json, origin: Origin) -> Dialogue:
             before, state = state, _state(record.log[at + 1]) if at + 1 < len(record.log) else state
             turns.append(Turn("user", text, tuple(changes(before, state, text))))
     services = tuple(service for service in _SERVICES if record.goal.get(service))
-    return Dialogue(origin.id, tuple(turns), services or tuple(dict.fromkeys(key[0] for key in state)), origin.split)
+    services = services or tuple(dict.fromkeys(key[0] for key in state))
+    return Dialogue(origin.id, repaired(list(map(with_intents, turns))), services, origin.split)
+
+
+def with_intents(turn: Turn) -> Turn:
+    """The names that 2.2 gives. Whoever says for how many people, or for when, is booking."""
+    books = {slot.service for slot in turn.slots if slot.name.startswith(f"{slot.service}-book") and slot.values}
+    services = dict.fromkeys(slot.service for slot in turn.slots if turn.speaker == "user" and slot.values)
+    intents = (ActiveIntent(f"{'book' if one in books else 'find'}_{one}", one, one not in books) for one in services)
+    return replace(turn, intents=tuple(intents))
 
 
 def slot_name(service: str, slot: str) -> str:

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from toqb_ray.corpora.content import Json
-from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Speaker, Turn, speaker_of
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Origin, Slot, Speaker, Turn, speaker_of
+from toqb_ray.corpora.multiwoz_repairs import repaired
 
 
 class _Span(Struct, gc=False):
@@ -23,6 +24,7 @@ class _Action(Struct, gc=False):
 
 
 class _State(Struct, gc=False):
+    active_intent: str = "NONE"
     slot_values: dict[str, tuple[str, ...]] = {}
 
 
@@ -46,6 +48,7 @@ class _Dialogue(Struct, gc=False):
 
 
 _decode = msgspec.json.Decoder(_Dialogue).decode
+_SEARCHES = ("find_", "Find", "Search", "Lookup", "GetCarsAvailable", "GetTimesForMovie", "GetEventDates")
 _States = dict[str, dict[str, tuple[str, ...]]]
 
 
@@ -59,11 +62,19 @@ def recognise(record: dict[str, Any]) -> str | None:
 def read(raw: Json, origin: Origin) -> Dialogue:
     record = _decode(raw)
     states: _States = {}
-    turns = []
+    turns: list[Turn] = []
+    intents: dict[str, str] = {}
     for turn in record.turns:
         speaker = speaker_of(turn.speaker)
-        turns.append(Turn(speaker, turn.utterance, _slots(turn, speaker, states)))
-    return Dialogue(str(record.dialogue_id), tuple(turns), record.services, origin.split)
+        turns.append(Turn(speaker, turn.utterance, _slots(turn, speaker, states), (), tuple(_intents(turn, intents))))
+    return Dialogue(str(record.dialogue_id), repaired(turns), record.services, origin.split)
+
+
+def _intents(turn: _Turn, active: dict[str, str]) -> Iterator[ActiveIntent]:
+    for frame in turn.frames:
+        if frame.state and (name := frame.state.active_intent) not in ("NONE", active.get(frame.service)):
+            active[frame.service] = name
+            yield ActiveIntent(name, frame.service, name.startswith(_SEARCHES))
 
 
 def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:

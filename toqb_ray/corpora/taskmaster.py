@@ -30,6 +30,10 @@ _SERVICES = _FIRST_EDITION | {
     "movie_search": "movies?",
     "restaurant_search": "restaurant|restaurant-search|dinner",
 }
+_RETRACTED = re.compile(r"^.*\b(?:I mean|make that|scratch that|no,? wait)\b\W*", re.I)
+"""A span that runs on through a self-correction."""
+_PREPOSITION = re.compile(r"\b(from|at|to)\s+(?:the\s+)?$", re.I)
+_ENDS = {"from": (".from", "origin"), "at": (".from",), "to": (".to", "destination")}
 
 
 class _Annotation(Struct, gc=False):
@@ -93,14 +97,32 @@ def share_service(records: list[Record]) -> list[Record]:
 
 
 def _slots(utterance: _Utterance, vertical: str) -> Iterator[Slot]:
-    for segment in utterance.segments:
-        # Several annotators often gave one span the same name. Taskmaster-1 adds how the value was received.
-        names = dict.fromkeys(annotation.name.strip().removesuffix(".accept") for annotation in segment.annotations)
-        for name in names:
-            full = f"{vertical}.{name}" if vertical else name
-            task, _, slot = full.partition(".")
-            if slot and not name.endswith(".reject") and f"{name}.reject" not in names:
-                yield Slot(full, (segment.text,), service_named(task), (segment.start_index, segment.end_index))
+    """Several annotators marked each turn, so one value may have spans of different lengths, and different names."""
+    named = [(segment, name) for segment in utterance.segments if (name := _name(segment, utterance.text))]
+    for segment, name in named:
+        full = f"{vertical}.{name}" if vertical else name
+        task, _, slot = full.partition(".")
+        if slot and not any(name == theirs and _lies_within(segment, other) for other, theirs in named):
+            text = _RETRACTED.sub("", segment.text) or segment.text
+            start = segment.start_index + len(segment.text) - len(text)
+            yield Slot(full, (text,), service_named(task), (start, segment.end_index))
+
+
+def _name(segment: _Segment, text: str) -> str:
+    """The one that the word before it shows ("from"), or else the commonest. None if the value was turned down."""
+    if len(segment.annotations) == 1:
+        name = segment.annotations[0].name.strip()
+        return "" if name.endswith(".reject") else name.removesuffix(".accept")
+    names = Counter(annotation.name.strip().removesuffix(".accept") for annotation in segment.annotations)
+    standing = [name for name in names if not name.endswith(".reject") and f"{name}.reject" not in names]
+    lead = _PREPOSITION.search(text[: segment.start_index])
+    hints = _ENDS[lead[1].lower()] if lead else ()
+    return max(standing, key=lambda name: (any(hint in name for hint in hints), names[name]), default="")
+
+
+def _lies_within(segment: _Segment, other: _Segment) -> bool:
+    longer = other.end_index - other.start_index > segment.end_index - segment.start_index
+    return longer and other.start_index <= segment.start_index and segment.end_index <= other.end_index
 
 
 def _services(record: _Conversation, turns: tuple[Turn, ...]) -> tuple[str, ...]:

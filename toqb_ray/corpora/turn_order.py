@@ -1,9 +1,9 @@
-"""Putting a dialogue's rows in order, by turn numbers or times however they are written."""
+"""Turn numbers and times, however they are written: the order of a dialogue's rows, and its date."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from itertools import product
 
 _DATES = (
@@ -21,6 +21,8 @@ _DATES = (
 _CLOCKS = ("%H %M %S", "%H %M", "%I %M %S %p", "%I %M %p", "%H %M %S %f", "")
 _PATTERNS = [f"{date} {clock}".strip() for date, clock in product(_DATES, _CLOCKS) if date or clock]
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
+_EPOCH = re.compile(r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?")
+"""Seconds since 1970, or their thousandths and smaller parts."""
 
 
 def sort_keys(cells: Sequence[str]) -> Sequence[float] | None:
@@ -35,6 +37,16 @@ def sort_keys(cells: Sequence[str]) -> Sequence[float] | None:
         return counted
     readings = {tuple(sorted(range(len(cells)), key=keys.__getitem__)): keys for keys in _as_times(cells)}
     return readings.popitem()[1] if len(readings) == 1 else readings.get(tuple(range(len(cells))))
+
+
+def day_of(cells: Sequence[str]) -> date | None:
+    """The earliest, as written. None if the cells hold no date, or can be read as two: 01/02/2027."""
+    if all(map(_EPOCH.fullmatch, cells)):
+        return min((datetime.fromtimestamp(int(cell[:10]), UTC).date() for cell in cells), default=None)
+    with suppress(ValueError):
+        return min(datetime.fromisoformat(cell).date() for cell in cells)
+    days = {datetime.fromtimestamp(min(keys), UTC).date() for keys in _as_times(cells[:1]) if min(keys) > 0}
+    return days.pop() if len(days) == 1 else None
 
 
 def _seconds(moment: datetime) -> float:

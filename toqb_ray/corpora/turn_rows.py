@@ -11,7 +11,7 @@ from toqb_ray.corpora import content
 from toqb_ray.corpora.arguments import flattened, span_in
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Slot, Turn
 from toqb_ray.corpora.layout import Side, speaker_name
-from toqb_ray.corpora.turn_order import sort_keys
+from toqb_ray.corpora.turn_order import day_of, sort_keys
 from toqb_ray.corpora.turn_table import TurnRow
 
 _decode = msgspec.msgpack.Decoder(list[list[TurnRow]]).decode
@@ -29,7 +29,8 @@ def dialogues(part: bytes, sides: Mapping[str, Side | None], file_name: str, spl
         if prompts and any(names[row.speaker] == "assistant" for row in rows):
             rows = [row for row in rows if row.speaker not in prompts or sides[row.speaker] == "user"]
         try:
-            yield Dialogue(name, tuple(_turns(rows, sides)), services, stated_split or split)
+            today = day_of([row.time for row in (rows[0], rows[-1]) if row.time])
+            yield Dialogue(name, tuple(_turns(rows, sides)), services, stated_split or split, today=today)
         except (ValueError, RecursionError) as error:
             yield Malformed(name, f"malformed record: {error} (in {file_name})", services, stated_split or split)
 

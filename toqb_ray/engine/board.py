@@ -4,11 +4,12 @@ A shard is in exactly one of those states, and only a finished one has rows. So 
 however many workers die.
 """
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 
-from toqb_ray.engine.job import NOT_REACHED, Finished
+from toqb_ray.engine.job import NOT_REACHED, SHARD_ITEMS, Finished
 from toqb_ray.engine.plan import Plan, Ticket
 from toqb_ray.engine.spool import Place
 from toqb_ray.tasks.rows import Rows, joined
@@ -16,13 +17,23 @@ from toqb_ray.tasks.rows import Rows, joined
 _SUSPECT = 2
 """Strikes after which a shard runs alone, since one death may have been anybody's."""
 _SPLIT_INTO = 8
+_ON_TRIAL = 12
 _BATCH_BYTES = 4 * 2**20
 
 
 class Board:
-    def __init__(self, plan: Plan, tasks: Sequence[str]) -> None:
+    def __init__(self, plan: Plan, tasks: Sequence[str], tries_judge: bool = False) -> None:
         turns = zip_longest(*(plan.shares[task].tickets for task in tasks))
         self.waiting: deque[Ticket] = deque(filter(None, chain.from_iterable(turns)))
+        self._held: list[Ticket] = []
+        if tries_judge:
+            parts = math.ceil(SHARD_ITEMS * len(tasks) / _ON_TRIAL)
+            firsts = [
+                plan.split(self.waiting.popleft(), math.ceil(parts * plan.shares[task].tickets[0].size / SHARD_ITEMS))
+                for task in tasks
+            ]
+            self._held = [*(ticket for _, *rest in firsts for ticket in rest), *self.waiting]
+            self.waiting = deque(pieces[0] for pieces in firsts)
         self.suspects: deque[Ticket] = deque()
         self.statuses: dict[str, Counter[str]] = {task: Counter() for task in tasks}
         self.to_retry: Counter[str] = Counter()
@@ -31,8 +42,13 @@ class Board:
         self._rows: dict[str, dict[int, dict[str, Place]]] = {task: {} for task in tasks}
 
     @property
-    def done(self) -> bool:
+    def idle(self) -> bool:
         return not (self.waiting or self.suspects or any(self._out.values()))
+
+    def release(self) -> None:
+        """The shards that waited for the judge to be tried on the first few items."""
+        self.waiting += self._held
+        self._held = []
 
     def lend(self, worker: str, wanted: int) -> list[Ticket]:
         held = self._out.setdefault(worker, {})
@@ -64,6 +80,7 @@ class Board:
 
     def close(self) -> None:
         """Give the items that no worker finished their rows."""
+        self.release()
         lent = (ticket for held in self._out.values() for ticket in held.values())
         for ticket in [*self.waiting, *self.suspects, *lent]:
             self._give_up(ticket, NOT_REACHED, retry=True)

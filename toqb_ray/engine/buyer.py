@@ -19,7 +19,7 @@ from toqb_ray.llm.quota import Permit, Want
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.journal import Answer
-from toqb_ray.tasks.rounds import Ask
+from toqb_ray.tasks.consulting import Ask
 
 _TRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8.0

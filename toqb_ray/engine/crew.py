@@ -18,6 +18,7 @@ from toqb_ray.engine.advance import Advance
 from toqb_ray.engine.board import Board
 from toqb_ray.engine.interrupts import Interrupt
 from toqb_ray.engine.job import Job, News, Order, Tally, stall
+from toqb_ray.engine.judge_check import JudgeCheck
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.progress import Progress
 from toqb_ray.errors import StoreError, UsageError
@@ -30,6 +31,7 @@ from toqb_ray.store.manifest import Counts
 _TICK = 0.25
 _HEAD_START = 2.0
 """Seconds before workers beyond the cores are started. Their imports would delay the first request."""
+_GRACE_AFTER_A_BAD_JUDGE = 10.0
 _START_UP = 60.0
 _HUNG_AFTER = 90.0
 """A worker speaks four times a second. Only a store's slowest time-out keeps a healthy one quiet for long."""
@@ -46,7 +48,7 @@ class _Hand:
 
 class Crew:
     def __init__(self, job: Job, board: Board, output: Output, advance: Advance, patience: float) -> None:
-        self.halt = ""
+        self.halt = self.judge_failure = ""
         self.unsaved: list[Answer] = []
         self._job, self._board, self._index, self._store, self._lock = (
             job,
@@ -98,7 +100,9 @@ class Crew:
                     time.sleep(_TICK / 5)
                 for call in ray.wait(list(self._calls), timeout=_TICK / 5)[0]:
                     self._hear(call)
-                if self._board.done:
+                if self._board.idle:
+                    self._try_judge(final=True)
+                if self._board.idle:
                     self._close(0)
             report(self.progress())
         finally:
@@ -109,6 +113,10 @@ class Crew:
     def denied_outright(self) -> bool:
         tallies = [hand.tally for hand in self._hands]
         return any(tally.denied for tally in tallies) and not any(tally.answered for tally in tallies)
+
+    @property
+    def judge_check(self) -> JudgeCheck:
+        return JudgeCheck(self._job, (hand.tally for hand in self._hands))
 
     def progress(self) -> Progress:
         tallies = [hand.tally for hand in self._hands]
@@ -139,6 +147,7 @@ class Crew:
                 del self._calls[call]
                 self._lose(hand, "it stopped responding")
         self._recall_shards()
+        self._try_judge(final=False)
         progress = self.progress()
         mark = (
             sum(hand.tally.answered for hand in self._hands),
@@ -155,6 +164,14 @@ class Crew:
         elif now - self._moved_at > self._patience:
             self._stop(stall(self._patience, progress.trouble or ("" if progress.workers else "no CPU was free")), 0)
         self._staff(size if progress.workers or now - self._began > _HEAD_START else min(size, os.cpu_count() or 1))
+
+    def _try_judge(self, final: bool) -> None:
+        check = self.judge_check
+        if failure := check.failure(final):
+            self.judge_failure = self.judge_failure or failure
+            self._stop(failure, _GRACE_AFTER_A_BAD_JUDGE)
+        elif final or check.passed:
+            self._board.release()
 
     def _staff(self, size: int) -> None:
         while self._grace is None and len(self._calls) < size and (self._board.waiting or self._board.suspects):

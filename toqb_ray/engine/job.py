@@ -34,6 +34,10 @@ class Job(Struct, frozen=True):
     timeout: float
     output: str | None = None
 
+    @property
+    def judge(self) -> str | None:
+        return next(iter(self.assignments.values())).policy.judge
+
 
 class Shard(Struct, frozen=True):
     task: str
@@ -72,6 +76,8 @@ class Tally(Struct):
     trouble: str = ""
     """The latest failure, until the next answer."""
     denied: bool = False
+    caught: dict[tuple[str, int], list[bool]] = field(default_factory=dict)
+    """By task and position, whether the judge caught each fault that was planted in an item's query."""
 
 
 class News(Struct, frozen=True):

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from toqb_ray.engine.board import Board
 from toqb_ray.engine.greeting import Greeting, greet
 from toqb_ray.engine.job import Job
+from toqb_ray.engine.judge_check import JudgeCheck
 from toqb_ray.engine.plan import Plan
 from toqb_ray.engine.preflight import budget_left, budget_used
 from toqb_ray.engine.progress import Summary, Watcher
@@ -40,12 +41,12 @@ _JUDGING = ("tasks", "checks", "language", "retrieval", "evaluation")
 
 
 class Output:
-    def __init__(self, settings: Settings, job: Job, plan: Plan) -> None:
+    def __init__(self, settings: Settings, job: Job) -> None:
         self.store = open_store(job.output or "")
         self.lock = Lock(self.store, self._settle_crashed)
         self.index = Index()
         self.manifest = Manifest()
-        self._settings, self._job, self._plan = settings, job, plan
+        self._settings, self._job = settings, job
 
     def __enter__(self) -> Self:
         if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
@@ -74,8 +75,26 @@ class Output:
             self._journal("greeting", greeting.answers)
         return greeting
 
-    def unfinished(self) -> list[str]:
-        return [name for name in self._job.assignments if not self._finished(name)]
+    def unfinished(self, plan: Plan) -> list[str]:
+        return [name for name in self._job.assignments if not self._finished(name, plan)]
+
+    def awaiting_judge(self) -> dict[str, int]:
+        """By domain, how many items have answers from format 1 that the judge would be paid to read, unasked."""
+        manifest, judge = self.manifest, self._settings.model_dump(mode="json")["judge"]
+        if not self._job.judge or self._settings.judge_is_given or judge not in (None, manifest.settings.get("judge")):
+            return {}
+        if manifest.format_version == 1 and not manifest.domains:  # its run never got as far as publishing
+            self.index.read(self.store)
+            return (
+                dict.fromkeys(self._job.assignments, self.index.spend.requests // len(self._job.assignments))
+                if self.index
+                else {}
+            )
+        partitions = {name: manifest.domains[name] for name in self._job.assignments if name in manifest.domains}
+        counts = {
+            name: one.counts.verified + one.counts.unverified for name, one in partitions.items() if one.awaits_judge
+        }
+        return counts if any(counts.values()) else {}
 
     def as_it_is(self, watcher: Watcher) -> Summary:
         watcher.note("Nothing has changed since the last run, which left nothing to do.")
@@ -85,7 +104,9 @@ class Output:
             self._tidy()
         return Summary(self.store.root, list(self._job.assignments), self.manifest)
 
-    def publish(self, board: Board, unsaved: list[Answer], spend: Spend, watcher: Watcher) -> None:
+    def publish(
+        self, board: Board, names: list[str], check: JudgeCheck, unsaved: list[Answer], spend: Spend, watcher: Watcher
+    ) -> None:
         """Outlasts an outage of the store for as long as the run's patience. Empties `unsaved` once it is written."""
         deadline = time.monotonic() + self._settings.patience
         while True:
@@ -93,7 +114,7 @@ class Output:
                 if unsaved:
                     self._journal("late", unsaved)
                     unsaved.clear()
-                return self._publish(board, spend, watcher)
+                return self._publish(board, names, check, spend, watcher)
             except StoreError as error:
                 with suppress(StoreError):  # parts left by this try would show their rows twice
                     self._must_hold_lock()
@@ -120,27 +141,28 @@ class Output:
                 )
         self.manifest = replace(manifest, domains=domains)
 
-    def _publish(self, board: Board, spend: Spend, watcher: Watcher) -> None:
-        from toqb_ray.store.publish import publish_domain  # polars is slow to import
+    def _publish(self, board: Board, names: list[str], check: JudgeCheck, spend: Spend, watcher: Watcher) -> None:
+        from toqb_ray.store.publish import in_current_format, publish_domain  # polars is slow to import
         from toqb_ray.store.tables import from_lines
 
         def frames(name: str, table: str) -> Iterator[Any]:
             return (from_lines(table, batch) for batch in board.lines(name, table))
 
-        domains = dict(self.manifest.domains)
-        paths = digest(sorted(map(absolute, self._settings.input)))
         self._must_hold_lock()
-        for name in board.statuses:
+        manifest = in_current_format(self.store, self.manifest)
+        domains = dict(manifest.domains)
+        paths = digest(sorted(map(absolute, self._settings.input)))
+        for name in names:
             old_files = domains[name].files if name in domains else []
-            fingerprint = "" if board.to_retry[name] else self._fingerprint(name)
+            fingerprint = "" if board.to_retry[name] else self._fingerprint(name, board.plan)
             definition = self._job.assignments[name].task.definition
             new_rows = partial(frames, name)
             same_input = name in domains and domains[name].input == paths
             partition = publish_domain(
                 self.store, name, new_rows, old_files, definition, fingerprint, watcher.note, same_input
             )
-            domains[name] = replace(partition, input=paths)
-        self._conclude(replace(self.manifest, spend=spend, domains=domains))
+            domains[name] = replace(partition, input=paths, judged=check.of(name))
+        self._conclude(replace(manifest, spend=spend, domains=domains))
 
     def _conclude(self, manifest: Manifest) -> None:
         """Lay reviewers' decisions over the rows, and make them the output's content."""
@@ -154,7 +176,8 @@ class Output:
         self._must_hold_lock()
         self._write(replace(manifest, domains=manifest.domains | reviewed))
         self._tidy()
-        write_report(Dataset(self.store, self.manifest))
+        if self.manifest.domains:
+            write_report(Dataset(self.store, self.manifest))
 
     def _settle_crashed(self, crashed: Beat) -> None:
         if crashed.promise != Amount():
@@ -183,15 +206,15 @@ class Output:
         sweep(self.store, self.manifest)
         compact(self.store)
 
-    def _finished(self, name: str) -> bool:
+    def _finished(self, name: str, plan: Plan) -> bool:
         partition = self.manifest.domains.get(name)
         if partition is None:
             return False
         again = self._settings.retry_failed and partition.counts.failed
-        return partition.fingerprint == self._fingerprint(name) and not again
+        return partition.fingerprint == self._fingerprint(name, plan) and not again
 
-    def _fingerprint(self, name: str) -> str:
-        assignment, content = self._job.assignments[name], self._plan.shares[name].content.hexdigest()
+    def _fingerprint(self, name: str, plan: Plan) -> str:
+        assignment, content = self._job.assignments[name], plan.shares[name].content.hexdigest()
         return digest(content, assignment.task.version, assignment.policy, _code_digest())
 
 

@@ -129,6 +129,10 @@ class Plan:
     def items(self, ticket: Ticket) -> list[Item]:
         return decode_items(self.spool.get(ticket.place))
 
+    def first_items(self, task: str) -> list[Item]:
+        share = self.shares[task]
+        return self.items(share.tickets[0]) if share.tickets else share.loose
+
     def split(self, ticket: Ticket, parts: int) -> list[Ticket]:
         items, step = self.items(ticket), -(-ticket.size // parts)
         pieces = [(ticket.position + at, items[at : at + step]) for at in range(0, len(items), step)]

@@ -1,9 +1,13 @@
 """From settings to a job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from toqb_ray.checks.judge.planting import planted_positions
 from toqb_ray.corpora.files import InputFile, find_files
 from toqb_ray.engine.job import Assignment, Job
+from toqb_ray.engine.plan import Plan
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.spend import Amount
@@ -13,6 +17,7 @@ from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import COMPARISONS, is_ours
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
+from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.pools import AnyTask, with_pool
 from toqb_ray.tasks.task import Task
@@ -69,14 +74,29 @@ def need_output(settings: Settings) -> str:
     return absolute(settings.output)
 
 
-def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None) -> Job:
+def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, plants: bool = True) -> Job:
     """The job, before its endpoints have been heard from."""
     endpoints = settings.generators()
     generating = judging = tuple(range(len(endpoints)))
     if judge := settings.own_judge():
         endpoints, judging = [*endpoints, judge], (len(endpoints),)
-    assignments = {task.name: Assignment(task, settings.policy(task)) for task in tasks}
+    assignments = {}
+    positions = planted_positions() if plants and settings.judge_model else {}
+    for turn, task in enumerate(tasks):
+        # The tasks take turns, so a run plants as many with many domains as with one.
+        planted = {at // len(tasks): count for at, count in positions.items() if at % len(tasks) == turn}
+        assignments[task.name] = Assignment(task, replace(settings.policy(task), planted=planted))
     return Job(assignments, tuple(map(Lane, endpoints)), generating, judging, settings.timeout, output)
+
+
+def gold_notices(settings: Settings, plan: Plan) -> Iterator[str]:
+    for name, share in plan.shares.items() if settings.embedded else ():
+        items = (share.task.prepare_item(item) for item in plan.first_items(name))
+        if any(isinstance(one, PreparedSource) and one.check("", False).calls is None for one in items):
+            yield (
+                f"{name}: the embedded model cannot find calls in dialogues that have no annotations or tool calls, so "
+                "those will give queries with no gold, which cannot be scored. For gold, give --model."
+            )
 
 
 def budget_used(settings: Settings, index: Index) -> Amount:

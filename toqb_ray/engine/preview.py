@@ -3,19 +3,16 @@
 import math
 import random
 from collections.abc import Sequence
-from contextlib import ExitStack
 from statistics import fmean
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.engine.greeting import greet
-from toqb_ray.engine.in_process import wait_for, work_here
 from toqb_ray.engine.job import SHARD_ITEMS, Finished, Job, Shard, Tally, encode_items
-from toqb_ray.engine.output import Output
+from toqb_ray.engine.local_run import run_here
 from toqb_ray.engine.plan import Plan, Share
-from toqb_ray.engine.preflight import budget_left, draft_job, input_files, load_tasks
+from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.engine.reading import read_here
 from toqb_ray.engine.spool import Spool
@@ -23,10 +20,9 @@ from toqb_ray.llm.pace import Pace
 from toqb_ray.llm.request import Message, Request
 from toqb_ray.llm.spend import Spend
 from toqb_ray.settings import Settings
-from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import absolute
-from toqb_ray.tasks.experience import Experience
-from toqb_ray.tasks.task import Brief, Skip
+from toqb_ray.tasks.estimator import SamplingEstimator
+from toqb_ray.tasks.task import PreparedItem, Skip
 
 _MEASURED = 200
 """Prompts a domain whose size is measured, which is free."""
@@ -61,62 +57,54 @@ class Preview(Struct, frozen=True):
 def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     """With an output in the settings, the answers go to its journal, and the run will not buy them again."""
     tasks = load_tasks(settings)
-    job = draft_job(settings, tasks, settings.output and absolute(settings.output))
-    with ExitStack() as stack:
-        plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
+    # Planted faults would count as what each of so few items costs.
+    job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)
+    with Spool() as spool:
+        plan = Plan(tasks, settings.limit, spool)
         read_here(plan, input_files(settings, tasks), math.inf)
-        for notice in plan.notices:
+        for notice in [*plan.notices, *gold_notices(settings, plan)]:
             watcher.note(notice)
-        if job.output:
-            output = stack.enter_context(Output(settings, job, plan))
-            greeting, index = output.greet(watcher), output.index
-        else:
-            greeting, index = greet(job, False, settings.budget, watcher.note), Index()
-            for answer in greeting.answers:
-                index.count(answer)
         samples = {name: _sample(plan, share, max(count, _MEASURED)) for name, share in plan.shares.items()}
-        askable = {name: [pair for pair in sample if not isinstance(pair[1], Skip)] for name, sample in samples.items()}
-        tried = {
-            (shard.task, shard.position): (shard, brief) for pairs in askable.values() for shard, brief in pairs[:count]
-        }
-        shards = [shard for shard, _ in tried.values()]
-        finished, tally, stopped = wait_for(
-            work_here(greeting.job, shards, budget_left(settings, index), settings.patience, index)
-        )
+    askable = {name: [pair for pair in sample if not isinstance(pair[1], Skip)] for name, sample in samples.items()}
+    tried = {(shard.task, shard.position): (shard, one) for pairs in askable.values() for shard, one in pairs[:count]}
+    done = run_here(settings, job, [shard for shard, _ in tried.values()], watcher)
+    finished, stopped = done.finished, done.stopped
     finished.sort(key=lambda one: list(tried).index((one.task, one.position)))
     trials = [_trial(one, tried[one.task, one.position][1]) for one in finished]
     forecasts = {
-        name: _forecast(plan.shares[name].size, len(samples[name]), [brief for _, brief in pairs], answered)
+        name: _forecast(plan.shares[name].size, len(samples[name]), [prepared for _, prepared in pairs], answered)
         for name, pairs in askable.items()
         if not stopped  # those that were cut short are the costly ones
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
     }
-    seconds, bound_by = _duration(greeting.job, list(forecasts.values()), tally)
-    return Preview(trials, forecasts, seconds, bound_by, tally.spend + greeting.spend, stopped)
+    seconds, bound_by = _duration(done.job, list(forecasts.values()), done.tally)
+    return Preview(trials, forecasts, seconds, bound_by, done.spend, stopped)
 
 
 def _sample(plan: Plan, share: Share, size: int) -> list[tuple[Shard, Any]]:
-    """Items from all over the input, the same ones each time, each as a shard of its own with its brief."""
+    """Items from all over the input, the same ones each time, each as a shard of its own with its prepared."""
     sample = []
     for position in random.Random(0).sample(range(share.size), min(size, share.size)):
         item = plan.items(share.tickets[position // SHARD_ITEMS])[position % SHARD_ITEMS]
-        sample.append((Shard(share.task.name, position, encode_items([item])), share.task.brief(item)))
+        sample.append((Shard(share.task.name, position, encode_items([item])), share.task.prepare_item(item)))
     return sample
 
 
-def _trial(finished: Finished, brief: Brief) -> Trial:
+def _trial(finished: Finished, prepared: PreparedItem) -> Trial:
     rows = {table: msgspec.json.Decoder().decode_lines(lines) for table, lines in finished.tables.items()}
     reason = "".join(row["reason"] for row in rows["rejected"])
-    return Trial(finished.task, brief.wording().messages, rows["items"][0], rows["candidates"], reason)
+    return Trial(finished.task, prepared.wording().messages, rows["items"][0], rows["candidates"], reason)
 
 
-def _forecast(items: int, sampled: int, briefs: Sequence[Brief], trials: Sequence[Trial]) -> Forecast:
-    asked = items * len(briefs) / sampled
+def _forecast(items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[Trial]) -> Forecast:
+    asked = items * len(prepared_items) / sampled
     # The few that were tried may be longer or shorter than the rest.
-    size = fmean(_size(brief.wording().messages) for brief in briefs) / fmean(_size(trial.messages) for trial in trials)
+    size = fmean(_size(prepared.wording().messages) for prepared in prepared_items) / fmean(
+        _size(trial.messages) for trial in trials
+    )
     requests, prompt, completion, usd = (asked * fmean(trial.item[name] for trial in trials) for name in _FORECAST)
     candidates = asked * fmean(len(trial.candidates) for trial in trials)
-    cap = fmean(Experience().cap(brief.length) for brief in briefs)
+    cap = fmean(SamplingEstimator().cap(prepared.length) for prepared in prepared_items)
     spend = Spend(round(requests), round(candidates), round(prompt * size), round(completion * size), usd * size)
     return Forecast(items, spend, spend.prompt_tokens + max(candidates * cap, spend.completion_tokens))
 

@@ -1,6 +1,7 @@
 """What a run tells of itself, while it goes and when it ends."""
 
-from logging import Logger
+from collections.abc import Callable
+from logging import getLogger
 from typing import Protocol
 
 from msgspec import Struct
@@ -37,13 +38,13 @@ class Watcher(Protocol):
 class Logged(Struct, frozen=True):
     """A watcher for a program that has no terminal of its own."""
 
-    log: Logger
+    warn: Callable[[str], None]
 
     def note(self, text: str) -> None:
-        self.log.warning(text)
+        self.warn(text)
 
     def progress(self, progress: Progress) -> None:
-        self.log.debug("%d of %d items", progress.done, sum(progress.totals.values()))
+        getLogger("toqb_ray").debug("%d of %d items", progress.done, sum(progress.totals.values()))
 
 
 class Summary(Struct, frozen=True):
@@ -55,6 +56,8 @@ class Summary(Struct, frozen=True):
     to_retry: int = 0
     stopped: str = ""
     interrupted: bool = False
+    needs_choice: bool = False
+    """The same command would stop again. `stopped` says what to add to it."""
 
     @property
     def complete(self) -> bool:

@@ -12,9 +12,10 @@ from toqb_ray.engine.board import Board
 from toqb_ray.engine.cluster import in_session, ray_session
 from toqb_ray.engine.interrupts import deferred_signals
 from toqb_ray.engine.job import SHARD_ITEMS, Job
+from toqb_ray.engine.judge_check import cost_of_judging
 from toqb_ray.engine.output import Output
 from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import budget_used, draft_job, input_files, load_tasks, need_output
+from toqb_ray.engine.preflight import budget_used, draft_job, gold_notices, input_files, load_tasks, need_output
 from toqb_ray.engine.progress import Progress, Summary, Watcher
 from toqb_ray.engine.spool import Spool
 from toqb_ray.errors import StoreError, UsageError
@@ -33,8 +34,12 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
     with ExitStack() as stack:
         plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
         unread = reading.read_here(plan, files, reading.DRIVER_SECONDS)
-        output = stack.enter_context(Output(settings, job, plan))
-        if not unread and not output.unfinished():
+        output = stack.enter_context(Output(settings, job))
+        if stored := output.awaiting_judge():
+            return Summary(
+                output.store.root, [], output.manifest, stopped=cost_of_judging(job, plan, stored), needs_choice=True
+            )
+        if not unread and not output.unfinished(plan):
             return output.as_it_is(watcher)
 
         greeting = output.greet(watcher)
@@ -47,7 +52,7 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
         if unread:
             watcher.note(f"Reading {len(unread)} more files")
             reading.read_on_ray(plan, unread)
-            if not output.unfinished():
+            if not output.unfinished(plan):
                 return output.as_it_is(watcher)
         summary = _generate(settings, greeting.job, plan, output, watcher)
         return replace(summary, spend=summary.spend + greeting.spend)
@@ -58,11 +63,11 @@ def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher:
     from toqb_ray.engine.metrics import Metrics
 
     index = output.index
-    for notice in plan.notices:
+    for notice in [*plan.notices, *gold_notices(settings, plan)]:
         watcher.note(notice)
     if index.damaged_lines:
         watcher.note(f"{index.damaged_lines} answers in the journal are cut off or damaged, and are ignored.")
-    board = Board(plan, output.unfinished())
+    board = Board(plan, output.unfinished(plan), tries_judge=bool(job.judge))
     crew = Crew(
         job, board, output, Advance(output.lock, settings.budget, budget_used(settings, index)), settings.patience
     )
@@ -85,16 +90,20 @@ def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher:
     if crew.denied_outright and not index:
         raise UsageError(crew.halt)
     spend = crew.progress().spend
+    check = crew.judge_check
     board.close()
-    stopped = crew.halt if board.to_retry.total() else ""
+    failure = crew.judge_failure or check.failure(final=True)
+    stopped = failure or (crew.halt if board.to_retry.total() else "")
     try:
-        output.publish(board, crew.unsaved, spent_before + spend, watcher)
+        output.publish(
+            board, [] if failure else list(board.statuses), check, crew.unsaved, spent_before + spend, watcher
+        )
     except StoreError as error:
         lost = f", nor the last {len(crew.unsaved):,} answers" if crew.unsaved else ""
         stopped = f"The tables could not be written{lost}. {error}"
     interrupted = interrupt.grace is not None
-    names = list(job.assignments)
-    return Summary(output.store.root, names, output.manifest, spend, board.to_retry.total(), stopped, interrupted)
+    names, left = ([], 0) if failure else (list(job.assignments), board.to_retry.total())
+    return Summary(output.store.root, names, output.manifest, spend, left, stopped, interrupted, bool(failure))
 
 
 def _workers(settings: Settings, job: Job, items: int) -> int:

@@ -127,7 +127,7 @@ def pack(settings: Settings, folder: Path) -> str:
         run["endpoints"] = [one.model_dump(mode="json", exclude_none=True) for one in settings.generators()]
     if judge := settings.own_judge():
         run["judge"] = judge.model_dump(mode="json", exclude_none=True)
-    elif settings.judge:
+    elif isinstance(settings.judge, Endpoint):
         run["judge"] = {}
     for name, content in (files | {"run.yaml": run}).items():
         (folder / name).write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")

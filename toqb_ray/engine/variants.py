@@ -106,6 +106,7 @@ def _variant(domain: Domain, label: str, changes: dict[str, str], settings: Sett
     )
     # The embedded model's own prompt would ignore such changes.
     task = task_for(variant, guided=settings.embedded and not changes)
+    task.takes_former_answers = False
     return equipped(task, settings.model_copy(update={"retrieval": retrieval}), domain.name)
 
 

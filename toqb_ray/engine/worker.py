@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -26,7 +27,7 @@ from toqb_ray.engine.scribe import Scribe
 from toqb_ray.errors import StoreError
 from toqb_ray.store.journal import Answer, Index
 from toqb_ray.store.locations import open_store
-from toqb_ray.tasks.experience import Experience
+from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.rows import Rows, joined
 from toqb_ray.tasks.task import Item, Skip
@@ -53,7 +54,7 @@ class Worker:
         self._scribe = Scribe(self._store, name)
         self._permits = Permits(name, job.lanes, limiter)
         self._buyer = Buyer(job, self._permits, self._tally, self._scribe.save)
-        self._experience: dict[str, Experience] = defaultdict(Experience)
+        self._estimator: dict[str, SamplingEstimator] = defaultdict(SamplingEstimator)
         self._queue: asyncio.Queue[_OpenShard] = asyncio.Queue()
         self._open: list[_OpenShard] = []
         self._unstarted = 0
@@ -125,10 +126,12 @@ class Worker:
                     prepared.append((rows, rounds))
                 await asyncio.sleep(0)  # a long pause here would make the permits that are due leave in a bunch
             self._unstarted -= len(opened.items) - len(prepared)
-            stored = await self._stored([rounds.key for _, rounds in prepared])
-            for rows, rounds in prepared:
+            former = [rounds.former_keys() if self._index else [] for _, rounds in prepared]
+            stored = await self._stored([*(rounds.key for _, rounds in prepared), *chain.from_iterable(former)])
+            for (rows, rounds), keys in zip(prepared, former, strict=True):
                 await self._permits.room()
-                pursuit = asyncio.create_task(self._pursue(opened, rows, rounds, stored.get(rounds.key, [])))
+                answers = stored.get(rounds.key, []), [answer for key in keys for answer in stored.get(key, ())]
+                pursuit = asyncio.create_task(self._pursue(opened, rows, rounds, *answers))
                 self._pursuits.add(pursuit)
                 pursuit.add_done_callback(self._pursuits.discard)
                 self._unstarted -= 1
@@ -139,10 +142,10 @@ class Worker:
     def _prepare(self, opened: _OpenShard, item: Item, rows: Rows) -> Rounds | None:
         assignment = self._job.assignments[opened.shard.task]
         try:
-            brief = assignment.task.brief(item)
-            if not isinstance(brief, Skip):
-                return Rounds(brief, assignment.policy, self._experience[opened.shard.task], item.dialogue_id)
-            rows.skipped(brief)
+            prepared = assignment.task.prepare_item(item)
+            if not isinstance(prepared, Skip):
+                return Rounds(item, rows.position, prepared, assignment.policy, self._estimator[opened.shard.task])
+            rows.skipped(prepared)
         except Exception as error:
             _blame_ourselves(opened, rows, error)
         self._end(opened, rows)
@@ -157,12 +160,16 @@ class Worker:
                 await asyncio.sleep(1)
         return {}
 
-    async def _pursue(self, opened: _OpenShard, rows: Rows, rounds: Rounds, stored: list[Answer]) -> None:
+    async def _pursue(
+        self, opened: _OpenShard, rows: Rows, rounds: Rounds, stored: list[Answer], former: list[Answer]
+    ) -> None:
         try:
             try:
-                rounds.take_stored(stored)
+                rounds.take_stored(stored, former)
                 while ask := rounds.next():
+                    self._note_planted(opened, rows, rounds)
                     rounds.take(await self._buyer.buy(ask, urgent=rounds.attempts > 0))
+                self._note_planted(opened, rows, rounds)
                 rows.ended(rounds)
             except (Halted, asyncio.CancelledError):
                 opened.to_retry += 1
@@ -173,6 +180,10 @@ class Worker:
         except Exception as error:
             _blame_ourselves(opened, rows, error)
         self._end(opened, rows)
+
+    def _note_planted(self, opened: _OpenShard, rows: Rows, rounds: Rounds) -> None:
+        if rounds.judging and rounds.judging.caught:
+            self._tally.caught[opened.shard.task, rows.position] = rounds.judging.caught
 
     def _end(self, opened: _OpenShard, rows: Rows) -> None:
         opened.statuses[rows.status] += 1

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from toqb_ray.checks.values import INDIFFERENT
-from toqb_ray.checks.wording import unwrapped
+from toqb_ray.checks.matching.values import INDIFFERENT
+from toqb_ray.checks.text.wording import unwrapped
 
 _NO_VALUE = INDIFFERENT | {"null", "n/a", "unknown", "not specified"}
 
@@ -50,7 +50,9 @@ def as_json(slots: Iterable[tuple[str, str]], intent: str, nested: bool = True) 
     for name, value in slots:
         values.setdefault(name, []).append(value)
     plain = {name: several if len(several) > 1 else several[0] for name, several in values.items()}
-    return json.dumps({"intent": intent} | ({"slots": plain} if nested else plain), ensure_ascii=False)
+    return json.dumps(
+        ({"intent": intent} if intent else {}) | ({"slots": plain} if nested else plain), ensure_ascii=False
+    )
 
 
 def plain_name(name: str) -> str:

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from toqb_ray.checks.verdict import StatedSlot
-from toqb_ray.checks.verifier import Verifier
+from toqb_ray.checks.compiled import CompiledRules
+from toqb_ray.checks.matching.values import same_value
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.sources import request_of
+from toqb_ray.checks.verdict import StatedSlot, slots_of
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain
-from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.tasks.rows import stored_source
 
 if TYPE_CHECKING:
     from toqb_ray.store.dataset import Dataset
@@ -31,6 +36,8 @@ class Question(Struct, frozen=True, gc=False):
     unchecked: tuple[str, ...] = ()
     turn: int | None = None
     """For a dialogue, the place of that turn, from 0."""
+    other_intents: tuple[str, ...] = ()
+    """Of a query with several calls. An answer has room for one, so any will do."""
 
     @property
     def key(self) -> str:
@@ -54,30 +61,34 @@ class Exam:
     """The dialogues that may not be examples. All three ignore a limit, so that it changes no prompt."""
 
     @cached_property
-    def verifier(self) -> Verifier:
-        return Verifier(self.domain)
+    def rules(self) -> CompiledRules:
+        return CompiledRules(self.domain)
+
+    def same_value(self, slot: str, one: str, other: str) -> bool:
+        return same_value(self.rules, slot, one, other)
 
     @cached_property
     def turns(self) -> list[Question]:
         return [
             Question(query.id, query.dialogue_id, query.split, turns, slots, turn=len(turns) - 1)
             for query, dialogue in zip(self.queries, self.dialogues, strict=False)
-            for turns, slots in states(dialogue, self.verifier)
+            for turns, slots in states(dialogue, self.rules)
         ]
 
 
-def states(dialogue: Dialogue, verifier: Verifier) -> Iterator[tuple[tuple[Turn, ...], tuple[StatedSlot, ...]]]:
+def states(dialogue: Dialogue, rules: CompiledRules) -> Iterator[tuple[tuple[Turn, ...], tuple[StatedSlot, ...]]]:
     """After each user's turn, the slots that a query would be held to if the dialogue ended there."""
     for at, turn in enumerate(dialogue.turns):
         if turn.speaker == "user":
             turns = dialogue.turns[: at + 1]
-            yield turns, verifier.prepare(Dialogue(dialogue.id, turns)).slots
+            request = request_of(Conversation(replace(dialogue, turns=turns), rules), rules.tools, "")
+            yield turns, slots_of(request.arguments)
 
 
 def exams_of(dataset: "Dataset", domains: Sequence[str], splits: Sequence[str], limit: int | None) -> list[Exam]:
     exams = [_exam(dataset, name, splits, limit) for name in dataset.domains(domains)]
     if not any(exam.queries for exam in exams):
-        why = "have no gold slots, since their dialogues have no annotations" if exams and exams[0].unlabelled else ""
+        why = "have no gold. A run with --model finds it" if exams and exams[0].unlabelled else ""
         raise UsageError(f"There is nothing to score: the queries {why or 'are none, or none is in that split'}.")
     return exams
 
@@ -92,7 +103,7 @@ def _exam(dataset: "Dataset", name: str, splits: Sequence[str], limit: int | Non
         intents.add(row["intent"] or "")
         if not splits or row["split"] in splits:
             if row["slots"] or row["intent"]:
-                source = Dialogue(row["dialogue_id"], stored_turns(row))
+                source = stored_source(row)
                 chosen.append((row["position"], row["id"], _question(row), source))
             else:
                 unlabelled += 1
@@ -107,6 +118,6 @@ def _exam(dataset: "Dataset", name: str, splits: Sequence[str], limit: int | Non
 def _question(row: dict[str, Any]) -> Question:
     slots = tuple(StatedSlot(**slot) for slot in row["slots"])
     turns = (Turn("user", row["query"]),)
-    return Question(
-        row["id"], row["dialogue_id"], row["split"], turns, slots, row["intent"] or "", tuple(row["unchecked"])
-    )
+    names = tuple(call["name"] for call in msgspec.json.decode(row["calls"] or "[]"))
+    labels = row["intent"] or "", tuple(row["unchecked"])
+    return Question(row["id"], row["dialogue_id"], row["split"], turns, slots, *labels, other_intents=names[:-1])

@@ -31,7 +31,7 @@ class Examples:
             replace(shot, turns=turns, details=required(slots))
             for shot in self._sources
             if any(turn.slots for turn in shot.turns)
-            for turns, slots in states(Dialogue(shot.dialogue_id, shot.turns), self._exam.verifier)
+            for turns, slots in states(Dialogue(shot.dialogue_id, shot.turns), self._exam.rules)
         ]
         return self._pool(shots, "annotated dialogue")
 
@@ -39,8 +39,16 @@ class Examples:
     def _sources(self) -> list[Shot]:
         domain, task = self._exam.domain, task_for(self._exam.domain)
         shots = read_pool(task, self._paths) if self._paths else task.own_shots
+        # A domain file's examples may name no intent. With several to choose from, a guess would mislead.
+        usual = (
+            "".join(self._exam.intents)
+            if len(self._exam.intents) == 1
+            else ""
+            if self._exam.intents
+            else domain.label or domain.name
+        )
         return [
-            replace(shot, intent=shot.intent or domain.label or domain.name)
+            replace(shot, intent=shot.intent or usual)
             for shot in shots
             # One whose slots are not given would teach the model to find none.
             if shot.details or shot.intent or any(turn.slots for turn in shot.turns)

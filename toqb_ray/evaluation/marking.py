@@ -26,11 +26,12 @@ class Mark(Struct, frozen=True, gc=False):
 
     @property
     def intent(self) -> bool:
-        return self.answer is not None and plain_name(self.answer.intent) == plain_name(self.question.intent)
+        right = map(plain_name, (self.question.intent, *self.question.other_intents))
+        return self.answer is not None and plain_name(self.answer.intent) in right
 
 
 def mark(question: Question, answer: Prediction | None, exam: Exam) -> Mark:
-    same = exam.verifier.same_value
+    same = exam.same_value
     missed = list(required(question.slots))
     needed = {name for name, _ in missed}
     right: Pairs = []
@@ -58,6 +59,6 @@ def _given(question: Question, answer: Prediction | None, exam: Exam) -> Iterato
             name = next((known for known in exam.menu if plain_name(known) == plain_name(name)), name)
         golds = [slot.value for slot in question.slots if slot.name == name]
         whole = any(gold.casefold() == value.casefold() for gold in golds)
-        several = len(golds) > 1 and not any(exam.verifier.same_value(name, gold, value) for gold in golds)
+        several = len(golds) > 1 and not any(exam.same_value(name, gold, value) for gold in golds)
         for part in [value] if whole else re.split(r"\s+or\s+" + r"|\s*[,;]\s+" * several, value):
             yield name, part

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.checks.wording import unwrapped
+from toqb_ray.checks.text.wording import unwrapped
+from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Record, Turn
 from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.evaluation.answers import as_json, from_text
@@ -16,7 +16,7 @@ from toqb_ray.ids import digest
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns
-from toqb_ray.tasks.task import Item, Wording
+from toqb_ray.tasks.task import Item, PreparedItem, Wording
 
 if TYPE_CHECKING:
     from toqb_ray.retrieval.pool import Pool
@@ -58,7 +58,7 @@ class Quiz:
             source = Dialogue(one.dialogue_id, tuple(Turn(turn.speaker, turn.text) for turn in one.turns))
             yield Item(question_id(one), one.dialogue_id, one.split, digest(source), msgspec.msgpack.encode(source))
 
-    def brief(self, item: Item) -> "QuizBrief":
+    def prepare_item(self, item: Item) -> "PreparedQuestion":
         source = _decode(item.subject)
         by_tool = "tools" in self.sampling
         shots = [
@@ -69,20 +69,17 @@ class Quiz:
         if by_tool and shots:  # as turns, they would teach the model to answer in text
             instruction += "\n\nExamples:" + "".join(f"\n\n{asked}\nArguments: {answer}" for asked, answer in shots)
         asked = Message("user", as_text(source.turns, "user_and_system"))
-        return QuizBrief(source.turns, (Message("system", instruction), *as_turns(() if by_tool else shots), asked))
+        return PreparedQuestion(source, (Message("system", instruction), *as_turns(() if by_tool else shots), asked))
 
 
 @dataclass(slots=True)
-class QuizBrief:
-    turns: Sequence[Turn]
+class PreparedQuestion(PreparedItem):
+    source: Dialogue
     messages: tuple[Message, ...]
-    slots: Sequence[StatedSlot] = ()
-    criteria: str = ""
-    verified_by: tuple[str, ...] = ()
 
     @property
     def length(self) -> int:
-        return 48 + min(sum(estimate_tokens(turn.text) for turn in self.turns if turn.speaker == "user"), 300)
+        return 48 + min(sum(estimate_tokens(turn.text) for turn in self.source.turns if turn.speaker == "user"), 300)
 
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
         return Wording(self.messages)

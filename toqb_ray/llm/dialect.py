@@ -14,6 +14,7 @@ MOST_CANDIDATES = 8
 
 # Parameters that only tune the sampling. Any other that the user adds is theirs to mend.
 _DISPENSABLE = ("temperature", "top_p", "logprobs", "top_logprobs", "seed", "stop")
+_FORMAT = "response_format"
 _ABOUT_N = re.compile(r"(?<![\w\\])n(?!\w)|candidate.?count|multiple (candidates|choices)|n_cmpl", re.IGNORECASE)
 
 
@@ -27,6 +28,11 @@ class Dialect(Struct, frozen=True, gc=False):
         body: dict[str, Any] = {"model": request.model, "messages": request.messages, cap: request.cap}
         if (n := min(request.n, self.most_n)) > 1:
             body["n"] = n
+        if request.schema and _FORMAT not in self.refused:
+            body[_FORMAT] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
+            }
         body.update((name, value) for name, value in request.sampling.items() if name not in self.refused)
         return msgspec.json.encode(body)
 
@@ -42,6 +48,9 @@ class Dialect(Struct, frozen=True, gc=False):
         for name in sent:
             if name not in self.refused and re.search(rf"\b{name}\b", complaint, re.IGNORECASE):
                 return replace(self, refused=self.refused | {name})
+        # Endpoints have many ways to say that they cannot enforce a schema, and the prompt does without one.
+        if request.schema and _FORMAT not in self.refused:
+            return replace(self, refused=self.refused | {_FORMAT})
         return None
 
     def __and__(self, other: "Dialect") -> "Dialect":

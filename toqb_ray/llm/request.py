@@ -25,6 +25,8 @@ class Request(Struct, frozen=True, gc=False):
     cap: int
     """The most tokens that one candidate may take, reasoning included."""
     sampling: dict[str, Any] = {}
+    schema: dict[str, Any] | None = None
+    """Of the reply. The prompt must ask for the same, since not every endpoint can enforce it."""
 
     @property
     def prompt_tokens(self) -> int:
@@ -34,7 +36,7 @@ class Request(Struct, frozen=True, gc=False):
     @property
     def most_prompt_tokens(self) -> int:
         """A bound, for budgets: no token is shorter than a byte."""
-        return self.prompt_tokens * CHARACTERS_A_TOKEN + len(str(self.sampling))
+        return self.prompt_tokens * CHARACTERS_A_TOKEN + len(str(self.sampling)) + len(str(self.schema or ""))
 
 
 class Choice(Struct, frozen=True, gc=False, omit_defaults=True):

@@ -57,3 +57,7 @@ UNLIMITED = Amount(math.inf, math.inf)
 
 def dollars(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}"
+
+
+def spend_line(spend: Spend) -> str:
+    return f"{spend.requests:,} requests, {spend.tokens:,} tokens" + (f", {dollars(spend.usd)}" if spend.usd else "")

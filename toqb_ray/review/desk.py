@@ -8,14 +8,13 @@ import msgspec
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
 from toqb_ray.analysis.inference import Share
 from toqb_ray.checks.verdict import FaultKind
-from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import review_files
 from toqb_ray.store.reviews import Decision, read_decisions, save_decision
 from toqb_ray.tasks.kinds import parse_domain, task_for
-from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.tasks.rows import gold_columns, stored_source
 from toqb_ray.tasks.task import Skip
 
 KINDS = [kind for kind in get_args(FaultKind) if kind != "unjudged"]
@@ -68,15 +67,26 @@ class Desk:
         if not (query or fault):
             raise UsageError("An empty query cannot be accepted.")
         domain = parse_domain(self.dataset.manifest.domains[case.domain].definition, "The manifest")
-        brief = task_for(domain).prepare(Dialogue(case.item["dialogue_id"], stored_turns(case.item)))
-        if isinstance(brief, Skip):
-            raise UsageError(f"Today's checks find {brief.reason}. Run again before reviewing.")
-        verdict = brief.check(query, False)
-        stated = msgspec.to_builtins(list(verdict.slots))
-        checks = [*(brief.verified_by if verdict.ok else ()), "review"]
+        prepared = task_for(domain).prepare(stored_source(case.item))
+        if isinstance(prepared, Skip):
+            raise UsageError(f"Today's checks find {prepared.reason}. Run again before reviewing.")
+        # A model found these calls, or the judge corrected them, so the source alone would not give them again.
+        calls = next((one.calls for one in case.options if one.query == query and one.calls), case.options[0].calls)
+        verdict = prepared.check_against(
+            query, [(one["name"], one["arguments"]) for one in msgspec.json.decode(calls)] if calls else None
+        )
         audited = case.options[0].query if _sampled(case) else None
-        labels = verdict.intent or None, verdict.unchecked
-        decision = Decision(case.id, case.item["digest"], time.time(), query, fault, stated, checks, audited, *labels)
+        checks = [*verdict.verified_by, "review"]
+        decision = Decision(
+            case.id,
+            case.item["digest"],
+            time.time(),
+            query,
+            fault,
+            verified_by=checks,
+            audited=audited,
+            **gold_columns(verdict),
+        )
         save_decision(self.dataset.store, case.domain, decision)
         self._decisions[case.domain, case.id] = decision
 

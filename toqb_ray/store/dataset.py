@@ -37,9 +37,11 @@ class Dataset:
         return pl.concat(self.parts(domain, table, columns))
 
     def queries_with_sources(self, domain: str) -> Iterator[dict[str, Any]]:
-        """Each query's row, with its item's position, turns and annotations."""
+        """Each query's row, with its item's position and source."""
         queries = self.table(domain, "queries")
-        for part in self.parts(domain, "items", ["id", "position", "turns", "annotations"]):
+        for part in self.parts(
+            domain, "items", ["id", "position", "turns", "annotations", "intents", "logged_calls", "today"]
+        ):
             yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
 
     def whole(self, table: str) -> pl.DataFrame:

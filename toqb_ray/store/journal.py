@@ -48,12 +48,16 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     slots_in_prompt: bool = False
     judged: str = ""
     """For a judge's answer, the digest of what the judge was asked."""
+    extracted: str = ""
+    """The same, for an answer that gives an item's calls and no query."""
+    format: int = 1
+    """Of the release that bought it."""
     presumed: bool = False
     """Not an answer, but what a killed run may have spent beyond its record. Only budgets count it."""
 
     @property
     def spend(self) -> Spend:
-        candidates = 0 if self.judged else len(self.choices)
+        candidates = 0 if self.judged or self.extracted else len(self.choices)
         return Spend(1, candidates, self.prompt_tokens, self.completion_tokens, self.usd or 0.0)
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.objects import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NAME = "manifest.json"
 COMPARISONS = "compare"
 EVALUATIONS = "eval"
@@ -32,6 +33,14 @@ class Counts(Struct, frozen=True):
         return self.verified + self.unverified + self.skipped + self.failed
 
 
+class PlantedFaults(Struct, frozen=True):
+    """How a run's judge did on the faults that were planted for it."""
+
+    judge: str
+    planted: int
+    caught: int
+
+
 class Partition(Struct, frozen=True):
     """One domain's share of the tables."""
 
@@ -46,6 +55,12 @@ class Partition(Struct, frozen=True):
     """Digests the paths that the last run read, which helps to tell an edited dialogue from another with its id."""
     reviews: int = 0
     """How many reviewers' decisions the files take in."""
+    judged: PlantedFaults | None = None
+    """None if the last run had no judge."""
+    without_gold: int = 0
+    """Queries whose `calls` are null."""
+    awaits_judge: bool = False
+    """Format 1 made its rows, so a run judges them only when told to."""
 
 
 class Manifest(Struct, frozen=True):
@@ -78,9 +93,14 @@ def read_manifest(store: Store) -> Manifest | None:
                 f"{store.root} has format version {version}, and this toqb reads up to {FORMAT_VERSION}. "
                 "Upgrade toqb-ray, or choose another output."
             )
-        return msgspec.json.decode(data, type=Manifest)
+        manifest = msgspec.json.decode(data, type=Manifest)
     except msgspec.DecodeError as error:
         raise UsageError(f"{store.root}/{NAME} is not a toqb manifest ({error}). Choose another output.") from None
+    if version > 1:
+        return manifest
+    partitions = manifest.domains.items()
+    domains = {name: replace(one, awaits_judge=True, without_gold=one.counts.verified) for name, one in partitions}
+    return replace(manifest, domains=domains)
 
 
 def require_manifest(store: Store) -> Manifest:

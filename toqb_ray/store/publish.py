@@ -9,14 +9,18 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec.structs import replace
 
-from toqb_ray.store.manifest import TABLES, Counts, Partition
+from toqb_ray.store.manifest import FORMAT_VERSION, TABLES, Counts, Manifest, Partition
 from toqb_ray.store.namesakes import new_ids
 from toqb_ray.store.objects import Store
 from toqb_ray.store.tables import read_frames, write_parts
 
 _STANDING = ["id", "dialogue_id", "digest", "status"]
 _COMMONEST = 10
+_KINDS = pl.col("faults").list.eval(pl.element().struct.field("kind")).list
+_HAS_A_FAULT = (_KINDS.len() > 0) & ~_KINDS.contains("unjudged")
+"""A doubt on which the judge has yet to rule is none."""
 
 Frames = Callable[[str], Iterator[pl.DataFrame]]
 """A table's new rows, in batches. It may be asked for a table more than once."""
@@ -50,6 +54,7 @@ def publish_domain(
     if change and change.rewritten:
         note(f"{domain}: {change.rewritten:,} earlier rows give way to edited copies of their dialogues.")
     outcomes: list[pl.DataFrame] = []
+    without_gold: list[int] = []
 
     def merged(table: str) -> Iterator[pl.DataFrame]:
         if change is None:
@@ -63,6 +68,7 @@ def publish_domain(
     def counted(table: str) -> Iterator[pl.DataFrame]:
         for frame in merged(table):
             if table == "queries":
+                without_gold.append(frame["calls"].null_count())
                 outcomes.append(frame.select(status=pl.repeat("verified", pl.len()), reason=pl.lit(None, pl.String)))
             elif table == "rejected":
                 outcomes.append(frame.select("status", pl.col("reason").str.extract("^([^:]*)")))
@@ -71,7 +77,22 @@ def publish_domain(
     files = [name for table in TABLES for name in write_parts(store, table, domain, counted(table))]
     status, reason = pl.concat(outcomes).iter_columns()
     commonest = dict(list(_tally(reason).items())[:_COMMONEST])
-    return Partition(Counts(**_tally(status)), commonest, files, definition, fingerprint)
+    return Partition(
+        Counts(**_tally(status)), commonest, files, definition, fingerprint, without_gold=sum(without_gold)
+    )
+
+
+def in_current_format(store: Store, manifest: Manifest) -> Manifest:
+    """With every part of an earlier format written again, since readers need one schema. Writing it commits that."""
+    if manifest.format_version == FORMAT_VERSION:
+        return manifest
+    domains = {}
+    for name, old in manifest.domains.items():
+        files = [
+            file for table in TABLES for file in write_parts(store, table, name, read_frames(store, old.files, table))
+        ]
+        domains[name] = replace(old, files=files)
+    return replace(manifest, format_version=FORMAT_VERSION, domains=domains)
 
 
 def _items_of(rows: Frames, columns: list[str]) -> Iterator[pl.DataFrame]:
@@ -92,7 +113,7 @@ def _change(old_rows: Callable[[str, list[str]], pl.DataFrame], new_rows: Frames
         # ...unless its row was deleted by hand, or today's checks have found a fault in its query.
         queries = old_rows("queries", ["id", "query"]).join(held, "id", "semi")
         for candidates in new_rows("candidates"):
-            queries = queries.join(candidates.filter(pl.col("faults").list.len() > 0), ["id", "query"], "anti")
+            queries = queries.join(candidates.filter(_HAS_A_FAULT), ["id", "query"], "anti")
         held = held.join(pl.concat([queries.select("id"), old_rows("rejected", ["id"])]), "id", "semi")
     entering = new.join(held, "id", "anti")
     # A dialogue whose file has moved to another split's folder comes back under a new id.

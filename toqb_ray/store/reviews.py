@@ -20,7 +20,7 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.lock import Lock
 from toqb_ray.store.manifest import REVIEWS, TABLES, Partition, require_manifest, review_files, sweep, write_manifest
 from toqb_ray.store.objects import Store
-from toqb_ray.store.publish import publish_domain
+from toqb_ray.store.publish import in_current_format, publish_domain
 from toqb_ray.store.tables import SCHEMAS
 
 
@@ -37,6 +37,7 @@ class Decision(Struct, frozen=True):
     """For a row of the random sample, the query that the run had published."""
     intent: str | None = None
     unchecked: tuple[str, ...] = ()
+    calls: str | None = None
 
     @property
     def wrong(self) -> bool:
@@ -78,10 +79,15 @@ def revised(dataset: Dataset, domain: str) -> Partition:
         def frames(table: str) -> Iterator[pl.DataFrame]:
             yield pl.DataFrame(new[table], SCHEMAS[table])
 
-        partition = publish_domain(
-            dataset.store, domain, frames, partition.files, partition.definition, partition.fingerprint
+        new_rows = publish_domain(dataset.store, domain, frames, partition.files, partition.definition, "")
+        partition = replace(
+            partition,
+            counts=new_rows.counts,
+            reasons=new_rows.reasons,
+            files=new_rows.files,
+            without_gold=new_rows.without_gold,
         )
-    return replace(partition, input=dataset.manifest.domains[domain].input, reviews=len(files))
+    return replace(partition, reviews=len(files))
 
 
 def up_to_date(dataset: Dataset) -> Dataset:
@@ -90,7 +96,7 @@ def up_to_date(dataset: Dataset) -> Dataset:
     if not dataset.manifest.behind_on_reviews(store):
         return dataset
     with Lock(store):
-        dataset = Dataset(store, require_manifest(store))
+        dataset = Dataset(store, in_current_format(store, require_manifest(store)))
         changes = {name: revised(dataset, name) for name in dataset.manifest.behind_on_reviews(store)}
         manifest = replace(dataset.manifest, domains=dataset.manifest.domains | changes)
         write_manifest(store, manifest)
@@ -125,16 +131,17 @@ def _ruling(decision: Decision, row: dict[str, Any]) -> dict[str, Any]:
         # A query that a reviewer put there falls with that reviewer's later rejection.
         if row["query"] not in (decision.query, decision.audited) and "review" not in row.get("verified_by", ()):
             return {}
-        fault = {"kind": decision.fault, "detail": "Rejected in review."}
+        fault = {"kind": decision.fault, "detail": "Rejected in review.", "certain": False}
         ruling = {
             "status": "unverified",
-            "reason": ": ".join(fault.values()),
+            "reason": f"{decision.fault}: {fault['detail']}",
             "query": decision.query,
             "faults": [fault],
         }
+    elif row["query"] == decision.query and "score" in row:  # the run's own gold is the better one
+        ruling = {"verified_by": list(dict.fromkeys([*row["verified_by"], "review"]))}
     else:
         ruling = {"query": decision.query, "slots": decision.slots, "verified_by": decision.verified_by}
-        ruling |= {"intent": decision.intent, "unchecked": list(decision.unchecked)}
-        if row["query"] != decision.query or "score" not in row:
-            ruling |= {"score": None, "slots_in_prompt": None}
+        ruling |= {"calls": decision.calls, "intent": decision.intent, "unchecked": list(decision.unchecked)}
+        ruling |= {"score": None, "slots_in_prompt": None}
     return {} if all(row.get(column) == value for column, value in ruling.items()) else ruling

@@ -13,7 +13,7 @@ from toqb_ray.store.objects import Store
 PART_BYTES = 48 * 2**20
 """In memory, before compression."""
 
-_FAULTS = pl.List(pl.Struct({"kind": pl.String, "detail": pl.String}))
+_FAULTS = pl.List(pl.Struct({"kind": pl.String, "detail": pl.String, "certain": pl.Boolean}))
 _SLOTS = pl.List(pl.Struct({"name": pl.String, "value": pl.String, "required": pl.Boolean}))
 _ANNOTATION: dict[str, Any] = {
     "turn": pl.Int32,
@@ -37,6 +37,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "slots_in_prompt": pl.Boolean,
         "intent": pl.String,
         "unchecked": pl.List(pl.String),
+        "calls": pl.String,
     },
     "rejected": {
         **_ITEM,
@@ -56,6 +57,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "attempt": pl.Int32,
         "logprob": pl.Float64,
         "measures": pl.List(pl.Struct({"name": pl.String, "value": pl.Float64})),
+        "calls": pl.String,
     },
     "items": {
         **_ITEM,
@@ -68,6 +70,12 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "prompt_tokens": pl.Int64,
         "completion_tokens": pl.Int64,
         "usd": pl.Float64,
+        "intents": pl.List(
+            pl.Struct({"turn": pl.Int32, "name": pl.String, "service": pl.String, "searches": pl.Boolean})
+        ),
+        "logged_calls": pl.List(pl.Struct({"turn": pl.Int32, "name": pl.String, "arguments": pl.String})),
+        "today": pl.Date,
+        "request": pl.String,
     },
 }
 SCHEMAS = {table: pl.Schema(columns) for table, columns in _COLUMNS.items()}
@@ -88,12 +96,19 @@ def read_frames(store: Store, files: list[str], table: str, columns: list[str] |
     for name in names:
         data = store.get(name)
         try:
-            yield pl.read_parquet(data or b"", columns=columns)
+            yield _read(data or b"", table, columns)
         except pl.exceptions.PolarsError:
             what = "missing" if data is None else "damaged"
             raise DamagedFile(
                 f"{store.root}/{name} is {what}. Delete it, and run again to rebuild it from the journal."
             ) from None
+
+
+def _read(data: bytes, table: str, columns: list[str] | None) -> pl.DataFrame:
+    """A part of format 1 lacks some columns and fields. They are null."""
+    options = pl.ScanCastOptions(missing_struct_fields="insert")
+    part = pl.scan_parquet(data, schema=SCHEMAS[table], missing_columns="insert", cast_options=options)
+    return part.select(columns or pl.all()).collect()
 
 
 def write_parts(store: Store, table: str, domain: str, frames: Iterator[pl.DataFrame]) -> list[str]:

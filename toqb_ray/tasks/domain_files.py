@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from toqb_ray.config import merged, read_extended, read_yaml
+from toqb_ray.config import merged, read_as_json, read_extended, read_yaml
 from toqb_ray.corpora.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.paths import shipped
@@ -51,6 +51,8 @@ def load_domain(source: str | Path) -> Domain:
         content = read_yaml(path, scalars_as_text=True)
         if "domains" in content:
             raise UsageError(f"{path} is a run file, not a domain file. Give it first, with no --domain before it.")
+        if content.get("tools"):
+            content["tools"] = read_as_json(path)["tools"]
         return {key: value for key, value in content.items() if path is first or key not in _NOT_INHERITED}
 
     return parse_domain({"name": first.stem, **read_extended(first, read, _locate, merged)}, str(first))

@@ -5,19 +5,29 @@ meaning as one turn. So sources are stored, reviewed, audited and retrieved in o
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
+from toqb_ray.checks.compiled import CompiledRules
+from toqb_ray.checks.judge import ruling
+from toqb_ray.checks.judge.gold import corrected
+from toqb_ray.checks.requests.calls import CallAsJson
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.tools import Tool, logged_tools
+from toqb_ray.checks.verdict import Argument, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.ids import digest
+from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.domain import Domain, Example
-from toqb_ray.tasks.task import Brief, Item, Skip
+from toqb_ray.tasks.task import Item, PreparedItem, Skip, Wording
 
 if TYPE_CHECKING:
     from toqb_ray.retrieval.pool import Pool
@@ -32,6 +42,11 @@ def item_id(record: Record) -> str:
     return f"{record.split}/{record.id}" if record.split else record.id
 
 
+def item_of(name: str, source: Record) -> Item:
+    content = source.reason if isinstance(source, Malformed) else [turn.text for turn in source.turns]
+    return Item(name, source.id, source.split, digest(content), msgspec.msgpack.encode(source))
+
+
 @dataclass
 class DomainTask(ABC, Generic[D]):
     domain: D
@@ -39,10 +54,12 @@ class DomainTask(ABC, Generic[D]):
     """The model is too small to follow instructions, and must be shown what to do."""
     pool: "Pool | None" = None
     """Where each item's examples come from, in place of the domain's own."""
+    takes_former_answers: bool = True
+    """Not in a comparison, where each answer must be to its own prompt."""
 
     @abstractmethod
-    def prepare(self, source: Dialogue) -> Brief | Skip:
-        """All that it needs must be in the source's id and turns, which are what an output stores."""
+    def prepare(self, source: Dialogue) -> "PreparedSource | Skip":
+        """All that it needs must be in the source's id, turns and date, which are what an output stores."""
 
     def sources(self, record: Dialogue) -> Iterable[tuple[str, Dialogue]]:
         """The sources in a record that the domain has selected, each with the id of its item."""
@@ -84,6 +101,13 @@ class DomainTask(ABC, Generic[D]):
         return self.domain.table
 
     @cached_property
+    def rules(self) -> CompiledRules:
+        return CompiledRules(self.domain)
+
+    def tools_for(self, source: Dialogue) -> Mapping[str, Tool]:
+        return self.rules.tools or logged_tools(source.tools)
+
+    @cached_property
     def own_shots(self) -> Sequence[Shot]:
         return [
             Shot(self.source_of(example).turns, tuple(example.details), example.query, "", (self.name,), example.intent)
@@ -102,13 +126,70 @@ class DomainTask(ABC, Generic[D]):
 
     def items(self, records: Sequence[Record]) -> Iterator[Item]:
         for name, source in self.selected(records):
-            content = source.reason if isinstance(source, Malformed) else [turn.text for turn in source.turns]
-            yield Item(name, source.id, source.split, digest(content), msgspec.msgpack.encode(source))
+            if isinstance(source, Dialogue) and source.tools and self.domain.tools:
+                source = replace(source, tools="")  # they would make up most of every shard
+            yield item_of(name, source)
 
     def own_items(self, limit: int | None) -> Iterator[Item] | None:
         records = self.own_records(limit)
         return None if records is None else (item for record in records for item in self.items([record]))
 
-    def brief(self, item: Item) -> Brief | Skip:
+    def prepare_item(self, item: Item) -> PreparedItem | Skip:
         source = _decode(item.subject)
         return Skip(source.reason) if isinstance(source, Malformed) else self.prepare(source)
+
+
+class PreparedSource(PreparedItem):
+    """An item of such a task, on whose queries a judge can rule."""
+
+    __slots__ = ()
+    task: DomainTask[Domain]
+    gold_is_given = False
+    """The source is itself the gold, so the judge is not asked about that."""
+
+    @property
+    @abstractmethod
+    def criteria(self) -> str:
+        """What the judge is told that a faithful query is."""
+
+    @property
+    @abstractmethod
+    def arguments(self) -> Sequence[Argument]:
+        """What a good answer must and may state."""
+
+    @property
+    def call_names(self) -> Sequence[str] | None:
+        """Where a corpus's annotations give them."""
+        return None
+
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        return self.task.tools_for(self.source)
+
+    @property
+    def today(self) -> date | None:
+        return self.source.today or self.task.domain.today
+
+    def ruling_wording(self, verdict: Verdict) -> Wording:
+        system = ruling.instruction(self.criteria, None if self.gold_is_given else self._naming(), bool(self.tools))
+        case = ruling.case(self.source.turns, self.today, verdict, not self.gold_is_given)
+        return Wording((Message("system", system), case), schema=ruling.RULING_SCHEMA)
+
+    def with_gold(self, verdict: Verdict, calls: Sequence[CallAsJson]) -> Verdict:
+        """With the judge's calls, and any faults that those have."""
+        if self.gold_is_given:
+            return verdict
+        return corrected(verdict, calls, Conversation(self.source, self.task.rules), self.tools, self.call_names)
+
+    def check_against(self, text: str, calls: Sequence[CallAsJson] | None) -> Verdict:
+        """A reviewer's text. `calls` are the gold that the run stored, for a source that has none of its own."""
+        return self.check(text, False).without_inferred()
+
+    def _naming(self) -> str:
+        if self.tools:
+            return "Use only these tools:\n" + "\n".join(tool.definition for tool in self.tools.values())
+        if self.call_names is None:
+            return "Keep the gold's names. Name anything new in lower case, and a call verb_noun."
+        slots = ", ".join(name for name, rule in self.task.domain.slots.items() if rule.kind != "result")
+        others = f"or are among these, where * is any text: {slots}" if slots else "and there are no others"
+        return f"The calls' names are a corpus's own, so keep them. Arguments are named as in the gold, {others}."

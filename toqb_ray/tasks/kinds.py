@@ -5,16 +5,17 @@ from typing import Any
 
 from toqb_ray.config import validate
 from toqb_ray.errors import UsageError, nearest
+from toqb_ray.tasks.dialogues.domain import DialogueDomain
+from toqb_ray.tasks.dialogues.task import DialogueTask
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_task import DomainTask
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 from toqb_ray.tasks.meanings.task import Realise
-from toqb_ray.tasks.summarise import DialogueDomain, Summarise
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
 from toqb_ray.tasks.utterances.task import Describe
 
 KINDS: dict[str, tuple[type[Domain], type[DomainTask[Any]]]] = {
-    "dialogues": (DialogueDomain, Summarise),
+    "dialogues": (DialogueDomain, DialogueTask),
     "meanings": (MeaningDomain, Realise),
     "utterances": (UtteranceDomain, Describe),
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from toqb_ray.checks.verdict import required
+from toqb_ray.checks.verdict import required, slots_of
 from toqb_ray.config import validate
 from toqb_ray.corpora.content import opened, peek
 from toqb_ray.corpora.dialogue import Dialogue, bare
@@ -22,7 +22,7 @@ from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, is_yaml, load_domain
 from toqb_ray.tasks.domain_task import DomainTask, item_id
 from toqb_ray.tasks.kinds import task_for
-from toqb_ray.tasks.rows import stored_turns
+from toqb_ray.tasks.rows import stored_source
 from toqb_ray.tasks.task import Skip
 
 AnyTask = DomainTask[Domain]
@@ -91,7 +91,12 @@ def _of_output(task: AnyTask, path: str) -> Iterator[Shot]:
                     details = tuple((slot["name"], slot["value"]) for slot in row["slots"] if slot["required"])
                     domains = (name, *sorted({mark["service"] for mark in row["annotations"]} - {""}))
                     yield Shot(
-                        stored_turns(row), details, row["query"], row["dialogue_id"], domains, row["intent"] or ""
+                        stored_source(row).turns,
+                        details,
+                        row["query"],
+                        row["dialogue_id"],
+                        domains,
+                        row["intent"] or "",
                     )
 
 
@@ -118,8 +123,15 @@ def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]
             domains = (task.name, *source.services)
             shot = Shot(source.turns, (), "", source.id, domains)
             # An example that the checks reject would teach the model to be rejected.
-            if texts and not isinstance(brief := task.prepare(source), Skip):
-                verdicts = (brief.check(text, False) for text in texts)
+            if texts and not isinstance(prepared := task.prepare(source), Skip):
+                verdicts = (prepared.check(text, False) for text in texts)
                 if best := next((verdict for verdict in verdicts if verdict.ok), None):
-                    shot = Shot(source.turns, required(brief.slots), best.query, source.id, domains, best.intent)
+                    shot = Shot(
+                        source.turns,
+                        required(slots_of(prepared.arguments)),
+                        best.query,
+                        source.id,
+                        domains,
+                        best.intent,
+                    )
             yield shot

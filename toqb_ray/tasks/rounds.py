@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from toqb_ray.checks.judge.ruling import NOT_RULED
 from toqb_ray.checks.ranking import rank
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.ids import digest
@@ -16,15 +17,15 @@ from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.journal import Answer
-from toqb_ray.tasks.experience import Experience
-from toqb_ray.tasks.judge import NO_RULING, judge_messages, read_ruling
-from toqb_ray.tasks.task import FINAL_STAGE, Brief
+from toqb_ray.store.manifest import FORMAT_VERSION
+from toqb_ray.tasks.consulting import CAP_FOR_REASONING, LARGEST_CAP, RUNAWAY, Ask, Consultations
+from toqb_ray.tasks.domain_task import PreparedSource
+from toqb_ray.tasks.estimator import SamplingEstimator
+from toqb_ray.tasks.judging import Candidate, Judging
+from toqb_ray.tasks.task import FINAL_STAGE, Item, PreparedItem, Skip, Wording
 
-_LARGEST_CAP = 16384
-_CAP_FOR_REASONING = 2048
-_RUNAWAY = 4
-"""An answer this many times the expected length is a loop, and more room would only feed it."""
-_JUDGE_CAPS = (96, _CAP_FOR_REASONING, _LARGEST_CAP)
+_EXTRACTIONS = 2
+_ROOM_FOR_CALLS = 700
 
 
 class Policy(Struct, frozen=True):
@@ -35,160 +36,191 @@ class Policy(Struct, frozen=True):
     cap: int | None = None
     judge: str | None = None
     """The judge's model, if there is one."""
-
-
-class Ask(Struct, frozen=True, gc=False):
-    request: Request
-    filing: Answer
-    """What the journal will say of the answer, but for its content."""
-
-
-class Candidate(Struct, gc=False):
-    verdict: Verdict
-    choice: Choice
-    round: int
-    slots_in_prompt: bool
-    score: float = 0.0
+    planted: dict[int, int] = {}
+    """How many faults are planted for the judge, by the position of an item."""
 
 
 class Rounds:
-    def __init__(self, brief: Brief, policy: Policy, experience: Experience, dialogue_id: str) -> None:
-        self.brief = brief
+    def __init__(
+        self, item: Item, position: int, prepared: PreparedItem, policy: Policy, estimator: SamplingEstimator
+    ) -> None:
+        self.prepared = prepared
         self.spend = Spend()
-        self.attempts = 0
-        self._policy = policy
-        self._experience = experience
-        self._first = brief.wording()
-        # The number of candidates and the cap are left out: they change what is paid, not what is asked.
-        self.key = digest(policy.model, self._first.messages, policy.sampling, dialogue_id)
-        self._length = brief.length
-        self._candidates: list[Candidate] = []
+        self.skip: Skip | None = None
+        self._item, self._policy, self._estimator = item, policy, estimator
+        self._first = Wording(()) if item.queries else prepared.wording()
+        self.key = digest(item.digest, item.dialogue_id) if item.queries else self._key_of(self._first)
+        self._consultations = Consultations(self.key, estimator)
+        self.judging: Judging | None = None
+        if policy.judge:
+            self.judging = Judging(
+                policy.judge, self._consultations, policy.planted.get(position, 0), bool(item.queries)
+            )
+        self._length = prepared.length
         self._verdicts: dict[tuple[str, bool], Verdict] = {}
-        self._rulings: dict[str, list[Choice]] = {}
-        self._wanted = self._owed = 0
-        self._least_cap = 0
-        self._last_news = 0
+        self._extracted = False
+        self._rounds = self._former_rounds = self._wanted = self._owed = self._least_cap = self._last_news = 0
+        self._candidates = [self._candidate(Choice(query), -1) for query in item.queries]
 
-    def take_stored(self, answers: list[Answer]) -> None:
+    @property
+    def attempts(self) -> int:
+        return self._former_rounds + self._rounds
+
+    def attempt_of(self, candidate: Candidate) -> int:
+        return self._former_rounds + candidate.round + 1
+
+    def former_keys(self) -> list[str]:
+        return [] if self._item.queries else list(map(self._key_of, self.prepared.former_wordings()))
+
+    def take_stored(self, answers: list[Answer], former: list[Answer]) -> None:
+        """Of those under the former keys, only format 1's count: since then, such a key is another prompt's."""
+        former = [answer for answer in former if answer.format == 1]
+        self._former_rounds = max(
+            (answer.round + 1 for answer in former if answer.choices and not answer.judged), default=0
+        )
+        for answer in former:
+            self.spend += answer.spend
+            round_ = answer.round - self._former_rounds
+            self._candidates += [
+                self._candidate(one, round_, answer.slots_in_prompt) for one in answer.choices if not answer.judged
+            ]
         for answer in sorted(answers, key=lambda answer: (answer.round, answer.cap, answer.id)):
             self.take(answer)
 
     def take(self, answer: Answer) -> None:
         self.spend += answer.spend
-        if answer.judged:
-            self._rulings.setdefault(answer.judged, []).extend(answer.choices[:1])
+        if answer.judged or answer.extracted:
+            self._consultations.take(answer)
         elif answer.choices:
-            if answer.round >= self.attempts:
-                self.attempts, self._wanted, self._owed = answer.round + 1, answer.wanted, answer.wanted
-            fresh = [self._candidate(choice, answer) for choice in answer.choices]
+            if answer.round >= self._rounds:
+                self._rounds, self._wanted, self._owed = answer.round + 1, answer.wanted, answer.wanted
+            fresh = [self._candidate(choice, answer.round, answer.slots_in_prompt) for choice in answer.choices]
             self._candidates += fresh
             self._owed -= len(fresh) - self._learn(answer, fresh)
 
     def next(self) -> Ask | None:
-        passed = any(candidate.verdict.ok for candidate in self._candidates)
-        if self._owed > 0 and not (passed and self._policy.candidates == "auto"):
-            return self._ask(self.attempts - 1, self._owed)
-        if passed and self._policy.judge:
-            ruling_wanted, ended = self._hear_judge(self._policy.judge)
-            if ruling_wanted or ended:
-                return ruling_wanted
-            passed = False
-        repeating = self._stage(self.attempts - 2) >= FINAL_STAGE and self._last_news < self.attempts - 2
-        if passed or repeating or self.attempts > self._policy.retries:
+        if self._owed > 0 and not (self._policy.candidates == "auto" and any(map(self._may_pass, self._candidates))):
+            return self._ask(self._rounds - 1, self._owed)
+        if ask := self._extract():
+            return ask
+        if self.skip:
             return None
-        return self._ask(self.attempts)
+        if self.judging and isinstance(self.prepared, PreparedSource):
+            if (ask := self.judging.next(self.prepared, self._candidates)) or self.judging.unreadable:
+                return ask
+            passed = any(one.approved for one in self._candidates)
+        else:
+            passed = any(one.verdict.ok for one in self._candidates)
+        repeating = self._stage(self._rounds - 2) >= FINAL_STAGE and self._last_news < self._rounds - 2
+        if passed or repeating or self._rounds > self._policy.retries or self._item.queries:
+            return None
+        return self._ask(self._rounds)
 
     def ranked(self) -> list[Candidate]:
-        candidates = sorted(self._candidates, key=lambda one: (one.round, one.choice.text))
-        order = rank([one.verdict for one in candidates], [one.choice.logprob for one in candidates])
-        for index, score in order:
+        """As they stand for publishing: with a judge, none passes that it has not approved."""
+        settled = any(one.approved for one in self._candidates) and not self._item.queries
+        candidates = []
+        for one in sorted(self._candidates, key=lambda one: (one.round, one.choice.text)):
+            verdict = one.verdict if one.ruled else one.verdict.without_inferred()
+            if self.judging and not (one.ruled or settled or verdict.refuted):
+                verdict = replace(verdict, faults=(*verdict.faults, NOT_RULED))
+            candidates.append(replace(one, verdict=verdict))
+        for index, score in (
+            order := rank([one.verdict for one in candidates], [one.choice.logprob for one in candidates])
+        ):
             candidates[index].score = score
-        return [candidates[index] for index, _ in order]
+        return sorted(
+            (candidates[index] for index, _ in order), key=lambda one: (not one.approved, not one.ruled and not settled)
+        )
 
-    @property
-    def verified_by(self) -> tuple[str, ...]:
-        return (*self.brief.verified_by, "judge") if self._policy.judge else self.brief.verified_by
+    def _key_of(self, first: Wording) -> str:
+        # The number of candidates and the cap are left out: they change what is paid, not what is asked.
+        return digest(self._policy.model, first.messages, self._policy.sampling, self._item.dialogue_id)
 
-    def _candidate(self, choice: Choice, answer: Answer) -> Candidate:
+    def _may_pass(self, candidate: Candidate) -> bool:
+        return candidate.verdict.ok or bool(self.judging and not (candidate.ruled or candidate.verdict.refuted))
+
+    def _candidate(self, choice: Choice, round_: int, slots_in_prompt: bool = False) -> Candidate:
         verdict = self._verdicts.get((choice.text, choice.cut_off))
         if verdict is None:
-            verdict = self._verdicts[choice.text, choice.cut_off] = self.brief.check(choice.text, choice.cut_off)
-            self._last_news = answer.round
-        return Candidate(verdict, choice, answer.round, answer.slots_in_prompt)
+            verdict = self._verdicts[choice.text, choice.cut_off] = self.prepared.check(choice.text, choice.cut_off)
+            self._last_news = max(self._last_news, round_)
+        return Candidate(choice, round_, slots_in_prompt, verdict)
+
+    def _extract(self) -> Ask | None:
+        """A request of its own, once a query that came without its calls could pass."""
+        lacking = (one.verdict for one in self._candidates if one.verdict.calls is None and one.verdict.query)
+        if self._extracted or all(verdict.refuted for verdict in lacking):
+            return None
+        prepared: PreparedItem | Skip = self.prepared
+        faults: tuple[Fault, ...] = ()
+        for _ in range(_EXTRACTIONS):
+            if (wording := self.prepared.extraction_wording(faults)) is None:
+                break
+            reply = self._consultations.reply(self._policy.model, wording, _ROOM_FOR_CALLS, of_judge=False)
+            if isinstance(reply, Ask):
+                return reply
+            better, found = self.prepared.with_extraction(reply.text)
+            prepared = prepared if better is self.prepared else better
+            if not (faults := tuple(found)):
+                break
+        self._extracted = True
+        if isinstance(prepared, Skip):
+            self.skip = None if self._item.queries else prepared
+        elif prepared is not self.prepared:
+            self.prepared, self._verdicts = prepared, {}
+            for one in (one for one in self._candidates if one.verdict.calls is None and not one.ruled):
+                one.verdict = prepared.check(one.choice.text, one.choice.cut_off)
+        return None
 
     def _learn(self, answer: Answer, fresh: list[Candidate]) -> int:
         """Note lengths and verdicts. Returns how many candidates are owed again because our cap was too tight."""
         sizes = [estimate_tokens(candidate.choice.text) for candidate in fresh]
         longest = min(answer.completion_tokens * max(sizes) / sum(sizes), answer.cap)
-        if any(candidate.verdict.ok for candidate in fresh):
-            self._experience.saw_length(self._length, longest)
+        if any(map(self._may_pass, fresh)):
+            self._estimator.saw_length(self._length, longest)
         elif starved := [candidate for candidate in fresh if self._starved(candidate, answer)]:
             thinking = any(not candidate.verdict.query for candidate in starved)
-            self._least_cap = min(max(2 * answer.cap, _CAP_FOR_REASONING * thinking), _LARGEST_CAP)
-            self._experience.saw_length(self._length, (answer.cap + self._least_cap) / 2)
+            self._least_cap = min(max(2 * answer.cap, CAP_FOR_REASONING * thinking), LARGEST_CAP)
+            self._estimator.saw_length(self._length, (answer.cap + self._least_cap) / 2)
             return len(starved)
         if answer.round == 0:
             for candidate in fresh:
-                self._experience.saw_verdict(candidate.verdict.ok)
+                self._estimator.saw_verdict(self._may_pass(candidate))
         return 0
 
     def _starved(self, candidate: Candidate, answer: Answer) -> bool:
-        can_raise = answer.cap < (self._policy.cap or _LARGEST_CAP)
+        can_raise = answer.cap < (self._policy.cap or LARGEST_CAP)
         filled = candidate.choice.cut_off and answer.completion_tokens >= answer.cap * 0.7
-        return can_raise and filled and estimate_tokens(candidate.verdict.query) < _RUNAWAY * self._length
+        return can_raise and filled and estimate_tokens(candidate.verdict.query) < RUNAWAY * self._length
 
     def _stage(self, round_: int) -> int:
-        # Under `auto` the first retry changes enough by asking for more candidates.
-        return max(0, round_ - (self._policy.candidates == "auto"))
+        # Under `auto` the first retry changes enough by asking for more candidates, unless each one costs a ruling.
+        return max(0, round_ - (self._policy.candidates == "auto" and not self.judging))
 
     def _ask(self, round_: int, owed: int = 0) -> Ask:
         policy, stage = self._policy, self._stage(round_)
-        wording = self.brief.wording(stage, self._faults_before(round_)) if stage else self._first
-        cap = policy.cap or min(max(self._experience.cap(self._length), self._least_cap), _LARGEST_CAP)
-        request = Request(policy.model, wording.messages, 1, cap, policy.sampling)
+        wording = self.prepared.wording(stage, self._faults_before(round_)) if stage else self._first
+        cap = policy.cap or min(max(self._estimator.cap(self._length), self._least_cap), LARGEST_CAP)
+        request = Request(policy.model, wording.messages, 1, cap, policy.sampling, wording.schema)
         wanted = self._wanted if owed else self._how_many(round_, request)
-        filing = Answer(
-            "",
-            self.key,
-            policy.model,
-            round=round_,
-            wanted=wanted,
-            cap=cap,
-            slots_in_prompt=wording.slots_in_prompt,
-        )
-        return Ask(replace(request, n=owed or wanted), filing)
+        filing = Answer("", self.key, policy.model, round=round_, wanted=wanted, cap=cap, format=FORMAT_VERSION)
+        return Ask(replace(request, n=owed or wanted), replace(filing, slots_in_prompt=wording.slots_in_prompt))
 
     def _how_many(self, round_: int, request: Request) -> int:
         if self._policy.candidates != "auto":
             return self._policy.candidates
-        cheapest = self._experience.candidates(request.prompt_tokens, request.cap, len(self._candidates))
-        return min(max(cheapest, 1 << round_), MOST_CANDIDATES)
+        own = sum(one.round >= 0 for one in self._candidates)
+        return min(
+            max(self._estimator.candidates(request.prompt_tokens, request.cap, own), 1 << round_), MOST_CANDIDATES
+        )
 
     def _faults_before(self, round_: int) -> tuple[Fault, ...]:
-        best = next((one for one in self.ranked() if one.round < round_ and one.verdict.faults), None)
-        return best.verdict.faults if best else ()
-
-    def _hear_judge(self, model: str) -> tuple[Ask | None, bool]:
-        """Go down the passing candidates until the judge approves one, has yet to be asked, or makes no sense.
-
-        Returns what to ask it, and whether more rounds would be pointless.
-        """
-        while (best := self.ranked()[0]).verdict.ok:
-            if not best.verdict.query:
-                return None, True
-            messages = judge_messages(self.brief, best.verdict.query)
-            case = digest(model, messages)
-            replies = self._rulings.get(case, [])
-            faults = next((ruling for ruling in map(read_ruling, replies) if ruling is not None), None)
-            if faults is None and len(replies) < len(_JUDGE_CAPS) and all(reply.cut_off for reply in replies):
-                cap = _JUDGE_CAPS[len(replies)]
-                request = Request(model, messages, 1, cap, {"temperature": 0})
-                return Ask(request, Answer("", self.key, model, cap=cap, judged=case)), True
-            if faults == ():
-                return None, True
-            for one in self._candidates:
-                if one.verdict.query == best.verdict.query or (faults is None and one.verdict.ok):
-                    one.verdict = replace(one.verdict, faults=faults or (NO_RULING,))
-            if faults is None:
-                return None, True
-        return None, False
+        """With a judge, only faults that are known to be real: its own, and the certain ones of the last round."""
+        earlier = [one for one in self.ranked() if one.round < round_ and one.verdict.faults]
+        if not self.judging:
+            return earlier[0].verdict.faults if earlier else ()
+        earlier.sort(key=lambda one: -one.round)
+        best = next((one.verdict for one in earlier if one.verdict.refuted and one.round == round_ - 1), Verdict(""))
+        ruled = (fault for one in earlier if one.ruled for fault in one.verdict.faults)
+        return tuple(dict.fromkeys([*(fault for fault in best.faults if fault.certain), *ruled]))

@@ -6,17 +6,19 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict
 
-from toqb_ray.corpora.dialogue import Slot, Turn
+from toqb_ray.checks.verdict import Verdict
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, LoggedCall, Slot, Turn
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.manifest import TABLES
-from toqb_ray.tasks.rounds import Candidate, Rounds
+from toqb_ray.tasks.judging import Candidate
+from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.task import Item, Skip
 
 Status = Literal["verified", "unverified", "skipped", "failed"]
 
-_NOTHING_FOUND = "nothing to ask for: the model found nothing, and the checks agree"
+_NOTHING_FOUND = "nothing to ask for: the model found no request"
 
-_encode_lines = msgspec.json.Encoder().encode_lines
+_encode, _encode_lines = msgspec.json.encode, msgspec.json.Encoder().encode_lines
 
 
 class Rows:
@@ -25,47 +27,55 @@ class Rows:
     def __init__(self, item: Item, position: int, model: str) -> None:
         self.status: Status = "failed"
         self.tables: dict[str, bytes] = {}
+        self.position = position
         self._item = item
-        self._position = position
         self._model = model
 
     def skipped(self, skip: Skip) -> "Rows":
         self._add("rejected", [{"status": "skipped", "reason": skip.reason, "faults": (), "attempts": 0}])
-        return self._close("skipped", skip.turns, Spend())
+        return self._close("skipped", skip.source, Spend())
 
     def unreached(self, reason: str) -> "Rows":
         self._add("rejected", [{"status": "failed", "reason": reason, "faults": (), "attempts": 0}])
-        return self._close("failed", (), Spend())
+        return self._close("failed", None, Spend())
 
     def ended(self, rounds: Rounds, failure: str = "") -> "Rows":
         """`failure` says why the rounds were cut short, if they were."""
         ranked = rounds.ranked()
-        self._add("candidates", [_candidate_row(rank, one) for rank, one in enumerate(ranked, 1)])
-        best = ranked[0] if ranked else None
-        row = {"query": best and best.verdict.query, "attempts": rounds.attempts, "model": self._model}
+        self._add("candidates", [_candidate_row(rank, one, rounds) for rank, one in enumerate(ranked, 1)])
+        best = ranked[0].verdict if ranked else None
+        row = {"query": best and best.query, "attempts": rounds.attempts, "model": self._model}
         status: Status = "failed" if failure else "unverified"
-        if best and best.verdict.ok and not best.verdict.query and not failure:
-            status = "skipped"
-            self._add("rejected", [row | {"status": status, "reason": _NOTHING_FOUND, "faults": ()}])
-        elif best and best.verdict.ok and not failure:
-            status, verdict = "verified", best.verdict
-            labels = {"intent": verdict.intent or None, "slots": verdict.slots, "unchecked": verdict.unchecked}
-            proof = {"score": best.score, "verified_by": rounds.verified_by, "slots_in_prompt": best.slots_in_prompt}
-            self._add("queries", [row | labels | proof])
+        if not failure and (rounds.skip or (best and best.ok and not best.query)):
+            status, reason = "skipped", rounds.skip.reason if rounds.skip else _NOTHING_FOUND
+            self._add("rejected", [row | {"status": status, "reason": reason, "faults": ()}])
+        elif best and best.ok and not failure:
+            status = "verified"
+            proof = {
+                "score": ranked[0].score,
+                "verified_by": best.verified_by,
+                "slots_in_prompt": ranked[0].slots_in_prompt,
+            }
+            self._add("queries", [row | gold_columns(best) | proof])
         else:
-            faults = best.verdict.faults if best else ()
+            faults = best.faults if best else ()
             reason = failure or f"{faults[0].kind}: {faults[0].detail}"
             self._add("rejected", [row | {"status": status, "reason": reason, "faults": faults}])
-        return self._close(status, rounds.brief.turns, rounds.spend)
+        return self._close(status, rounds.prepared.source, rounds.spend, best)
 
-    def _close(self, status: Status, turns: Sequence[Turn], spend: Spend) -> "Rows":
+    def _close(self, status: Status, source: Dialogue | None, spend: Spend, best: Verdict | None = None) -> "Rows":
         self.status = status
+        turns = list(enumerate(source.turns if source else ()))
         row = {
-            "position": self._position,
+            "position": self.position,
             "digest": self._item.digest,
             "status": status,
-            "turns": [{"speaker": turn.speaker, "text": turn.text} for turn in turns],
-            "annotations": [{"turn": at, **asdict(slot)} for at, turn in enumerate(turns) for slot in turn.slots],
+            "turns": [{"speaker": turn.speaker, "text": turn.text} for _, turn in turns],
+            "annotations": [{"turn": at, **asdict(slot)} for at, turn in turns for slot in turn.slots],
+            "intents": [{"turn": at, **asdict(intent)} for at, turn in turns for intent in turn.intents],
+            "logged_calls": [{"turn": at, **asdict(call)} for at, turn in turns for call in turn.calls],
+            "today": source and source.today,
+            "request": None if best is None or best.calls is None else _encode(best.calls).decode(),
             "requests": spend.requests,
             "prompt_tokens": spend.prompt_tokens,
             "completion_tokens": spend.completion_tokens,
@@ -83,26 +93,51 @@ def joined(rows: Sequence[Rows]) -> dict[str, bytes]:
     return {table: b"".join([one.tables.get(table, b"") for one in rows]) for table in TABLES}
 
 
-def stored_turns(item: dict[str, Any]) -> tuple[Turn, ...]:
-    """The turns of a row of `items`, with their slots."""
-    slots: list[list[Slot]] = [[] for _ in item["turns"]]
-    for mark in item["annotations"]:
+def gold_columns(verdict: Verdict) -> dict[str, Any]:
+    slots = list(map(asdict, verdict.slots))
+    return {
+        "calls": _calls(verdict),
+        "intent": verdict.intent or None,
+        "slots": slots,
+        "unchecked": [*verdict.unchecked],
+    }
+
+
+def stored_source(item: dict[str, Any]) -> Dialogue:
+    """The source in a row of `items`."""
+
+    def on_turn(column: str, at: int) -> list[dict[str, Any]]:
+        return [mark for mark in item[column] or () if mark["turn"] == at]
+
+    def slot(mark: dict[str, Any]) -> Slot:
         span = (mark["span"][0], mark["span"][1]) if mark["span"] else None
-        slots[mark["turn"]].append(
-            Slot(mark["name"], tuple(mark["values"]), mark["service"], span, mark["copied_from"])
+        return Slot(mark["name"], tuple(mark["values"]), mark["service"], span, mark["copied_from"])
+
+    turns = tuple(
+        Turn(
+            turn["speaker"],
+            turn["text"],
+            tuple(map(slot, on_turn("annotations", at))),
+            intents=tuple(ActiveIntent(one["name"], one["service"], one["searches"]) for one in on_turn("intents", at)),
+            calls=tuple(LoggedCall(one["name"], one["arguments"]) for one in on_turn("logged_calls", at)),
         )
-    return tuple(
-        Turn(turn["speaker"], turn["text"], tuple(own)) for turn, own in zip(item["turns"], slots, strict=True)
+        for at, turn in enumerate(item["turns"])
     )
+    return Dialogue(item["dialogue_id"], turns, today=item["today"])
 
 
-def _candidate_row(rank: int, candidate: Candidate) -> dict[str, Any]:
+def _calls(verdict: Verdict) -> str | None:
+    return None if verdict.calls is None else _encode([call.as_json() for call in verdict.calls]).decode()
+
+
+def _candidate_row(rank: int, candidate: Candidate, rounds: Rounds) -> dict[str, Any]:
     return {
         "rank": rank,
         "query": candidate.verdict.query,
+        "calls": _calls(candidate.verdict),
         "faults": candidate.verdict.faults,
         "score": candidate.score,
-        "attempt": candidate.round + 1,
+        "attempt": rounds.attempt_of(candidate),
         "logprob": candidate.choice.logprob,
         "measures": [{"name": name, "value": value} for name, value in candidate.verdict.measures.items()],
     }

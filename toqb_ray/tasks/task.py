@@ -1,12 +1,13 @@
 """The seam between what is generated and the engine that buys it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
 
-from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.corpora.dialogue import Record, Turn
+from toqb_ray.checks.verdict import Fault, Verdict
+from toqb_ray.corpora.dialogue import Dialogue, Record
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import Message
 
@@ -23,46 +24,53 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     digest: str
     """Equal for two copies of one source."""
     subject: bytes = b""
+    queries: tuple[str, ...] = ()
+    """Given ones. Each is judged, and none is written."""
 
 
 class Wording(Struct, frozen=True, gc=False):
     messages: tuple[Message, ...]
     slots_in_prompt: bool = False
-
-
-class Brief(Protocol):
-    """An item, prepared once."""
-
-    @property
-    def turns(self) -> Sequence[Turn]:
-        """The source, as a reviewer should see it."""
-
-    @property
-    def slots(self) -> Sequence[StatedSlot]:
-        """What a good answer must and may state."""
-
-    @property
-    def criteria(self) -> str:
-        """What a judge is told that a good answer is."""
-
-    @property
-    def verified_by(self) -> tuple[str, ...]: ...
-
-    @property
-    def length(self) -> int:
-        """Roughly how many tokens a good answer takes."""
-
-    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording: ...
-
-    def check(self, text: str, cut_off: bool) -> Verdict:
-        """A verdict that passes with an empty query says that the item turned out to hold nothing."""
+    schema: dict[str, Any] | None = None
+    """Of the reply, where that is to be JSON."""
 
 
 class Skip(Struct, frozen=True):
     """An item that there is no point in asking about."""
 
     reason: str
-    turns: Sequence[Turn] = ()
+    source: Dialogue | None = None
+
+
+class PreparedItem(ABC):
+    """An item, with all that its rounds need worked out once."""
+
+    __slots__ = ()
+    source: Dialogue
+
+    @property
+    @abstractmethod
+    def length(self) -> int:
+        """Roughly how many tokens a good answer takes."""
+
+    @abstractmethod
+    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording: ...
+
+    @abstractmethod
+    def check(self, text: str, cut_off: bool) -> Verdict:
+        """A verdict that passes with an empty query says that the item turned out to hold nothing."""
+
+    def former_wordings(self) -> list[Wording]:
+        """The first prompts under which format 1 may have stored answers that serve this one."""
+        return []
+
+    def extraction_wording(self, faults: Sequence[Fault] = ()) -> Wording | None:
+        """What asks a model for the item's calls, if it has none of its own."""
+        return None
+
+    def with_extraction(self, text: str) -> "tuple[PreparedItem | Skip, Sequence[Fault]]":
+        """The item with as much of that reply as holds, and the faults of the rest."""
+        return self, ()
 
 
 class Task(Protocol):
@@ -97,4 +105,4 @@ class Task(Protocol):
     def own_items(self, limit: int | None) -> Iterator[Item] | None:
         """The items of a task that reads no input, made as they are taken."""
 
-    def brief(self, item: Item) -> Brief | Skip: ...
+    def prepare_item(self, item: Item) -> PreparedItem | Skip: ...

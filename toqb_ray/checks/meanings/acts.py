@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from toqb_ray.checks.english import ARTICLES, SENTENCE_ENDS
 from toqb_ray.checks.meanings.inventory import ENQUIRING, GLUE, WORDS, Inventory
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.text import Text
+from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS
+from toqb_ray.checks.text.wording import is_pleasantry, sentences
 from toqb_ray.checks.verdict import Fault
-from toqb_ray.checks.wording import is_pleasantry, sentences
 
 _APPEALS = [f" {appeal.strip()} " for appeal in WORDS["request"]["appeals"].split("|")]
 _SUBJECTS = frozenset(WORDS["request"]["subjects"].split())

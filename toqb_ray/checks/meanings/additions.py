@@ -8,11 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Set
 
-from toqb_ray.checks.english import COMMON, NAME, SENTENCE_ENDS, TIME, term_of, terms_of
-from toqb_ray.checks.lexicon import Terms, words_in
 from toqb_ray.checks.meanings.denial import DENIERS
 from toqb_ray.checks.meanings.inventory import GLUE, WORDS, Inventory
 from toqb_ray.checks.meanings.text import Text
+from toqb_ray.checks.text.english import COMMON, NAME, SENTENCE_ENDS, TIME, term_of, terms_of
+from toqb_ray.checks.text.lexicon import Terms, words_in
 from toqb_ray.checks.verdict import Fault
 
 _CAPITALISED = re.compile(r"""(^|[.?!\n])?[\s"'(*\u201c]*\b([^\W\d_][\w'\u2019]*)""")

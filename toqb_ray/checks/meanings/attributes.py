@@ -2,16 +2,15 @@
 
 from typing import Literal
 
-from toqb_ray.checks.english import ARTICLES, NAME, TIME, terms_of
+from toqb_ray.checks.matching.values import find
 from toqb_ray.checks.meanings.claims import Claim
 from toqb_ray.checks.meanings.denial import DENIERS, denier_before, is_present
 from toqb_ray.checks.meanings.inventory import GLUE, Inventory
 from toqb_ray.checks.meanings.rules import Frames
 from toqb_ray.checks.meanings.text import Text
-from toqb_ray.checks.periods import period_role
-from toqb_ray.checks.roles import OPPOSITE, place_role, time_role
-from toqb_ray.checks.rules import Role
-from toqb_ray.checks.values import Span, find
+from toqb_ray.checks.text.english import ARTICLES, NAME, TIME, terms_of
+from toqb_ray.checks.text.parsed import Span
+from toqb_ray.checks.text.roles import OPPOSITE, role_at
 from toqb_ray.checks.verdict import Fault, FaultKind
 
 Finding = Literal["stated", "unchecked"] | Fault
@@ -43,7 +42,9 @@ def finding(claim: Claim, text: Text, inventory: Inventory) -> Finding:
         and all(denier_before(text.terms, start) is not None for start, _ in spans)
     ):
         return _fault("negation", claim, "the text denies it")
-    if claim.type.role and any(_role(claim, text, span) == OPPOSITE[claim.type.role] for span in spans):
+    if claim.type.role and any(
+        role_at(text.reading, span, claim.type.role)[0] == OPPOSITE[claim.type.role] for span in spans
+    ):
         return _fault("swapped", claim, "the text gives it as the other end")
     if claim.attribute.barred and any(_is_framed(claim.attribute.barred, text, span, inventory) for span in spans):
         return _fault("swapped", claim, "the text gives it another attribute's part")
@@ -79,14 +80,6 @@ def _mentions(claim: Claim, text: Text) -> list[Span]:
 
 def _sign(text: Text, at: int) -> str:
     return text.terms[at - 1] if at and text.terms[at - 1] in _CURRENCIES else ""
-
-
-def _role(claim: Claim, text: Text, span: Span) -> Role | None:
-    if claim.type.kind == "name":
-        return place_role(text.terms, *span)
-    if claim.type.role in ("start", "end"):
-        return period_role(text.reading, *span)
-    return time_role(text.terms, *span)[0]
 
 
 def _is_framed(frames: Frames, text: Text, span: Span, inventory: Inventory) -> bool:

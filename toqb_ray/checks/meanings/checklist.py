@@ -3,20 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from toqb_ray.checks.english import COMMON
-from toqb_ray.checks.lexicon import words_in
+from toqb_ray.checks.form import form_faults, loops
 from toqb_ray.checks.meanings.acts import act_faults
 from toqb_ray.checks.meanings.additions import additions
 from toqb_ray.checks.meanings.attributes import Finding, finding
-from toqb_ray.checks.meanings.claims import claims_of
+from toqb_ray.checks.meanings.claims import Claim, claims_of
 from toqb_ray.checks.meanings.inventory import Inventory
 from toqb_ray.checks.meanings.phrases import Phrasebook
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.text import Text
-from toqb_ray.checks.names import Names
-from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.checks.voice import loops, stops_short, voice_faults
-from toqb_ray.checks.wording import unwrapped
+from toqb_ray.checks.text.english import COMMON
+from toqb_ray.checks.text.lexicon import words_in
+from toqb_ray.checks.text.names import Names
+from toqb_ray.checks.text.wording import unwrapped
+from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
 from toqb_ray.corpora.meanings import Meaning
 
 _MOST_FAULTS = 20
@@ -30,12 +30,9 @@ class MeaningChecklist:
         self._meaning, self._inventory = meaning, inventory
         self._intent = intent = inventory.intents.get(meaning.act, _UNDECLARED)
         self._claims = claims = list(claims_of(meaning, inventory))
-        self.slots = tuple(StatedSlot(claim.name, claim.value, True) for claim in claims if claim.value)
-        self._names = Names(inventory.profile.generic)
-        for claim in claims:
-            if claim.type.kind == "name":
-                self._names.add(inventory.profile.lexicon.terms(claim.value))
-        self._names.settle()
+        self.arguments = tuple(_argument(claim) for claim in claims if claim.value)
+        spellings = [inventory.profile.lexicon.terms(claim.value) for claim in claims if claim.type.kind == "name"]
+        self._names = Names(spellings, inventory.profile.generic)
         self._allowed = {term for one in claims for term in (*one.phrase, *one.type.cues, *one.type.implies)}
         self._free = inventory.free | inventory.phrases(intent.asks + intent.about + intent.vocabulary)
         shown = claims_of(Meaning(attributes=tuple(examples)), inventory)
@@ -55,7 +52,15 @@ class MeaningChecklist:
             *(found for found in findings if isinstance(found, Fault)),
             *act_faults(self._meaning.act, self._intent, text, inventory),
         ]
-        added = list(additions(text, self._allowed, self._names.terms, self._borrowed, inventory))
+        added = list(
+            additions(
+                text,
+                self._allowed,
+                {term for spelling in self._names.cores for term in spelling},
+                self._borrowed,
+                inventory,
+            )
+        )
         judged = list(zip(self._claims, findings, strict=True))
         stated = [claim for claim, found in judged if found == "stated" and claim.value]
         accuracy = self._accuracy(findings)
@@ -63,9 +68,9 @@ class MeaningChecklist:
         return Verdict(
             query,
             tuple(dict.fromkeys(faults + added))[:_MOST_FAULTS],
-            tuple(StatedSlot(claim.name, claim.value, True) for claim in stated),
+            (Call(self._meaning.act, tuple(map(_argument, stated))),),
             coverage=accuracy / (1 + unasked),
-            intent=self._meaning.act,
+            verified_by=("slots",),
             unchecked=tuple(dict.fromkeys(claim.name for claim, found in judged if found == "unchecked")),
             measures={
                 "semantic_accuracy": accuracy,
@@ -77,12 +82,9 @@ class MeaningChecklist:
 
     def _form_faults(self, query: str, cut_off: bool) -> Iterator[Fault]:
         words = words_in(query)
-        if cut_off or stops_short(query, words):
-            yield Fault("cut_off", "The text stops before its end.")
-        if repeats := loops(query, words):
+        yield from form_faults(query, words, cut_off, "request" if self._inventory.of_requests else "any")
+        if loops(query, words):
             yield Fault("repeated", "The text repeats itself.")
-        if not repeats:
-            yield from voice_faults(query, words, as_request=self._inventory.of_requests)
         given = " ".join(claim.value for claim in self._claims)
         if mark := next((mark for mark in _NOTATION.findall(query) if mark not in given), None):
             yield Fault("not_a_request", f'The text has the notation of a meaning ("{mark}"). Write plain sentences.')
@@ -98,3 +100,7 @@ class MeaningChecklist:
         given = [realised(name, value) for name, value in self._meaning.attributes]
         given += [realised(relation, end) and subject not in absent for subject, relation, end in self._meaning.triples]
         return sum(given) / len(given) if given else 1.0
+
+
+def _argument(claim: Claim) -> Argument:
+    return Argument((claim.name,), claim.value, claim.name, claim.value, claim.type.kind, True)

@@ -8,12 +8,12 @@ from datetime import date
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.english import terms_of
-from toqb_ray.checks.lexicon import Terms
+from toqb_ray.checks.compiled import SlotType
+from toqb_ray.checks.matching.values import Key, keys_of
 from toqb_ray.checks.meanings.inventory import WORDS, Inventory
 from toqb_ray.checks.meanings.rules import Attribute
-from toqb_ray.checks.profile import SlotType
-from toqb_ray.checks.values import Key, keys_of
+from toqb_ray.checks.text.english import terms_of
+from toqb_ray.checks.text.lexicon import Terms
 from toqb_ray.corpora.meanings import Meaning
 from toqb_ray.corpora.rows import column_name
 
@@ -50,9 +50,13 @@ def claims_of(meaning: Meaning, inventory: Inventory) -> Iterator[Claim]:
 def _typed(name: str, value: str, inventory: Inventory) -> tuple[SlotType, list[Key]]:
     """A value that its kind would read only in part, as a date with a year, must be given as it stands."""
     profile = inventory.profile
-    type_, reading = profile.type_of(name, value), profile.read(value)
-    if type_.guessed and value[:1].isupper() and not inventory.attribute(name).values and not reading.dates:
-        type_ = SlotType("name")
+    type_, reading = profile.type_of(name, value), profile.parse(value)
+    if (
+        not profile.declared(name)
+        and type_.kind in ("name", "date", "identifier")
+        and (inventory.attribute(name).values or reading.dates or type_.kind != "name")
+    ):
+        type_ = SlotType("choice")
     keys = keys_of(value, type_, profile)
     match type_.kind:
         case "name" | "time" if keys:

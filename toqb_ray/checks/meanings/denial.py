@@ -2,9 +2,9 @@
 
 from collections.abc import Set
 
-from toqb_ray.checks.english import NAME, SENTENCE_ENDS, terms_of
 from toqb_ray.checks.meanings.inventory import WORDS
-from toqb_ray.checks.polarity import NEGATORS
+from toqb_ray.checks.text.english import NAME, SENTENCE_ENDS, terms_of
+from toqb_ray.checks.text.polarity import NEGATORS
 
 DENIERS = NEGATORS | terms_of(WORDS["remark"]["negators"])
 

@@ -4,11 +4,11 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from toqb_ray.checks.english import PUNCTUATION, terms_of
-from toqb_ray.checks.lexicon import Terms
+from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.meanings.phrases import Phrasebook, phrase_of
 from toqb_ray.checks.meanings.rules import Attribute, Intent, MeaningRules
-from toqb_ray.checks.profile import Profile
+from toqb_ray.checks.text.english import PUNCTUATION, terms_of
+from toqb_ray.checks.text.lexicon import Terms
 
 WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
 ENQUIRING = terms_of(WORDS["request"]["enquiring"])
@@ -22,7 +22,7 @@ class Inventory:
         """`values` are all that the domain knows, each after its slot's name."""
         self.rules = rules
         self.intents = intents
-        self.profile = Profile(rules)
+        self.profile = CompiledRules(rules)
         self.of_requests = rules.voice == "request"
         self._phrases: dict[tuple[str, ...], frozenset[Terms]] = {}
         self.values = {

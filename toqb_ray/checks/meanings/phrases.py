@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from toqb_ray.checks.english import ARTICLES, SENTENCE_ENDS
-from toqb_ray.checks.lexicon import Lexicon, Terms
+from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS
+from toqb_ray.checks.text.lexicon import Lexicon, Terms
 
 GAP = "..."
 Places = tuple[int, ...]

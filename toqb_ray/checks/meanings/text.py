@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from toqb_ray.checks.english import NAME
-from toqb_ray.checks.lexicon import Terms
+from msgspec.structs import replace
+
 from toqb_ray.checks.meanings.claims import Claim
 from toqb_ray.checks.meanings.inventory import Inventory
 from toqb_ray.checks.meanings.phrases import Phrasebook, allot, scattered
-from toqb_ray.checks.names import Names
-from toqb_ray.checks.reading import Reading
+from toqb_ray.checks.text.english import NAME
+from toqb_ray.checks.text.lexicon import Terms
+from toqb_ray.checks.text.names import Names
+from toqb_ray.checks.text.parsed import parse
 
 _DEGREES = re.compile(r"°(?: ?F\b)?")
 
@@ -23,7 +25,7 @@ class Text:
         terms, self.words = inventory.profile.lexicon.split(_DEGREES.sub(" degrees ", query).replace("s's", "s"))
         choices = [claim.phrase for claim in claims if claim.phrase]
         unmasked = terms.copy()
-        mentions = names.find(terms)
+        mentions = names.find(terms, self.words)
         # One word may be both a name and another attribute's value, as a maker and its console are.
         for name in (name for name in mentions if name.core in choices):
             terms[name.start : name.end] = unmasked[name.start : name.end]
@@ -34,9 +36,8 @@ class Text:
         # The 10 of "E 10+" is no count.
         for at in self.places(self.found.keys() & choices):
             terms[at] = NAME
-        self.reading = Reading(terms, self.words, inventory.profile.units)
-        self.reading.names = mentions
-        self.terms = terms
+        self.reading = replace(parse(terms, self.words, inventory.profile.units), names=mentions)
+        self.terms = terms = self.reading.terms
         self.used = {at for at, term in enumerate(terms) if term == NAME}
 
     def places(self, phrases: Iterable[Terms]) -> list[int]:

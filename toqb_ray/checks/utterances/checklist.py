@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from toqb_ray.checks.text.wording import unwrapped, without_pleasantries
 from toqb_ray.checks.utterances.content import Content, Figure, Language
-from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.checks.wording import unwrapped, without_pleasantries
+from toqb_ray.checks.verdict import Argument, Call, Fault, StatedSlot, Verdict
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.language.script import is_japanese, normalised
 from toqb_ray.language.sentences import sentences_in
@@ -74,7 +74,15 @@ class Checklist:
         faults = [fault for check in checks for fault in check(told)]
         slots = tuple(slot for slot in self.slots if self._states(told, slot.value))
         filled_in = min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0
-        return Verdict(query, tuple(dict.fromkeys([*faults, *_repetition(query)])), slots, filled_in)
+        return Verdict(
+            query,
+            tuple(dict.fromkeys([*faults, *_repetition(query)])),
+            (Call("", tuple(Argument((s.name,), s.value, s.name, s.value, "choice", s.required) for s in slots)),)
+            if slots
+            else None,
+            filled_in,
+            ("turns",),
+        )
 
     @cached_property
     def _proposal(self) -> list[str]:

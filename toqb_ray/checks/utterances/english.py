@@ -5,17 +5,17 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from toqb_ray.checks.english import ARTICLES, COMMON, PUNCTUATION, listed, spelled, terms_of
-from toqb_ray.checks.figures import PEOPLE, UNITS
-from toqb_ray.checks.lexicon import Lexicon, words_in
-from toqb_ray.checks.polarity import NEGATORS
-from toqb_ray.checks.reading import Reading
+from toqb_ray.checks.form import form_faults, stops_short
 from toqb_ray.checks.rules import Rules
-from toqb_ray.checks.spelling import Speller
+from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, listed, spelled, terms_of
+from toqb_ray.checks.text.figures import PEOPLE, UNITS
+from toqb_ray.checks.text.lexicon import Lexicon, words_in
+from toqb_ray.checks.text.parsed import ParsedText, parse
+from toqb_ray.checks.text.polarity import NEGATORS
+from toqb_ray.checks.text.spelling import Speller
+from toqb_ray.checks.text.wording import PLEASANTRIES, sentences
 from toqb_ray.checks.utterances.content import Content, Figure, Reply, bound_of
 from toqb_ray.checks.verdict import Fault
-from toqb_ray.checks.voice import stops_short, voice_faults
-from toqb_ray.checks.wording import PLEASANTRIES, sentences
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _WORDS = {name: frozenset(words.split()) for name, words in _DATA.items() if isinstance(words, str)}
@@ -47,7 +47,8 @@ class English:
         terms, words = self._lexicon.split(rest)
         if known:
             terms, words = _speller(known).respell(terms, words)
-        reading, spoken = Reading(terms, words, UNITS), words_in(lowered)
+        reading, spoken = parse(terms, words, UNITS), words_in(lowered)
+        terms = reading.terms
         names = set() if plain.isupper() else self._terms(" ".join(_CAPITALISED.findall(plain))) - ARTICLES
         details = {term for term in terms if term[0].isalpha() and (term in names or term not in self._wording)}
         negators = [at for at, term in enumerate(terms) if term in NEGATORS]
@@ -89,8 +90,7 @@ class English:
     def form_faults(self, content: Content) -> Iterator[Fault]:
         words = words_in(content.text)
         # Unlike a query, a description may state a fact. The other two have faults of their own.
-        allowed = ("describes something", "repeats itself", "keeps a reply")
-        yield from (one for one in voice_faults(content.text, words) if not any(part in one.detail for part in allowed))
+        yield from form_faults(content.text, words, False, "user")
         lowered = _tidied(content.text).lower()
         if match := _PATTERNS["assisting"].search(lowered):
             yield Fault("not_a_request", f'The description speaks as the assistant would ("{match[0]}").')
@@ -115,7 +115,7 @@ def _speller(known: Sequence[Content]) -> Speller:
     terms = {term for one in known for term in one.words}
     codes = {term for term in terms if not term.isalpha()}
     names = {name for one in known for name in one.names}
-    return Speller([one.words.values() for one in known], terms, COMMON | codes if codes else COMMON, names, ())
+    return Speller([one.words.values() for one in known], terms, COMMON | codes if codes else COMMON, names)
 
 
 def _tidied(text: str) -> str:
@@ -147,7 +147,7 @@ def _without(opening: str, text: str) -> str:
     return text[match.end() :] if (match := _PATTERNS[opening].match(text)) else text
 
 
-def _figures(reading: Reading) -> Iterator[Figure]:
+def _figures(reading: ParsedText) -> Iterator[Figure]:
     terms, words = reading.terms, reading.words
 
     def figure(start: int, end: int, readings: set[str], unit: str = "", loose: bool = False) -> Figure:

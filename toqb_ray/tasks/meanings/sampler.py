@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, count
 from typing import TypeVar
 
-from toqb_ray.checks.profile import Profile
-from toqb_ray.checks.roles import OPPOSITE
-from toqb_ray.checks.values import keys_of
+from toqb_ray.checks.compiled import CompiledRules
+from toqb_ray.checks.matching.values import keys_of
+from toqb_ray.checks.text.roles import OPPOSITE
 from toqb_ray.corpora.meanings import Meaning
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 
@@ -23,11 +23,11 @@ Shape = Mapping[str, Sequence[str]]
 
 def draws(domain: MeaningDomain) -> Iterator[Meaning]:
     """Ends when the schema has no more."""
-    profile = Profile(domain)
+    profile = CompiledRules(domain)
     return _in_turn(_of_intent(domain, name, profile) for name in domain.intents)
 
 
-def _of_intent(domain: MeaningDomain, name: str, profile: Profile) -> Iterator[Meaning]:
+def _of_intent(domain: MeaningDomain, name: str, profile: CompiledRules) -> Iterator[Meaning]:
     intent, rng = domain.intents[name], random.Random(f"{domain.seed} {name}")
     shapes: list[Shape] = []
     for case in domain.choices(intent):
@@ -51,7 +51,7 @@ def _covering_first(shapes: list[Shape]) -> list[Shape]:
     return first + shapes
 
 
-def _fillings(shape: Shape, seed: float, profile: Profile) -> Iterator[tuple[tuple[str, str], ...]]:
+def _fillings(shape: Shape, seed: float, profile: CompiledRules) -> Iterator[tuple[tuple[str, str], ...]]:
     """Each sensible one once. A stride that shares no factor with their number visits all, and none is held."""
     rng = random.Random(seed)
     columns = {slot: rng.sample(values, len(values)) for slot, values in shape.items()}
@@ -66,7 +66,7 @@ def _fillings(shape: Shape, seed: float, profile: Profile) -> Iterator[tuple[tup
             yield tuple(filling.items())
 
 
-def _is_sensible(filling: Mapping[str, str], profile: Profile) -> bool:
+def _is_sensible(filling: Mapping[str, str], profile: CompiledRules) -> bool:
     """No two slots of a kind share a value, and nothing ends before it starts."""
     typed = [(type_, value) for slot, value in filling.items() if (type_ := profile.declared(slot))]
     for (one, ours), (other, theirs) in combinations(typed, 2):

@@ -8,13 +8,13 @@ from itertools import islice
 
 from toqb_ray.checks.meanings.checklist import MeaningChecklist
 from toqb_ray.checks.meanings.inventory import Inventory
-from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
-from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.checks.verdict import Argument, Fault, Verdict
+from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.ids import digest
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
-from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.meanings import prompts
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 from toqb_ray.tasks.meanings.sampler import draws
@@ -57,16 +57,16 @@ class Realise(DomainTask[MeaningDomain]):
                 sought.remove(meaning.id)
                 yield meaning.record()
 
-    def prepare(self, source: Dialogue) -> "MeaningBrief | Skip":
+    def prepare(self, source: Dialogue) -> "PreparedMeaning | Skip":
         meaning = parse_meaning(source.turns[0].text)
         if self.domain.voice == "request" and meaning.act not in self.domain.intents:
-            return Skip(f"no intent of this domain: {meaning.act or 'it names none'}", source.turns)
+            return Skip(f"no intent of this domain: {meaning.act or 'it names none'}", source)
         if self.pool:
             shots = self.pool.choose(source, [name for name, _ in meaning.details], meaning.act)
         else:
             shots = self._like(meaning)
         checklist = MeaningChecklist(meaning, self._inventory, [detail for shot in shots for detail in shot.details])
-        return MeaningBrief(self, meaning, checklist, shots)
+        return PreparedMeaning(self, source, meaning, checklist, shots)
 
     def _like(self, meaning: Meaning) -> list[Shot]:
         """The domain's examples of its act and with its attributes, the nearest last. Ties fall by lot."""
@@ -85,23 +85,17 @@ class Realise(DomainTask[MeaningDomain]):
 
 
 @dataclass(slots=True)
-class MeaningBrief:
+class PreparedMeaning(PreparedSource):
+    gold_is_given = True
     task: Realise
+    source: Dialogue
     meaning: Meaning
     checklist: MeaningChecklist
     shots: Sequence[Shot]
 
     @property
-    def turns(self) -> Sequence[Turn]:
-        return self.meaning.turns
-
-    @property
-    def slots(self) -> Sequence[StatedSlot]:
-        return self.checklist.slots
-
-    @property
-    def verified_by(self) -> tuple[str, ...]:
-        return ("slots",)
+    def arguments(self) -> Sequence[Argument]:
+        return self.checklist.arguments
 
     @property
     def criteria(self) -> str:

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from toqb_ray.checks.utterances.checklist import NOTHING, Checklist
 from toqb_ray.checks.utterances.english import English
 from toqb_ray.checks.utterances.japanese import Japanese
-from toqb_ray.checks.verdict import Fault, StatedSlot, Verdict
+from toqb_ray.checks.verdict import Argument, Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.language import japanese
 from toqb_ray.language.rouge import rouge
 from toqb_ray.language.script import is_japanese
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
-from toqb_ray.tasks.domain_task import DomainTask, item_id
+from toqb_ray.tasks.domain_task import DomainTask, PreparedSource, item_id
 from toqb_ray.tasks.task import Skip, Wording
 from toqb_ray.tasks.utterances import prompts
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
@@ -38,10 +38,10 @@ class Describe(DomainTask[UtteranceDomain]):
                 japanese.require()  # while the input is read, which is before any spending
             yield f"{item_id(record)}.{place}", source
 
-    def prepare(self, source: Dialogue) -> "SentenceBrief | Skip":
+    def prepare(self, source: Dialogue) -> "PreparedSentence | Skip":
         checklist = self._checklist(source.turns)
         if reason := checklist.nothing_to_describe:
-            return Skip(f"nothing to describe: {reason}", source.turns)
+            return Skip(f"nothing to describe: {reason}", source)
         if self.pool:
             shots: Sequence[Shot] = self.pool.choose(source)
         elif self.guided:
@@ -49,7 +49,7 @@ class Describe(DomainTask[UtteranceDomain]):
         else:
             shots = self.own_shots[: self.domain.prompt.shots]
         checklist.examples = [shot.answer for shot in shots]
-        return SentenceBrief(self.guided, source.turns, source.references, checklist, shots)
+        return PreparedSentence(self, source, checklist, shots)
 
     @cached_property
     def _english(self) -> English:
@@ -73,33 +73,35 @@ class Describe(DomainTask[UtteranceDomain]):
 
 
 @dataclass(slots=True)
-class SentenceBrief:
-    guided: bool
-    turns: Sequence[Turn]
-    references: Sequence[str]
+class PreparedSentence(PreparedSource):
+    criteria = _CRITERIA
+    task: Describe
+    source: Dialogue
     checklist: Checklist
     shots: Sequence[Shot]
-    criteria: str = _CRITERIA
-    verified_by: tuple[str, ...] = ("turns",)
 
     @property
-    def slots(self) -> Sequence[StatedSlot]:
-        return self.checklist.slots
+    def arguments(self) -> Sequence[Argument]:
+        return ()
 
     @property
     def length(self) -> int:
-        return 24 + min(estimate_tokens(self.turns[-1].text), 400)
+        return 24 + min(estimate_tokens(self.source.turns[-1].text), 400)
 
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
-        if self.guided:
+        if self.task.guided:
             # A small model copies from any context that it is shown.
-            turns = self.turns[-1:] if self.checklist.stands_alone else self.turns
+            turns = self.source.turns[-1:] if self.checklist.stands_alone else self.source.turns
             return prompts.guided_wording(self.shots, turns, stage)
-        return prompts.wording(self.shots, self.turns, stage, faults)
+        return prompts.wording(self.shots, self.source.turns, stage, faults)
 
     def check(self, text: str, cut_off: bool) -> Verdict:
         verdict = self.checklist.check(text, cut_off)
-        return replace(verdict, measures=rouge(verdict.query, self.references)) if self.references else verdict
+        return (
+            replace(verdict, measures=rouge(verdict.query, self.source.references))
+            if self.source.references
+            else verdict
+        )
 
 
 def _in_japanese(turns: Sequence[Turn]) -> bool:

@@ -1,0 +1,105 @@
+"""How many right queries `verify` keeps, and how many wrong ones it catches.
+
+    python -m tests.bench.faithfulness LABELS [SET...] [--held-out] [--recording FOLDER] [--misses]
+
+LABELS is a folder of SET.jsonl files whose rows have `dialogue_id`, `query` and `faithful`. With a recording there is
+a judge, and chats get tools that it drafts.
+"""
+
+import argparse
+import contextlib
+import hashlib
+import json
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import toqb_ray
+from tests.support.product import CORPORA, toqb
+from tests.support.recording import Recording
+from toqb_ray.corpora.files import read_all
+from toqb_ray.tasks.domain_files import built_in_domains, load_domain
+
+INPUTS = {
+    "taxi_single": "multiwoz22",
+    "taxi_multi": "multiwoz22",
+    "food": "taskmaster2/food-ordering.json",
+    "sgd_test": "sgd-test-sample",
+    "sgd_dev": "sgd/dev",
+    "abcd": "chats/abcd.jsonl",
+    "star": "chats/star.jsonl",
+    "tm3": "chats/tm3.jsonl",
+}
+
+
+def held_out(row):
+    """A third of the dialogues, which the rules are not developed on."""
+    return hashlib.sha256(row["dialogue_id"].encode()).digest()[0] % 3 == 0
+
+
+def drafted(name, folder, judge):
+    """As `toqb domain new` leaves it. None until the recording has the model's tools."""
+    asks = ["--model", judge["model"], "--base-url", judge["base_url"]] if judge else []
+    options = ["--service", "*"] if name == "sgd_dev" else asks
+    done = toqb("domain", "new", name, "--input", CORPORA / INPUTS[name], *options, cwd=folder)
+    return Path(folder) / f"{name}.yaml" if done.returncode == 0 else None
+
+
+def by_domain(name, rows, folder, judge):
+    if name != "sgd_test":
+        return {name if name in built_in_domains() else drafted(name, folder, judge): rows}
+    services = {dialogue.id: dialogue.services for dialogue in read_all([str(CORPORA / INPUTS[name])])}
+    domains = [one for one in map(load_domain, built_in_domains()) if one.corpus == "sgd"]
+    groups = defaultdict(list)
+    for row in rows:
+        groups[next(one.name for one in domains if one.select.takes(services[row["dialogue_id"]]))].append(row)
+    return groups
+
+
+def measure(name, rows, judge=None):
+    """Each row with its ruling."""
+    with tempfile.TemporaryDirectory() as folder:
+        for domain, own in by_domain(name, rows, folder, judge).items():
+            if domain:
+                yield from zip(own, toqb_ray.verify(domain, CORPORA / INPUTS[name], own, **judge or {}), strict=True)
+
+
+def tally(ruled):
+    counts = Counter()
+    for row, ruling in ruled:
+        side = "right" if row["faithful"] else "wrong"
+        counts[side] += 1
+        counts[side, "agreed"] += ruling.ok == row["faithful"]
+        counts[side, "certain"] += any(fault.certain for fault in ruling.faults)
+    return counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("sets", nargs="*")
+    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--recording")
+    parser.add_argument("--misses", action="store_true")
+    options = parser.parse_args()
+    recording = options.recording and Recording(options.recording)
+    print(f"{'':14}{'right kept':>18}{'wrong caught':>18}{'certain in right':>18}{'certain in wrong':>18}")
+    with recording.endpoint() if recording else contextlib.nullcontext() as endpoint:
+        for name in options.sets or [name for name in INPUTS if (options.labels / f"{name}.jsonl").exists()]:
+            rows = map(json.loads, (options.labels / f"{name}.jsonl").read_text(encoding="utf-8").splitlines())
+            rows = [row for row in rows if held_out(row) or not options.held_out]
+            ruled = list(measure(name, rows, endpoint and {"model": "recorded", "base_url": endpoint.url}))
+            counts = tally(ruled)
+            cells = [
+                (counts[side, what], counts[side]) for what in ("agreed", "certain") for side in ("right", "wrong")
+            ]
+            print(f"{name:14}" + "".join(f"{f'{hits}/{of} {hits / max(of, 1):.1%}':>18}" for hits, of in cells))
+            for row, ruling in ruled if options.misses else ():
+                if ruling.ok != row["faithful"]:
+                    print(f"  {row['dialogue_id']} ({row['fault']}): {row['query']}", *ruling.faults, sep="\n    ")
+    if recording:
+        recording.save_unanswered()
+
+
+if __name__ == "__main__":
+    main()

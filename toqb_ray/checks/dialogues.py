@@ -1,0 +1,133 @@
+"""A query against one dialogue's request: its faults, and its gold."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from toqb_ray.checks.form import Transcript, form_faults
+from toqb_ray.checks.matching.findings import Finding, Matcher, fault
+from toqb_ray.checks.matching.grounding import Grounds, UnsupportedSpan
+from toqb_ray.checks.matching.items import Order
+from toqb_ray.checks.matching.scopes import Scopes
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.request import Requirement, UserRequest
+from toqb_ray.checks.text.lexicon import Terms, words_in
+from toqb_ray.checks.text.parsed import ParsedText, parse
+from toqb_ray.checks.text.spelling import Speller
+from toqb_ray.checks.text.wording import unwrapped
+from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
+
+_MOST_FAULTS = 20
+
+Findings = list[tuple[Requirement, Finding]]
+
+
+class DialogueChecklist:
+    def __init__(self, conversation: Conversation, request: UserRequest, examples: frozenset[str] = frozenset()):
+        """`examples` are the terms of the queries that the prompt shows, which must not turn up in an answer."""
+        self.request, self._rules = request, conversation.rules
+        self._conversation, self._examples = conversation, examples
+        self._transcript = Transcript(conversation.turns)
+        self._grounds = Grounds(conversation, request, examples)
+        items = [one for one in request.requirements if one.type.kind == "items"]
+        self._order = Order(items, conversation, request.said) if items else None
+        self._others = [one for one in request.requirements if one.type.kind != "items"]
+        exact = {term for spelling in request.names.cores for term in spelling}
+        self._speller = Speller([conversation.user.terms], self._grounds.terms, self._rules.common, exact)
+        self._services = list(
+            dict.fromkeys(one.service for one in self._others if one.service in self._rules.source.services)
+        )
+
+    def with_request(self, request: UserRequest) -> "DialogueChecklist":
+        return DialogueChecklist(self._conversation, request, self._examples)
+
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
+        """`cut_off` says that the endpoint stopped the text at its length limit."""
+        query, rules = unwrapped(text), self._rules
+        words = words_in(query)
+        faults = [
+            *form_faults(query, words, cut_off, said=self._transcript.said),
+            *self._transcript.faults(query, words),
+        ]
+        parsed = parse(*self._speller.respell(*rules.lexicon.read_words(words)), rules.units, self.request.names)
+        scopes = self._scopes(parsed)
+        matcher = Matcher(self._others, parsed, scopes, rules)
+        findings = [(one, matcher.finding(one)) for one in self._others]
+        findings += self._order.findings(parsed) if self._order else ()
+        unsupported = self._grounds.unsupported(parsed, query)
+        of_values = [*_with_stand_ins(findings, unsupported), *(self._order.faults(parsed) if self._order else ())]
+        of_turns = [
+            *(span.fault for span in unsupported),
+            *self._grounds.reversals(parsed),
+            *self._absences(parsed, scopes),
+        ]
+        named = any(one.required for one in self.request.arguments)
+        optional = [found.stated is not None for one, found in findings if not one.required and one.call is not None]
+        return Verdict(
+            query,
+            tuple(sorted(dict.fromkeys(faults + of_values + of_turns), key=lambda one: not one.certain))[:_MOST_FAULTS],
+            None if self.request.source == "turns" else self._gold(findings),
+            sum(optional) / len(optional) if optional else 1.0,
+            ("slots",) * (named and not of_values) + ("turns",) * (not of_turns and (named or not of_values)),
+            self.request.unchecked,
+        )
+
+    def _scopes(self, query: ParsedText) -> Scopes | None:
+        if len(self._services) < 2:
+            return None
+        cues: dict[str, str] = dict(self._rules.services)
+        owners: dict[Terms, str] = {}
+        for wanted in (one for one in self._others if one.service in self._services):
+            phrases = [key for value in wanted.values for key in value.keys if isinstance(key, tuple)]
+            if wanted.type.marks_service:
+                cues.update((phrase[0], wanted.service) for phrase in phrases)
+            elif wanted.type.kind == "name" and not wanted.role:
+                owners.update((phrase, wanted.service) for phrase in phrases)
+        return Scopes(query, cues, owners)
+
+    def _absences(self, query: ParsedText, scopes: Scopes | None) -> Iterator[Fault]:
+        """A request may be all references, or have no value at all, and must still be made."""
+        said, rules = self.request.said, self._rules
+        if scopes:
+            asked = {rules.services.get(term) for term in said.terms}
+            for service in (one for one in self._services if one in asked and one not in scopes.mentioned):
+                yield Fault("missing", f"The user asked for a {service}, but the query does not.")
+        elif self.request.source == "turns":
+            details = set(filter(rules.tells, said.plain))
+            if details and details.isdisjoint(query.plain):
+                yield Fault("missing", "The query is not about what the user asked for.")
+
+    def _gold(self, findings: Findings) -> tuple[Call, ...]:
+        """What the query states. What it should state is there too, for a judge that finds it in other words."""
+        arguments: list[list[Argument]] = [[] for _ in self.request.calls]
+        given = self.request.source != "annotations"
+        for wanted, found in findings:
+            argument = (found.stated or wanted.values[0]).argument
+            if found.stated and self.request.source != "model":
+                argument = replace(argument, inferred=False)
+            elif not found.stated:
+                if not (wanted.required or (given and (argument.inferred or wanted.type.kind == "choice"))):
+                    continue
+                argument = replace(argument, inferred=True)
+            if wanted.call is not None:
+                arguments[wanted.call].append(replace(argument, required=wanted.required))
+        calls = (Call(name, _once(own)) for name, own in zip(self.request.calls, arguments, strict=True))
+        return tuple(dict.fromkeys(calls))
+
+
+def _with_stand_ins(findings: Findings, unsupported: list[UnsupportedSpan]) -> Iterator[Fault]:
+    """A value that is missing, and one of its kind that nobody gave, are one fault. Takes those from `unsupported`."""
+    for wanted, found in findings:
+        missing = found.fault and found.fault.kind == "missing"
+        if missing and (span := next((one for one in unsupported if wanted.type.kind in one.kinds), None)):
+            if span.fault.kind == "invented":
+                unsupported.remove(span)
+            yield fault("wrong_value", wanted, f'the query gives "{span.text}"', span.fault.certain)
+        elif found.fault:
+            yield found.fault
+
+
+def _once(arguments: Sequence[Argument]) -> tuple[Argument, ...]:
+    """A kind of food that only announces a dish ("pizza", then "a cheese pizza") is no value of its own."""
+    items = [one.text.lower() for one in arguments if one.kind == "items"]
+    return tuple(one for one in arguments if one.kind == "items" or not any(one.text.lower() in item for item in items))

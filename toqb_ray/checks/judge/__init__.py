@@ -1,0 +1,1 @@
+"""A model decides meaning, and planted faults measure that model."""

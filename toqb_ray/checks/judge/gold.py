@@ -1,0 +1,52 @@
+"""Gold that a judge has corrected. It is checked as a log's calls are, since the judge too can be wrong."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from toqb_ray.checks.requests.calls import CallAsJson, from_calls
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.text.codes import spellings_of, squeezed
+from toqb_ray.checks.tools import Tool
+from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
+
+
+def corrected(
+    verdict: Verdict,
+    calls: Sequence[CallAsJson],
+    conversation: Conversation,
+    tools: Mapping[str, Tool],
+    annotated: Sequence[str] | None,
+) -> Verdict:
+    """`annotated` are the names of the calls, where a corpus gives them. Then its slots are the only arguments."""
+    rules = conversation.rules
+    if annotated is not None:
+        slots = {slot.name for turn in conversation.turns for slot in turn.slots}
+        calls = [(name, {key: own[key] for key in own if key in slots or rules.declared(key)}) for name, own in calls]
+    request = from_calls(conversation, calls, tools, prefixed=annotated is None)
+    known = {(one.slot, one.value): one for one in verdict.arguments}
+    gold = []
+    for at, name in enumerate(request.calls):
+        own = [one.values[0].argument for one in request.requirements if one.call == at]
+        gold.append(Call(name, tuple(replace(known.get((one.slot, one.value), one), path=one.path) for one in own)))
+    problems = [
+        *(f"there is no tool {name!r}" for name in request.calls if name not in (annotated or tools or [name])),
+        *(
+            mistake
+            for call in gold
+            if call.name in tools
+            for _, mistake in tools[call.name].mistakes(call.as_json()["arguments"])
+        ),
+        *_not_in(verdict.query, [one for call in gold for one in call.arguments if (one.slot, one.value) not in known]),
+    ]
+    faults = tuple(Fault("wrong_gold", f"The judge's own calls are wrong: {problem}.") for problem in problems)
+    return replace(verdict, calls=tuple(gold), faults=faults)
+
+
+def _not_in(query: str, arguments: Sequence[Argument]) -> Iterator[str]:
+    """An identifier has no other wording."""
+    for argument in arguments:
+        if argument.kind == "identifier" and not any(
+            code in squeezed(query.replace("@", " ")) or code in query.lower() for code in spellings_of(argument.text)
+        ):
+            yield f"the query does not give {argument.text!r}"

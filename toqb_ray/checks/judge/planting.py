@@ -1,0 +1,85 @@
+"""Faults made by code, on which each run measures its judge. They are easy ones, so the rate is a ceiling."""
+
+import random
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+from toqb_ray.checks.verdict import Argument, Verdict
+from toqb_ray.corpora.arguments import span_in
+
+FIRST_PLANTED = 6
+"""So many are ruled on before the run goes on to its other items."""
+
+_MOST_PLANTED = 250
+_WINDOW, _MISSED_IN_A_WINDOW = 12, 9
+# Model-written, for a domain that has no examples to lend their queries.
+_OTHER_QUERIES = (
+    "Please renew my beekeeping permit for the hives at Larkspindle Farm.",
+    "I'd like to hire a piano tuner for the upright in Marrowgate Hall.",
+    "Can you enrol my niece in the glassblowing course at Wrenfold Studio?",
+)
+_OTHER_NAMES = ("Brindlewick", "Tamberlane", "Zellwood")
+_FIGURE = re.compile(r"(?<![\w:.])\d+(?!\d*(?:st|nd|rd|th))")
+_LEAD = r"(?:,? (?:at|on|by|for|from|to|in|after|before|is|of|with))?(?: the)? ?"
+
+
+def planted_positions() -> dict[int, int]:
+    """How many faults go with which of a run's items: the first few, then one item in fifty, then ever fewer."""
+    counts, position = {0: 2, 1: 1, 2: 1, 3: 1, 4: 1}, 10
+    while sum(counts.values()) < _MOST_PLANTED:
+        counts[position] = 1
+        position += max(min(position, 50), position // 20)
+    return counts
+
+
+def planted(verdict: Verdict, said: str, others: Sequence[str], seed: str, count: int) -> list[str]:
+    """Faulty forms of a query, each of another kind. `said` is all of its source's text."""
+    rng, query = random.Random(seed), verdict.query
+    values = [one for one in verdict.arguments if one.required and one.kind != "flag" and span_in(query, one.text)]
+    rng.shuffle(values)
+    makers = (_changed(query, values, said.lower(), rng), _dropped(query, values), _swapped(query, values))
+    made = [text for maker in makers if (text := next(maker, None))]
+    strangers = [text for text in others if text != query] or _OTHER_QUERIES
+    made += rng.sample(strangers, 1)
+    return [*rng.sample(made, len(made)), *_OTHER_QUERIES][:count]
+
+
+def judge_fails(caught: Mapping[int, Sequence[bool]]) -> bool:
+    """By the position of each item. It fails if it passed most of them, in all or of late."""
+    results = [result for position in sorted(caught) for result in caught[position]]
+    lately = results[-_WINDOW:].count(False)
+    return 2 * results.count(False) > len(results) or lately >= _MISSED_IN_A_WINDOW
+
+
+def _changed(query: str, values: Sequence[Argument], said: str, rng: random.Random) -> Iterator[str]:
+    for figure in (one for one in _FIGURE.finditer(query) if one[0].lstrip("0") in said):
+        number, width = int(figure[0]), len(figure[0])
+        for other in (f"{number + step:0{width}}" for step in rng.sample((-3, -2, 2, 3), 4) if number + step > 0):
+            if not re.search(rf"(?<!\d){other.lstrip('0')}(?!\d)", said):
+                yield query[: figure.start()] + other + query[figure.end() :]
+    for value in (one for one in values if one.kind == "name"):
+        yield _pattern(value).sub(rng.choice(_OTHER_NAMES), query)
+
+
+def _dropped(query: str, values: Sequence[Argument]) -> Iterator[str]:
+    """Only what no other words could stand for."""
+    for value in (one for one in values if one.kind in ("time", "date", "identifier", "items")):
+        yield re.sub(_LEAD + _pattern(value).pattern, "", query, flags=re.I)
+
+
+def _swapped(query: str, values: Sequence[Argument]) -> Iterator[str]:
+    for one, other in combinations(values, 2):
+        if one.kind == other.kind != "items" and one.slot != other.slot and not span_in(one.text, other.text):
+            texts = {one.text.lower(): other.text, other.text.lower(): one.text}
+            leads = [
+                re.search(rf"(\w+):? (?:the |is )?{_pattern(value).pattern}", query, re.I) for value in (one, other)
+            ]
+            # "Cheap Thai food" means the same the other way round.
+            if one.kind != "choice" and all(leads) and len({lead[1].lower() for lead in leads if lead} - {"and"}) == 2:
+                both = f"{_pattern(one).pattern}|{_pattern(other).pattern}"
+                yield re.sub(both, lambda found, texts=texts: texts.get(found[0].lower(), found[0]), query, flags=re.I)  # type: ignore[misc]
+
+
+def _pattern(value: Argument) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(value.text)}(?!\w)", re.I)

@@ -1,0 +1,1 @@
+"""A query against a request: each value is supported, contradicted or unknown."""

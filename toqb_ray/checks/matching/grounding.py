@@ -1,0 +1,222 @@
+"""Does every detail of a query come from the user, or from an offer that the user took?
+
+A figure, a code or a name that is nowhere in the dialogue is a certain fault, and so is a result that only the system
+gave. Any other new word is a doubt: rules cannot tell a detail from a rewording.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+from rapidfuzz import fuzz, process
+
+from toqb_ray.checks.matching.values import implied_headcounts, unit_of
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.request import UserRequest
+from toqb_ray.checks.text.codes import is_code, squeezed
+from toqb_ray.checks.text.dates import MONTHS, Date
+from toqb_ray.checks.text.english import terms_of
+from toqb_ray.checks.text.figures import CURRENCIES, PEOPLE, Number, Time
+from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.verdict import Fault
+
+_UNDOING = terms_of("cancel remove")
+_OF_RESULTS = CURRENCIES | terms_of("percent minute")
+"""The system's figures in these units are prices, forecasts and waiting times."""
+_MIXED = re.compile(r"(?=.*\d)[a-z][a-z\d_]{4,}|.+@.+")
+_RESEMBLES = 70
+_MOST_SPANS, _MOST_FIGURES = 8, 50
+
+
+class UnsupportedSpan(Struct, frozen=True, gc=False):
+    kinds: tuple[str, ...]
+    """Those of value that it could be standing in for."""
+    text: str
+    fault: Fault
+
+
+class Grounds:
+    def __init__(self, conversation: Conversation, request: UserRequest, examples: frozenset[str]) -> None:
+        """`examples` are the terms of the queries that the prompt shows."""
+        self._conversation, self._examples = conversation, examples
+        self._rules, self._said = rules, said = conversation.rules, request.said
+        self.terms = {*said.plain, *said.terms}
+        if repeated := self.terms & rules.results:
+            self.terms -= repeated.intersection(conversation.system.terms)
+        self._minutes: set[object] = {minutes for time in said.times for minutes in time.minutes}
+        self._numbers = {(one.value, unit_of(one.unit)) for one in said.numbers}
+        self._numbers.update((count, PEOPLE) for count in implied_headcounts(said))
+        used = {rules.services[term] for term in self.terms & rules.services.keys()}
+        for wanted in request.requirements:
+            used.add(wanted.service)
+            values = (
+                one
+                for one in wanted.values + wanted.withdrawn
+                if request.source == "calls" or not one.argument.inferred
+            )
+            for key in (key for value in values for key in value.keys):
+                self.terms.update(wanted.type.cues, wanted.type.implies, key if isinstance(key, tuple) else ())
+                if isinstance(key, str):
+                    self._numbers.update((key, unit_of(unit)) for unit in wanted.type.cues or [""])
+                elif wanted.type.kind == "time":
+                    self._minutes.add(key)
+        self.terms.update(term for term in rules.headings if rules.services.get(term) in used)
+
+    def unsupported(self, query: ParsedText, text: str) -> list[UnsupportedSpan]:
+        spans = [
+            *(self._time(query, one) for one in query.times[:_MOST_FIGURES] if self._minutes.isdisjoint(one.minutes)),
+            *(self._number(query, one) for one in query.numbers[:_MOST_FIGURES] if not self._has(one)),
+            *(self._date(query, one) for one in query.dates[:_MOST_FIGURES] if one.key[0] not in self.terms),
+            *(self._words(query, text, *run) for run in self._new_words(query)),
+        ]
+        return [span for span in spans if span][:_MOST_SPANS]
+
+    def reversals(self, query: ParsedText) -> Iterator[Fault]:
+        """A thing that the user only ever turned down, and the query asks for, or the other way round."""
+        if self._said.negated or query.negated:
+            ours, theirs = self._senses(query), self._senses(self._said)
+            for term in (term for term in ours if term in theirs and ours[term].isdisjoint(theirs[term])):
+                if False in ours[term] or term not in self._conversation.accepted.terms:
+                    word, how = (
+                        query.words[query.terms.index(term)],
+                        "turns down" if False in ours[term] else "asks for",
+                    )
+                    yield Fault("negation", f'The query {how} "{word}", and the user does the opposite.')
+
+    def _senses(self, text: ParsedText) -> dict[str, set[bool]]:
+        senses: dict[str, set[bool]] = {}
+        for at, term in enumerate(text.terms):
+            if self._rules.tells(term):
+                senses.setdefault(term, set()).update((at not in text.negated, text.affirms(at)))
+        return senses
+
+    def _time(self, query: ParsedText, time: Time) -> UnsupportedSpan | None:
+        def is_in(text: ParsedText) -> bool:
+            return any(not set(time.minutes).isdisjoint(one.minutes) for one in text.times)
+
+        heard = self._conversation.heard
+        if (leaked := is_in(heard)) and is_in(self._conversation.accepted):
+            return None
+        # A bare "3" may have answered "What time?", and "in an hour" is a time too.
+        hours = {str(hour) for minutes in time.minutes for hour in (minutes // 60, (minutes // 60 - 1) % 12 + 1)}
+        hours |= {f"{hour}{time.minutes[0] % 60:02}" for hour in hours}
+        bare = {one.value for text in (self._said, heard) for one in text.numbers if one.unit in ("", "hour", PEOPLE)}
+        derived = not bare.isdisjoint(hours) or not self.terms.isdisjoint(("hour", "minut"))
+        plain = time.end - time.start > 1 or ":" in query.words[time.start]
+        return self._span(("time",), query.quote(time.start, time.end), leaked, plain and not (leaked or derived))
+
+    def _has(self, number: Number) -> bool:
+        value, unit = number.value, unit_of(number.unit)
+        if not unit:  # how many of an item is for the order to say, which knows that two and one make three
+            counts_items = self._rules.has_items and len(value) < 3
+            return counts_items or value == "1" or any(value == known for known, _ in self._numbers)
+        bare = (value, "") in self._numbers and (value != "1" or unit == PEOPLE)
+        return (value, unit) in self._numbers or (bare and (unit in CURRENCIES or not self._counts(unit)))
+
+    def _counts(self, unit: str) -> bool:
+        return any(unit == known for _, known in self._numbers)
+
+    def _number(self, query: ParsedText, number: Number) -> UnsupportedSpan | None:
+        def is_in(text: ParsedText) -> bool:
+            return any(one.value == number.value and unit_of(one.unit) in (unit, "") for one in text.numbers)
+
+        heard, unit, digits = self._conversation.heard, unit_of(number.unit), squeezed(number.value)
+        leaked, result = is_in(heard), self._is_result(number)
+        if leaked and not result and is_in(self._conversation.accepted):
+            return None
+        text = query.quote(number.start, number.end + (query.terms[number.end : number.end + 1] == [number.unit]))
+        if number.value in self._said.plain:
+            sure = False
+        elif leaked:
+            sure = result or unit in _OF_RESULTS or "." in number.value or is_code(number.value)
+        elif len(digits) < 3:  # it may be a sum, or the head count of "me and the kids"
+            counted = unit and unit != PEOPLE and self._counts(unit) and not self._rules.has_items
+            sure = bool(counted or unit in CURRENCIES) and number.value not in heard.plain
+        else:  # a year may be the dialogue's own
+            sure = digits not in self._squeezed and not (len(digits) == 4 and digits.startswith("20"))
+        return self._span(("count", "money", "identifier"), text, leaked, sure)
+
+    def _date(self, query: ParsedText, day: Date) -> UnsupportedSpan | None:
+        name, heard = day.key[0], self._conversation.heard
+        if (leaked := name in heard.terms) and name in self._conversation.accepted.terms:
+            return None
+        # From "tomorrow" a model may work out a weekday, and from a weekday a day of the month.
+        styles = {_style(one) for one in self._said.dates if one.key[0] != "today"}
+        anywhere = name.removesuffix("th") in self._squeezed
+        sure = (
+            styles == {_style(day)} != {"relative"}
+            and not anywhere
+            and (name[0].isalpha() or bool(MONTHS & {*day.key}))
+        )
+        return self._span(("date",), query.quote(day.start, day.end), leaked, sure and not leaked)
+
+    def _new_words(self, query: ParsedText) -> list[list[int]]:
+        """Each run of them, as a start and an end."""
+        if not (unknown := set(query.terms) - self.terms - self._rules.common):
+            return []
+        unknown -= (set(self._conversation.accepted.terms) - self._rules.results) | CURRENCIES
+        figures = {at for one in query.numbers for at in range(one.start, one.end + bool(one.unit))}
+        figures.update(at for one in query.dates if one.key[0] not in self.terms for at in range(one.start, one.end))
+        runs: list[list[int]] = []
+        for at, term in enumerate(query.terms):
+            # Turning down what the assistant offered adds nothing.
+            if (
+                term in unknown
+                and at not in figures
+                and (query.affirms(at) or term not in self._conversation.system.terms)
+            ):
+                if runs and runs[-1][1] == at:
+                    runs[-1][1] += 1
+                else:
+                    runs.append([at, at + 1])
+        return runs[:_MOST_SPANS]
+
+    def _words(self, query: ParsedText, written: str, start: int, end: int) -> UnsupportedSpan:
+        terms, words, text = set(query.terms[start:end]), query.words[start:end], query.quote(start, end)
+        leaked = not terms.isdisjoint(self._conversation.system.terms)
+        if codes := list(filter(_MIXED.fullmatch, words)):
+            said = " ".join(squeezed(turn.text) for turn in self._conversation.turns if turn.speaker == "user")
+            return self._span(("identifier",), text, leaked, any(squeezed(code) not in said for code in codes))
+        if terms & _UNDOING:
+            return UnsupportedSpan((), text, Fault("wrong_action", f'The user did not ask for "{text}".'))
+        if terms & self._examples and not leaked:
+            return UnsupportedSpan(
+                (), text, Fault("leaked", f'"{text}" comes from an example, not from this dialogue.')
+            )
+        sure = not leaked and any(self._is_a_new_name(word, written) for word in words[:1])
+        return self._span(("name", "choice", "items"), text, leaked, sure)
+
+    def _is_a_new_name(self, word: str, written: str) -> bool:
+        """Not a region after its town, a slip mended, or what "SF" stands for."""
+        if self._rules.has_items or not re.search(rf"\b[a-z]+ {re.escape(word.capitalize())}\b", written):
+            return False
+        known = [*self._said.words, *self._conversation.system.words]
+        initials = re.findall(
+            r"\b([A-Z])[A-Z.]{1,3}\b|\b([b-df-hj-np-tv-z])[b-df-hj-np-tv-z]{1,2}\b",
+            " ".join(turn.text for turn in self._conversation.turns),
+        )
+        abbreviated = word[0] in "".join(map("".join, initials)).lower() or any(
+            len(one) > 2 and word.startswith(one) and self._rules.tells(one) for one in known
+        )
+        return not abbreviated and process.extractOne(word, known, scorer=fuzz.ratio, score_cutoff=_RESEMBLES) is None
+
+    def _span(self, kinds: tuple[str, ...], text: str, leaked: bool, sure: bool) -> UnsupportedSpan:
+        certain = sure and self._conversation.in_english
+        if leaked:
+            detail = f'"{text}" comes from the assistant; the user did not ask for it.'
+            return UnsupportedSpan(kinds, text, Fault("leaked", detail, certain))
+        return UnsupportedSpan(kinds, text, Fault("invented", f'The user did not say "{text}".', certain))
+
+    def _is_result(self, number: Number) -> bool:
+        slots = (slot for turn in self._conversation.turns for slot in turn.slots)
+        results = (one for one in slots if (type_ := self._rules.declared(one.name)) and type_.kind == "result")
+        return any(number.value in self._rules.lexicon.terms(" ".join(slot.values)) for slot in results)
+
+    @cached_property
+    def _squeezed(self) -> str:
+        return " ".join(squeezed(turn.text.replace("@", " ")) for turn in self._conversation.turns)
+
+
+def _style(day: Date) -> str:
+    return "numbered" if day.key[0][0].isdigit() else "relative" if day.key[0] in ("today", "tomorrow") else "weekday"

@@ -1,0 +1,157 @@
+"""The items of an order against a query: their words, their counts, and which words go with which."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+from rapidfuzz import fuzz, process
+
+from toqb_ray.checks.compiled import CompiledRules
+from toqb_ray.checks.matching.findings import Finding, fault
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.request import Requirement
+from toqb_ray.checks.text.english import PUNCTUATION, listed, terms_of
+from toqb_ray.checks.text.figures import PEOPLE
+from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.verdict import Fault
+
+_OPENERS = listed("line_openers")
+_DIVIDERS = terms_of("one another other second third")
+_HEAD_ENDS = PUNCTUATION | _OPENERS | terms_of("with without and for to or no each")
+_MEASURES = terms_of("people minute inch liter ounce percent dollar")
+_ATTACHING = terms_of("with without no extra")
+_SHARING = terms_of("both each all every")
+_SAME_WORD = 85
+
+Counted = list[tuple[str, list[str]]]
+"""Each count, with the telling terms of what it counts."""
+
+
+class _Item(Struct, eq=False, gc=False):
+    wanted: Requirement
+    terms: frozenset[str]
+    count: str
+    line: int
+    """Shared by an item and the words that describe it."""
+    divided: bool
+    """Its own words hold several lines."""
+    read_backs: list["_Item"] = []
+    """The assistant's other words for it."""
+
+
+class Order:
+    def __init__(self, requirements: Sequence[Requirement], conversation: Conversation, said: ParsedText) -> None:
+        self._rules = rules = conversation.rules
+        self._items: list[_Item] = []
+        self._counts: dict[str, set[str]] = {}
+        self._party = {one.value for one in said.numbers if one.unit == PEOPLE}
+        self._spoken = spoken = Counter(said.plain)
+        by_turn: dict[int, Counted] = defaultdict(list)
+        for wanted in sorted(requirements, key=lambda one: not one.required):
+            text = rules.parse(wanted.values[0].argument.text)
+            telling = frozenset(filter(rules.tells, text.plain))
+            count = next((one.value for one in text.numbers if one.unit not in _MEASURES), "")
+            divided = not _DIVIDERS.isdisjoint(text.terms[2:])
+            item = _Item(wanted, telling - rules.generic or telling, count, len(self._items), divided)
+            if evidence := wanted.values[0].argument.evidence:
+                by_turn[evidence.turn] += _counted(text, rules)
+            if self._items and _ATTACHING.intersection(text.terms[:1]) and _SHARING.isdisjoint(text.terms):
+                item.line = self._items[-1].line
+            for other in self._items if item.terms - spoken.keys() else ():
+                # A word that the user said is gone, and one that the user did not say stands in its place.
+                if other.terms - item.terms and 2 * len(other.terms & item.terms) >= min(
+                    len(other.terms), len(item.terms)
+                ):
+                    other.read_backs.append(item)
+            if item.terms:
+                self._items.append(item)
+        for counted in (_counted(said, rules), *by_turn.values()):
+            self._note_counts(counted)
+
+    def findings(self, query: ParsedText) -> Iterator[tuple[Requirement, Finding]]:
+        present, counted = Counter(query.plain), _counted(query, self._rules)
+        stated = [item for item in self._items if all(_has(present, term) for term in item.terms)]
+        for item in self._items:
+            wanted, value = item.wanted, item.wanted.values[0]
+            if item not in stated:
+                if not any(one in stated for one in item.read_backs):
+                    yield (
+                        wanted,
+                        Finding(None, fault("missing", wanted, "the query leaves it out") if wanted.required else None),
+                    )
+            elif wanted.required and not _has_count(item, query, counted):
+                yield wanted, Finding(value, fault("wrong_value", wanted, "the query has another number"))
+            elif not _is_part_of_another(item, stated, present):
+                yield wanted, Finding(value)
+
+    def faults(self, query: ParsedText) -> Iterator[Fault]:
+        for count, terms in _counted(query, self._rules):
+            if count != "1" and not any(count in self._counts.get(term, self._party) for term in terms):
+                word = query.words[query.terms.index(terms[-1])]
+                yield Fault("wrong_value", f'The user did not ask for {count} of "{word}".')
+        yield from self._mixed_lines(query)
+
+    def _mixed_lines(self, query: ParsedText) -> Iterator[Fault]:
+        """The words that belong to one item alone stand together, with no other item's between them."""
+        owners: dict[str, list[_Item]] = defaultdict(list)
+        for item in self._items:
+            for term in item.terms:
+                if item.wanted.required or not any(
+                    one.wanted.required or one.terms == item.terms for one in owners[term]
+                ):
+                    owners[term].append(item)
+        lines = [
+            owners[term][0].line if term in owners else -1
+            for term in query.terms
+            if term in _DIVIDERS
+            or (len(owners.get(term, ())) == 1 and query.terms.count(term) == 1 >= self._spoken[term])
+        ]
+        blocks = Counter(line for line, _ in groupby(lines))
+        for item in self._items:
+            if blocks[item.line] > 1 and not item.divided:
+                yield fault("swapped", item.wanted, "the query mixes its words with another item's")
+                return
+
+    def _note_counts(self, counted: Counted) -> None:
+        """Two pizzas are one with ham and one with olives, and a dish with no number may be for everyone."""
+        totals: Counter[str] = Counter()
+        for count, terms in counted:
+            for term in terms:
+                totals[term] += int(count) if count.isdecimal() else 0
+                self._counts.setdefault(term, set()).update((count, str(totals[term])))
+
+
+def _has(present: Counter[str], term: str) -> bool:
+    return (
+        term in present
+        or process.extractOne(term, list(present), scorer=fuzz.ratio, score_cutoff=_SAME_WORD) is not None
+    )
+
+
+def _has_count(item: _Item, query: ParsedText, counted: Counted) -> bool:
+    if not item.count.isdecimal() or item.count == "1" or "each" in query.terms:
+        return True
+    own = [count for count, terms in counted if count.isdecimal() and not item.terms.isdisjoint(terms)]
+    return item.count in (own or query.terms) or str(sum(map(int, own))) == item.count
+
+
+def _is_part_of_another(item: _Item, stated: list[_Item], present: Counter[str]) -> bool:
+    """The gold has each thing once: "pizza" is in "a cheese pizza", but "one Coke" may stand beside "a Diet Coke"."""
+    earlier = stated[: stated.index(item)]
+    wholes = {one.terms for one in stated if item.terms < one.terms or (item.terms == one.terms and one in earlier)}
+    return bool(wholes) and (
+        not (item.count and item.wanted.required) or min(map(present.__getitem__, item.terms)) <= len(wholes)
+    )
+
+
+def _counted(text: ParsedText, rules: CompiledRules) -> Counted:
+    counts = {one.start: (one.end, one.value) for one in text.numbers if one.unit not in _MEASURES}
+    counts |= {at: (at + 1, "1") for at, term in enumerate(text.terms) if term in ("a", "an") and at + 1 not in counts}
+    counted = []
+    for end, count in counts.values():
+        ahead = text.terms[end : end + 7]
+        head = ahead[: next((at for at, term in enumerate(ahead) if term in _HEAD_ENDS or term[0].isdigit()), None)]
+        if terms := list(filter(rules.tells, head)):
+            counted.append((count, terms))
+    return counted

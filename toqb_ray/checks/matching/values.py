@@ -1,0 +1,138 @@
+"""The one matcher: a value as keys that can be compared, and found in a text, whatever its wording."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import date
+
+from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
+from toqb_ray.checks.text.codes import spellings_of
+from toqb_ray.checks.text.dates import day_meant, is_day, wordings_of
+from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
+from toqb_ray.checks.text.figures import PEOPLE, Number, described_unit
+from toqb_ray.checks.text.lexicon import Terms
+from toqb_ray.checks.text.names import Names, core_of
+from toqb_ray.checks.text.parsed import ParsedText, Span
+from toqb_ray.checks.text.polarity import NEGATORS
+
+Key = int | str | bool | Terms
+"""Minutes for a time, digits for a number, a truth for a flag, and terms for the rest. Any key states the value."""
+
+INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
+_TRUTHS = {"yes": True, "true": True, "free": True, "no": False, "false": False}
+_HEADCOUNTS = {"1": "solo", "2": "duo"}
+_ACCOMPANIED = term_of("accompanied")
+_TELLING = ("without", "next")
+"""Common words that still change a value."""
+_FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some"}
+
+
+def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None = None) -> list[Key]:
+    """Empty if the text is no value of this kind."""
+    match type_.kind:
+        case "time":
+            times = rules.parse(f"at {text}").times
+            return list(times[0].minutes) if times else []
+        case "count" | "money":
+            parsed = rules.parse(text)
+            return list((sorted(implied_headcounts(parsed)) or [number.value for number in parsed.numbers])[:1])
+        case "flag":
+            truth = _TRUTHS.get(text.strip().lower())
+            return [] if truth is None else [truth]
+        case "identifier":
+            return [(code,) for code in spellings_of(text)]
+        case "name":
+            return [core] if (core := core_of(rules.lexicon.terms(text), rules.generic)) else []
+        case "date" if dates := rules.parse(f"on {text}").dates:
+            day = iso_day(text) or (today and day_meant(dates[0].key, today))
+            return [*wordings_of(day, today)] if day else [dates[0].key]
+    terms = rules.lexicon.terms(text.replace("_", " "))
+    if type_.kind == "items":
+        terms = tuple("without" if term in NEGATORS else term for term in terms if term != "1")
+    telling = [term for term in terms if term not in COMMON or term in _TELLING]
+    telling = telling or [term for term in terms if term not in _FILLERS]
+    return [tuple(sorted(set(telling)))] if telling else []
+
+
+def keys_of_all(spellings: Sequence[str], type_: SlotType, rules: CompiledRules, today: date | None) -> list[Key]:
+    each = [keys_of(spelling, type_, rules, today) for spelling in spellings]
+    if type_.kind == "time":  # "8:30" beside "08:30" is the morning
+        exact = {keys[0] for keys in each if len(keys) == 1}
+        each = [[key for key in keys if key in exact] or keys for keys in each]
+    return list(dict.fromkeys(key for keys in each for key in keys))
+
+
+def same_value(rules: CompiledRules, slot: str, one: str, other: str) -> bool:
+    """Whether two texts give the same value for a slot, as "3 pm" and "15:00" do."""
+    plain = [text.strip().lower() for text in (one, other)]
+    if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
+        return True
+    type_ = rules.type_of(slot, one)
+    if type_.kind == "name":
+        spellings = [rules.lexicon.terms(text.replace("_", " ")) for text in (one, other)]
+        return len(set(Names(spellings, rules.generic).cores.values())) == 1 and bool(spellings[0])
+    ours, theirs = (keys_of(text, type_, rules, rules.source.today) for text in (one, other))
+    # Of a time that leaves the half of the day open, the literal reading comes first.
+    return bool(ours and theirs) and (ours[0] == theirs[0] or (type_.kind == "identifier" and ours[-1] == theirs[-1]))
+
+
+def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]:
+    """Where a text mentions the value, in whatever role and whether or not it denies it."""
+    match type_.kind:
+        case "name" | "identifier":
+            return [(name.start, name.end) for name in text.names if name.core in keys]
+        case "time":
+            return [(one.start, one.end) for one in text.times if one.minutes[0] in keys or one.minutes[-1] in keys]
+        case "count" | "money":
+            return _find_number(keys, type_, text)
+        case "flag":
+            return sorted((at, at + 1) for cue in type_.cues for at in text.positions(cue))
+    search = _find_date if type_.kind == "date" else _find_terms
+    return [span for key in keys if isinstance(key, tuple) for span in search(key, text)]
+
+
+def unit_of(term: str) -> str:
+    """Tickets and seats are as many as the people."""
+    return PEOPLE if term in ("ticket", "seat") else term
+
+
+def iso_day(text: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(day[0]) if (day := ISO_DAY.match(text)) else None
+    return None
+
+
+def implied_headcounts(text: ParsedText) -> set[str]:
+    """One person for "just me", two for "me and my wife", four for "myself and three friends"."""
+    counts = {number for number, term in _HEADCOUNTS.items() if term in text.terms}
+    for at in text.positions(_ACCOMPANIED):
+        others = next((term for term in text.terms[at + 1 : at + 3] if len(term) == 1 and term.isdecimal()), "1")
+        counts.add(str(int(others) + 1))
+    return counts
+
+
+def _find_number(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]:
+    spans = [(one.start, one.end) for one in text.numbers if one.value in keys and _may_count(one, type_, text)]
+    if PEOPLE in type_.cues or not type_.cues:
+        spans += [(at, at + 1) for count, term in _HEADCOUNTS.items() if count in keys for at in text.positions(term)]
+    if not spans and "1" in keys:  # "a ticket", "a hotel room"
+        articles = (at for at, term in enumerate(text.terms) if term in ("a", "an"))
+        return [(at, at + 1) for at in articles if described_unit(text.terms[at + 1 : at + 6]) in type_.cues]
+    return spans
+
+
+def _may_count(number: Number, type_: SlotType, text: ParsedText) -> bool:
+    """No list of cues has every product, so a number with no known unit may count anything. "One" is a pronoun."""
+    if number.unit:
+        return not type_.cues or unit_of(number.unit) in map(unit_of, type_.cues)
+    return number.value != "1" or not type_.cues or text.terms[number.end : number.end + 1] in ([], ["."])
+
+
+def _find_date(key: Terms, text: ParsedText) -> list[Span]:
+    return [(one.start, one.end) for one in text.dates if one.states(key)] if is_day(key[0]) else _find_terms(key, text)
+
+
+def _find_terms(key: Terms, text: ParsedText) -> list[Span]:
+    """The terms may come in any order, as long as they stand together."""
+    terms, reach = text.terms, len(key) + 1
+    starts = text.positions(key[0])
+    return [(at, at + 1) for at in starts if set(terms[max(at - reach, 0) : at + reach + 1]).issuperset(key)]

@@ -1,0 +1,1 @@
+"""What the user settled on, with one builder for each kind of source."""

@@ -1,0 +1,147 @@
+"""The request of an annotated dialogue: a call for each intent that the user took up, with the slots set under it."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from toqb_ray.checks.matching.values import INDIFFERENT, keys_of_all
+from toqb_ray.checks.requests.builder import build_request
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.requests.request import UserRequest
+from toqb_ray.corpora.dialogue import ActiveIntent, Slot
+
+_STATE_LAG = 4
+"""How many turns after the user says a value an annotator may get round to noting it."""
+_MOST_VALUES = 12
+
+
+class _Draft(Struct):
+    """A call, as far as the dialogue has come."""
+
+    intent: ActiveIntent
+    givens: dict[str | tuple[str, int], Given] = {}
+
+
+def from_annotations(conversation: Conversation, name: str) -> UserRequest | None:
+    """`name` is for a call that the corpus gives no intent or service. None if nothing of the user's is annotated."""
+    drafts = _Drafts(conversation)
+    corrections = conversation.rules.source.corrections.get(conversation.id, {})
+    for at, turn in enumerate(conversation.turns):
+        for intent in turn.intents:
+            drafts.take_up(intent)
+        for slot in turn.slots:
+            if slot.name not in corrections:
+                drafts.note(at, slot)
+    services = {slot.name: slot.service for turn in conversation.turns for slot in turn.slots}
+    for slot_name, values in corrections.items():
+        drafts.correct(Slot(slot_name, values, services.get(slot_name, "")))
+    settled = list(drafts.settled())
+    if not settled:
+        return None
+    alone = len({draft.intent.service for draft in settled}) == 1
+    names = [draft.intent.name or (name if alone else draft.intent.service or name) for draft in settled]
+    givens = [replace(given, call=call) for call, draft in enumerate(settled) for given in draft.givens.values()]
+    return build_request(conversation, "annotations", names, givens)
+
+
+class _Drafts:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation, self._rules = conversation, conversation.rules
+        self._all: list[_Draft] = []
+        self._open: dict[str, _Draft] = {}
+
+    def take_up(self, intent: ActiveIntent) -> None:
+        """A search and the booking that it leads to are one call, whichever comes first."""
+        draft = self._open.get(intent.service)
+        if draft and (draft.intent.searches or not draft.intent.name):
+            draft.intent = intent
+        elif not draft or not (intent.searches or intent.name == draft.intent.name):
+            self._begin(intent)
+
+    def note(self, at: int, slot: Slot) -> None:
+        spellings = [value for value in slot.values if value.strip().lower() not in INDIFFERENT]
+        by_user = self._conversation.turns[at].speaker == "user"
+        old = self._open[slot.service].givens.get(slot.name) if slot.service in self._open else None
+        if not spellings:
+            # Corpora lose slots by accident, so only `dontcare` lets a wish go.
+            if old and slot.values and by_user:
+                old.waived = True
+            return
+        type_ = self._rules.type_of(slot.name, spellings[0])
+        lag = 0 if self._rules.source.trust_annotations else _STATE_LAG
+        given = Given(None, (slot.name,), slot.name, type_, spellings, at, at - lag, service=slot.service)
+        if type_.kind == "items":
+            if by_user or self._is_read_back(at):
+                self._add_item(given)
+        elif by_user and type_.kind != "result" and (not type_.only_if_said or self._says(at, slot)):
+            self._set(given, old)
+
+    def correct(self, slot: Slot) -> None:
+        last = self._conversation.user.turns[-1:] or [0]
+        for value in slot.values:
+            type_ = self._rules.type_of(slot.name, value)
+            given = Given(None, (slot.name,), slot.name, type_, [value], last[0], 0, service=slot.service, vouched=True)
+            if type_.kind == "items":
+                self._add_item(given)
+            elif type_.kind != "result":
+                self._draft(slot.service).givens[slot.name] = replace(given, spellings=list(slot.values))
+
+    def settled(self) -> Iterator[_Draft]:
+        seen = []
+        for draft in self._all:
+            content = draft.intent.name, [(name, given.spellings) for name, given in draft.givens.items()]
+            spoken = any(self._conversation.turns[one.turn].speaker == "user" for one in draft.givens.values())
+            if content not in seen and (draft.intent.name or spoken):
+                seen.append(content)
+                yield draft
+
+    def _set(self, given: Given, old: Given | None) -> None:
+        draft = self._draft(given.service)
+        if old and self._is_the_same(old, given):
+            old.spellings, old.waived = list(dict.fromkeys(old.spellings + given.spellings)), False
+            return
+        inherited = old is not None and any(old in other.givens.values() for other in self._all if other is not draft)
+        if old and not inherited and self._is_another_request(old, given):
+            draft = self._begin(draft.intent)
+        elif old and not inherited:
+            given.earlier = [*old.earlier[-_MOST_VALUES:], old]
+        draft.givens[given.slot] = given
+
+    def _add_item(self, given: Given) -> None:
+        givens = self._draft(given.service).givens
+        givens[given.slot, len(givens)] = replace(given, path=(given.slot, len(givens)))
+
+    def _draft(self, service: str) -> _Draft:
+        return self._open.get(service) or self._begin(ActiveIntent("", service))
+
+    def _begin(self, intent: ActiveIntent) -> _Draft:
+        """A corpus's state runs on, so a call starts from the last one with its intent, or else with its service."""
+        own = [draft for draft in self._all if draft.intent.service == intent.service]
+        last = ([draft for draft in own if draft.intent == intent] or own)[-1:]
+        self._open[intent.service] = draft = _Draft(intent, dict(last[0].givens) if last else {})
+        self._all.append(draft)
+        return draft
+
+    def _is_the_same(self, old: Given, new: Given) -> bool:
+        if not set(old.spellings).isdisjoint(new.spellings):
+            return True
+        today = self._conversation.today
+        ours, theirs = (keys_of_all(one.spellings, one.type, self._rules, today) for one in (old, new))
+        return not set(ours).isdisjoint(theirs)
+
+    def _is_another_request(self, old: Given, new: Given) -> bool:
+        if not new.type.several:
+            return new.type.kind == "identifier" and self._conversation.change(old.turn, new.turn) == "added"
+        between = (slot for turn in self._conversation.turns[old.turn : new.turn] for slot in turn.slots)
+        answered = any((type_ := self._rules.declared(slot.name)) and type_.kind == "result" for slot in between)
+        return answered or self._conversation.change(old.turn, new.turn) != "corrected"
+
+    def _is_read_back(self, at: int) -> bool:
+        """Transcripts of speech lose turns and mishear words, so a read-back is often the better record of an order."""
+        return self._conversation.uptake(at) != "refused"
+
+    def _says(self, at: int, slot: Slot) -> bool:
+        text = self._conversation.turns[at].text.lower()
+        return slot.span is not None or any(value.lower() in text for value in slot.values)

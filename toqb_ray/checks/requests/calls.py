@@ -1,0 +1,125 @@
+"""The request of a log with tool calls, each argument tied to the turn that gives its value."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from toqb_ray.checks.compiled import SlotType
+from toqb_ray.checks.requests.builder import build_request
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.requests.request import UserRequest
+from toqb_ray.checks.text.codes import is_code
+from toqb_ray.checks.tools import Tool
+from toqb_ray.checks.verdict import Evidence, Path, Scalar, leaves, nested
+
+CallAsJson = tuple[str, dict[str, Any]]
+"""A call's name, and its arguments as JSON."""
+
+_NAMES_AN_ID = re.compile(r"(?:^|_|[a-z](?=I))(?:id|uuid|guid|token|cursor|key)s?$", re.I)
+_LONGEST_PHRASE = 6
+_MOST_ARGUMENTS = 200
+
+
+def from_logged_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> UserRequest | None:
+    """None if the log has no valid call to one of the tools. With no tools, every call counts."""
+    calls: list[tuple[str, list[Given]]] = []
+    for at, turn in enumerate(conversation.turns):
+        for call in turn.calls:
+            tool, arguments = tools.get(call.name), msgspec.json.decode(call.arguments)
+            if tool or not tools:
+                givens = list(givens_of(conversation, (call.name, arguments), tool, at))
+                if not (tool and any(tool.mistakes(arguments_of(givens)))):
+                    _add(calls, call.name, givens, conversation)
+    return _request(conversation, calls) if calls else None
+
+
+def invalid_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> Iterator[str]:
+    """Why each of the log's calls that is no gold is none."""
+    for call in (call for turn in conversation.turns for call in turn.calls if tools):
+        if tool := tools.get(call.name):
+            givens = list(givens_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, 0))
+            yield from (mistake for _, mistake in tool.mistakes(arguments_of(givens)))
+        else:
+            yield f"there is no tool {call.name!r}"
+
+
+def from_calls(
+    conversation: Conversation, calls: Sequence[CallAsJson], tools: Mapping[str, Tool], prefixed: bool
+) -> UserRequest:
+    """Of calls that are given for the dialogue as a whole. Unless `prefixed`, a slot's name lacks its call's."""
+    last = (conversation.user.turns or [0])[-1]
+    givens = [list(givens_of(conversation, call, tools.get(call[0]), last, prefixed)) for call in calls]
+    return _request(conversation, [(name, own) for (name, _), own in zip(calls, givens, strict=True)])
+
+
+def givens_of(
+    conversation: Conversation, call: CallAsJson, tool: Tool | None, turn: int, prefixed: bool = True
+) -> Iterator[Given]:
+    for path, value in list(leaves(call[1]))[:_MOST_ARGUMENTS]:
+        yield given_argument(conversation, call[0] * prefixed, tool, path, value, turn)
+
+
+def given_argument(
+    conversation: Conversation, call: str, tool: Tool | None, path: Path, value: Scalar, turn: int
+) -> Given:
+    if tool:
+        path = tool.place(path)
+        value = tool.typed(path, value)
+    slot = ".".join(step for step in (call, *path) if step and isinstance(step, str))
+    text = str(int(value) if isinstance(value, float) and value % 1 == 0 else value).strip()
+    type_ = conversation.rules.type_of(slot, text)
+    if not conversation.rules.declared(slot):
+        if type_.kind == "identifier" and not isinstance(value, str) and not _NAMES_AN_ID.search(slot):
+            type_ = SlotType("count")
+        elif type_.kind in ("count", "name", "choice") and _NAMES_AN_ID.search(slot) and " " not in text:
+            type_ = SlotType("identifier")
+        elif type_.kind in ("name", "choice") and text.count(" ") >= _LONGEST_PHRASE:
+            type_ = SlotType("choice", optional=True)  # a query may put a message or a reason in its own words
+    return Given(None, path, slot, type_, [text], turn, 0, value)
+
+
+def _add(calls: list[tuple[str, list[Given]]], name: str, givens: list[Given], conversation: Conversation) -> None:
+    """A second call to a tool is another request, or else the same one after a change."""
+    earlier = next((own for tool, own in reversed(calls) if tool == name), None)
+    held = {given.path: given for given in earlier or ()}
+    changed = [(held[one.path], one) for one in givens if one.path in held and held[one.path].value != one.value]
+    if earlier is not None and not any(_is_another(old, new, conversation) for old, new in changed):
+        for old, new in changed:
+            new.earlier = [*old.earlier, old]
+        calls.remove((name, earlier))
+    calls.append((name, givens))
+
+
+def _is_another(old: Given, new: Given, conversation: Conversation) -> bool:
+    change = conversation.change(old.turn, new.turn)
+    return change == "added" or (change == "replaced" and (new.type.kind == "identifier" or new.type.several))
+
+
+def _request(conversation: Conversation, calls: Sequence[tuple[str, list[Given]]]) -> UserRequest:
+    """An id that the user never gave is the system's own, which counts neither way."""
+    names = [name for name, _ in calls]
+    givens = [replace(given, call=at) for at, (_, own) in enumerate(calls) for given in own]
+    request = build_request(conversation, "calls", names, givens)
+    internal = [
+        one
+        for one in request.requirements
+        if one.type.kind == "identifier" or is_code(one.values[0].argument.text, unmistakably=True)
+        if not one.required and not _is_accepted(one.values[0].argument.evidence, conversation)
+    ]
+    kept = [one for one in request.requirements if one not in internal]
+    unchecked = dict.fromkeys(one.values[0].argument.slot for one in internal if one.call is not None)
+    return replace(request, requirements=kept, unchecked=tuple(unchecked))
+
+
+def _is_accepted(evidence: Evidence | None, conversation: Conversation) -> bool:
+    if evidence is None:
+        return False
+    return conversation.turns[evidence.turn].speaker == "user" or conversation.uptake(evidence.turn) == "accepted"
+
+
+def arguments_of(givens: Sequence[Given]) -> dict[str, Any]:
+    return dict(nested((one.path, one.value) for one in givens if one.value is not None))

@@ -1,0 +1,255 @@
+"""Tying the values that a source gives to the turns that say them.
+
+A source is evidence, not truth. A value is required only if the user's own words hold it, and where the words and
+the source disagree on a value, a role or a yes, the words win.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from rapidfuzz import fuzz, process
+
+from toqb_ray.checks.compiled import SlotType
+from toqb_ray.checks.matching.values import Key, find, iso_day, keys_of_all
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.request import Requirement, Value
+from toqb_ray.checks.text.codes import spellings_of
+from toqb_ray.checks.text.dates import weekday_of
+from toqb_ray.checks.text.english import listed
+from toqb_ray.checks.text.names import Names, core_of
+from toqb_ray.checks.text.parsed import Span, parse
+from toqb_ray.checks.text.polarity import is_asked_about
+from toqb_ray.checks.text.roles import OPPOSITE, bound_at, role_at
+from toqb_ray.checks.verdict import Argument, Evidence, Path, Scalar
+from toqb_ray.corpora.arguments import span_in
+
+_POINTING = {"time": listed("time", "references") - {"then", "late"}}
+_SAME = frozenset({"same"})
+_LEAST_LIKENESS = 75
+
+
+class Given(Struct, gc=False):
+    """A value as its source gives it."""
+
+    call: int | None
+    path: Path
+    slot: str
+    type: SlotType
+    spellings: list[str]
+    turn: int
+    since: int
+    """The user's words from this turn up to `turn` can be about it."""
+    value: Scalar | None = None
+    """None for an annotation, whose type comes from its kind."""
+    service: str = ""
+    earlier: list["Given"] = []
+    """What the slot held before, the oldest first."""
+    waived: bool = False
+    """A query need not state it, even if the user said it."""
+    vouched: bool = False
+    """The domain file corrects the corpus to it, so a query must state it whatever the turns say."""
+    quote: Evidence | None = None
+    """Where a model says that it comes from."""
+
+
+class EvidenceFinder:
+    """Parses the user's turns with the given names, and makes a requirement of each value."""
+
+    def __init__(self, conversation: Conversation, givens: Sequence[Given], trusted: bool) -> None:
+        self._conversation, self._rules, self._user = conversation, conversation.rules, conversation.user
+        self._trusted = trusted
+        self._every = [one for given in givens for one in (*given.earlier, given)]
+        names = [one for one in self._every if one.type.kind == "name"]
+        for given in names:
+            given.spellings = self._as_typed(given)
+        codes = (
+            code for one in self._every if one.type.kind == "identifier" for code in spellings_of(one.spellings[0])
+        )
+        terms = self._rules.lexicon.terms
+        self.names = Names([terms(text) for one in names for text in one.spellings], self._rules.generic, codes)
+        self.said = parse(self._user.terms, self._user.words, self._rules.units, self.names)
+
+    def requirement(self, given: Given) -> Requirement:
+        value, own = self._value(given)
+        said, type_ = self.said, given.type
+        wanted = Requirement(given.call, type_, [value], service=given.service, role=type_.role)
+        wanted.required = value.argument.required
+        for old in reversed(given.earlier):
+            self._add_earlier(wanted, old, given, bool(own))
+        if not own and not (type_.optional or given.waived or self._trusted) and type_.kind != "name":
+            wanted.referred = not _POINTING.get(type_.kind, _SAME).isdisjoint(self._user.terms_of(given.turn))
+        wanted.denied = any(not said.affirms(start) for start, _ in own)
+        if type_.role:
+            mentions = find(value.keys, type_, said)
+            turns = [self._user.turn_at(start) for start, _ in mentions] if type_.kind == "time" else []
+            if turns and turns[-1] > given.turn and self._conversation.change(given.turn, turns[-1]) == "corrected":
+                own = mentions = mentions[-1:]  # "actually, I must be there by three"
+            wanted.spoken_roles = frozenset(role_at(said, span, type_.role)[0] for span in mentions)
+            outright = {role for role, sure in (role_at(said, span, type_.role) for span in own[-1:]) if sure}
+            wanted.role = OPPOSITE[type_.role] if outright == {OPPOSITE[type_.role]} else type_.role
+        if type_.kind in ("time", "count", "money") and len(bounds := {bound_at(said, at) for at, _ in own}) == 1:
+            wanted.bound = bounds.pop()
+        wanted.twelve_hour = any(len(time.minutes) > 1 for time in said.times if (time.start, time.end) in own)
+        return wanted
+
+    def _add_earlier(self, wanted: Requirement, old: Given, new: Given, new_is_said: bool) -> None:
+        value, own = self._value(old)
+        if any(map(value.overlaps, wanted.values + wanted.withdrawn)):
+            return
+        change = self._conversation.change(old.turn, new.turn) if new_is_said else "fallback"
+        # Only a wish of the user's can have a fallback, and an identifier that was not found was a mistake.
+        will_do = change == "added" or (change == "fallback" and new.type.kind != "identifier") or new.type.optional
+        if own and will_do and new.type.kind != "flag":
+            wanted.values.append(value)
+            wanted.required |= value.argument.required and not new.waived
+        else:
+            wanted.withdrawn.append(value)
+            wanted.corrected |= bool(own) and (
+                change == "corrected" or new.type.kind == "identifier" or new.call is not None
+            )
+
+    def _value(self, given: Given) -> tuple[Value, list[Span]]:
+        """With the places where the user says it."""
+        type_, text = given.type, given.spellings[0]
+        keys = self._keys(given)
+        if type_.kind == "items":
+            return Value(keys, self._item(given)), []
+        own = self._own(given, find(keys, type_, self.said))
+        if not own and (spoken := self._spoken_instead(given)):
+            text, keys, own = spoken
+        if type_.kind == "time" and own:
+            heard = [one.minutes for one in self.said.times if (one.start, one.end) in own]
+            keys = [key for key in keys if any(key in minutes for minutes in heard)]
+        evidence = self._user.evidence(own[-1]) if own else self._elsewhere(given, keys)
+        asked = [at for at, _ in own if type_.kind not in ("choice", "count", "flag") or self._is_a_wish(at)]
+        if type_.kind == "flag":
+            keys, asked = self._answer(keys, asked)
+            text = text if keys == self._keys(given) else "no"
+        offered = type_.kind == "name" and bool(own) and not self._trusted and self._was_offered(keys, own[0][0])
+        # Whoever asks for "a hotel" has not thereby chosen the type `hotel`.
+        needed = bool(asked) and not (type_.optional or given.waived or offered or (given.service,) in keys)
+        needed |= given.vouched
+        value = given.value if given.value is not None and text == given.spellings[0] else _typed(text, type_, keys)
+        inferred = not keys or not (own or given.vouched or (evidence and type_.kind != "flag"))
+        text = str(value) if type_.kind == "time" and given.value is None else text
+        argument = Argument(given.path, value, given.slot, text, type_.kind, needed, given.quote or evidence, inferred)
+        return Value(keys, argument), own
+
+    def _item(self, given: Given) -> Argument:
+        """It is required where the user said it, or where an offer of it alone got a yes."""
+        turn, text = self._conversation.turns[given.turn], " ".join(given.spellings[0].split())
+        evidence = Evidence(given.turn, *span_in(turn.text, text) or (0, len(turn.text)))
+        telling = set(filter(self._rules.tells, self._rules.lexicon.terms(text))) - self._rules.generic
+        asked = turn.speaker == "user" and telling.issubset(self._user.terms)
+        if turn.speaker == "system" and len(turn.slots) == 1 and telling.isdisjoint(self._user.terms):
+            asked = self._conversation.uptake(given.turn) == "accepted"
+        asked &= not given.type.optional
+        return Argument(given.path, given.value or text, given.slot, text, "items", asked or given.vouched, evidence)
+
+    def _keys(self, given: Given) -> list[Key]:
+        if given.type.kind == "name":
+            cores = (self.names.cores[self._rules.lexicon.terms(text)] for text in given.spellings)
+            return [*dict.fromkeys(filter(None, cores))]
+        keys = keys_of_all(given.spellings, given.type, self._rules, self._conversation.today)
+        # A log's date is right, so its weekday states it. A model's may be a week out.
+        if given.type.kind == "date" and not given.quote and (day := iso_day(given.spellings[0])):
+            keys += [(*weekday_of(day), *which) for which in ((), ("next",))]
+        return keys
+
+    def _own(self, given: Given, mentions: list[Span]) -> list[Span]:
+        """An earlier turn's mention is not about this slot if another took the same value from that turn."""
+        turns = [self._user.turn_at(start) for start, _ in mentions]
+        if given.turn in turns and given.value is None:
+            return [span for span, turn in zip(mentions, turns, strict=True) if turn == given.turn]
+        taken = {one.turn for one in self._every if one.slot != given.slot and one.spellings[0] in given.spellings}
+        free = (turn for turn in turns if turn == given.turn or given.value is not None or turn not in taken)
+        within = {turn for turn in free if given.since <= turn <= given.turn}
+        return [span for span, turn in zip(mentions, turns, strict=True) if turn in within]
+
+    def _spoken_instead(self, given: Given) -> tuple[str, list[Key], list[Span]] | None:
+        """Where the turn says "2 nights" and the annotation 3, it is 2."""
+        if self._trusted or given.vouched or given.value is not None:
+            return None
+        start, end = self._user.span_of(given.turn)
+        others = [one for one in self._every if one is not given and one.type.kind == given.type.kind]
+        claimed = {span for one in others for span in find(self._keys(one), one.type, self.said)}
+        figures: list[tuple[Span, list[Key]]] = []
+        if given.type.kind == "count":
+            figures = [((n.start, n.end), [n.value]) for n in self.said.numbers if n.unit in given.type.cues]
+        elif given.type.kind == "time":
+            figures = [((time.start, time.end), [*time.minutes]) for time in self.said.times]
+        figures = [(span, keys) for span, keys in figures if start <= span[0] < end and span not in claimed]
+        return (self.said.quote(*figures[0][0]), figures[0][1], [figures[0][0]]) if len(figures) == 1 else None
+
+    def _elsewhere(self, given: Given, keys: list[Key]) -> Evidence | None:
+        """What the user said of another slot, or else what the system offered."""
+        if mentions := find(keys, given.type, self.said):
+            return self._user.evidence(mentions[-1])
+        system = self._conversation.system
+        if given.type.kind in ("name", "identifier"):
+            heard = parse(system.terms, system.words, self._rules.units, self.names)
+        else:
+            heard = self._conversation.heard
+        offers = [span for span in find(keys, given.type, heard) if system.turn_at(span[0]) < given.turn]
+        return system.evidence(offers[-1]) if offers else None
+
+    def _is_a_wish(self, at: int) -> bool:
+        return at not in self.said.unsure and (self._trusted or not is_asked_about(self.said.terms, at))
+
+    def _answer(self, keys: list[Key], asked: list[int]) -> tuple[list[Key], list[int]]:
+        """Corpora annotate "it needn't have parking" as yes, no and dontcare alike. Only a yes must be stated."""
+        if asked and asked[-1] in self.said.negated:
+            return [False], asked if self._trusted else []
+        return keys, asked if keys == [True] else []
+
+    def _was_offered(self, keys: list[Key], before: int) -> bool:
+        system = self._conversation.system
+        earlier = {term for at in system.turns if at < self._user.turn_at(before) for term in system.terms_of(at)}
+        cores = [key for key in keys if isinstance(key, tuple)]
+        # The system says the name of its own town without offering it.
+        return any(map(earlier.issuperset, cores)) and not any(map(self._rules.vocabulary.issuperset, cores))
+
+    def _as_typed(self, given: Given) -> list[str]:
+        """With the name as the user gave it, in part or with slips. If that is another name, it is the only one."""
+        rules, user = self._rules, self._user
+        spellings = [*given.spellings, *(text.partition(", ")[0] for text in given.spellings if ", " in text)]
+        spellings = [text.replace("_", " ") for text in spellings]
+        cores = [core_of(rules.lexicon.terms(text), rules.generic) for text in spellings]
+        first = user.span_of(given.turn)[0] if given.value is None else 0
+        terms = user.terms[first : user.span_of(given.turn)[1]]
+        if given.vouched or not user.turns or not cores[0] or any(map(set(user.terms).issuperset, filter(None, cores))):
+            return spellings
+        core = max(cores, key=len)
+        places = [_closest(term, terms) for term in core]
+        found = [at for at in places if at is not None]
+        if len(found) * 2 < len(core) or not 0 <= found[-1] - found[0] <= len(core) + 1:
+            return spellings
+        start, end = found[0], found[-1] + 1
+        start -= places[0] is None and start > 0 and rules.tells(terms[start - 1])
+        end += places[-1] is None and end < len(terms) and rules.tells(terms[end])
+        if rules.common.issuperset(terms[start:end]):
+            return spellings
+        typed = self._conversation.quote(user.evidence((first + start, first + end)))
+        unlike = any(
+            at not in found and rules.tells(terms[at]) and terms[at] not in rules.generic for at in range(start, end)
+        )
+        squeezed = fuzz.ratio("".join(core), "".join(terms[start:end])) > 90
+        return [typed] if unlike and None in places and not squeezed else [*spellings, typed]
+
+
+def _closest(term: str, terms: Sequence[str]) -> int | None:
+    match = process.extractOne(term, terms, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS)
+    return match[2] if match else None
+
+
+def _typed(text: str, type_: SlotType, keys: list[Key]) -> Scalar:
+    match type_.kind, keys:
+        case "flag", [bool(truth)]:
+            return truth
+        case "time", [int(minutes)]:
+            return f"{minutes // 60:02}:{minutes % 60:02}"
+        case "count" | "money", [str(digits), *_]:
+            with suppress(ValueError):
+                return int(digits) if digits.isdecimal() else float(digits)
+    return text

@@ -1,0 +1,151 @@
+"""The request of a bare log, as a model reads it. Code checks each quote against its turn, and each value against its
+type and its quote."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from toqb_ray.checks.matching.values import find, iso_day
+from toqb_ray.checks.requests.builder import build_request
+from toqb_ray.checks.requests.calls import arguments_of, given_argument
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.requests.request import Requirement, UserRequest, Value
+from toqb_ray.checks.text.codes import is_code, squeezed
+from toqb_ray.checks.text.dates import MONTHS
+from toqb_ray.checks.text.names import Names
+from toqb_ray.checks.text.parsed import parse
+from toqb_ray.checks.text.wording import json_objects
+from toqb_ray.checks.tools import Tool
+from toqb_ray.checks.verdict import Evidence, Fault, Path, Scalar, leaves
+
+_MOST_CALLS, _MOST_ARGUMENTS = 20, 100
+
+
+def strict_object(**properties: Any) -> dict[str, Any]:
+    """The part of JSON Schema that every endpoint with structured output takes."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+_VALUE = {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]}
+_ARGUMENT = strict_object(name={"type": "string"}, turn={"type": "integer"}, quote={"type": "string"}, value=_VALUE)
+_CALL = strict_object(name={"type": "string"}, arguments={"type": "array", "items": _ARGUMENT})
+CALLS_SCHEMA = {"type": "array", "items": _CALL}
+
+
+class _Argument(Struct):
+    name: str
+    value: Any = None
+    turn: int | None = None
+    quote: str | int | float | None = None
+
+
+class _Call(Struct):
+    name: str
+    arguments: list[_Argument] = []
+
+
+class Extraction(Struct):
+    calls: list[_Call] | None = None
+    query: str | None = None
+    asks_for_nothing: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.calls and (self.asks_for_nothing or self.query == "")
+
+
+def read_extraction(text: str) -> Extraction | None:
+    for found in json_objects(text):
+        with suppress(msgspec.ValidationError):
+            if found.keys() & {"calls", "query"}:
+                return msgspec.convert(found, Extraction, strict=False)
+    return None
+
+
+def from_extraction(
+    conversation: Conversation, extraction: Extraction, tools: Mapping[str, Tool]
+) -> tuple[UserRequest, list[Fault]]:
+    """The request has only the calls and arguments that have no fault."""
+    names: list[str] = []
+    givens: list[Given] = []
+    problems: list[str] = []
+    for call in (extraction.calls or [])[:_MOST_CALLS]:
+        tool = tools.get(call.name)
+        if not call.name.strip() or (tools and not tool):
+            problems.append(f"There is no tool {call.name!r}.")
+            continue
+        own = list(_quoted(conversation, call, tool, problems))
+        mistakes = dict(tool.mistakes(arguments_of(own))) if tool else {}
+        problems += (f"{mistake}." for mistake in mistakes.values())
+        givens += (replace(one, call=len(names)) for one in own if not any(_under(one.path, at) for at in mistakes))
+        names.append(call.name)
+    request = build_request(conversation, "model", names, givens)
+    kept = [one for one in request.requirements if _fits_its_quote(one, conversation, request.names, problems)]
+    return replace(request, requirements=kept), [Fault("wrong_gold", problem, True) for problem in problems]
+
+
+def _quoted(conversation: Conversation, call: _Call, tool: Tool | None, problems: list[str]) -> Iterator[Given]:
+    last = (conversation.user.turns or [0])[-1]
+    taken: set[Path] = set()
+    for argument in call.arguments[:_MOST_ARGUMENTS]:
+        steps = (step for step in re.split(r"[.\[\]]", argument.name) if step)
+        path: Path = tuple(int(step) if step.isdecimal() and at else step for at, step in enumerate(steps))
+        values: list[tuple[Path, Scalar]] = list(leaves(argument.value, path))
+        quote = _find_quote(conversation, str(argument.quote or ""), (argument.turn or 0) - 1)
+        if values and quote is None:
+            problems.append(f"The quote for {argument.name} is in no turn: {str(argument.quote)[:80]!r}.")
+            continue
+        for place, value in values:
+            given = given_argument(conversation, call.name, tool, place, value, last)
+            while given.path in taken and isinstance(given.path[-1], int):  # a list's members, given one by one
+                given.path = (*given.path[:-1], given.path[-1] + 1)
+            if given.path in taken:
+                problems.append(f"{call.name} has {argument.name} twice. Make two calls, or keep the final value.")
+            elif quote:
+                taken.add(given.path)
+                yield replace(given, quote=quote)
+
+
+def _find_quote(conversation: Conversation, quote: str, cited: int) -> Evidence | None:
+    """In the turn that is cited or, as models miscount, in the nearest. Case, spacing and punctuation may differ."""
+    if not (words := re.findall(r"\w+", quote)):
+        return None
+    pattern = re.compile(r"(?<![a-z\d])" + r"\W*".join(map(re.escape, words[:60])) + r"(?!\d)", re.I)
+    for at in sorted(range(len(conversation.turns)), key=lambda at: abs(at - cited)):
+        if found := pattern.search(conversation.turns[at].text):
+            return Evidence(at, *found.span())
+    return None
+
+
+def _fits_its_quote(wanted: Requirement, conversation: Conversation, names: Names, problems: list[str]) -> bool:
+    """A value that its quote does not give is an inference, for the judge, unless the quote plainly gives another."""
+    value, rules, kind = wanted.values[0], conversation.rules, wanted.type.kind
+    if wanted.call is None or not value.argument.evidence:
+        return True
+    quote = conversation.quote(value.argument.evidence)
+    parsed = parse(*rules.lexicon.split(f"{'at' if kind == 'time' else 'on'} {quote}"), rules.units, names)
+    if find(value.keys, wanted.type, parsed):
+        return True
+    dates = [one.key for one in parsed.dates] if kind == "date" else []
+    rival = {
+        "time": parsed.times and rules.type_of("", quote).kind == "time",
+        "date": dates and iso_day(value.argument.text) and all(len(key) > 1 and key[1] in MONTHS for key in dates),
+        "identifier": is_code(quote) and squeezed(quote) not in squeezed(value.argument.text),
+    }
+    if rival.get(kind):
+        problems.append(f"{value.argument.slot} is {value.argument.text!r}, but its quote is {quote!r}.")
+        return False
+    # Which day "next Friday" is may be a guess, but a query must still give it.
+    wanted.required |= bool(dates) and conversation.turns[value.argument.evidence.turn].speaker == "user"
+    wanted.values[0] = Value([*value.keys, *dates], replace(value.argument, inferred=True, required=wanted.required))
+    return True
+
+
+def _under(path: Path, branch: Path) -> bool:
+    return path[: len(branch)] == branch

@@ -1,0 +1,63 @@
+"""A request: the calls that the user settled on, and what a query must, may and must not say of each value."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from toqb_ray.checks.compiled import SlotType
+from toqb_ray.checks.matching.values import Key
+from toqb_ray.checks.text.names import Names
+from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.text.roles import Bound, Role
+from toqb_ray.checks.verdict import Argument
+
+Source = Literal["annotations", "calls", "model", "turns"]
+
+
+class Value(Struct, frozen=True, gc=False):
+    keys: list[Key]
+    argument: Argument
+    """What the gold has, where a query gives this value."""
+
+    def overlaps(self, other: "Value") -> bool:
+        return any(key in other.keys for key in self.keys)
+
+
+class Requirement(Struct, gc=False):
+    call: int | None
+    """Which of the request's calls it belongs to. None for a figure that only the turns show."""
+    type: SlotType
+    values: list[Value]
+    """The final value, then any other that will do, such as a wish that the system could not meet."""
+    withdrawn: list[Value] = []
+    corrected: bool = False
+    """The user took those back in so many words."""
+    service: str = ""
+    required: bool = False
+    referred: bool = False
+    """The user pointed at it ("the same day"), so a query must give it or point at it too."""
+    denied: bool = False
+    """The user's own words have it under a negation ("I never got the toaster"), so a query's may."""
+    role: Role | None = None
+    spoken_roles: frozenset[Role | None] = frozenset()
+    """Those that the user's own words give it, wherever they have it."""
+    bound: Bound | None = None
+    twelve_hour: bool = False
+    """The user gave the time without the half of the day, so a query may."""
+    label: frozenset[str] = frozenset()
+    """The terms that say what an identifier is of: "order", "account"."""
+
+
+class UserRequest(Struct, frozen=True, gc=False):
+    source: Source
+    calls: tuple[str, ...]
+    requirements: list[Requirement]
+    names: Names
+    said: ParsedText
+    """The user's turns, parsed with those names."""
+    unchecked: tuple[str, ...] = ()
+    """Arguments that no user could have said."""
+
+    @property
+    def arguments(self) -> list[Argument]:
+        return [one.values[0].argument for one in self.requirements if one.call is not None]

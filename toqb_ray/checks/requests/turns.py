@@ -1,0 +1,127 @@
+"""What the user's turns show by themselves: identifiers, places, times, dates and numbers. None of it is gold."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz.distance import OSA
+
+from toqb_ray.checks.compiled import SlotType
+from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.requests.request import Requirement, Source
+from toqb_ray.checks.text.codes import codes_in, spellings_of
+from toqb_ray.checks.text.dates import Date
+from toqb_ray.checks.text.english import PUNCTUATION, terms_of
+from toqb_ray.checks.text.parsed import ParsedText, Span
+from toqb_ray.checks.text.roles import role_at
+from toqb_ray.corpora.rows import column_name
+
+_PLACE = re.compile(r"\b([Ff]rom|[Tt]o) (?:the )?([A-Z][a-z][\w'-]*(?: [A-Z][\w'-]*){0,5})")
+_NO_LABEL = PUNCTUATION | terms_of("the a my your is it and or id number no of i you can could have please what for me")
+_MOST = 24
+
+
+def named_in(conversation: Conversation, known: Sequence[Given], with_places: bool) -> list[Given]:
+    """These must be known before the turns are parsed."""
+    covered = {code for given in known for one in (given, *given.earlier) for code in spellings_of(one.spellings[0])}
+    found = []
+    for at in _asking(conversation):
+        text = conversation.turns[at].text
+        for code in codes_in(text):
+            if covered.isdisjoint(spellings_of(code[0])):
+                found.append(_given(SlotType("identifier"), code[0], at, "email" if "@" in code[0] else "code"))
+        for place in _PLACE.finditer(text) if with_places else ():
+            if not conversation.rules.parse(f"on {place[2]}").dates:
+                found.append(_given(SlotType("name", "to" if len(place[1]) == 2 else "from"), place[2], at, place[1]))
+    return _latest(found, conversation)
+
+
+def figures_in(
+    conversation: Conversation, said: ParsedText, known: Sequence[Requirement], source: Source
+) -> list[Given]:
+    """A source is taken to have the figures that matter, except that annotators overlook times."""
+    covered = {key for one in known for value in one.values + one.withdrawn for key in value.keys}
+    spans: list[tuple[Span, SlotType, str]] = []
+    for time in said.times:
+        if covered.isdisjoint(time.minutes):
+            role, outright = role_at(said, (time.start, time.end), "leave")
+            # "Make it by four" is a time to arrive, and "make it four" only a change of mind.
+            role = role if outright and said.words[time.start - 1] != "make it" else None
+            spans.append(((time.start, time.end), SlotType("time", role), role or "time"))
+    if source != "turns":
+        untold = not conversation.rules.source.trust_annotations and not any(
+            one.role for one in known if one.required and one.type.kind == "time"
+        )
+        spans = [
+            (span, type_, slot) for span, type_, slot in spans if type_.role and untold and source == "annotations"
+        ]
+    else:
+        spans += [((one.start, one.end), SlotType("date"), "date") for one in said.dates if _is_plainly_a_date(one)]
+        for number in said.numbers:
+            if (number.unit or len(number.value) > 1) and not conversation.rules.has_items:
+                type_ = SlotType("count", cues=frozenset({number.unit} - {""}))
+                spans.append(((number.start, number.end), type_, number.unit or "x" * len(number.value)))
+    asking, turn_at = _asking(conversation), conversation.user.turn_at
+    givens = (
+        _given(type_, said.quote(*span), turn_at(span[0]), slot)
+        for span, type_, slot in spans
+        if turn_at(span[0]) in asking and said.affirms(span[0])
+    )
+    return _latest(givens, conversation)
+
+
+def label_of(given: Given, conversation: Conversation) -> frozenset[str]:
+    """From its argument's name, else the words before it, else the question that it answers."""
+    terms = conversation.rules.lexicon.terms
+    if given.call is not None:
+        name = next(step for step in reversed(given.path) if isinstance(step, str))
+        return frozenset(terms(column_name(name).replace("_", " "))) - _NO_LABEL
+    before = re.split(r"[,.\d]", conversation.turns[given.turn].text.partition(given.spellings[0])[0])[-1]
+    question = conversation.turns[given.turn - 1] if given.turn else None
+    asked = question.text if question and question.speaker == "system" else ""
+    return frozenset(terms(before)[-4:]) - _NO_LABEL or frozenset(terms(asked)[-5:]) - _NO_LABEL
+
+
+def _is_plainly_a_date(day: Date) -> bool:
+    """An end such as "that is all for today" sets none, and neither does "the 5th floor"."""
+    return day.key[0] != "today" and (len(day.key) > 1 or day.key[0].isalpha())
+
+
+def _asking(conversation: Conversation) -> Sequence[int]:
+    """The turns that hold the request."""
+    user, rules = conversation.user, conversation.rules
+    if rules.source.request == "opening":
+        telling = (at for at in user.turns if any(map(rules.tells, user.terms_of(at))))
+        return user.turns[: user.turns.index(next(telling, user.turns[-1])) + 1] if user.turns else []
+    return user.turns
+
+
+def _given(type_: SlotType, text: str, turn: int, like: str) -> Given:
+    """`like` is the same for values of which one could take the other's place."""
+    return Given(None, (like.lower(),), "", type_, [text], turn, turn)
+
+
+def _latest(givens: Iterable[Given], conversation: Conversation) -> list[Given]:
+    """With no annotations to say so, a value takes another's place only after a correction or a setback."""
+    kept: list[Given] = []
+    for given in givens:
+        alike = (one for one in reversed(kept) if one.path == given.path)
+        if old := next(
+            (one for one in alike if one.spellings == given.spellings or _gives_way(one, given, conversation)), None
+        ):
+            kept.remove(old)
+            given.earlier = [*old.earlier[-_MOST:], old]
+        kept.append(given)
+        del kept[:-_MOST]
+    return kept
+
+
+def _gives_way(old: Given, new: Given, conversation: Conversation) -> bool:
+    change = conversation.change(old.turn, new.turn)
+    if new.type.kind == "identifier":
+        # An order's id and an account's may look alike, and each answers a question of its own.
+        answers = conversation.turns[new.turn - 1].text.endswith("?")
+        alike = not answers or not label_of(old, conversation).isdisjoint(label_of(new, conversation))
+        retyped = change != "added" and OSA.distance(old.spellings[0], new.spellings[0]) <= 2
+        return retyped or (change == "corrected" and alike and len(old.spellings[0]) == len(new.spellings[0]))
+    return change in ("corrected", "fallback") or (change == "replaced" and new.type.kind == "time")

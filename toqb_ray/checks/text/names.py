@@ -1,0 +1,91 @@
+"""Finding a source's names and identifiers in a text."""
+
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+
+from msgspec import Struct
+
+from toqb_ray.checks.text.codes import squeezed
+from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION
+from toqb_ray.checks.text.lexicon import Terms
+
+_JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
+_MARKS = frozenset(".:!?")
+"""As in "Dr. Yew" and "Alder: The Return"."""
+_MOST_COMPARED = 24
+
+
+class NameMention(Struct, frozen=True, gc=False):
+    start: int
+    end: int
+    core: Terms
+
+
+def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
+    """The terms without which it is not this name: "alder", of "the Alder Hotel"."""
+    whole = tuple(term for term in spelling if term not in PUNCTUATION)
+    core = tuple(term for term in whole if term not in _JOINERS and term not in generic)
+    if COMMON.issuperset(core) or all(len(term) == 1 for term in core):
+        return whole[1:] if len(whole) > 2 and whole[0] == "the" else whole
+    return core
+
+
+class Names:
+    def __init__(self, spellings: Iterable[Terms], generic: frozenset[str], codes: Iterable[str] = ()) -> None:
+        self._generic = generic
+        self._skippable = generic | _JOINERS | _MARKS
+        self._codes = sorted(set(codes), key=lambda code: (-len(code), code))
+        self.cores = {spelling: core_of(spelling, generic) for spelling in spellings}
+        # Only their generic words tell "Alder Hotel" from "Alder Restaurant", so there they count.
+        for (one, core), (other, twin) in permutations(list(self.cores.items())[:_MOST_COMPARED], 2):
+            ours, theirs = generic.intersection(one), generic.intersection(other)
+            if core == twin and ours and theirs and ours.isdisjoint(theirs):
+                self.cores[one] = core_of(one, frozenset())
+        self._by_opening: dict[str, dict[Terms, set[str]]] = {}
+        for spelling, core in sorted(self.cores.items(), key=lambda pair: -len(pair[1])):
+            if core:
+                trimmings = self._by_opening.setdefault(core[0], {}).setdefault(core, set())
+                trimmings.update(generic.intersection(spelling))
+
+    def find(self, terms: list[str], words: Sequence[str]) -> list[NameMention]:
+        """A step of the parse: it puts NAME in their place, so that "Restaurant Twenty" holds no number."""
+        mentions = []
+        for start, term in enumerate(terms):
+            mention = self._code_at(words, start) if self._codes and term != NAME else None
+            if mention := mention or (self._name_at(terms, start) if term in self._by_opening else None):
+                terms[mention.start : mention.end] = [NAME] * (mention.end - mention.start)
+                mentions.append(mention)
+        return mentions
+
+    def _name_at(self, terms: list[str], start: int) -> NameMention | None:
+        for core, trimmings in self._by_opening[terms[start]].items():
+            if end := self._end_of(core, terms, start):
+                if trimmings and self._generic.intersection(terms[end : end + 1]) - trimmings:
+                    return None
+                while start and terms[start - 1] in trimmings:
+                    start -= 1
+                while end < len(terms) and terms[end] in trimmings:
+                    end += 1
+                return NameMention(start, end, core)
+        return None
+
+    def _end_of(self, core: Terms, terms: list[str], at: int) -> int:
+        for wanted in core:
+            limit = min(at + 4, len(terms))
+            while at < limit and terms[at] != wanted and terms[at] in self._skippable:
+                at += 1
+            if at == limit or terms[at] != wanted:
+                return 0
+            at += 1
+        return at
+
+    def _code_at(self, words: Sequence[str], start: int) -> NameMention | None:
+        """However it is spaced, dotted or dashed."""
+        first = words[start] if words[start].isalnum() else squeezed(words[start])
+        for code in self._codes if first else ():
+            joined, end = first, start + 1
+            while code.startswith(joined) and joined != code and end < len(words):
+                joined, end = joined + squeezed(words[end]), end + 1
+            if joined == code:
+                return NameMention(start, end, (code,))
+        return None

@@ -1,0 +1,44 @@
+"""A text as the checks see it. Turns and queries are parsed alike, so that they can be compared."""
+
+from itertools import groupby
+
+from msgspec import Struct
+
+from toqb_ray.checks.text.dates import Date, read_dates
+from toqb_ray.checks.text.english import TURN
+from toqb_ray.checks.text.figures import Number, Time, read_figures
+from toqb_ray.checks.text.names import NameMention, Names
+from toqb_ray.checks.text.polarity import read_polarity
+
+Span = tuple[int, int]
+
+
+class ParsedText(Struct, frozen=True, gc=False):
+    words: list[str]
+    plain: list[str]
+    """The term of each word."""
+    terms: list[str]
+    """The same, with NAME and TIME in the place of each name and time."""
+    names: list[NameMention]
+    times: list[Time]
+    numbers: list[Number]
+    dates: list[Date]
+    negated: set[int]
+    unsure: set[int]
+
+    def positions(self, term: str) -> list[int]:
+        return [at for at, other in enumerate(self.terms) if other == term] if term in self.terms else []
+
+    def affirms(self, at: int) -> bool:
+        return at not in self.negated and at not in self.unsure
+
+    def quote(self, start: int, end: int) -> str:
+        """A phrase that became several terms stands beside each, and is quoted once."""
+        return " ".join(word for word, _ in groupby(self.words[start:end]) if word != TURN)[:80]
+
+
+def parse(plain: list[str], words: list[str], units: frozenset[str], names: Names | None = None) -> ParsedText:
+    terms = plain.copy()
+    mentions = names.find(terms, words) if names else []
+    times, numbers = read_figures(terms, units)
+    return ParsedText(words, plain, terms, mentions, times, numbers, read_dates(terms), *read_polarity(terms, words))

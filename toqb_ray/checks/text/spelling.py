@@ -1,0 +1,59 @@
+"""Reading a query's unfamiliar words as the dialogue's, where they differ only by a slip or a space."""
+
+from collections.abc import Iterable, Set
+from functools import cached_property
+from itertools import pairwise
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from toqb_ray.checks.text.english import listed, term_of
+
+_MOST_TRIED = 24
+_CALENDAR = listed("weekdays") | listed("months", "dates")
+"""Thursday is two letters from Tuesday, and no slip for it."""
+
+
+class Speller:
+    def __init__(self, texts: Iterable[Iterable[str]], known: Set[str], common: Set[str], exact: Set[str]) -> None:
+        """`exact` are the terms of names, where a changed letter is more often a wrong name than a slip."""
+        self._texts, self._known, self._common, self._exact = list(texts), known, common, exact
+
+    def respell(self, terms: list[str], words: list[str]) -> tuple[list[str], list[str]]:
+        strange = [term for term in set(terms) - self._known - self._common if term.isalpha()]
+        if not strange:
+            return terms, words
+        meant = {term: self._meant(term) for term in sorted(strange)[:_MOST_TRIED]}
+        new_terms: list[str] = []
+        new_words: list[str] = []
+        for term, word in zip(terms, words, strict=True):
+            if new_terms and (term in meant or new_terms[-1] in meant):
+                joins = (new_terms[-1] + term, term_of(new_words[-1] + word))
+                if whole := next((join for join in joins if join in self._known), None):
+                    new_terms[-1], new_words[-1] = whole, f"{new_words[-1]} {word}"
+                    continue
+            parts = meant.get(term) or (term,)
+            new_terms += parts
+            new_words += [word] * len(parts)
+        return new_terms, new_words
+
+    def _meant(self, term: str) -> tuple[str, ...]:
+        if term in self._compounds:
+            return self._compounds[term]
+        slips = 0 if len(term) < 5 or term in _CALENDAR else 1 if len(term) == 5 else 2
+        for close, distance, _ in process.extract(term, self._telling, scorer=OSA.distance, score_cutoff=slips):
+            if close[0] == term[0] and (
+                (close not in self._exact and (distance == 1 or len(term) >= 8))
+                or (distance == 1 and len(close) >= 8)
+                or sorted(close) == sorted(term)
+            ):
+                return (close,)
+        return ()
+
+    @cached_property
+    def _telling(self) -> list[str]:
+        return sorted(filter(str.isalpha, self._known - self._common))
+
+    @cached_property
+    def _compounds(self) -> dict[str, tuple[str, str]]:
+        return {term_of(pair[0] + pair[1]): pair for terms in self._texts for pair in pairwise(terms) if pair[0]}

@@ -1,0 +1,95 @@
+"""The parts of a text that ask for nothing: a model's wrapping, and a user's pleasantries."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from toqb_ray.checks.text.english import PUNCTUATION, spelled
+from toqb_ray.checks.text.lexicon import words_in
+
+PLEASANTRIES = spelled("pleasantries") | PUNCTUATION | {"\n"}
+_SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
+_GREETING = re.compile(
+    r"(?:(?:hi|hello|hey|yes|yeah|yep|ok|okay|great|thanks|thank you|sure|oh|um)(?: there)?[,!]\s+)+", re.I
+)
+_REASONING = r"(?:think|thinking|reasoning|thought)>"
+_REASONING_OPENS = re.compile(f"<{_REASONING}", re.I)
+_REASONING_ENDS = re.compile(f"</{_REASONING}", re.I)
+_PREAMBLE = re.compile(
+    r"""(?:(?:sure|certainly|of\ course|okay|ok|absolutely)[,.!]\s{1,4})?[*#\ ]{0,6}
+    (?:(?:here(?:'s|\u2019s|\ is|\ are)|below\ is)\b[^:\n.]{0,100}
+        \b(?:request|query|summary|sentence|version|message|utterance|command)\b[^:\n.]{0,60}
+      |(?:(?:the|one-shot|final|user|user's|summarized|action|single)\ ){0,3}(?:request|query|summary|answer|output)
+    )\*{0,2}:\*{0,2}\s*""",
+    re.I | re.X,
+)
+_FENCE = re.compile(r"```(?:\w*\n)?(.*)```", re.S)
+_QUOTES = {'"': '"', "'": "'", "\u201c": "\u201d", "\u2018": "\u2019", "«": "»", "`": "`", "*": "*"}
+_MOST_LAYERS, _MOST_OBJECTS = 6, 50
+_decode_json = json.JSONDecoder(strict=False, parse_constant=str).raw_decode
+
+
+def unwrapped(text: str) -> str:
+    """The query inside reasoning tags, a preamble, a code fence or quotes."""
+    text = _without_reasoning(text)
+    if not text.isascii():
+        text = text.encode(errors="ignore").decode()
+    text = text.strip()
+    for _ in range(_MOST_LAYERS):
+        inner = _without_a_layer(text).strip()
+        if inner == text:
+            break
+        text = inner
+    return text
+
+
+def _without_reasoning(text: str) -> str:
+    """Reasoning that never closes takes the rest of the text with it."""
+    return _REASONING_OPENS.split(_REASONING_ENDS.split(text)[-1], maxsplit=1)[0] if "<" in text else text
+
+
+def _without_a_layer(text: str) -> str:
+    if ":" in text and (preamble := _PREAMBLE.match(text)):
+        return text[preamble.end() :]
+    if closing := _QUOTES.get(text[:1]):
+        if fence := _FENCE.fullmatch(text):
+            return fence[1]
+        body = text[1:].removesuffix(".")
+        if body.endswith(closing) and (closing != '"' or body.count('"') == 1 or body[:-1].count(' "')):
+            return body[:-1]
+    return text
+
+
+def is_pleasantry(text: str) -> bool:
+    return PLEASANTRIES.issuperset(words_in(text))
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_BREAK.split(text.strip())
+
+
+def without_pleasantries(text: str) -> str:
+    """A user's turn without its greetings, thanks, goodbyes and bare answers of yes or no."""
+    kept = []
+    for sentence in sentences(text):
+        if not is_pleasantry(sentence):
+            if greeting := _GREETING.match(sentence):
+                rest = sentence[greeting.end() :]
+                sentence = rest[:1].upper() + rest[1:]
+            kept.append(sentence)
+    return " ".join(kept)
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """Those in a model's reply, outside its reasoning and outside each other."""
+    text, end = _without_reasoning(text), 0
+    for _ in range(_MOST_OBJECTS):
+        if (start := text.find("{", end)) < 0:
+            return
+        try:
+            found, end = _decode_json(text, start)
+        except (ValueError, RecursionError):
+            end = start + 1
+        else:
+            yield found

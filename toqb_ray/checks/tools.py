@@ -1,0 +1,137 @@
+"""The tools that gold calls are made to, as OpenAI, Anthropic and MCP define them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import Any
+
+import msgspec
+from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
+
+from toqb_ray.checks.verdict import Path, Scalar
+from toqb_ray.config import Section
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
+_ANSWERS = {"yes": True, "no": False}
+_DEEPEST = 12
+
+
+class Tool(Section):
+    name: str = Field(min_length=1)
+    description: str = ""
+    parameters: dict[str, JsonValue] = {}
+    """A JSON Schema of its arguments."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_vendors_form(cls, tool: Any) -> Any:
+        if not isinstance(tool, dict):
+            return tool
+        tool = tool["function"] if isinstance(tool.get("function"), dict) else tool
+        own = {key: tool[key] for key in ("name", "description") if tool.get(key) is not None}
+        if not any(key in tool for key in _SCHEMA_KEYS):
+            # With no schema, another key is more likely a slip for `parameters` than a vendor's own.
+            return {key: value for key, value in tool.items() if key not in ("type", "description")} | own
+        return own | {"parameters": next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {})}
+
+    @field_validator("parameters")
+    @classmethod
+    def _is_a_schema(cls, schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        import jsonschema  # slow to import, and most domains have no tools
+
+        try:
+            jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(schema)
+        except jsonschema.SchemaError as error:
+            raise ValueError(f"not a JSON Schema at {error.json_path}: {error.message:.200}") from None
+        if any(not ref.startswith("#") for ref in _references(schema)):
+            raise ValueError("a `$ref` may point only into the tool's own schema. Paste the definition in.")
+        if schema and "properties" not in schema and not schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf"}:
+            raise ValueError("list the arguments under `properties`, as in JSON Schema.")
+        return schema
+
+    @cached_property
+    def definition(self) -> str:
+        """For a prompt."""
+        return msgspec.json.encode(self.model_dump(exclude_defaults=True)).decode()
+
+    def typed(self, path: Path, value: Scalar) -> Scalar:
+        """As the schema has it, where the value is only written another way: "3" for 3, "Economy" for "economy"."""
+        schemas = self._schemas_at(path)
+        for option in (option for schema in schemas for option in schema.get("enum", ())):
+            if _plain(option) == _plain(value):
+                return option  # type: ignore[no-any-return]
+        wanted = [_TYPES[name] for schema in schemas for name in _listed(schema.get("type")) if name in _TYPES]
+        if type(value) in wanted or (type(value) is int and float in wanted):
+            return value
+        for type_ in wanted:
+            with suppress(msgspec.ValidationError):
+                loose = _ANSWERS.get(str(value).lower(), value) if type_ is bool else value
+                return str(value) if type_ is str else msgspec.convert(loose, type_, strict=False)
+        return value
+
+    def place(self, path: Path) -> Path:
+        """A value that is given for a list is its only member."""
+        is_list = any("array" in _listed(schema.get("type")) for schema in self._schemas_at(path))
+        return (*path, 0) if is_list else path
+
+    def mistakes(self, arguments: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
+        """Users leave out arguments that a tool requires, and so does their gold."""
+        import jsonschema
+        from referencing.exceptions import Unresolvable
+
+        known = [name for schema in self._schemas_at(()) for name in schema.get("properties", ())]
+        if "properties" in self.parameters and not self.parameters.get("additionalProperties"):
+            yield from (((name,), f"{self.name} has no argument {name!r}") for name in arguments if name not in known)
+        validator = jsonschema.validators.validator_for(self.parameters, jsonschema.Draft202012Validator)
+        with suppress(Unresolvable, RecursionError):
+            for error in validator(self.parameters).iter_errors(arguments):
+                cause = jsonschema.exceptions.best_match([error])
+                if cause.validator not in ("required", "dependentRequired", "minItems") and cause.absolute_path:
+                    path = tuple(cause.absolute_path)
+                    yield path, f"{self.name}.{'.'.join(map(str, path))}: {cause.message:.160}"
+
+    def _schemas_at(self, path: Path) -> list[dict[str, Any]]:
+        schemas = list(self._alternatives(self.parameters))
+        for step in path:
+            below = (
+                one.get("items") if isinstance(step, int) else one.get("properties", {}).get(step) for one in schemas
+            )
+            schemas = [schema for inner in below for schema in self._alternatives(inner)]
+        return schemas
+
+    def _alternatives(self, schema: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
+        if isinstance(schema, dict) and depth < _DEEPEST:
+            yield schema
+            target: Any = self.parameters if "$ref" in schema else None
+            for step in str(schema.get("$ref", "")).split("/")[1:]:
+                target = target.get(step) if isinstance(target, dict) else None
+            for inner in (target, *(one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, ()))):
+                yield from self._alternatives(inner, depth + 1)
+
+
+@lru_cache(64)
+def logged_tools(definitions: str) -> dict[str, Tool]:
+    """Those of a log's own that can be read. It may also list a vendor's built-in ones, which have no name."""
+    tools = {}
+    with suppress(msgspec.DecodeError):
+        for definition in msgspec.json.decode(definitions or "[]", type=list[Any]):
+            with suppress(ValidationError):
+                tool = Tool.model_validate(definition)
+                tools[tool.name] = tool
+    return tools
+
+
+def _references(schema: Any) -> Iterator[str]:
+    for key, value in (
+        schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
+    ):
+        yield from [value] if key in ("$ref", "$dynamicRef") and isinstance(value, str) else _references(value)
+
+
+def _listed(names: Any) -> list[str]:
+    return names if isinstance(names, list) else [names]
+
+
+def _plain(value: Any) -> str:
+    return str(value).casefold().replace("_", " ")

@@ -1,0 +1,1 @@
+"""Queries from whole dialogues."""

@@ -1,0 +1,135 @@
+"""What a corpus shows of each slot, and the rule that this suggests for it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from toqb_ray.checks.matching.values import INDIFFERENT
+from toqb_ray.checks.text.codes import is_code
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.rows import column_name
+from toqb_ray.corpora.schema import SlotSchema
+
+_NUMBER = r"(\d+(\.\d+)?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
+_LOOKS = {
+    "flag": r"^(yes|no|true|false|free)$",
+    "time": r"\d:\d\d|\d ?[ap]\.?m\b|o.?clock|\b(half past|quarter (past|to)|noon|midnight)\b"
+    r"|^(?=.*\d).*(morning|afternoon|evening|night)$",
+    "date": r"day\b|tomorrow|\d(st|nd|rd|th)\b|^\d{4}-\d\d-\d\d|\d/\d"
+    r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w* \d",
+    "money": r"[$£€]|\b(dollars?|bucks?|pounds?|euros?)\b",
+    "count": rf"^{_NUMBER}$|^(?!an? ){_NUMBER} \w+$",
+}
+_ROLES = {
+    ("name", "from"): r"from|origin|depart|source|pick_?up",
+    ("name", "to"): r"(^|_)to(_|$)|destination|drop_?off",
+    ("time", "leave"): r"leav|depart",
+    ("time", "arrive"): r"arriv",
+    ("date", "start"): r"start|check_?in|pick_?up|depart",
+    ("date", "end"): r"(^|_)end|check_?out|drop_?off|return",
+}
+_SOUNDS_NAMED = r"name|title|location|city|address|station|airport|place|artist|album|director|actor"
+_SOUNDS_CODED = r"(^|_)(id|ref|reference|phone|mobile|e_?mail|serial|sku|tracking|code|postcode|zip|iban)(_|$)"
+_SOUNDS_CODED += r"|(order|account|ticket|invoice|policy|member|card)_?(number|num|no)$"
+_SOUNDS_COUNTED = r"amount|price|cost|total|balance|salary|count$|quantity|number_of|steps"
+_SAYS_NOTHING = {"has", "is", "in", "of", "with", "offers", "serves", "allowed", "number", "num", "no", "count", "book"}
+_SAYS_NOTHING |= {"and", "at", "for", "from", "on", "please", "to", "the", "i", "will", "would", "us", "are", "a"}
+_SAYS_NOTHING |= {"but", "or", "so", "if", "it", "that", "my"}
+_MOSTLY = 0.6
+_WORD, _WORD_AFTER = re.compile(r"\w+"), re.compile(r"(?!\w)[ -]*([^\W\d]*)")
+
+
+@dataclass
+class SlotUse:
+    values: Counter[str] = field(default_factory=Counter)
+    """The user's."""
+    offers: Counter[str] = field(default_factory=Counter)
+    """The system's."""
+    dialogues: int = 0
+    several_in_a_turn: int = 0
+    before: Counter[str] = field(default_factory=Counter)
+    after: Counter[str] = field(default_factory=Counter)
+    """The words on either side of a value, where the user says it."""
+    services: set[str] = field(default_factory=set)
+
+
+def survey(dialogues: Iterable[Dialogue]) -> dict[str, SlotUse]:
+    """By slot name, the commonest first."""
+    slots: dict[str, SlotUse] = defaultdict(SlotUse)
+    for dialogue in dialogues:
+        for name in {slot.name: None for turn in dialogue.turns for slot in turn.slots}:
+            slots[name].dialogues += 1
+        for turn in dialogue.turns:
+            for name, count in Counter(slot.name for slot in turn.slots).items():
+                slots[name].several_in_a_turn += count > 1 and turn.speaker == "user"
+            for slot in turn.slots:
+                use = slots[slot.name]
+                use.services.add(slot.service)
+                for value in (value for value in slot.values[:1] if value.lower() not in INDIFFERENT):
+                    (use.values if turn.speaker == "user" else use.offers)[value] += 1
+                    if turn.speaker == "user" and (found := _around(value.lower(), turn.text.lower())):
+                        use.before[found[0]] += 1
+                        use.after[found[1]] += 1
+    return dict(sorted(slots.items(), key=lambda pair: -pair[1].dialogues))
+
+
+def suggest_rule(name: str, use: SlotUse, schema: SlotSchema) -> dict[str, Any]:
+    kind = _kind(name, use, schema.categorical)
+    rule: dict[str, Any] = {"kind": kind}
+    if role := _role(name, "name" if kind == "choice" else kind, use, schema.description):
+        rule = {"kind": "name" if kind == "choice" else kind, "role": role}
+    # A quantity is of whatever was bought, so no list of cues would do.
+    if kind == "flag" or (kind == "count" and not re.search("quantity|qty", name.lower())):
+        shared = {word for service in use.services for word in column_name(service).split("_")}
+        own = [word for word in column_name(name).split("_") if word not in _SAYS_NOTHING | shared]
+        total = use.after.total()
+        used = [word for word, count in use.after.most_common(4) if word and count >= max(2, total / 20)]
+        cues = own if kind == "flag" else [word for word in used if word not in _SAYS_NOTHING] + own[-1:]
+        rule["cues"] = list(dict.fromkeys(cues or column_name(name).split("_")))
+    return rule
+
+
+def _around(value: str, text: str) -> tuple[str, str] | None:
+    """The words on either side of the value. A pattern for each value would take most of the time to compile."""
+    at = -1
+    while (at := text.find(value, at + 1)) >= 0:
+        before, after = text[max(at - 40, 0) : at], _WORD_AFTER.match(text, at + len(value))
+        if after and not before[-1:].isalnum():
+            return "".join(_WORD.findall(before)[-1:]), after[1]
+    return None
+
+
+def _kind(name: str, use: SlotUse, categorical: bool) -> str:
+    values = use.values
+    if values.total() <= use.offers.total() / 20:
+        return "result"
+
+    def share(pattern: str) -> float:
+        return sum(count for value, count in values.items() if re.search(pattern, value.lower())) / values.total()
+
+    shares = {kind: share(pattern) for kind, pattern in _LOOKS.items()}
+    if shares["flag"] > 0.95:
+        return "flag"
+    counted = re.search(_SOUNDS_COUNTED, column_name(name)) is not None
+    coded = sum(count for value, count in values.items() if is_code(value, unmistakably=counted)) / values.total()
+    if coded > _MOSTLY or (re.search(_SOUNDS_CODED, column_name(name)) and share(r"[\d@]") > _MOSTLY):
+        return "identifier"
+    if use.several_in_a_turn > use.dialogues / 10 or column_name(name).endswith(("item", "items")):
+        return "items"
+    for kind in ("time", "date", "money", "count"):
+        if shares[kind] > _MOSTLY:
+            return kind
+    capitalised = sum(count for value, count in values.items() if value[0].isupper()) / values.total()
+    return "name" if not categorical and (re.search(_SOUNDS_NAMED, name.lower()) or capitalised > 0.8) else "choice"
+
+
+def _role(name: str, kind: str, use: SlotUse, description: str) -> str | None:
+    """From the slot's name, else the word that users put before its values, else the schema's description."""
+    usual = next((word for word, count in use.before.most_common(1) if count > use.before.total() * 0.4), "")
+    for clue in (column_name(name), usual, column_name(description) if kind == "time" else ""):
+        roles = [role for (of, role), pattern in _ROLES.items() if of == kind and re.search(pattern, clue)]
+        if len(roles) == 1:
+            return roles[0]
+    return None
