@@ -126,7 +126,7 @@ def _show_sources(checked: DomainCheck, has_tools: bool) -> None:
     if checked.sources["turns"] and not has_tools:
         show("  With no `tools`, a model may name the same call differently from row to row.", "yellow")
     for mistake, dialogue in islice(checked.invalid_calls.items(), _MOST_SHOWN):
-        show(f"  A logged call is left out of the gold, as in {dialogue}: {mistake}", "yellow")
+        show(f"  Left out of the gold, as in {dialogue}: {mistake}", "yellow")
 
 
 def _show_scores(checked: DomainCheck) -> None:

@@ -34,6 +34,8 @@ class ActiveIntent(Struct, frozen=True, array_like=True, gc=False):
     service: str = ""
     searches: bool = False
     """It only looks for something. Where the user goes on to book, the booking is the request."""
+    takes: tuple[str, ...] | None = None
+    """The slots that the system called it with, where the corpus says."""
 
 
 class LoggedCall(Struct, frozen=True, array_like=True, gc=False):

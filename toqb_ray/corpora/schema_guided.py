@@ -28,11 +28,17 @@ class _State(Struct, gc=False):
     slot_values: dict[str, tuple[str, ...]] = {}
 
 
+class _ServiceCall(Struct, gc=False):
+    method: str = ""
+    parameters: dict[str, Any] = {}
+
+
 class _Frame(Struct, gc=False):
     service: str
     slots: tuple[_Span, ...] = ()
     actions: tuple[_Action, ...] = ()
     state: _State | None = None
+    service_call: _ServiceCall | None = None
 
 
 class _Turn(Struct, gc=False):
@@ -49,6 +55,7 @@ class _Dialogue(Struct, gc=False):
 
 _decode = msgspec.json.Decoder(_Dialogue).decode
 _SEARCHES = ("find_", "Find", "Search", "Lookup", "GetCarsAvailable", "GetTimesForMovie", "GetEventDates")
+_Parameters = dict[tuple[str, str], tuple[str, ...]]
 _States = dict[str, dict[str, tuple[str, ...]]]
 
 
@@ -64,17 +71,25 @@ def read(raw: Json, origin: Origin) -> Dialogue:
     states: _States = {}
     turns: list[Turn] = []
     intents: dict[str, str] = {}
+    takes: _Parameters = {}
+    for frame in (frame for turn in record.turns for frame in turn.frames):
+        if call := frame.service_call:
+            takes[frame.service, call.method] = tuple(
+                sorted({*takes.get((frame.service, call.method), ()), *call.parameters})
+            )
     for turn in record.turns:
         speaker = speaker_of(turn.speaker)
-        turns.append(Turn(speaker, turn.utterance, _slots(turn, speaker, states), (), tuple(_intents(turn, intents))))
+        turns.append(
+            Turn(speaker, turn.utterance, _slots(turn, speaker, states), (), tuple(_intents(turn, intents, takes)))
+        )
     return Dialogue(str(record.dialogue_id), repaired(turns), record.services, origin.split)
 
 
-def _intents(turn: _Turn, active: dict[str, str]) -> Iterator[ActiveIntent]:
+def _intents(turn: _Turn, active: dict[str, str], takes: _Parameters) -> Iterator[ActiveIntent]:
     for frame in turn.frames:
         if frame.state and (name := frame.state.active_intent) not in ("NONE", active.get(frame.service)):
             active[frame.service] = name
-            yield ActiveIntent(name, frame.service, name.startswith(_SEARCHES))
+            yield ActiveIntent(name, frame.service, name.startswith(_SEARCHES), takes.get((frame.service, name)))
 
 
 def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:

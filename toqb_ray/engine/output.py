@@ -215,7 +215,7 @@ class Output:
 
     def _fingerprint(self, name: str, plan: Plan) -> str:
         assignment, content = self._job.assignments[name], plan.shares[name].content.hexdigest()
-        return digest(content, assignment.task.version, assignment.policy, _code_digest())
+        return digest(content, assignment.task.version, replace(assignment.policy, planted={}), _code_digest())
 
 
 @cache

@@ -71,7 +71,15 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "completion_tokens": pl.Int64,
         "usd": pl.Float64,
         "intents": pl.List(
-            pl.Struct({"turn": pl.Int32, "name": pl.String, "service": pl.String, "searches": pl.Boolean})
+            pl.Struct(
+                {
+                    "turn": pl.Int32,
+                    "name": pl.String,
+                    "service": pl.String,
+                    "searches": pl.Boolean,
+                    "takes": pl.List(pl.String),
+                }
+            )
         ),
         "logged_calls": pl.List(pl.Struct({"turn": pl.Int32, "name": pl.String, "arguments": pl.String})),
         "today": pl.Date,

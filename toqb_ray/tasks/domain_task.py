@@ -105,7 +105,10 @@ class DomainTask(ABC, Generic[D]):
         return CompiledRules(self.domain)
 
     def tools_for(self, source: Dialogue) -> Mapping[str, Tool]:
-        return self.rules.tools or logged_tools(source.tools)
+        """A log's own calls are right whatever it lists beside them."""
+        if self.rules.tools or not source.tools or any(turn.calls for turn in source.turns):
+            return self.rules.tools
+        return logged_tools(source.tools)
 
     @cached_property
     def own_shots(self) -> Sequence[Shot]:

@@ -113,12 +113,15 @@ def stored_source(item: dict[str, Any]) -> Dialogue:
         span = (mark["span"][0], mark["span"][1]) if mark["span"] else None
         return Slot(mark["name"], tuple(mark["values"]), mark["service"], span, mark["copied_from"])
 
+    def intent(mark: dict[str, Any]) -> ActiveIntent:
+        return ActiveIntent(mark["name"], mark["service"], mark["searches"], mark["takes"] and tuple(mark["takes"]))
+
     turns = tuple(
         Turn(
             turn["speaker"],
             turn["text"],
             tuple(map(slot, on_turn("annotations", at))),
-            intents=tuple(ActiveIntent(one["name"], one["service"], one["searches"]) for one in on_turn("intents", at)),
+            intents=tuple(map(intent, on_turn("intents", at))),
             calls=tuple(LoggedCall(one["name"], one["arguments"]) for one in on_turn("logged_calls", at)),
         )
         for at, turn in enumerate(item["turns"])

@@ -22,6 +22,28 @@ class _Draft(Struct):
 
     intent: ActiveIntent
     givens: dict[str | tuple[str, int], Given] = {}
+    search: ActiveIntent | None = None
+    """The one that led up to it."""
+
+    def calls(self, conversation: Conversation) -> Iterator["_Draft"]:
+        """The search is a call of its own only where the user gave it something that the booking does not take."""
+        takes = self.intent.takes
+        left = [one for one in self.givens.values() if takes is not None and one.slot not in takes]
+        if self.search and any(
+            one.slot in (self.search.takes or ()) and not _was_offered(one, conversation) for one in left
+        ):
+            searched = self.search.takes or ()
+            yield _Draft(self.search, {name: one for name, one in self.givens.items() if name in searched})
+            yield _Draft(
+                self.intent, {name: one for name, one in self.givens.items() if one not in left or name not in searched}
+            )
+        else:
+            yield self
+
+
+def _was_offered(given: Given, conversation: Conversation) -> bool:
+    offers = (slot for turn in conversation.turns[: given.turn] if turn.speaker == "system" for slot in turn.slots)
+    return any(slot.name == given.slot and slot.values[:1] == (given.spellings[0],) for slot in offers)
 
 
 def from_annotations(conversation: Conversation, name: str) -> UserRequest | None:
@@ -53,10 +75,10 @@ class _Drafts:
         self._open: dict[str, _Draft] = {}
 
     def take_up(self, intent: ActiveIntent) -> None:
-        """A search and the booking that it leads to are one call, whichever comes first."""
+        """A search and the booking that it leads to are one request, whichever comes first."""
         draft = self._open.get(intent.service)
         if draft and (draft.intent.searches or not draft.intent.name):
-            draft.intent = intent
+            draft.search, draft.intent = draft.intent if draft.intent.searches else None, intent
         elif not draft or not (intent.searches or intent.name == draft.intent.name):
             self._begin(intent)
 
@@ -90,7 +112,7 @@ class _Drafts:
 
     def settled(self) -> Iterator[_Draft]:
         seen = []
-        for draft in self._all:
+        for draft in (call for whole in self._all for call in whole.calls(self._conversation)):
             content = draft.intent.name, [(name, given.spellings) for name, given in draft.givens.items()]
             spoken = any(self._conversation.turns[one.turn].speaker == "user" for one in draft.givens.values())
             if content not in seen and (draft.intent.name or spoken):
@@ -117,10 +139,16 @@ class _Drafts:
         return self._open.get(service) or self._begin(ActiveIntent("", service))
 
     def _begin(self, intent: ActiveIntent) -> _Draft:
-        """A corpus's state runs on, so a call starts from the last one with its intent, or else with its service."""
-        own = [draft for draft in self._all if draft.intent.service == intent.service]
-        last = ([draft for draft in own if draft.intent == intent] or own)[-1:]
-        self._open[intent.service] = draft = _Draft(intent, dict(last[0].givens) if last else {})
+        """A corpus's state runs on, so a call starts with those of the service's slots that it takes."""
+        held = {
+            name: one
+            for draft in self._all
+            if draft.intent.service == intent.service
+            for name, one in draft.givens.items()
+        }
+        if intent.takes is not None or intent not in (draft.intent for draft in self._all):
+            held = {name: one for name, one in held.items() if name in (intent.takes or ())}
+        self._open[intent.service] = draft = _Draft(intent, held)
         self._all.append(draft)
         return draft
 

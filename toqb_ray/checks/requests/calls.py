@@ -25,24 +25,32 @@ _MOST_ARGUMENTS = 200
 
 
 def from_logged_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> UserRequest | None:
-    """None if the log has no valid call to one of the tools. With no tools, every call counts."""
+    """With tools, only what is valid for them counts, and a log with no such call gives None."""
     calls: list[tuple[str, list[Given]]] = []
+    invalid: list[str] = []
     for at, turn in enumerate(conversation.turns):
-        for call in turn.calls:
-            tool, arguments = tools.get(call.name), msgspec.json.decode(call.arguments)
-            if tool or not tools:
-                givens = list(givens_of(conversation, (call.name, arguments), tool, at))
-                if not (tool and any(tool.mistakes(arguments_of(givens)))):
-                    _add(calls, call.name, givens, conversation)
-    return _request(conversation, calls) if calls else None
+        for call in (call for call in turn.calls if call.name in tools or not tools):
+            tool = tools.get(call.name)
+            givens = list(givens_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, at))
+            valid, _ = validated(givens, tool)
+            invalid += (one.slot for one in givens if one not in valid)
+            _add(calls, call.name, valid, conversation)
+    return _request(conversation, calls, invalid) if calls else None
+
+
+def validated(givens: Sequence[Given], tool: Tool | None) -> tuple[list[Given], list[str]]:
+    """Those of one call's arguments that its tool takes, and what is wrong with the others."""
+    arguments = nested((one.path, one.value) for one in givens if one.value is not None)
+    mistakes = dict(tool.mistakes(arguments)) if tool else {}
+    return [one for one in givens if not any(one.path[: len(at)] == at for at in mistakes)], list(mistakes.values())
 
 
 def invalid_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> Iterator[str]:
-    """Why each of the log's calls that is no gold is none."""
+    """What is wrong with each logged call or argument that is left out of the gold."""
     for call in (call for turn in conversation.turns for call in turn.calls if tools):
         if tool := tools.get(call.name):
             givens = list(givens_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, 0))
-            yield from (mistake for _, mistake in tool.mistakes(arguments_of(givens)))
+            yield from validated(givens, tool)[1]
         else:
             yield f"there is no tool {call.name!r}"
 
@@ -99,7 +107,9 @@ def _is_another(old: Given, new: Given, conversation: Conversation) -> bool:
     return change == "added" or (change == "replaced" and (new.type.kind == "identifier" or new.type.several))
 
 
-def _request(conversation: Conversation, calls: Sequence[tuple[str, list[Given]]]) -> UserRequest:
+def _request(
+    conversation: Conversation, calls: Sequence[tuple[str, list[Given]]], invalid: Sequence[str] = ()
+) -> UserRequest:
     """An id that the user never gave is the system's own, which counts neither way."""
     names = [name for name, _ in calls]
     givens = [replace(given, call=at) for at, (_, own) in enumerate(calls) for given in own]
@@ -112,14 +122,10 @@ def _request(conversation: Conversation, calls: Sequence[tuple[str, list[Given]]
     ]
     kept = [one for one in request.requirements if one not in internal]
     unchecked = dict.fromkeys(one.values[0].argument.slot for one in internal if one.call is not None)
-    return replace(request, requirements=kept, unchecked=tuple(unchecked))
+    return replace(request, requirements=kept, unchecked=(*unchecked, *dict.fromkeys(invalid)))
 
 
 def _is_accepted(evidence: Evidence | None, conversation: Conversation) -> bool:
     if evidence is None:
         return False
     return conversation.turns[evidence.turn].speaker == "user" or conversation.uptake(evidence.turn) == "accepted"
-
-
-def arguments_of(givens: Sequence[Given]) -> dict[str, Any]:
-    return dict(nested((one.path, one.value) for one in givens if one.value is not None))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.matching.values import find, iso_day
 from toqb_ray.checks.requests.builder import build_request
-from toqb_ray.checks.requests.calls import arguments_of, given_argument
+from toqb_ray.checks.requests.calls import given_argument, validated
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.evidence import Given
 from toqb_ray.checks.requests.request import Requirement, UserRequest, Value
@@ -80,10 +80,9 @@ def from_extraction(
         if not call.name.strip() or (tools and not tool):
             problems.append(f"There is no tool {call.name!r}.")
             continue
-        own = list(_quoted(conversation, call, tool, problems))
-        mistakes = dict(tool.mistakes(arguments_of(own))) if tool else {}
-        problems += (f"{mistake}." for mistake in mistakes.values())
-        givens += (replace(one, call=len(names)) for one in own if not any(_under(one.path, at) for at in mistakes))
+        valid, mistakes = validated(list(_quoted(conversation, call, tool, problems)), tool)
+        problems += (f"{mistake}." for mistake in mistakes)
+        givens += (replace(one, call=len(names)) for one in valid)
         names.append(call.name)
     request = build_request(conversation, "model", names, givens)
     kept = [one for one in request.requirements if _fits_its_quote(one, conversation, request.names, problems)]
@@ -145,7 +144,3 @@ def _fits_its_quote(wanted: Requirement, conversation: Conversation, names: Name
     wanted.required |= bool(dates) and conversation.turns[value.argument.evidence.turn].speaker == "user"
     wanted.values[0] = Value([*value.keys, *dates], replace(value.argument, inferred=True, required=wanted.required))
     return True
-
-
-def _under(path: Path, branch: Path) -> bool:
-    return path[: len(branch)] == branch

@@ -42,10 +42,9 @@ def draft_domain(
         ]
     if not any(dialogue.today for dialogue in taken):
         lines += ['# today: 2027-01-31  # the day of these dialogues, so that "tomorrow" can be given as a date']
-    lines += [""]
     slots = survey(taken)
     if slots:
-        lines += [f"# Kinds: {', '.join(get_args(Kind))}. A result is the system's answer."]
+        lines += ["", f"# Kinds: {', '.join(get_args(Kind))}. A result is the system's answer."]
         rules = _rules(slots, len(taken), schema)
         lines += ["slots:", *(_slot_line(slot, rules[slot], use) for slot, use in slots.items())]
         lines += ["# trust_annotations: true  # if the annotations are complete and right, as SGD's are"]

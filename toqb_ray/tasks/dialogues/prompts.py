@@ -42,7 +42,7 @@ looking, changing or cancelling. If the user only wanted to know something, it a
 - gives every detail that the user settled on, including short answers to the system's questions. Names, numbers and \
 identifiers are exactly as given, and dates as the user put them.
 - has only the final value after a change of mind. What the system offered and the user accepted, such as a time or a \
-place to book, is stated as the user's own wish.
+place to book, is stated as the user's own wish. Where the user only searched, it asks for the search, not its result.
 - adds nothing, and holds none of the system's results, such as a price, a reference or what was available.
 - could open a conversation. It does not tell what happened ("I first asked for…") or react to an offer ("that one \
 sounds good"), and it leaves out greetings, thanks and rudeness.
@@ -53,7 +53,8 @@ Give the calls that would get it done, in order:
 - One call for each thing that the user wanted. A search that only led up to a booking or a purchase is no call of \
 its own, and a call that the user corrected is given once, with its final values.
 - Give each argument that the user gave or accepted{stated}, and no other. For each, give the number of its turn and \
-a short quote from that turn, letter for letter, that holds the value. Quote the system for an offer that was accepted.
+a short quote from that turn, letter for letter, that holds the value. Quote the system for an offer or a read-back \
+that was accepted. A result that the user only liked is no argument of the search that found it.
 - Name a nested argument by its path, as in items.0.size.
 - Write a value as its tool wants it, and otherwise as it was said. Work out a date only if the dialogue's date is \
 given. Never guess a year.
