@@ -1,9 +1,8 @@
 import pytest
 
-from toqb_ray.checks.rules import Rules
-from toqb_ray.checks.verifier import Verifier
+from tests.support.dialogues import task_with
 
-DATED = Verifier(Rules.model_validate({"slots": {"day": "date", "at": "time"}}))
+DATED = task_with(slots={"day": "date", "at": "time"})
 
 
 @pytest.mark.parametrize(
@@ -30,14 +29,14 @@ DATED = Verifier(Rules.model_validate({"slots": {"day": "date", "at": "time"}}))
     ],
 )
 def test_a_date_is_compared_whatever_its_wording(prepare, said, written, same):
-    checklist = prepare(DATED, (f"U: Book a visit for 3 people, {said}.", {"day": said}))
-    assert checklist.check(f"Book a visit {written}.").ok == same
+    item = prepare(DATED, (f"U: Book a visit for 3 people, {said}.", {"day": said}))
+    assert item.check(f"Book a visit {written}.").ok == same
 
 
 def test_a_day_that_nobody_gave_is_invented_though_its_word_is_common(prepare, kinds):
-    checklist = prepare(DATED, ("U: Book a visit at 15:00.", {"at": "15:00"}))
-    assert kinds(checklist, "Book a visit on the 2nd at 15:00.") == {"invented"}
-    assert checklist.check("Book the first available visit at 15:00.").ok
+    item = prepare(DATED, ("U: Book a visit at 15:00.", {"at": "15:00"}))
+    assert kinds(item, "Book a visit on the 2nd at 15:00.") == {"invented"}
+    assert item.check("Book the first available visit at 15:00.").ok
 
 
 @pytest.mark.parametrize(
@@ -45,8 +44,8 @@ def test_a_day_that_nobody_gave_is_invented_though_its_word_is_common(prepare, k
     [("quarter to 12 in the morning", "11:45"), ("quarter to 12 at night", "23:45"), ("11 in the morning", "11:00")],
 )
 def test_times_of_the_morning(prepare, said, meant):
-    checklist = prepare(DATED, (f"U: How about {said}?", {"at": said}))
-    assert [(slot.value, slot.required) for slot in checklist.slots] == [(meant, True)]
+    item = prepare(DATED, (f"U: How about {said}?", {"at": said}))
+    assert [(slot.value, slot.required) for slot in item.arguments] == [(meant, True)]
 
 
 @pytest.mark.parametrize(
@@ -61,13 +60,13 @@ def test_times_of_the_morning(prepare, said, meant):
     ],
 )
 def test_the_ends_of_a_stay_keep_their_places(prepare, kinds, wording):
-    checklist = prepare(
+    item = prepare(
         "hotels",
         ("U: A house until May 9th.", {"check_out_date": "May 9th"}),
         ("U: Change the check-in to May 4th.", {"check_in_date": "May 4th"}),
     )
-    assert checklist.check(f"Book a house {wording.format('May 4', 'May 9')}.").ok
-    assert kinds(checklist, f"Book a house {wording.format('May 9', 'May 4')}.") == {"swapped"}
+    assert item.check(f"Book a house {wording.format('May 4', 'May 9')}.").ok
+    assert kinds(item, f"Book a house {wording.format('May 9', 'May 4')}.") == {"swapped"}
 
 
 @pytest.mark.parametrize(
@@ -78,36 +77,36 @@ def test_the_ends_of_a_stay_keep_their_places(prepare, kinds, wording):
     ],
 )
 def test_a_time_goes_with_its_leg(prepare, kinds, wording):
-    checklist = prepare(
+    item = prepare(
         "flights",
         ("U: A flight on May 4th at 8 am.", {"departure_date": "May 4th", "outbound_departure_time": "8 am"}),
         ("U: Back on May 9th at 5 pm.", {"return_date": "May 9th", "inbound_departure_time": "5 pm"}),
     )
-    assert checklist.check(f"Book a round trip {wording.format('8 am', '5 pm')}.").ok
-    assert kinds(checklist, f"Book a round trip {wording.format('5 pm', '8 am')}.") == {"swapped"}
+    assert item.check(f"Book a round trip {wording.format('8 am', '5 pm')}.").ok
+    assert kinds(item, f"Book a round trip {wording.format('5 pm', '8 am')}.") == {"swapped"}
 
 
 def test_a_round_trip_needs_a_date_of_return(prepare, kinds):
-    checklist = prepare("flights", ("U: A flight on May 4th.", {"departure_date": "May 4th"}))
-    assert kinds(checklist, "Book a round trip on May 4th.") == {"invented"}
+    item = prepare("flights", ("U: A flight on May 4th.", {"departure_date": "May 4th"}))
+    assert kinds(item, "Book a round trip on May 4th.") == {"invented"}
 
 
 def test_the_users_words_overrule_dates_annotated_the_wrong_way_round(prepare):
-    checklist = prepare(
+    item = prepare(
         "hotels",
         ("U: Check in on the 13th, check out on the 2nd.", {"check_in_date": "the 2nd", "check_out_date": "the 13th"}),
     )
-    assert {slot.name: slot.value for slot in checklist.slots} == {
+    assert {slot.slot: slot.text for slot in item.arguments} == {
         "check_in_date": "the 13th",
         "check_out_date": "the 2nd",
     }
 
 
 def test_days_that_share_a_month(prepare):
-    checklist = prepare(DATED, ("U: What is on the 12th of May, and on May 11th?", {"day": "12th of May"}))
-    assert checklist.check("Show me what is on May 11th and 12th.").ok
+    item = prepare(DATED, ("U: What is on the 12th of May, and on May 11th?", {"day": "12th of May"}))
+    assert item.check("Show me what is on May 11th and 12th.").ok
 
 
 def test_one_weekday_is_no_slip_for_another(prepare):
-    checklist = prepare(DATED, ("U: A visit on Tuesday.", {"day": "Tuesday"}))
-    assert not checklist.check("Book a visit on Thursday.").ok
+    item = prepare(DATED, ("U: A visit on Tuesday.", {"day": "Tuesday"}))
+    assert not item.check("Book a visit on Thursday.").ok

@@ -34,7 +34,7 @@ def test_a_faithful_query_passes_in_any_wording(ride, query):
         (f"{FROM_TO}, leaving at 17:30.", "swapped"),
         (f"{FROM_TO} at 17:30.", "swapped"),
         ("I need a taxi from Noodle Barn Fen End and the Orrery Hotel, arriving by 17:30.", "swapped"),
-        ("I am Noodle Barn Fen End. I need a taxi to the Orrery Hotel by 17:30.", "missing"),
+        ("I am Noodle Barn Fen End. I need a taxi to the Orrery Hotel by 17:30.", "swapped"),
         (f"{FROM_TO}. I don't need to arrive by 17:30.", "negation"),
         (f"{FROM_TO} by 17:30 for three people.", "invented"),
         (f"{FROM_TO} by 17:30, with my dog.", "invented"),
@@ -56,31 +56,31 @@ def test_a_fault_names_the_slot_and_both_values(ride):
 
 
 def test_gold_slots_hold_only_what_the_query_states(ride):
-    assert ride.check("I need a taxi to the Orrery Hotel.").slots == (
+    assert ride.check("I need a taxi to the Orrery Hotel.").without_inferred().slots == (
         StatedSlot("taxi-destination", "the orrery hotel", True),
     )
 
 
 def test_words_in_a_name_are_no_numbers_or_times(prepare):
-    checklist = prepare(
+    item = prepare(
         "taxi_single",
         ("U: A taxi from Cafe Two Two to Studio at Nine.", {"taxi-departure": "cafe two two"}),
         ("U: Yes, to Studio at Nine.", {"taxi-destination": "studio at nine"}),
     )
-    assert checklist.check("Take me by taxi to Studio at Nine from Cafe 2 2.").ok
+    assert item.check("Take me by taxi to Studio at Nine from Cafe 2 2.").ok
 
 
 def test_not_until_is_no_negation(prepare, kinds):
-    checklist = prepare("taxi_single", ("U: I need a taxi after 24:45.", {"taxi-leaveat": "24:45"}))
-    assert checklist.check("I need a taxi, but I can't leave until after 12:45 am.").ok
-    assert kinds(checklist, "I need a taxi, but I can't leave after 00:45.") == {"negation"}
-    assert kinds(checklist, "I need a taxi after 12:45 pm.") == {"wrong_value"}
+    item = prepare("taxi_single", ("U: I need a taxi after 24:45.", {"taxi-leaveat": "24:45"}))
+    assert item.check("I need a taxi, but I can't leave until after 12:45 am.").ok
+    assert kinds(item, "I need a taxi, but I can't leave after 00:45.") == {"negation"}
+    assert kinds(item, "I need a taxi after 12:45 pm.") == {"wrong_value"}
 
 
 def test_turns_alone_show_places_times_and_roles(prepare, kinds):
-    checklist = prepare("taxi_single", "U: I need a taxi from Alder Court to Yew Mill.", "U: I want to leave at 9:15.")
-    assert (checklist.verified_by, checklist.nothing_to_ask, checklist.slots) == (("turns",), "", ())
-    assert checklist.check("Book me a cab to Yew Mill from Alder Court at quarter past nine.").ok
-    assert kinds(checklist, "I need a taxi from Yew Mill to Alder Court at 9:15.") == {"swapped"}
-    assert kinds(checklist, "I need a taxi from Alder Court to Yew Mill.") == {"missing"}
-    assert kinds(checklist, "I need a taxi from Alder Court to Yew Mill at 9:45.") == {"wrong_value"}
+    item = prepare("taxi_single", "U: I need a taxi from Alder Court to Yew Mill.", "U: I want to leave at 9:15.")
+    verdict = item.check("Book me a cab to Yew Mill from Alder Court at quarter past nine.")
+    assert (verdict.faults, verdict.verified_by, verdict.calls) == ((), ("turns",), None)
+    assert kinds(item, "I need a taxi from Yew Mill to Alder Court at 9:15.") == {"swapped"}
+    assert kinds(item, "I need a taxi from Alder Court to Yew Mill.") == {"missing"}
+    assert kinds(item, "I need a taxi from Alder Court to Yew Mill at 9:45.") == {"wrong_value"}

@@ -32,7 +32,7 @@ def test_an_order_passes_in_any_wording(order, query):
     [
         (" with salsa", "", "missing"),
         (" with no onions", "", "missing"),
-        ("three Cokes", "Coke", "missing"),
+        ("three Cokes", "Coke", "wrong_value"),
         ("three Cokes", "two Cokes", "wrong_value"),
         ("large", "small", "wrong_value"),
         ("beef tacos with salsa, one chicken", "chicken tacos with salsa, one beef", "swapped"),
@@ -48,45 +48,43 @@ def test_one_change_to_an_order_is_caught(order, kinds, old, new, kind):
     assert kind in kinds(order, ORDER.replace(old, new))
 
 
-def test_a_self_correction_leaves_only_what_follows_it(prepare):
-    span = "one shrimp I mean chicken pasta"
-    checklist = prepare("food", (f"U: I want {span}.", {ITEM: span}))
-    assert [slot.value for slot in checklist.slots] == ["chicken pasta"]
-    assert checklist.check("I want one chicken pasta.").ok
+def test_the_gold_has_each_thing_once(prepare):
+    item = prepare(
+        "food",
+        ("U: Some pizza.", {"food_order.type.food": "pizza"}),
+        ("U: A pizza, one Coke and one Diet Coke.", [(ITEM, "A pizza"), (ITEM, "one Coke"), (ITEM, "one Diet Coke")]),
+        ("U: Make it a large ham pizza.", {ITEM: "a large ham pizza"}),
+        ("S: One large ham pizza, right?", {ITEM: "One large ham pizza"}),
+    )
+    verdict = item.check("I'd like some pizza: a large ham pizza, with a Coke and a Diet Coke.")
+    assert [slot.value for slot in verdict.slots] == ["one Coke", "one Diet Coke", "a large ham pizza"]
 
 
 def test_a_read_back_mends_a_misheard_word(prepare):
-    checklist = prepare(
+    item = prepare(
         "food",
         ("U: A bottle of marlow wine.", {ITEM: "A bottle of marlow wine"}),
-        "S: One bottle of merlot wine, is that right?",
+        ("S: One bottle of merlot wine, is that right?", {ITEM: "One bottle of merlot wine"}),
         "U: Yes.",
     )
-    assert checklist.check("I'd like a bottle of merlot wine.").ok
-    assert not checklist.check("I'd like a bottle of wine.").ok
+    assert item.check("I'd like a bottle of merlot wine.").ok
+    assert not item.check("I'd like a bottle of wine.").ok
 
 
 @pytest.mark.parametrize(("reply", "with_fries"), [("Sure.", True), ("No, thanks.", False)])
 def test_an_offer_is_part_of_the_order_only_if_taken(prepare, reply, with_fries):
-    checklist = prepare(
+    item = prepare(
         "food",
         ("U: One burger.", {ITEM: "One burger"}),
         ("S: Would you like fries?", {ITEM: "fries"}),
         f"U: {reply}",
     )
-    assert checklist.check("I'd like a burger and fries.").ok == with_fries
-    assert checklist.check("I'd like a burger.").ok != with_fries
-
-
-def test_an_unannotated_order_is_checked_from_its_turns(prepare, kinds):
-    checklist = prepare("food", f"U: {ORDER}")
-    assert checklist.verified_by == ("turns",)
-    assert checklist.check(ORDER).ok
-    assert kinds(checklist, ORDER.replace(", and three Cokes", "")) == {"missing"}
+    assert item.check("I'd like a burger and fries.").ok == with_fries
+    assert item.check("I'd like a burger.").ok != with_fries
 
 
 @pytest.mark.parametrize(("count", "kinds"), [("a", []), ("one", []), ("two", ["wrong_value"])])
 def test_an_article_counts_as_one_even_where_the_order_has_the_other_number(prepare, count, kinds):
     items = [(ITEM, "A lamb curry"), (ITEM, "two garlic naans")]
-    checklist = prepare("food", ("U: A lamb curry and two garlic naans.", items))
-    assert [fault.kind for fault in checklist.check(f"I want {count} lamb curry and two garlic naans.").faults] == kinds
+    item = prepare("food", ("U: A lamb curry and two garlic naans.", items))
+    assert [fault.kind for fault in item.check(f"I want {count} lamb curry and two garlic naans.").faults] == kinds

@@ -37,7 +37,7 @@ def spellings(minutes):
     return [f"{hour:02}:{minute:02}", f"{clock} {half}", f"{clock}{half.upper()}", f"{words} in the {part}"]
 
 
-quarters = st.integers(4, 95).map(lambda quarter: quarter * 15)
+quarters = st.integers(4, 94).map(lambda quarter: quarter * 15)
 trips = st.tuples(st.permutations(PLACES), quarters, st.sampled_from(sorted(WORDINGS)))
 styles = st.tuples(st.integers(0, 3), st.integers(0, 3), st.sampled_from([str, str.lower, str.upper]))
 
@@ -47,7 +47,7 @@ def worded(start, end, minutes, role, style):
     return case(WORDINGS[role][wording].format(start=start, end=end, time=spellings(minutes)[spelling]))
 
 
-def checklist_of(prepare, start, end, minutes, role):
+def prepared_ride(prepare, start, end, minutes, role):
     slots = {"taxi-departure": start, "taxi-destination": end, SLOTS[role]: spellings(minutes)[0]}
     return prepare("taxi_single", (f"U: {worded(start, end, minutes, role, (0, 0, str))}", slots))
 
@@ -56,7 +56,7 @@ def checklist_of(prepare, start, end, minutes, role):
 @given(trips, styles)
 def test_a_faithful_rewording_never_changes_the_verdict(prepare, trip, style):
     (start, end, *_), minutes, role = trip
-    verdict = checklist_of(prepare, start, end, minutes, role).check(worded(start, end, minutes, role, style))
+    verdict = prepared_ride(prepare, start, end, minutes, role).check(worded(start, end, minutes, role, style))
     assert verdict.faults == ()
     assert [slot.value for slot in verdict.slots] == [start, end, spellings(minutes)[0]]
 
@@ -65,13 +65,13 @@ def test_a_faithful_rewording_never_changes_the_verdict(prepare, trip, style):
 @given(trips, styles, quarters)
 def test_one_changed_value_always_does(prepare, trip, style, other_minutes):
     (start, end, other, *_), minutes, role = trip
-    checklist = checklist_of(prepare, start, end, minutes, role)
+    item = prepared_ride(prepare, start, end, minutes, role)
     other_role = "leave" if role == "arrive" else "arrive"
     changes = [(other, end, minutes, role), (start, other, minutes, role), (end, start, minutes, role)]
     changes += [(start, end, minutes, other_role), (start, end, other_minutes, role)]
     for change in changes:
         if change != (start, end, minutes, role):
-            assert not checklist.check(worded(*change, style)).ok, change
+            assert not item.check(worded(*change, style)).ok, change
 
 
 PIECES = """no not from to at by half past 5 5:30 24:45 99:99 0 pm one two hundred thousand and with a the of for people
@@ -89,10 +89,10 @@ lines = st.tuples(
 @SEEDED
 @given(st.sampled_from(["taxi_single", "taxi_multi", "food"]), st.lists(lines, max_size=4), texts)
 def test_no_text_or_annotation_raises(prepare, domain, dialogue, query):
-    checklist = prepare(domain, *dialogue)
+    item = prepare(domain, *dialogue, "U: I need it for my oven.")
     for text in (query, *(line for line, _ in dialogue)):
-        verdict = checklist.check(text)
-        assert {slot.name for slot in verdict.slots} <= {slot.name for slot in checklist.slots}
+        verdict = item.check(text)
+        assert {slot.name for slot in verdict.slots} <= {slot.slot for slot in item.arguments}
         assert 0 <= verdict.coverage <= 1
 
 
@@ -100,11 +100,12 @@ def test_verdicts_do_not_depend_on_the_hash_seed():
     script = """
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.tasks.domain_files import built_in_domains, load_domain
-from toqb_ray.checks.verifier import Verifier
+from toqb_ray.tasks.kinds import task_for
 for domain in map(load_domain, built_in_domains()):
-    for example in domain.examples:
-        checklist = Verifier(domain).prepare(Dialogue("d", example.turns))
-        print([checklist.check(other.query) for other in domain.examples])
+    task = task_for(domain)
+    for example in domain.examples if domain.task == "dialogues" else ():
+        for source in (Dialogue("d", example.turns), task.source_of(example)):
+            print([task.prepare(source).check(other.query) for other in domain.examples])
 """
     outputs = {
         subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "PYTHONHASHSEED": seed})

@@ -1,10 +1,11 @@
 import pytest
 
+from tests.support.dialogues import task_with
+from toqb_ray.checks.matching.values import same_value
 from toqb_ray.checks.rules import Rules
-from toqb_ray.checks.verifier import Verifier
 from toqb_ray.config import validate
-from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.errors import UsageError
+from toqb_ray.tasks.dialogues.domain_check import example_faults
 from toqb_ray.tasks.domain_files import built_in_domains, load_domain
 
 
@@ -17,6 +18,11 @@ from toqb_ray.tasks.domain_files import built_in_domains, load_domain
         ({"slots": {"a": {"kind": "name", "cues": "x"}}}, "only a count or a flag has `cues`"),
         ({"slots": {"a": {"kind": "name", "rol": "to"}}}, "Did you mean 'role'?"),
         ({"aliases": {"cola": "pop", "soda": ["Pop"]}}, "'Pop' is given for both 'cola' and 'soda'"),
+        ({"tools": [{"name": "a"}, {"name": "a"}]}, "'a' is defined twice"),
+        ({"tools": [{"name": "a", "parameters": {"type": "text"}}]}, "not a JSON Schema at $.type"),
+        ({"tools": [{"name": "a", "parameters": {"$ref": "http://127.0.0.1/a"}}]}, "only into the tool's own schema"),
+        ({"tools": [{"name": "a", "parameter": {}}]}, "Did you mean 'parameters'?"),
+        ({"today": "soon"}, "today: Input should be a valid date"),
         ({"vocabulary": ["--"]}, "'--' holds no word"),
         ({"slots": {"when": "time"}, "corrections": {"d1": {"whenn": "9:00"}}}, "Did you mean 'when'?"),
         ({"slots": {"when": "time"}, "corrections": {"d1": {"when": "soon"}}}, "'soon' is not a time"),
@@ -29,7 +35,7 @@ def test_a_mistake_in_the_rules_is_explained(content, message):
 
 
 KINDS = {"time": "time", "date": "date", "count": "count", "money": "money", "name": "name", "items": "items"}
-TYPED = Verifier(Rules.model_validate({"slots": {**KINDS, "flag": {"kind": "flag", "cues": "wifi"}}}))
+TYPED = task_with(slots={**KINDS, "flag": {"kind": "flag", "cues": "wifi"}})
 
 
 @pytest.mark.parametrize(
@@ -49,18 +55,16 @@ TYPED = Verifier(Rules.model_validate({"slots": {**KINDS, "flag": {"kind": "flag
         ("flag", "yes", "True", "no"),
         ("name", "St. John's College", "the saint johns college", "John's Chop House"),
         ("items", "two tacos, no onions", "2 tacos without onion", "two tacos with onions"),
+        ("undeclared", "+17465550123", "(746) 555-0123", "746 555 0124"),
+        ("undeclared", "2027-03-06", "March 6th", "March 16th"),
         ("undeclared", "19:00", "7 p.m.", "19:30"),
     ],
 )
 def test_values_compare_by_their_kind(slot, one, same, different):
-    assert TYPED.same_value(slot, one, same)
-    assert not TYPED.same_value(slot, one, different)
+    assert same_value(TYPED.rules, slot, one, same)
+    assert not same_value(TYPED.rules, slot, one, different)
 
 
 @pytest.mark.parametrize("name", [name for name in built_in_domains() if load_domain(name).task == "dialogues"])
 def test_a_domains_examples_pass_its_own_checks(name):
-    domain = load_domain(name)
-    for example in domain.examples:
-        slots = tuple(Slot(slot, (value,), slot.partition("-")[0]) for slot, value in example.details)
-        turns = (*example.turns, Turn("user", "", slots))
-        assert Verifier(domain).prepare(Dialogue("example", turns)).check(example.query).faults == ()
+    assert list(example_faults(load_domain(name))) == []

@@ -92,7 +92,7 @@ def test_a_table_may_state_services_splits_and_slots(read):
 
 
 def test_a_file_of_speakers_and_texts_alone_is_one_dialogue_without_its_prompt(read):
-    table = "role,content\nsystem,Be prepared\nuser,Soup\ntool,{}\nassistant,Boil water"
+    table = "role,content\nsystem,Be brief\nuser,Soup\ntool,{}\nassistant,Boil water"
     assert read(table, "soup.csv") == [Dialogue("soup", (Turn("user", "Soup"), Turn("system", "Boil water")))]
 
 

@@ -11,6 +11,7 @@ from toqb_ray.checks.matching.items import Order
 from toqb_ray.checks.matching.scopes import Scopes
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import Requirement, UserRequest
+from toqb_ray.checks.requests.turns import asking_turns
 from toqb_ray.checks.text.lexicon import Terms, words_in
 from toqb_ray.checks.text.parsed import ParsedText, parse
 from toqb_ray.checks.text.spelling import Speller
@@ -93,8 +94,13 @@ class DialogueChecklist:
             for service in (one for one in self._services if one in asked and one not in scopes.mentioned):
                 yield Fault("missing", f"The user asked for a {service}, but the query does not.")
         elif self.request.source == "turns":
-            details = set(filter(rules.tells, said.plain))
-            if details and details.isdisjoint(query.plain):
+            details = {
+                term
+                for at in asking_turns(self._conversation)
+                for term in self._conversation.user.terms_of(at)
+                if rules.tells(term)
+            }
+            if details and details.isdisjoint(query.plain) and not (query.names or query.times):
                 yield Fault("missing", "The query is not about what the user asked for.")
 
     def _gold(self, findings: Findings) -> tuple[Call, ...]:

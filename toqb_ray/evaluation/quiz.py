@@ -84,7 +84,7 @@ class PreparedQuestion(PreparedItem):
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
         return Wording(self.messages)
 
-    def check(self, text: str, cut_off: bool) -> Verdict:
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
         """Only whether it can be read. A wrong answer is the assistant's own, and is not asked for again."""
         return Verdict(unwrapped(text), () if from_text(text) else (_UNREADABLE,))
 

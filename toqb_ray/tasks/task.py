@@ -57,7 +57,7 @@ class PreparedItem(ABC):
     def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording: ...
 
     @abstractmethod
-    def check(self, text: str, cut_off: bool) -> Verdict:
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
         """A verdict that passes with an empty query says that the item turned out to hold nothing."""
 
     def former_wordings(self) -> list[Wording]:

@@ -30,6 +30,7 @@ def corrected(
         own = [one.values[0].argument for one in request.requirements if one.call == at]
         gold.append(Call(name, tuple(replace(known.get((one.slot, one.value), one), path=one.path) for one in own)))
     problems = [
+        *(f"the user did not give that {slot}" for slot in request.unchecked),
         *(f"there is no tool {name!r}" for name in request.calls if name not in (annotated or tools or [name])),
         *(
             mistake

@@ -17,6 +17,7 @@ from toqb_ray.checks.verdict import Fault, FaultKind
 _REFERENCES = {kind: listed(kind, "references") for kind in ("choice", "count", "date", "time")}
 _WHOLE_PARTY = frozenset({"of us", "just me", "both of us"})
 _NOON = 12 * 60
+_NOUNS = {"count": "number"}
 _ROLES: dict[Role, str] = {
     "from": "the origin",
     "to": "the destination",
@@ -81,6 +82,8 @@ class Matcher:
             return fault("negation", wanted, "the query denies it")
         if wanted.type.kind == "time" and not wanted.twelve_hour and self._loses_half_of_day(value):
             return fault("wrong_value", wanted, f'the query gives "{query.quote(*spans[0])}"')
+        if wanted.type.kind == "name" and wanted.role and query.terms[max(first - 2, 0) : first] == ["i", "am"]:
+            return fault("swapped", wanted, "the query takes it for the user's name")
         if wanted.role:
             wrong, roles = OPPOSITE[wanted.role], [role_at(query, span, wanted.role) for span in spans]
             shared = list(self._rivals(wanted, value))
@@ -193,6 +196,10 @@ class Matcher:
 
 def fault(kind: FaultKind, wanted: Requirement, problem: str, certain: bool = False) -> Fault:
     argument, role = wanted.values[0].argument, _ROLES[wanted.role] if wanted.role else ""
-    slot = f"{role} ({argument.slot})" if role and argument.slot else role or argument.slot or f"the {wanted.type.kind}"
+    slot = (
+        f"{role} ({argument.slot})"
+        if role and argument.slot
+        else role or argument.slot or f"the {_NOUNS.get(wanted.type.kind, wanted.type.kind)}"
+    )
     subject = slot[0].upper() + slot[1:] if slot.startswith("the ") else slot
     return Fault(kind, f'{subject} should be "{argument.text}", but {problem}.', certain)

@@ -11,7 +11,7 @@ from functools import cached_property
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
-from toqb_ray.checks.matching.values import implied_headcounts, unit_of
+from toqb_ray.checks.matching.values import implied_headcounts, iso_day, unit_of
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.text.codes import is_code, squeezed
@@ -44,12 +44,17 @@ class Grounds:
         self.terms = {*said.plain, *said.terms}
         if repeated := self.terms & rules.results:
             self.terms -= repeated.intersection(conversation.system.terms)
+        self._undoes = any(term in _UNDOING and said.affirms(at) for at, term in enumerate(said.terms))
+        self.terms |= _UNDOING if self._undoes else set()
         self._minutes: set[object] = {minutes for time in said.times for minutes in time.minutes}
         self._numbers = {(one.value, unit_of(one.unit)) for one in said.numbers}
         self._numbers.update((count, PEOPLE) for count in implied_headcounts(said))
+        self._numbers -= {pair for pair in self._numbers if pair[1] in _OF_RESULTS and self._is_result(pair[0])}
         used = {rules.services[term] for term in self.terms & rules.services.keys()}
         for wanted in request.requirements:
             used.add(wanted.service)
+            if wanted.type.kind == "date" and (day := iso_day(wanted.values[0].argument.text)):
+                self._numbers.add((str(day.year), ""))
             values = (
                 one
                 for one in wanted.values + wanted.withdrawn
@@ -74,6 +79,8 @@ class Grounds:
 
     def reversals(self, query: ParsedText) -> Iterator[Fault]:
         """A thing that the user only ever turned down, and the query asks for, or the other way round."""
+        if self._undoes and all(term not in _UNDOING or at in query.negated for at, term in enumerate(query.terms)):
+            yield Fault("wrong_action", "The user asks to cancel or remove something, and the query does not.")
         if self._said.negated or query.negated:
             ours, theirs = self._senses(query), self._senses(self._said)
             for term in (term for term in ours if term in theirs and ours[term].isdisjoint(theirs[term])):
@@ -122,7 +129,7 @@ class Grounds:
             return any(one.value == number.value and unit_of(one.unit) in (unit, "") for one in text.numbers)
 
         heard, unit, digits = self._conversation.heard, unit_of(number.unit), squeezed(number.value)
-        leaked, result = is_in(heard), self._is_result(number)
+        leaked, result = is_in(heard), self._is_result(number.value)
         if leaked and not result and is_in(self._conversation.accepted):
             return None
         text = query.quote(number.start, number.end + (query.terms[number.end : number.end + 1] == [number.unit]))
@@ -208,10 +215,10 @@ class Grounds:
             return UnsupportedSpan(kinds, text, Fault("leaked", detail, certain))
         return UnsupportedSpan(kinds, text, Fault("invented", f'The user did not say "{text}".', certain))
 
-    def _is_result(self, number: Number) -> bool:
+    def _is_result(self, number: str) -> bool:
         slots = (slot for turn in self._conversation.turns for slot in turn.slots)
         results = (one for one in slots if (type_ := self._rules.declared(one.name)) and type_.kind == "result")
-        return any(number.value in self._rules.lexicon.terms(" ".join(slot.values)) for slot in results)
+        return any(number in self._rules.lexicon.terms(" ".join(slot.values)) for slot in results)
 
     @cached_property
     def _squeezed(self) -> str:

@@ -1,5 +1,6 @@
 """The one matcher: a value as keys that can be compared, and found in a text, whatever its wording."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date
@@ -18,6 +19,7 @@ Key = int | str | bool | Terms
 """Minutes for a time, digits for a number, a truth for a flag, and terms for the rest. Any key states the value."""
 
 INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
+_ON_24_HOURS = re.compile(r"(?:.*T)?\d\d:\d\d(?::.*|Z)?")
 _TRUTHS = {"yes": True, "true": True, "free": True, "no": False, "false": False}
 _HEADCOUNTS = {"1": "solo", "2": "duo"}
 _ACCOMPANIED = term_of("accompanied")
@@ -31,7 +33,7 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
     match type_.kind:
         case "time":
             times = rules.parse(f"at {text}").times
-            return list(times[0].minutes) if times else []
+            return list(times[0].minutes[: 1 if _ON_24_HOURS.fullmatch(text) else None]) if times else []
         case "count" | "money":
             parsed = rules.parse(text)
             return list((sorted(implied_headcounts(parsed)) or [number.value for number in parsed.numbers])[:1])
@@ -71,8 +73,10 @@ def same_value(rules: CompiledRules, slot: str, one: str, other: str) -> bool:
         spellings = [rules.lexicon.terms(text.replace("_", " ")) for text in (one, other)]
         return len(set(Names(spellings, rules.generic).cores.values())) == 1 and bool(spellings[0])
     ours, theirs = (keys_of(text, type_, rules, rules.source.today) for text in (one, other))
+    if type_.kind == "identifier":
+        return not set(ours).isdisjoint(theirs)
     # Of a time that leaves the half of the day open, the literal reading comes first.
-    return bool(ours and theirs) and (ours[0] == theirs[0] or (type_.kind == "identifier" and ours[-1] == theirs[-1]))
+    return bool(ours) and ours[:1] == theirs[:1]
 
 
 def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from toqb_ray.checks.matching.values import Key
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.evidence import EvidenceFinder, Given
 from toqb_ray.checks.requests.request import Requirement, Source, UserRequest, Value
@@ -29,7 +30,11 @@ def build_request(
     if source == "annotations":
         requirements = _with_spoken_roles(requirements, conversation)
     for given in figures_in(conversation, finder.said, requirements, source):
-        requirements.append(finder.requirement(given))
+        requirements.append(wanted := finder.requirement(given))
+        if given.type.kind in ("time", "date"):  # one that the system offered in its place, and the user took
+            offers = conversation.accepted
+            keys: list[list[Key]] = [[*one.minutes] for one in offers.times] + [[one.key] for one in offers.dates]
+            wanted.values += [Value(own, wanted.values[0].argument) for own in keys]
     return UserRequest(source, tuple(calls), requirements, finder.names, finder.said, tuple(unchecked))
 
 

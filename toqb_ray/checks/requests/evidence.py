@@ -85,7 +85,8 @@ class EvidenceFinder:
             turns = [self._user.turn_at(start) for start, _ in mentions] if type_.kind == "time" else []
             if turns and turns[-1] > given.turn and self._conversation.change(given.turn, turns[-1]) == "corrected":
                 own = mentions = mentions[-1:]  # "actually, I must be there by three"
-            wanted.spoken_roles = frozenset(role_at(said, span, type_.role)[0] for span in mentions)
+            roles = ((role_at(said, span, type_.role), span) for span in mentions)
+            wanted.spoken_roles = frozenset(role for (role, sure), span in roles if sure or span in own)
             outright = {role for role, sure in (role_at(said, span, type_.role) for span in own[-1:]) if sure}
             wanted.role = OPPOSITE[type_.role] if outright == {OPPOSITE[type_.role]} else type_.role
         if type_.kind in ("time", "count", "money") and len(bounds := {bound_at(said, at) for at, _ in own}) == 1:
@@ -130,7 +131,7 @@ class EvidenceFinder:
         # Whoever asks for "a hotel" has not thereby chosen the type `hotel`.
         needed = bool(asked) and not (type_.optional or given.waived or offered or (given.service,) in keys)
         needed |= given.vouched
-        value = given.value if given.value is not None and text == given.spellings[0] else _typed(text, type_, keys)
+        value = given.value if given.value is not None and text == given.spellings[0] else typed(text, type_, keys)
         inferred = not keys or not (own or given.vouched or (evidence and type_.kind != "flag"))
         text = str(value) if type_.kind == "time" and given.value is None else text
         argument = Argument(given.path, value, given.slot, text, type_.kind, needed, given.quote or evidence, inferred)
@@ -243,7 +244,7 @@ def _closest(term: str, terms: Sequence[str]) -> int | None:
     return match[2] if match else None
 
 
-def _typed(text: str, type_: SlotType, keys: list[Key]) -> Scalar:
+def typed(text: str, type_: SlotType, keys: list[Key]) -> Scalar:
     match type_.kind, keys:
         case "flag", [bool(truth)]:
             return truth

@@ -95,7 +95,7 @@ def _quoted(conversation: Conversation, call: _Call, tool: Tool | None, problems
     for argument in call.arguments[:_MOST_ARGUMENTS]:
         steps = (step for step in re.split(r"[.\[\]]", argument.name) if step)
         path: Path = tuple(int(step) if step.isdecimal() and at else step for at, step in enumerate(steps))
-        values: list[tuple[Path, Scalar]] = list(leaves(argument.value, path))
+        values: list[tuple[Path, Scalar]] = list(leaves(argument.value, path)) if path else []
         quote = _find_quote(conversation, str(argument.quote or ""), (argument.turn or 0) - 1)
         if values and quote is None:
             problems.append(f"The quote for {argument.name} is in no turn: {str(argument.quote)[:80]!r}.")

@@ -12,6 +12,7 @@ from toqb_ray.checks.requests.request import Requirement, Source
 from toqb_ray.checks.text.codes import codes_in, spellings_of
 from toqb_ray.checks.text.dates import Date
 from toqb_ray.checks.text.english import PUNCTUATION, terms_of
+from toqb_ray.checks.text.figures import CURRENCIES
 from toqb_ray.checks.text.parsed import ParsedText, Span
 from toqb_ray.checks.text.roles import role_at
 from toqb_ray.corpora.rows import column_name
@@ -25,7 +26,7 @@ def named_in(conversation: Conversation, known: Sequence[Given], with_places: bo
     """These must be known before the turns are parsed."""
     covered = {code for given in known for one in (given, *given.earlier) for code in spellings_of(one.spellings[0])}
     found = []
-    for at in _asking(conversation):
+    for at in asking_turns(conversation):
         text = conversation.turns[at].text
         for code in codes_in(text):
             if covered.isdisjoint(spellings_of(code[0])):
@@ -58,12 +59,22 @@ def figures_in(
     else:
         spans += [((one.start, one.end), SlotType("date"), "date") for one in said.dates if _is_plainly_a_date(one)]
         for number in said.numbers:
-            if (number.unit or len(number.value) > 1) and not conversation.rules.has_items:
+            if (
+                (number.unit or number.value != "1")
+                and "couple" not in said.words[number.start]
+                and not conversation.rules.has_items
+            ):
                 type_ = SlotType("count", cues=frozenset({number.unit} - {""}))
-                spans.append(((number.start, number.end), type_, number.unit or "x" * len(number.value)))
-    asking, turn_at = _asking(conversation), conversation.user.turn_at
+                spans.append(
+                    (
+                        (number.start - (said.terms[number.start - 1] in CURRENCIES), number.end),
+                        type_,
+                        number.unit or "x" * len(number.value),
+                    )
+                )
+    asking, turn_at = asking_turns(conversation), conversation.user.turn_at
     givens = (
-        _given(type_, said.quote(*span), turn_at(span[0]), slot)
+        _given(type_, conversation.quote(conversation.user.evidence(span)), turn_at(span[0]), slot)
         for span, type_, slot in spans
         if turn_at(span[0]) in asking and said.affirms(span[0])
     )
@@ -87,7 +98,7 @@ def _is_plainly_a_date(day: Date) -> bool:
     return day.key[0] != "today" and (len(day.key) > 1 or day.key[0].isalpha())
 
 
-def _asking(conversation: Conversation) -> Sequence[int]:
+def asking_turns(conversation: Conversation) -> Sequence[int]:
     """The turns that hold the request."""
     user, rules = conversation.user, conversation.rules
     if rules.source.request == "opening":

@@ -41,8 +41,8 @@ def squeezed(code: str) -> str:
 def spellings_of(code: str) -> list[str]:
     """Squeezed. A phone number is itself with its country code, with a leading 0 in that place, and with neither."""
     whole = squeezed(code)
-    if not whole.isdecimal() or code.lstrip()[0] not in "+0":
+    if not whole.isdecimal() or not code.lstrip().startswith("+"):
         return [whole] if whole else []
-    starts = (1,) if whole[0] in "017" else (2, 3)
+    starts = (1,) if whole[0] in "17" else (2, 3)
     national = [whole[start:] for start in starts if len(whole) - start >= _SHORTEST_PHONE]
     return list(dict.fromkeys([whole, *national, *(f"0{digits}" for digits in national)]))

@@ -68,6 +68,9 @@ def _place_role(terms: list[str], start: int, end: int) -> Role | None:
             return "from" if term in _START else "to"
         if term not in _LINKS:
             break
+    if word == "and" and rest[:1] == [NAME]:  # "from the mill and the gallery" makes both the start
+        lead = next((term for term in rest if term != NAME and term not in ARTICLES), "")
+        return "from" if lead == "from" else "to" if lead == "to" else None
     after = terms[end : end + 5]
     if after[:1] in (["is"], ["as"], ["will"]):  # "the mill is my destination"
         return "to" if _END.intersection(after) else "from" if _START.intersection(after) else None

@@ -119,7 +119,7 @@ class PreparedDialogue(PreparedSource):
             return []
         return [prompts.paper_wording(prompt, self.shots, self.source.turns) for prompt in _FORMER_PROMPTS]
 
-    def check(self, text: str, cut_off: bool) -> Verdict:
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
         reply = read_extraction(text) if self._asks_for_both and "{" in text else None
         if reply is None or reply.query is None:
             verdict = self.checklist.check(text, cut_off)
