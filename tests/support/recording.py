@@ -68,7 +68,9 @@ def write_batches(folder, parts):
     fresh = sorted((one[-1]["content"], name) for name, one in waiting.items() if name not in recording.answers)
     for number, (_, name) in enumerate(fresh):
         first, *rest = messages = waiting[name]
-        kind = f"judge-{number % parts}" if is_ruling(messages) else "tools" if '{"tools"' in first["content"] else "write"
+        kind = (
+            f"judge-{number % parts}" if is_ruling(messages) else "tools" if '{"tools"' in first["content"] else "write"
+        )
         system, own = (first["content"], rest) if first["role"] == "system" else ("(none)", messages)
         batches[kind][system].append((name, "\n".join(f"[{one['role']}]\n{one['content']}" for one in own)))
     stamp = len(list(path.parent.glob("*.requests")))
