@@ -55,7 +55,7 @@ generic: [restaurant, bread, sandwich, pasta, noodles, soup, fish, meat, nuts, s
 vocabulary: [
   takeout, food, meal, dish, cuisine, restaurant, menu, eat, hungry, fresh, cook, feed, breakfast, lunch, dinner,
   drink, beverage, dessert, appetizer, entree, topping, ingredient, condiment, flavor, base, dressing, sauce,
-  size, regular, serving, portion, piece, slice, strip, bowl, plate, cup, glass, bottle, packet, container,
+  size, regular, plain, half, serving, portion, piece, slice, strip, bowl, plate, cup, glass, bottle, packet, container,
 ]
 
 # Model-written, with invented names. A small model is shown those whose slots are nearest to the dialogue's.

@@ -12,7 +12,6 @@ from toqb_ray.checks.matching.findings import Finding, fault
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import Requirement
 from toqb_ray.checks.text.english import PUNCTUATION, listed, terms_of
-from toqb_ray.checks.text.figures import PEOPLE
 from toqb_ray.checks.text.parsed import ParsedText
 from toqb_ray.checks.verdict import Fault
 
@@ -22,7 +21,7 @@ _HEAD_ENDS = PUNCTUATION | _OPENERS | terms_of("with without and for to or no ea
 _MEASURES = terms_of("people minute inch liter ounce percent dollar")
 _ATTACHING = terms_of("with without no extra")
 _SHARING = terms_of("both each all every")
-_SAME_WORD = 85
+_SAME_WORD, _MOSTLY = 85, 0.75
 
 Counted = list[tuple[str, list[str]]]
 """Each count, with the telling terms of what it counts."""
@@ -32,6 +31,7 @@ class _Item(Struct, eq=False, gc=False):
     wanted: Requirement
     terms: frozenset[str]
     count: str
+    """In digits, "a" for an article, or else empty."""
     line: int
     """Shared by an item and the words that describe it."""
     divided: bool
@@ -44,18 +44,16 @@ class Order:
     def __init__(self, requirements: Sequence[Requirement], conversation: Conversation, said: ParsedText) -> None:
         self._rules = rules = conversation.rules
         self._items: list[_Item] = []
-        self._counts: dict[str, set[str]] = {}
-        self._party = {one.value for one in said.numbers if one.unit == PEOPLE}
+        self._numbers = {one.value for one in said.numbers}
         self._spoken = spoken = Counter(said.plain)
-        by_turn: dict[int, Counted] = defaultdict(list)
         for wanted in sorted(requirements, key=lambda one: not one.required):
             text = rules.parse(wanted.values[0].argument.text)
             telling = frozenset(filter(rules.tells, text.plain))
             count = next((one.value for one in text.numbers if one.unit not in _MEASURES), "")
+            count = count or "a" * (text.terms[:1] in (["a"], ["an"]))
+            self._numbers.update(one.value for one in text.numbers)
             divided = not _DIVIDERS.isdisjoint(text.terms[2:])
             item = _Item(wanted, telling - rules.generic or telling, count, len(self._items), divided)
-            if evidence := wanted.values[0].argument.evidence:
-                by_turn[evidence.turn] += _counted(text, rules)
             if self._items and _ATTACHING.intersection(text.terms[:1]) and _SHARING.isdisjoint(text.terms):
                 item.line = self._items[-1].line
             for other in self._items if item.terms - spoken.keys() else ():
@@ -66,8 +64,6 @@ class Order:
                     other.read_backs.append(item)
             if item.terms:
                 self._items.append(item)
-        for counted in (_counted(said, rules), *by_turn.values()):
-            self._note_counts(counted)
 
     def findings(self, query: ParsedText) -> Iterator[tuple[Requirement, Finding]]:
         present, counted = Counter(query.plain), _counted(query, self._rules)
@@ -87,7 +83,7 @@ class Order:
 
     def faults(self, query: ParsedText) -> Iterator[Fault]:
         for count, terms in _counted(query, self._rules):
-            if count != "1" and not any(count in self._counts.get(term, self._party) for term in terms):
+            if count not in self._counts_for(frozenset(terms)):
                 word = query.words[query.terms.index(terms[-1])]
                 yield Fault("wrong_value", f'The user did not ask for {count} of "{word}".')
         yield from self._mixed_lines(query)
@@ -113,13 +109,18 @@ class Order:
                 yield fault("swapped", item.wanted, "the query mixes its words with another item's")
                 return
 
-    def _note_counts(self, counted: Counted) -> None:
-        """Two pizzas are one with ham and one with olives, and a dish with no number may be for everyone."""
-        totals: Counter[str] = Counter()
-        for count, terms in counted:
-            for term in terms:
-                totals[term] += int(count) if count.isdecimal() else 0
-                self._counts.setdefault(term, set()).update((count, str(totals[term])))
+    def _counts_for(self, terms: frozenset[str]) -> set[str]:
+        """Those of the items that are most like it. Two pizzas are also one with ham and one with olives."""
+        likeness = {item: len(terms & item.terms) / len(terms | item.terms) for item in self._items}
+        alike = [item for item in self._items if likeness[item] == max(likeness.values()) > 0]
+        counts = [
+            int(one.count) if one.count.isdecimal() else 1
+            for one in self._items
+            if one.wanted.required and likeness[one]
+        ]
+        given = {"1", str(sum(counts)), *(item.count for item in alike)}
+        sure = alike and all(item.count and likeness[item] >= _MOSTLY for item in alike)
+        return given if sure else given | self._numbers  # a dish that was given no number may be for everyone
 
 
 def _has(present: Counter[str], term: str) -> bool:
@@ -141,7 +142,8 @@ def _is_part_of_another(item: _Item, stated: list[_Item], present: Counter[str])
     earlier = stated[: stated.index(item)]
     wholes = {one.terms for one in stated if item.terms < one.terms or (item.terms == one.terms and one in earlier)}
     return bool(wholes) and (
-        not (item.count and item.wanted.required) or min(map(present.__getitem__, item.terms)) <= len(wholes)
+        not (item.count.isdecimal() and item.wanted.required)
+        or min(map(present.__getitem__, item.terms)) <= len(wholes)
     )
 
 

@@ -33,7 +33,8 @@ def build_request(
         requirements.append(wanted := finder.requirement(given))
         if given.type.kind in ("time", "date"):  # one that the system offered in its place, and the user took
             offers = conversation.accepted
-            keys: list[list[Key]] = [[*one.minutes] for one in offers.times] + [[one.key] for one in offers.dates]
+            keys: list[list[Key]] = [[*one.minutes] for one in offers.times]
+            keys += ([one.key] for one in offers.dates)
             wanted.values += [Value(own, wanted.values[0].argument) for own in keys]
     return UserRequest(source, tuple(calls), requirements, finder.names, finder.said, tuple(unchecked))
 

@@ -172,6 +172,8 @@ def described_unit(ahead: list[str]) -> str:
 def _unit(before: str, ahead: list[str], units: frozenset[str]) -> str:
     if before in CURRENCIES and (ahead[0] in COMMON or ahead[0] not in units):
         return before
+    if ahead[0] in CURRENCIES and ahead[1][0].isdigit():  # "two $94 boots"
+        return ""
     for term in ahead[:4]:
         if term in units:
             return term

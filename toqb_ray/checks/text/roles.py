@@ -118,7 +118,7 @@ def _time_role(terms: list[str], start: int, end: int) -> tuple[Role | None, boo
             joined = joined or towards
         elif term in ("to", "at") and i > 1 and (before[i - 1] not in _NO_PLACE):
             verbs = before[i + 1 : i + 3]
-            if deadline and term == "at" and verbs[:1] in (["i"], ["am"], ["we"]):
+            if term == "at" and verbs[:1] in ((["i"], ["am"], ["we"]) if deadline else (["be"],)):
                 return "arrive", False
             if deadline and _REACHING.intersection(verbs) and _START.isdisjoint(before[i + 1 : i + 4]):
                 return "arrive", _VEHICLES.isdisjoint(before[i + 1 : i + 4]) or "me" in verbs or "us" in verbs
