@@ -84,7 +84,12 @@ aliases:
   nintendo switch: [the switch]
   mac: [macos, macintosh, os x, osx]
   multiplayer: [multi-player, play with friends, play with your friends, with other people]
-  "no multiplayer": [single-player, singleplayer, one-player, play alone, play solo]
+  # "Only" ends the negation, which would otherwise reach the rest of the clause.
+  "no multiplayer only": [single-player, singleplayer, one-player, play alone, play solo]
+  without: [lack of]
+  not available: [unavailable, unsupported, not released, never released]
+  # An opinion denies nothing.
+  dislike: [not like, not enjoy, never like, never enjoy, not care for, not a fan, not a big fan, not fond, not into]
   e: [E (for Everyone), e everyone, rated for everyone, suitable for everyone, appropriate for everyone]
   e10: [E 10+ (for Everyone 10 and Older), E10+ (for Everyone 10 and Older), e 10, everyone 10, 10 and older,
         E 10+ (for Everyone 10+)]

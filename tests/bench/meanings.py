@@ -47,7 +47,10 @@ def changes(name, value, others, rng):
 
 
 def measure(path, miss=lambda *case: None):
-    """For the references and for each kind of change, how many verdicts were right, and of how many."""
+    """For the references and for each kind of change, how many verdicts were right, and of how many.
+
+    The two `certain faults` rows count the verdicts that no judge could overrule.
+    """
     task, rng = task_for(load_domain("viggo")), random.Random(0)
     records = [(record, parse_meaning(record.turns[0].text)) for record in read_all([str(path)])]
     values = defaultdict(set)
@@ -61,6 +64,9 @@ def measure(path, miss=lambda *case: None):
             verdict = prepared.check(text, False)
             total[kind] += 1
             right[kind] += verdict.ok == faithful
+            certain = "certain faults in " + ("references" if faithful else "changed meanings")
+            total[certain] += 1
+            right[certain] += verdict.refuted
             if verdict.ok != faithful:
                 miss(kind, meaning, text, *(fault.detail for fault in verdict.faults))
             elif faithful:
@@ -86,9 +92,11 @@ def measure_requests(path, miss=lambda *case: None):
                 verdict = prepared.check(text, False)
                 total[label] += 1
                 right[label] += (agrees := verdict.ok == (label == "right"))
+                total[f"certain faults in {label}"] += 1
+                right[f"certain faults in {label}"] += verdict.refuted
                 if not agrees:
                     miss(label, meaning, text, *(fault.detail for fault in verdict.faults))
-    return {label: (right[label], total[label]) for label in total}
+    return {label: (right[label], total[label]) for label in sorted(total)}
 
 
 if __name__ == "__main__":
@@ -99,4 +107,4 @@ if __name__ == "__main__":
     show = (lambda *case: print(*case, sep=" ¦ ")) if options.misses else (lambda *case: None)
     how = measure if options.file.endswith(".csv") else measure_requests
     for kind, (right, total) in how(options.file, show).items():
-        print(f"{kind:28} {right:5} of {total:5}  {right / total:.1%}")
+        print(f"{kind:36} {right:5} of {total:5}  {right / total:.1%}")

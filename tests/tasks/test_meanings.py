@@ -5,6 +5,8 @@ from itertools import islice
 
 import pytest
 
+from tests.support.endpoint import query_in, ruling
+from tests.support.in_process import work
 from tests.support.product import table, toqb
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Dialogue, Turn
@@ -138,6 +140,28 @@ def test_only_meanings_of_the_domains_intents_are_asked_for():
     assert isinstance(task.prepare(CONFIRM), Skip)
 
 
+def test_an_explicit_role_swapped_is_certain():
+    prepared = task_for(parse_domain(SHUTTLES, "file")).prepare(
+        parse_meaning("book(start[Ashby], end[Colne])").record()
+    )
+    faults = prepared.check("Book from Colne to Ashby.", False).faults
+    assert [(one.kind, one.certain) for one in faults] == [("swapped", True)] * 2
+
+
+def test_a_judges_approval_keeps_in_the_gold_what_the_rules_could_not_confirm(tmp_path, endpoint):
+    (path := tmp_path / "m.csv").write_text('mr\n"give_opinion(name[Ashby], rating[good])"\n')
+    endpoint.write = lambda body: "I rather enjoyed Ashby."
+    endpoint.judge = lambda body: ruling("none" if query_in(body) == "I rather enjoyed Ashby." else "missing")
+    rows = [
+        work(tmp_path / judge, endpoint, 0, domains="viggo", input=str(path), judge=judge).queries.row(0, named=True)
+        for judge in ("none", "sim")
+    ]
+    assert [(json.loads(row["calls"])[0]["arguments"], row["unchecked"], row["verified_by"]) for row in rows] == [
+        ({"name": "Ashby"}, ["rating"], ["slots"]),
+        ({"name": "Ashby", "rating": "good"}, [], ["slots", "judge"]),
+    ]
+
+
 def test_a_small_model_gets_three_examples_and_no_advice():
     messages = replace(viggo(), guided=True).prepare(CONFIRM).wording(1, [Fault("missing", "No year.")]).messages
     assert (len(messages), messages[-1].content) == (8, "confirm; name: Stonewake; release year: 2015")
@@ -160,9 +184,10 @@ def test_a_schema_runs_with_no_input_and_a_larger_limit_buys_only_the_rest(tmp_p
     (tmp_path / "shuttles.yaml").write_text(json.dumps(SHUTTLES))
     run = ("run", "--domain", tmp_path / "shuttles.yaml", "--output", tmp_path / "out", "--candidates", 1)
     for limit in (2, 5):
-        result = toqb(*run, "--model", "sim", "--base-url", endpoint.url, "--limit", limit)
+        result = toqb(*run, "--model", "sim", "--base-url", endpoint.url, "--limit", limit, "--judge", "none")
         assert result.returncode == 0, result.stderr
     queries = table(tmp_path / "out", "queries")
     assert (queries.height, len(endpoint.generations), set(queries["intent"])) == (5, 10, {"book"})
-    for query, slots in queries.select("query", "slots").rows():
+    for query, slots, calls in queries.select("query", "slots", "calls").rows():
+        assert query == "Book from {start} to {end}.".format(**json.loads(calls)[0]["arguments"])
         assert query == "Book from {start} to {end}.".format(**{slot["name"]: slot["value"] for slot in slots})

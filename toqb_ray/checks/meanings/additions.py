@@ -1,4 +1,4 @@
-"""What a text says beyond its meaning.
+"""What a text says beyond its meaning. A new word may be a rewording, so every fault is a doubt.
 
 A request may hold no word that is unaccounted for. A remark may, since it is conversation: its specifics are the
 domain's known values, figures, capitalised words, and what the examples said.
@@ -7,13 +7,16 @@ domain's known values, figures, capitalised words, and what the examples said.
 import re
 from collections import Counter
 from collections.abc import Iterator, Set
+from itertools import groupby
 
-from toqb_ray.checks.meanings.denial import DENIERS
-from toqb_ray.checks.meanings.inventory import GLUE, WORDS, Inventory
-from toqb_ray.checks.meanings.text import Text
-from toqb_ray.checks.text.english import COMMON, NAME, SENTENCE_ENDS, TIME, term_of, terms_of
-from toqb_ray.checks.text.lexicon import Terms, words_in
+from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
+from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, term_of, terms_of
+from toqb_ray.checks.text.lexicon import words_in
+from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.text.polarity import NEGATORS
 from toqb_ray.checks.verdict import Fault
+
+GLUE = terms_of(WORDS["request"]["glue"]) | terms_of(WORDS["request"]["enquiring"]) | PUNCTUATION
 
 _CAPITALISED = re.compile(r"""(^|[.?!\n])?[\s"'(*\u201c]*\b([^\W\d_][\w'\u2019]*)""")
 _OPENERS = terms_of("i it is are do have")
@@ -21,57 +24,48 @@ _OPENERS = terms_of("i it is are do have")
 _DEEDS = terms_of(WORDS["remark"]["deeds"])
 
 
-def additions(
-    text: Text, allowed: Set[str], named: Set[str], borrowed: Set[Terms], inventory: Inventory
-) -> Iterator[Fault]:
-    """`named` are the terms of the meaning's names, `allowed` its others, and `borrowed` the examples' values."""
-    terms = text.terms
-    specific = set(text.places(text.found.keys() & (inventory.values.keys() | borrowed)))
-    specific.update(at for at, term in enumerate(terms) if term in inventory.flags)
-    # A name may come again in short.
-    others = _unaccounted(text) if inventory.of_requests else _marked(text)
-    specific.update(at for at in others if terms[at] not in named or terms[at][0].isdigit())
-    runs: list[list[int]] = []
-    for at in sorted(specific - text.used):
-        if text.plain[at] not in allowed or (inventory.of_requests and text.plain[at][0].isdigit()):
-            if runs and runs[-1][-1] == at - 1:
-                runs[-1].append(at)
-            else:
-                runs.append([at])
-    shown = {term for phrase in borrowed if phrase not in inventory.values for term in phrase} - COMMON
-    for run in runs:
-        if DENIERS.intersection(terms[at] for at in run):
-            yield Fault("negation", f'The text has "{text.quote(run)}", and the meaning denies nothing there.')
-        elif shown.intersection(text.plain[at] for at in run):
-            yield Fault("leaked", f'"{text.quote(run)}" comes from an example, not from this meaning.')
+def specifics(query: str, parsed: ParsedText, grounded: Set[int], rules: CompiledMeaningRules) -> Iterator[int]:
+    """`grounded` are the places that the meaning accounts for."""
+    cues = {cue for type_ in rules.flags.values() for cue in type_.cues}
+    yield from (at for at, term in enumerate(parsed.terms) if term == NAME or term in cues)
+    if rules.of_requests:
+        glue = GLUE if parsed.times or parsed.dates else GLUE | {"asap", "now"}
+        yield from (at for at, term in enumerate(parsed.plain) if term not in glue)
+    else:
+        yield from _marked(query, parsed, grounded)
+
+
+def addition_faults(places: Set[int], parsed: ParsedText, borrowed: Set[str]) -> Iterator[Fault]:
+    """One for each run of places. `borrowed` are the terms that only the prompt's examples have."""
+    for _, pairs in groupby(enumerate(sorted(places)), lambda pair: pair[1] - pair[0]):
+        run = [at for _, at in pairs]
+        quote, terms = parsed.quote(run[0], run[-1] + 1).strip(" .,"), {parsed.plain[at] for at in run}
+        if terms & NEGATORS:
+            yield Fault("negation", f'The text has "{quote}", and the meaning denies nothing there.')
+        elif terms & borrowed:
+            yield Fault("leaked", f'"{quote}" comes from an example, not from this meaning.')
         else:
-            yield Fault("invented", f'"{text.quote(run)}" is not in the meaning.')
+            yield Fault("invented", f'"{quote}" is not in the meaning.')
 
 
-def _unaccounted(text: Text) -> Iterator[int]:
-    for at, term in enumerate(text.terms):
-        if term not in GLUE and (term not in ("asap", "now") or TIME in text.terms or text.reading.dates):
-            yield at
-
-
-def _marked(text: Text) -> Iterator[int]:
+def _marked(query: str, parsed: ParsedText, grounded: Set[int]) -> Iterator[int]:
     """Figures, and words that their capitals show to be names."""
     inner, opening = Counter[str](), set()
-    for stop, word in _CAPITALISED.findall("." + text.query):
-        if not word.islower() and word[0].isupper():
+    for stop, word in _CAPITALISED.findall("." + query):
+        if word[0].isupper():
             plain = words_in(word)[0]
             if stop and word[1:].islower():
                 opening.add(plain)
             elif term_of(plain) not in (COMMON if word.isupper() else _OPENERS):
                 inner[plain] += 1
-    inner.subtract(word for at in text.used for word in text.words[at].split())
-    terms = [".", *text.plain, "."]
-    for at, word in enumerate(text.words):
-        before, term, after = terms[at : at + 3]
+    inner.subtract(word for at in grounded for word in parsed.words[at].split())
+    terms = [".", *parsed.terms, "."]
+    for at, word in enumerate(parsed.words):
+        before, term, after = terms[at], parsed.plain[at], terms[at + 2]
         figure = word[0].isdigit() or (term.isdecimal() and int(term[:3]) > 2)
         if figure or any(inner[part] > 0 for part in word.split()):
             yield at
         elif word in opening and before in SENTENCE_ENDS and term not in COMMON and not word.endswith(("ly", "ing")):
-            following = [*text.words[at + 1 : at + 2], ""][0]
+            following = [*parsed.words[at + 1 : at + 2], ""][0]
             if word.endswith("'s") or after in _DEEDS or after == NAME or following.endswith("ed"):
                 yield at

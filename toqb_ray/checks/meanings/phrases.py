@@ -1,77 +1,49 @@
-"""Finding listed phrases in a text, each word in one of them at most."""
+"""Where a text has a domain file's wordings: `turn ... on`, or `under _` around a value."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS
+from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS, terms_of
+from toqb_ray.checks.text.figures import CURRENCIES
 from toqb_ray.checks.text.lexicon import Lexicon, Terms
+from toqb_ray.checks.text.parsed import Span
 
-GAP = "..."
-Places = tuple[int, ...]
-
+_GAP = "..."
 _WIDEST_GAP = 9
-_PARTICLES = ("on", "in")
+_AROUND_A_VALUE = ARTICLES | CURRENCIES | terms_of("about around")
 
 
 def phrase_of(text: str, lexicon: Lexicon) -> Terms:
-    return tuple(term for part in text.split(GAP) for term in (GAP, *lexicon.terms(part)))[1:]
+    return tuple(term for part in text.split(_GAP) for term in (_GAP, *lexicon.terms(part)))[1:]
 
 
-class Phrasebook:
-    def __init__(self, phrases: Iterable[Terms]) -> None:
-        self._by_opening: dict[str, list[Terms]] = defaultdict(list)
-        for phrase in filter(None, dict.fromkeys(phrases)):
-            self._by_opening[phrase[0]].append(phrase)
-
-    def matches(self, terms: Sequence[str]) -> Iterator[tuple[Terms, Places]]:
-        for start, term in enumerate(terms):
-            for phrase in self._by_opening.get(term, ()):
-                if places := _match(phrase, terms, start):
-                    yield phrase, places
+def places_of(phrases: Iterable[Terms], terms: Sequence[str]) -> list[int]:
+    starts = ((phrase, at) for phrase in phrases if phrase[0] in terms for at in range(len(terms)))
+    return sorted({at for phrase, start in starts if terms[start] == phrase[0] for at in _match(phrase, terms, start)})
 
 
-def allot(*matches: Iterable[tuple[Terms, Places]]) -> dict[Terms, list[Places]]:
-    """Of those that share a word, the longest keeps it, then the most compact, then the one given first."""
-    taken: set[int] = set()
-    found: dict[Terms, list[Places]] = {}
-    every = [match for some in matches for match in some]
-    for phrase, places in sorted(every, key=lambda match: (-len(match[1]), max(match[1]) - min(match[1]))):
-        if taken.isdisjoint(places):
-            taken.update(places)
-            found.setdefault(phrase, []).append(places)
+def framing(frames: Iterable[str], spans: Sequence[Span], terms: Sequence[str], lexicon: Lexicon) -> list[int]:
+    """The places of the frames that stand around a value."""
+    found = []
+    for frame in frames:
+        lead, tail = ([t for t in lexicon.terms(part) if t not in _AROUND_A_VALUE] for part in frame.split("_"))
+        for start, end in spans:
+            before = [at for at in range(start) if terms[at] not in _AROUND_A_VALUE]
+            after = [at for at in range(end, len(terms)) if terms[at] not in _AROUND_A_VALUE]
+            places = before[max(len(before) - len(lead), 0) :] + after[: len(tail)]
+            if [terms[at] for at in places] == lead + tail:
+                found += places or [start]
     return found
 
 
-def scattered(phrase: Terms, terms: Sequence[str]) -> Iterator[tuple[Terms, Places]]:
-    """Where its terms stand close together in any order, as in "the 4th of May" for "May 4"."""
-    wanted = {_cardinal(term) for term in phrase if term.isalnum()} - ARTICLES - {"of", "and"}
-    plain = list(map(_cardinal, terms)) if len(wanted) > 1 else []
-    for start in (at for at, term in enumerate(plain) if term in wanted):
-        near = plain[start : start + len(wanted) + 3]
-        if wanted.issubset(near):
-            yield phrase, tuple(sorted(start + near.index(term) for term in wanted))
-
-
-def _cardinal(term: str) -> str:
-    return term.removesuffix("th") if term[0].isdigit() else term
-
-
-def _match(phrase: Terms, terms: Sequence[str], start: int) -> Places:
-    places = [start]
-    reach = 1
+def _match(phrase: Terms, terms: Sequence[str], start: int) -> list[int]:
+    places, reach = [start], 1
     for wanted in phrase[1:]:
-        if wanted == GAP:
-            reach = _WIDEST_GAP + 1
-            continue
-        for at in range(places[-1] + 1, min(places[-1] + 1 + reach, len(terms))):
-            # In "turn the fan on the porch off", "on" does not go with the verb.
-            preposition = at > places[-1] + 1 and wanted in _PARTICLES and ARTICLES.intersection(terms[at + 1 : at + 2])
-            if terms[at] == wanted and not preposition:
-                places.append(at)
-                break
-            if terms[at] in SENTENCE_ENDS:
-                return ()
+        ahead = terms[places[-1] + 1 : places[-1] + 1 + reach]
+        if wanted == _GAP:
+            reach += _WIDEST_GAP
+        elif wanted in ahead and SENTENCE_ENDS.isdisjoint(ahead[: ahead.index(wanted)]):
+            places.append(places[-1] + 1 + ahead.index(wanted))
+            reach = 1
         else:
-            return ()
-        reach = 1
-    return tuple(places)
+            return []
+    return places

@@ -23,11 +23,11 @@ Shape = Mapping[str, Sequence[str]]
 
 def draws(domain: MeaningDomain) -> Iterator[Meaning]:
     """Ends when the schema has no more."""
-    profile = CompiledRules(domain)
-    return _in_turn(_of_intent(domain, name, profile) for name in domain.intents)
+    rules = CompiledRules(domain)
+    return _in_turn(_of_intent(domain, name, rules) for name in domain.intents)
 
 
-def _of_intent(domain: MeaningDomain, name: str, profile: CompiledRules) -> Iterator[Meaning]:
+def _of_intent(domain: MeaningDomain, name: str, rules: CompiledRules) -> Iterator[Meaning]:
     intent, rng = domain.intents[name], random.Random(f"{domain.seed} {name}")
     shapes: list[Shape] = []
     for case in domain.choices(intent):
@@ -36,7 +36,7 @@ def _of_intent(domain: MeaningDomain, name: str, profile: CompiledRules) -> Iter
         shapes += [{slot: case[slot] for slot in (*intent.required, *some)} for some in subsets]
     rng.shuffle(shapes)
     seen = set()
-    for attributes in _in_turn(_fillings(shape, rng.random(), profile) for shape in _covering_first(shapes)):
+    for attributes in _in_turn(_fillings(shape, rng.random(), rules) for shape in _covering_first(shapes)):
         if attributes not in seen:
             seen.add(attributes)
             yield Meaning(name, attributes)
@@ -51,7 +51,7 @@ def _covering_first(shapes: list[Shape]) -> list[Shape]:
     return first + shapes
 
 
-def _fillings(shape: Shape, seed: float, profile: CompiledRules) -> Iterator[tuple[tuple[str, str], ...]]:
+def _fillings(shape: Shape, seed: float, rules: CompiledRules) -> Iterator[tuple[tuple[str, str], ...]]:
     """Each sensible one once. A stride that shares no factor with their number visits all, and none is held."""
     rng = random.Random(seed)
     columns = {slot: rng.sample(values, len(values)) for slot, values in shape.items()}
@@ -62,18 +62,18 @@ def _fillings(shape: Shape, seed: float, profile: CompiledRules) -> Iterator[tup
         for slot, values in columns.items():
             number, place = divmod(number, len(values))
             filling[slot] = values[place]
-        if _is_sensible(filling, profile):
+        if _is_sensible(filling, rules):
             yield tuple(filling.items())
 
 
-def _is_sensible(filling: Mapping[str, str], profile: CompiledRules) -> bool:
+def _is_sensible(filling: Mapping[str, str], rules: CompiledRules) -> bool:
     """No two slots of a kind share a value, and nothing ends before it starts."""
-    typed = [(type_, value) for slot, value in filling.items() if (type_ := profile.declared(slot))]
+    typed = [(type_, value) for slot, value in filling.items() if (type_ := rules.declared(slot))]
     for (one, ours), (other, theirs) in combinations(typed, 2):
         if one.kind == other.kind not in ("flag", "count") and ours == theirs:
             return False
         if one.kind == other.kind == "time" and one.role and other.role == OPPOSITE[one.role]:
-            minutes = keys_of(ours, one, profile), keys_of(theirs, other, profile)
+            minutes = keys_of(ours, one, rules), keys_of(theirs, other, rules)
             if (minutes[0] < minutes[1]) != (one.role in ("leave", "start")):
                 return False
     return True

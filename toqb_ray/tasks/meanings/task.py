@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from toqb_ray.checks.meanings.checklist import MeaningChecklist
-from toqb_ray.checks.meanings.inventory import Inventory
+from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.verdict import Argument, Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
@@ -24,16 +24,24 @@ from toqb_ray.tasks.task import Skip, Wording
 _GUIDED_SHOTS = 3
 _FURTHEST_SOUGHT = 200_000
 _CRITERIA = """\
-You check whether a text is faithful to a meaning: an act with attributes, or a set of facts. It is when:
-1. It states every attribute or fact, each in its right role. An attribute with no value is asked about.
-2. It adds nothing specific.
-3. It does what the act names"""
+The source is a meaning: an act with its attributes, or a set of facts as (subject | relation | \
+object). Its query puts that meaning into words. It is faithful when all of these hold:
+1. It states every attribute or fact, in any wording, each in its right role and with its yes or no. An attribute \
+with no value is asked about.
+2. It adds no specific fact, name, figure or request.
+3. {}"""
+_VOICES = {
+    "request": "It asks an assistant for what the act names, in the user's own voice, and could open a conversation.",
+    "remark": "It does what the act names, and with no act it states the facts. It is a remark in a conversation, so "
+    "it need not ask for anything or open one, and it may speak to the listener: `not_a_request` and `not_one_shot` "
+    "do not apply.",
+}
 
 
 class Realise(DomainTask[MeaningDomain]):
     @cached_property
-    def _inventory(self) -> Inventory:
-        return Inventory(self.domain, self.domain.intents, self.domain.known_values())
+    def rules(self) -> CompiledMeaningRules:
+        return CompiledMeaningRules(self.domain, self.domain.intents, self.domain.known_values())
 
     @property
     def wanted(self) -> str:
@@ -65,7 +73,7 @@ class Realise(DomainTask[MeaningDomain]):
             shots = self.pool.choose(source, [name for name, _ in meaning.details], meaning.act)
         else:
             shots = self._like(meaning)
-        checklist = MeaningChecklist(meaning, self._inventory, [detail for shot in shots for detail in shot.details])
+        checklist = MeaningChecklist(meaning, self.rules, [detail for shot in shots for detail in shot.details])
         return PreparedMeaning(self, source, meaning, checklist, shots)
 
     def _like(self, meaning: Meaning) -> list[Shot]:
@@ -99,7 +107,9 @@ class PreparedMeaning(PreparedSource):
 
     @property
     def criteria(self) -> str:
-        return _CRITERIA + (", as a user's request to an assistant." if self.task.domain.voice == "request" else ".")
+        domain, act = self.task.domain, self.meaning.act
+        meant = domain.intents[act].description if act in domain.intents else ""
+        return _CRITERIA.format(_VOICES[domain.voice]) + (meant and f"\nThe act {act} means: {meant}.")
 
     @property
     def length(self) -> int:
@@ -113,7 +123,7 @@ class PreparedMeaning(PreparedSource):
         system = prompts.instruction(domain)
         return Wording(prompts.messages(system, domain.prompt.format, self.shots, self.meaning, notes), True)
 
-    def check(self, text: str, cut_off: bool) -> Verdict:
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
         answer, went_on = prompts.answer_in(text)
         return self.checklist.check(answer, cut_off and not went_on)
 
