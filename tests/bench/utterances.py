@@ -91,9 +91,11 @@ def asdc_outcomes(splits, context=1):
     task, sources = asdc_sources(splits, context)
     for source in sources:
         prepared, gold = task.prepare(source), source.references[0]
-        kept = not isinstance(prepared, Skip) and prepared.checklist.check(gold).ok
+        verdict = None if isinstance(prepared, Skip) else prepared.checklist.check(gold)
+        kept = bool(verdict and verdict.ok)
         outcomes["not skipped"].append(not isinstance(prepared, Skip))
         outcomes["gold kept"].append(kept)
+        outcomes["gold, no certain fault"].append(not (verdict and verdict.refuted))
         for name, change in CHANGES.items() if kept else ():
             if wrong := change(gold, rng):
                 outcomes[name].append(not prepared.checklist.check(wrong).ok)
@@ -110,6 +112,8 @@ def english_outcomes(part, note=lambda *_: None):
         for name, text in [("right kept", right), *(next(iter(wrong.items())) for wrong in wrongs)]:
             faults = (prepared.reason,) if isinstance(prepared, Skip) else prepared.check(text, False).faults
             outcomes[name].append(bool(faults) != (text is right))
+            if text is right and not isinstance(prepared, Skip):
+                outcomes["right, no certain fault"].append(not any(fault.certain for fault in faults))
             if not outcomes[name][-1]:
                 note(name, sources[item].turns[-1].text, text, faults)
     return outcomes
@@ -118,7 +122,7 @@ def english_outcomes(part, note=lambda *_: None):
 def show(title, outcomes):
     print(f"\n{title}")
     for name, rights in outcomes.items():
-        print(f"  {name:<22}{fmean(rights):>7.1%} of {len(rights):,}")
+        print(f"  {name:<24}{fmean(rights):>7.1%} of {len(rights):,}")
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ CASES = [
 
 
 @cache
-def prepare_item(before, sentence):
+def prepared(before, sentence):
     turns = (*[Turn("system", before)] * bool(before), Turn("user", sentence))
     return task_for(load_domain("utterances")).prepare(Dialogue("d", turns))
 
@@ -88,6 +88,36 @@ def prepare_item(before, sentence):
 def test_a_description_gets_its_fault(source, text, kind):
     kinds = [fault.kind for fault in prepared(*source).check(text, False).faults]
     assert kind in kinds if kind else not kinds
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "certain"),
+    [
+        (TIME, "I want the coach from Ely to Diss after 9:50 for 2 people and 3 nights.", True),
+        (TIME, "I want the coach from Diss to Ely after 9:15 for 2 people and 3 nights.", True),
+        (TIME, "I want the coach from Ely to Diss after 9:15 for 2 people and", True),
+        (TIME, "I want the coach from Ely to Diss after 9:15 for a couple of friends.", False),
+        (INN, "Is the inn expensive? Is the inn expensive?", True),
+        (INN, "I want to know if it is expensive.", False),
+        (INN, "The inn by the river is expensive.", False),
+        (INN, "I want to know if the inn by the sea is expensive.", False),
+        (OFFER, "The user wants to book the Alder.", True),
+        (OFFER, "NOTHING", True),
+        (OFFER, "I do not want to book the Alder.", False),
+        (STAY, "子供2名と4泊する。朝食は不要だ。予算は2万円以内だ。", True),
+        (STAY, "子供2名と3泊する。朝食は不要だ。予算は2万円以上だ。", True),
+        (STAY, "子供2名と3泊する。朝食は必要だ。予算は2万円以内だ。", False),
+        (("How many?", "I am booking for 2 people, and then 3 people more."), "I am booking for 5 people.", False),
+    ],
+)
+def test_a_fault_is_certain_only_where_the_rules_settle_it(source, text, certain):
+    verdict = prepared(*source).check(text, False)
+    assert (verdict.ok, verdict.refuted) == (False, certain)
+
+
+def test_the_turns_are_verified_only_where_they_showed_no_fault():
+    texts = "I want to book the Alder for four.", "I want to book the Alder for five."
+    assert [prepared(*OFFER).check(text, False).verified_by for text in texts] == [("turns",), ()]
 
 
 @pytest.mark.parametrize(
@@ -120,10 +150,10 @@ TEXTS = st.lists(st.sampled_from(PIECES.split(" ")), max_size=8).map(" ".join)
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(TEXTS, TEXTS, TEXTS)
 def test_no_text_breaks_the_checks_and_a_new_name_never_passes(before, sentence, text):
-    if not isinstance(prepared := prepared(before, sentence), Skip):
-        assert not prepared.check(text, True).ok
-        prepared.check(text, False)
-        assert not prepared.check(f"{text} in Zanzibar.", False).ok
+    if not isinstance(item := prepared(before, sentence), Skip):
+        assert not item.check(text, True).ok
+        item.check(text, False)
+        assert not item.check(f"{text} in Zanzibar.", False).ok
 
 
 @needs_corpora
@@ -135,4 +165,4 @@ def test_copying_the_source_scores_as_in_the_paper():
 @pytest.mark.parametrize("measure", [lambda: asdc_outcomes(["dev"]), lambda: english_outcomes("tuning")])
 def test_right_descriptions_of_real_sentences_are_kept_and_wrong_ones_caught(measure):
     for name, rights in measure().items():
-        assert sum(rights) >= (0.8 if "kept" in name else 0.88) * len(rights), name
+        assert sum(rights) >= (0.8 if "kept" in name else 0.98 if "certain" in name else 0.88) * len(rights), name

@@ -6,12 +6,15 @@ from tests.support.asdc import asdc_files, write_asdc
 from tests.support.endpoint import Endpoint
 from tests.support.in_process import work
 from tests.support.product import table, toqb
-from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Slot, Turn
 from toqb_ray.errors import UsageError
 from toqb_ray.language import japanese
 from toqb_ray.store.locations import open_store
 from toqb_ray.tasks.domain_files import load_domain
+from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.rows import Rows, stored_source
+from toqb_ray.tasks.task import Skip
 
 SLOTS = Slot("people", ("2",)), Slot("day", ("Friday",), span=(19, 25))
 TALK = Dialogue(
@@ -61,6 +64,52 @@ def test_a_description_carries_the_slots_of_its_own_sentence():
     assert (verdict.ok, [(slot.name, slot.value) for slot in verdict.slots]) == (True, [("day", "Friday")])
 
 
+def booking(service, intents):
+    slots = Slot("people", ("2",), service), Slot("time", ("7:30 pm",), service)
+    turns = Turn("user", "I need a table.", intents=intents), Turn("system", "For how many at the Alder?")
+    return list(task().sources(Dialogue("d", (*turns, Turn("user", "For 2 at 7:30 pm.", slots)))))[-1][1]
+
+
+@pytest.mark.parametrize(
+    ("service", "intents", "name"),
+    [
+        ("dining", (ActiveIntent("BookTable", "dining"), ActiveIntent("GetRide", "rides")), "BookTable"),
+        ("dining", (), "dining"),
+        ("", (), "utterances"),
+    ],
+)
+def test_the_gold_is_typed_and_named_by_the_active_intent_even_once_stored(service, intents, name):
+    source = booking(service, intents)
+    row = json.loads(Rows(item_of("d", source), 0, "sim").skipped(Skip("", source)).tables["items"])
+    for prepared in map(task().prepare, (source, stored_source(row))):
+        verdict = prepared.check("I want the Alder for two at 7:30 pm.", False).without_inferred()
+        assert [call.as_json() for call in verdict.calls] == [
+            {"name": name, "arguments": {"people": 2, "time": "19:30"}}
+        ]
+        spans = [one.evidence for one in verdict.arguments]
+        assert [source.turns[at.turn].text[at.start : at.end] for at in spans] == ["2", "7:30 pm"]
+        assert (verdict.ok, list(prepared.call_names)) == (True, [name])
+
+
+def test_a_value_that_the_rules_do_not_find_in_a_description_is_inferred():
+    verdict = task().prepare(booking("dining", ())).check("I want the Alder for two.", False)
+    assert [(one.slot, one.inferred) for one in verdict.arguments] == [("people", False), ("time", True)]
+
+
+def test_a_japanese_sentence_has_gold_too():
+    source = Dialogue("d", (Turn("user", "京都の宿を探しています。", (Slot("area", ("京都",)),)),))
+    (argument,) = task().prepare(source).check("京都の宿を探してほしい。", False).without_inferred().arguments
+    assert (argument.value, argument.evidence.start, argument.evidence.end) == ("京都", 0, 2)
+
+
+def test_the_judge_supplies_the_gold_of_a_sentence_with_no_annotations():
+    prepared = task().prepare(Dialogue("d", (Turn("user", "I need an inn in Ely."),)))
+    verdict = prepared.check("I need an inn in Ely.", False)
+    assert (verdict.ok, verdict.calls, prepared.call_names) == (True, None, None)
+    (call,) = prepared.with_gold(verdict, [("find_inn", {"town": "Ely"})]).calls
+    assert call.as_json() == {"name": "find_inn", "arguments": {"town": "Ely"}}
+
+
 def test_a_meaning_has_no_sentences():
     assert not list(task().sources(Dialogue("m", (Turn("meaning", "inform(name[Alder])"),))))
 
@@ -83,7 +132,7 @@ def test_nothing_to_describe_is_skipped_whether_rules_or_the_model_say_so(tmp_pa
     turns = [("user", "Hello!"), ("assistant", "The parcel has been sent."), ("user", "Okay.")]
     (chat := tmp_path / "chat.json").write_text(json.dumps({"messages": [{"role": r, "content": c} for r, c in turns]}))
     with Endpoint(write=answer) as endpoint:
-        worked = work(tmp_path, endpoint, 0, domains="utterances", input=str(chat))
+        worked = work(tmp_path, endpoint, 0, domains="utterances", input=str(chat), judge="none")
     assert worked.rejected.select("status", "attempts").rows() == [("skipped", 0), ("skipped", 1)]
 
 
@@ -94,7 +143,7 @@ def test_examples_come_from_a_pool_of_other_dialogues(tmp_path):
     }
     corpus, pool = write_asdc(open_store(f"{tmp_path}/in")), write_asdc(open_store(f"{tmp_path}/pool"), others)
     with Endpoint(write=answer) as endpoint:
-        work(tmp_path, endpoint, 0, domains="asdc", input=corpus, examples=[pool])
+        work(tmp_path, endpoint, 0, domains="asdc", input=corpus, examples=[pool], judge="none")
     messages = next(
         call.body["messages"] for call in endpoint.generations if call.prompt.endswith("それでお願いします。")
     )
@@ -123,6 +172,8 @@ def test_a_japanese_corpus_goes_from_run_to_export(tmp_path):
             "sim",
             "--base-url",
             endpoint.url,
+            "--judge",
+            "none",
         )
     assert done.returncode == 0, done.stderr
     assert sorted(table(output, "queries")["query"]) == sorted(ANSWERS.values())

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from toqb_ray.checks.text.wording import unwrapped, without_pleasantries
-from toqb_ray.checks.utterances.content import Content, Figure, Language
-from toqb_ray.checks.verdict import Argument, Call, Fault, StatedSlot, Verdict
+from toqb_ray.checks.utterances.content import Content, Figure, SentenceReader
+from toqb_ray.checks.verdict import Fault, FaultKind, Verdict
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.language.script import is_japanese, normalised
 from toqb_ray.language.sentences import sentences_in
@@ -21,12 +21,13 @@ _MOST_ADDED = 400
 """Characters beyond the length of the sentence and its context."""
 
 
-class Checklist:
-    def __init__(self, turns: Sequence[Turn], language: Language, examples: Sequence[str] = ()) -> None:
+class SentenceChecklist:
+    def __init__(self, turns: Sequence[Turn], reader: SentenceReader) -> None:
         """The sentence is the last turn."""
-        self._turns, self._language, self.examples = turns, language, examples
-        self.said = language.read(turns[-1].text)
-        self._context = [language.read(turn.text) for turn in turns[:-1]]
+        self._turns, self._reader = turns, reader
+        self.examples: Sequence[str] = ()
+        self.said = reader.read(turns[-1].text)
+        self._context = [reader.read(turn.text) for turn in turns[:-1]]
         self._sources = [self.said, *self._context]
         self._on_offer = {term for one in self._context for term in one.things} - self.said.words.keys()
 
@@ -48,57 +49,45 @@ class Checklist:
         """The sentence, less any greeting, would pass as its own description."""
         return self.check(without_pleasantries(self.said.text)).ok and not self.said.small_talk
 
-    @cached_property
-    def slots(self) -> tuple[StatedSlot, ...]:
-        """Those of the sentence's annotations whose values it or its context says."""
-        slots: dict[str, StatedSlot] = {}
-        for slot in self._turns[-1].slots:
-            for value in slot.values:
-                if saying := [one for one in self._sources if self._states(one, value)]:
-                    slots.setdefault(slot.name + slot.values[0], StatedSlot(slot.name, value, saying[0] is self.said))
-        return tuple(slots.values())
-
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         lines = _LABEL.sub("", normalised(unwrapped(text))).split("\n")
         query = unwrapped(("" if is_japanese(text) else " ").join(filter(None, map(str.strip, lines))))
         if cut_off:
-            return Verdict(query, (Fault("cut_off", "The description was cut off."),))
+            return Verdict(query, (Fault("cut_off", "The description was cut off.", certain=True),))
         if _NOTHING.fullmatch(query) and self._may_be_nothing:
             return Verdict("", coverage=0.0)
         if _NOTHING.fullmatch(query) or not any(map(str.isalnum, query)):
-            return Verdict(query, (Fault("missing", "The sentence has something to describe."),), coverage=0.0)
+            return _refused(query, "missing", "The sentence has something to describe, and this is no description.")
         if len(query) > sum(len(turn.text) for turn in self._turns) + _MOST_ADDED:
-            return Verdict(query, (Fault("repeated", "The description is far longer than its source."),), coverage=0.0)
-        told = self._language.read(query, self._sources)
-        checks = (self._form, self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
-        faults = [fault for check in checks for fault in check(told)]
-        slots = tuple(slot for slot in self.slots if self._states(told, slot.value))
-        filled_in = min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0
+            return _refused(query, "repeated", "The description is far longer than its source.")
+        told = self._reader.read(query, self._sources)
+        checks = (self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
+        of_turns = [fault for check in checks for fault in check(told)]
+        faults = [*self._reader.form_faults(told, "" if self.said.small_talk else self.said.text), *of_turns]
+        if _repeats(query):
+            faults.append(Fault("repeated", "The description repeats itself.", not _repeats(self.said.text)))
         return Verdict(
             query,
-            tuple(dict.fromkeys([*faults, *_repetition(query)])),
-            (Call("", tuple(Argument((s.name,), s.value, s.name, s.value, "choice", s.required) for s in slots)),)
-            if slots
-            else None,
-            filled_in,
-            ("turns",),
+            tuple(sorted(dict.fromkeys(faults), key=lambda one: not one.certain)),
+            coverage=min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0,
+            verified_by=() if of_turns else ("turns",),
         )
 
     @cached_property
     def _proposal(self) -> list[str]:
         """The assistant's last sentences, as far as a yes or a no could be about them."""
-        language = self._language
+        reader = self._reader
         sentences = sentences_in(next((turn.text for turn in reversed(self._turns) if turn.speaker == "system"), ""))
-        telling = [one for one in sentences if not language.is_open_question(one) and not language.read(one).small_talk]
-        moved_on = any(map(language.is_open_question, sentences[-1:])) and not any(map(language.is_question, telling))
+        telling = [one for one in sentences if not reader.is_open_question(one) and not reader.read(one).small_talk]
+        moved_on = any(map(reader.is_open_question, sentences[-1:])) and not any(map(reader.is_question, telling))
         return [] if moved_on else telling
 
     @cached_property
     def _question(self) -> Content | None:
         """The assistant's, if nothing said since has answered it."""
-        questions = list(filter(self._language.is_question, self._proposal))
+        questions = list(filter(self._reader.is_question, self._proposal))
         if questions and (self._turns[-2].speaker == "system" or _says_nothing(self._context[-1])):
-            return self._language.read(questions[-1])
+            return self._reader.read(questions[-1])
         return None
 
     @property
@@ -121,25 +110,9 @@ class Checklist:
         elliptic = not said.things and (not said.details if said.indifferent else said.reply or said.details)
         return bool(said.pointers or said.small_talk or elliptic)
 
-    def _states(self, content: Content, value: str) -> bool:
-        wanted = self._language.read(value)
-        words = {term for term in wanted.words if term[0].isalpha()} if wanted.things or not wanted.figures else set()
-        figures = all(any(map(figure.matches, _firm(content.figures))) for figure in wanted.figures)
-        return bool(words or wanted.figures) and figures and words <= content.words.keys()
-
-    def _form(self, told: Content) -> Iterator[Fault]:
-        for fault in self._language.form_faults(told):
-            # The user may well have said "your".
-            if (
-                fault.kind != "not_a_request"
-                or self.said.small_talk
-                or fault not in self._language.form_faults(self.said)
-            ):
-                yield fault
-
     def _invented(self, told: Content) -> Iterator[Fault]:
         if new := told.details.difference(*(one.words for one in self._sources)):
-            shown = {term for example in self.examples for term in self._language.read(example).details}
+            shown = {term for example in self.examples for term in self._reader.read(example).details}
             if new & shown:
                 yield Fault("leaked", f"{_quoted(told, new & shown)} comes from an example, not from this dialogue.")
             if new - shown:
@@ -150,16 +123,22 @@ class Checklist:
             yield Fault("missing", f"The description leaves out {_quoted(self.said, lost)}.")
 
     def _figures(self, told: Content) -> Iterator[Fault]:
+        known = [figure for source in self._sources for figure in source.figures]
+        new = [figure for figure in _firm(told.figures) if not any(map(figure.matches, known))]
         for figure in _firm(self._meant.figures):
             alike = [one for one in _firm(told.figures) if figure.unit and one.unit == figure.unit]
             kept = [one for one in alike or told.figures if one.matches(figure)]
-            if not kept:
+            # Beside another figure of its unit, a new one may be their sum.
+            only = [one.unit for one in known].count(figure.unit) == 1
+            if not kept and (other := next((one for one in alike if one in new), None)):
+                yield Fault("wrong_value", f'The description gives "{other.text}" for "{figure.text}".', only)
+            elif not kept:
                 yield Fault("missing", f'The description leaves out "{figure.text}", or has it count something else.')
             elif figure.bound and all(one.bound != figure.bound for one in kept):
-                yield Fault("wrong_value", f'"{figure.text}" is the {figure.bound} that will do, and must stay so.')
-        for figure in _firm(told.figures):
-            if not any(figure.matches(one) for source in self._sources for one in source.figures):
-                yield Fault("wrong_value", f'The figure "{figure.text}" is in neither the sentence nor its context.')
+                detail = f'"{figure.text}" is the {figure.bound} that will do, and the description does not say so.'
+                yield Fault("wrong_value", detail, only and figure.unit != "time" and all(one.bound for one in kept))
+        for figure in new:
+            yield Fault("wrong_value", f'The figure "{figure.text}" is in neither the sentence nor its context.')
 
     def _negation(self, told: Content) -> Iterator[Fault]:
         said = self.said
@@ -185,17 +164,18 @@ class Checklist:
         for source in self._sources:
             turned = {term for term, _ in source.roles - told.roles} & {term for term, _ in told.roles - source.roles}
             if turned if source is said else turned - settled:
-                yield Fault("swapped", "The description mixes up the start of the journey and its end.")
+                certain = source is said and len(turned - {""}) > 1
+                yield Fault("swapped", "The description mixes up the start of the journey and its end.", certain)
         if said.enquires and not told.may_enquire:
-            yield Fault("wrong_act", "The sentence asks a question. Say what I would like to know.")
+            yield Fault("wrong_act", "The sentence asks a question, and the description states a fact.")
         elif told.enquires and not (said.enquires or said.may_enquire or said.small_talk):
             yield Fault("wrong_act", "The description asks a question that the sentence does not.")
 
     def _dangling(self, told: Content) -> Iterator[Fault]:
         if told.pointers:
-            yield Fault("dangling", f'"{told.pointers[0]}" refers to something outside the description. Name it.')
+            yield Fault("dangling", f'"{told.pointers[0]}" refers to something outside the description.')
         elif self._leans and not self.said.names and not self._says_what_is_meant(told):
-            yield Fault("dangling", "The description does not say what is meant. Name it, from the context.")
+            yield Fault("dangling", "The description does not say what in the context is meant.")
 
     def _says_what_is_meant(self, told: Content) -> bool:
         if self._on_offer:
@@ -218,7 +198,11 @@ def _quoted(content: Content, terms: set[str]) -> str:
     return ", ".join(f'"{word[:40]}"' for word in list(words)[:6])
 
 
-def _repetition(query: str) -> Iterator[Fault]:
-    sentences = [sentence.lower().rstrip(".?!。") for sentence in sentences_in(query)]
-    if len(set(sentences)) < len(sentences) or _LOOP.search(query):
-        yield Fault("repeated", "The description repeats itself.")
+def _refused(query: str, kind: FaultKind, detail: str) -> Verdict:
+    return Verdict(query, (Fault(kind, detail, certain=True),), coverage=0.0)
+
+
+def _repeats(text: str) -> bool:
+    """By characters, as Japanese has no spaces."""
+    sentences = [sentence.lower().rstrip(".?!。") for sentence in sentences_in(text)]
+    return len(set(sentences)) < len(sentences) or bool(_LOOP.search(text))

@@ -1,13 +1,13 @@
 """What a text says, in a form that is the same for every language."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from toqb_ray.checks.text.roles import Bound
 from toqb_ray.checks.verdict import Fault
 
-Bound = Literal["least", "most", ""]
 Reply = Literal["yes", "no", "ok", ""]
 """An "ok" may accept what was said, or only show that it was heard."""
 
@@ -16,7 +16,7 @@ class Figure(Struct, frozen=True, gc=False):
     text: str
     readings: frozenset[str]
     unit: str = ""
-    bound: Bound = ""
+    bound: Bound | None = None
     loose: bool = False
     """It may be no figure at all, as in "the one in the north"."""
 
@@ -24,11 +24,6 @@ class Figure(Struct, frozen=True, gc=False):
         return not self.readings.isdisjoint(other.readings) and (
             self.unit == other.unit or "" in (self.unit, other.unit)
         )
-
-
-def bound_of(cues: Set[str], least: Set[str], most: Set[str]) -> Bound:
-    """From the words around a figure."""
-    return "" if bool(cues & least) == bool(cues & most) else "least" if cues & least else "most"
 
 
 class Content(Struct, kw_only=True, gc=False):
@@ -66,12 +61,12 @@ class Content(Struct, kw_only=True, gc=False):
     """Words that refer to something outside the text."""
 
 
-class Language(Protocol):
+class SentenceReader(Protocol):
     def read(self, text: str, known: Sequence[Content] = ()) -> Content:
         """A word that differs from one of the known only in spelling is read as that one."""
 
-    def form_faults(self, content: Content) -> Iterator[Fault]:
-        """What keeps a text from being whole sentences, said by the user."""
+    def form_faults(self, content: Content, said: str) -> Iterator[Fault]:
+        """What keeps a text from being whole sentences, said by the user. The words that the user `said` are free."""
 
     def is_question(self, sentence: str) -> bool: ...
 

@@ -5,16 +5,18 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from toqb_ray.checks.form import form_faults, stops_short
+from toqb_ray.checks.form import form_faults
+from toqb_ray.checks.matching.values import unit_of
 from toqb_ray.checks.rules import Rules
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, listed, spelled, terms_of
 from toqb_ray.checks.text.figures import PEOPLE, UNITS
 from toqb_ray.checks.text.lexicon import Lexicon, words_in
 from toqb_ray.checks.text.parsed import ParsedText, parse
 from toqb_ray.checks.text.polarity import NEGATORS
+from toqb_ray.checks.text.roles import bound_at, role_at
 from toqb_ray.checks.text.spelling import Speller
 from toqb_ray.checks.text.wording import PLEASANTRIES, sentences
-from toqb_ray.checks.utterances.content import Content, Figure, Reply, bound_of
+from toqb_ray.checks.utterances.content import Content, Figure, Reply
 from toqb_ray.checks.verdict import Fault
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -23,11 +25,9 @@ _PATTERNS = {name: re.compile(pattern) for name, pattern in _DATA["patterns"].it
 _SMALL_TALK = PLEASANTRIES | _WORDS["small_talk"] | _WORDS["courtesies"]
 _SENTENCE_SIGNS = _WORDS["verbs"] | spelled("stating") | spelled("imperatives") | spelled("asking") - {"?", "please"}
 _INDIFFERENT = listed("indifferent") - terms_of("too sure forget")
-_HEDGES = terms_of(_DATA["hedges"])
 _CAPITALISED = re.compile(r"(?<=[\w,] )(?!I\b|[AP]\.?M\b|OK\b)[A-Z][\w']*")
 _FOLLOW_UPS = ("how about", "what about")
 _JOURNEY_ENDS = terms_of("leave arrive")
-_HEADS = terms_of("seat ticket")
 _REWRITES = [(re.compile(pattern, re.I), plainer) for pattern, plainer in _DATA["rewrites"]]
 
 
@@ -47,8 +47,8 @@ class English:
         terms, words = self._lexicon.split(rest)
         if known:
             terms, words = _speller(known).respell(terms, words)
-        reading, spoken = parse(terms, words, UNITS), words_in(lowered)
-        terms = reading.terms
+        parsed, spoken = parse(terms, words, UNITS), words_in(lowered)
+        terms = parsed.terms
         names = set() if plain.isupper() else self._terms(" ".join(_CAPITALISED.findall(plain))) - ARTICLES
         details = {term for term in terms if term[0].isalpha() and (term in names or term not in self._wording)}
         negators = [at for at, term in enumerate(terms) if term in NEGATORS]
@@ -58,8 +58,7 @@ class English:
         courteous = bool(_WORDS["courtesies"].intersection(spoken)) and not _PATTERNS["request"].search(lowered)
         details -= {*terms} if small_talk else set()
         things = details - self._attributes
-        hedged = {at + step for at in negators if _HEDGES & {*terms[at + 1 : at + 2]} for step in range(1, 9)}
-        negated = set() if small_talk else reading.negated - hedged
+        negated = set() if small_talk else parsed.negated
         denials = sum(not negated.isdisjoint((at - 2, at + 1)) for at in negators)
         if small_talk and reply in ("", "ok"):
             reply = _implied_reply(lowered, spoken, courteous) or reply
@@ -71,10 +70,10 @@ class English:
             needed=details | self._acts.intersection(terms),
             things=things,
             names=names & details,
-            figures=list(_figures(reading)),
-            roles=set(_roles(terms, things)),
+            figures=list(_figures(parsed)),
+            roles=set(_roles(parsed, things)),
             denied={terms[at] for at in negated},
-            affirmed={term for at, term in enumerate(terms) if reading.affirms(at)},
+            affirmed={term for at, term in enumerate(terms) if parsed.affirms(at)},
             denials=denials,
             leeway=len(negators) - denials + (not _WORDS["anything"].isdisjoint(words)),
             hedges=len(negators) > denials,
@@ -87,19 +86,15 @@ class English:
             pointers=list(_pointers(terms, words, things, names)),
         )
 
-    def form_faults(self, content: Content) -> Iterator[Fault]:
-        words = words_in(content.text)
-        # Unlike a query, a description may state a fact. The other two have faults of their own.
-        yield from form_faults(content.text, words, False, "user")
-        lowered = _tidied(content.text).lower()
-        if match := _PATTERNS["assisting"].search(lowered):
+    def form_faults(self, content: Content, said: str) -> Iterator[Fault]:
+        words, lowered, said = words_in(content.text), _tidied(content.text).lower(), _tidied(said).lower()
+        yield from form_faults(content.text, words, False, "user", said)
+        if (match := _PATTERNS["assisting"].search(lowered)) and match[0] not in said:
             yield Fault("not_a_request", f'The description speaks as the assistant would ("{match[0]}").')
         if any(_reply(sentence)[0] for sentence in sentences(lowered)):
             yield Fault("dangling", "The description keeps a reply that only makes sense in the dialogue.")
-        if stops_short(content.text, words):
-            yield Fault("cut_off", "The description stops in the middle of a sentence.")
-        elif _SENTENCE_SIGNS.isdisjoint(words) or _reply(lowered)[1].startswith(_FOLLOW_UPS):
-            yield Fault("dangling", "The description is a fragment. Write a whole sentence that says what I want.")
+        if _SENTENCE_SIGNS.isdisjoint(words) or _reply(lowered)[1].startswith(_FOLLOW_UPS):
+            yield Fault("dangling", "The description is a fragment, not a whole sentence.")
 
     def is_question(self, sentence: str) -> bool:
         return bool(_PATTERNS["question"].search(sentence.lower()))
@@ -147,19 +142,15 @@ def _without(opening: str, text: str) -> str:
     return text[match.end() :] if (match := _PATTERNS[opening].match(text)) else text
 
 
-def _figures(reading: ParsedText) -> Iterator[Figure]:
-    terms, words = reading.terms, reading.words
+def _figures(parsed: ParsedText) -> Iterator[Figure]:
+    terms, words = parsed.terms, parsed.words
 
     def figure(start: int, end: int, readings: set[str], unit: str = "", loose: bool = False) -> Figure:
-        before = [term for term in terms[max(start - 2, 0) : start] if term not in ("than", "around", "about")]
-        cues = {*before[-1:], *(terms[end + 1 : end + 3] if "or" in terms[end : end + 2] else ())}
-        cues = set() if start - 2 in reading.negated else cues
-        bound = bound_of(cues, _WORDS["least"], _WORDS["most"])
-        return Figure(reading.quote(start, end), frozenset(readings), PEOPLE if unit in _HEADS else unit, bound, loose)
+        return Figure(parsed.quote(start, end), frozenset(readings), unit_of(unit), bound_at(parsed, start), loose)
 
-    for time in reading.times:
+    for time in parsed.times:
         yield figure(time.start, time.end, {f"{minutes} past midnight" for minutes in time.minutes}, "time")
-    for number in reading.numbers:
+    for number in parsed.numbers:
         # A bare number may answer "What time?".
         halves = (0, 12) if not number.unit and re.fullmatch("1?[0-9]|2[0-3]", number.value) else ()
         readings = {number.value, *(f"{(int(number.value) + half) % 24 * 60} past midnight" for half in halves)}
@@ -168,7 +159,7 @@ def _figures(reading: ParsedText) -> Iterator[Figure]:
         yield figure(number.start, number.end, readings, number.unit, is_pronoun)
     for at, term in enumerate(terms):
         if term[0].isdigit() and term.endswith("th"):
-            is_date = any(date.start <= at < date.end for date in reading.dates)
+            is_date = any(date.start <= at < date.end for date in parsed.dates)
             yield figure(at, at + 1, {term[:-2]}, "date", words[at].isalpha() and not is_date)
         elif term in ("a", "an", "singl", "solo"):
             unit = next((ahead for ahead in terms[at + 1 : at + 3] if ahead in UNITS), "")
@@ -176,14 +167,11 @@ def _figures(reading: ParsedText) -> Iterator[Figure]:
                 yield figure(at, at + 1, {"1"}, unit or PEOPLE, loose=True)
 
 
-def _roles(terms: list[str], things: set[str]) -> Iterator[tuple[str, str]]:
-    yield from (("", term) for term in _JOURNEY_ENDS.intersection(terms))
-    role = ""
-    for term in terms:
-        if term in things and role:
+def _roles(parsed: ParsedText, things: set[str]) -> Iterator[tuple[str, str]]:
+    yield from (("", term) for term in _JOURNEY_ENDS.intersection(parsed.terms))
+    for at, term in enumerate(parsed.terms):
+        if term in things and (role := role_at(parsed, (at, at + 1), "from")[0]):
             yield term, role
-        elif term not in ARTICLES:
-            role = term if term in ("from", "to") else ""
 
 
 def _pointers(terms: list[str], words: list[str], things: set[str], names: set[str]) -> Iterator[str]:

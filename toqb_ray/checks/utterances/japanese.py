@@ -5,9 +5,11 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from pathlib import Path
+from typing import get_args
 
 from toqb_ray.checks.rules import Rules
-from toqb_ray.checks.utterances.content import Content, Figure, Reply, bound_of
+from toqb_ray.checks.text.roles import Bound
+from toqb_ray.checks.utterances.content import Content, Figure, Reply
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.language.japanese import Morpheme, morphemes
 from toqb_ray.language.script import normalised
@@ -67,13 +69,13 @@ class Japanese:
             pointers=list(_pointers(parts, details)),
         )
 
-    def form_faults(self, content: Content) -> Iterator[Fault]:
-        if match := _PATTERNS["assistant"].search(content.text):
+    def form_faults(self, content: Content, said: str) -> Iterator[Fault]:
+        if (match := _PATTERNS["assistant"].search(content.text)) and match[0] not in said:
             yield Fault("not_a_request", f'The description is not in the voice of the user ("{match[0]}").')
         if match := re.match("(?:はい|いいえ|いえ|ええ)[、。,!]", content.text):
             yield Fault("dangling", f'"{match[0][:-1]}" only makes sense in the dialogue.')
         if content.text.endswith(("、", "を", "の", "に", "は")):
-            yield Fault("cut_off", "The description stops in the middle of a sentence.")
+            yield Fault("cut_off", "The description stops in the middle of a sentence.", content.text[-1] in "、を")
 
     def is_question(self, sentence: str) -> bool:
         return sentence.endswith(("?", "か。", "か"))
@@ -97,7 +99,8 @@ def _figures(parts: list[Morpheme]) -> Iterator[Figure]:
             counter = ahead[0].text if ahead and _is_counter(ahead[0]) and part.lemma not in _COUNTED else ""
             value, unit = _COUNTED.get(part.lemma) or (part.lemma, _UNITS.get(counter, counter))
             cues = {one.lemma for one in ahead[: 1 + bool(counter)]}
-            yield Figure(part.text + counter, frozenset([value]), unit, bound_of(cues, _WORDS["least"], _WORDS["most"]))
+            bound = next((bound for bound in get_args(Bound) if cues & _WORDS[bound]), None)
+            yield Figure(part.text + counter, frozenset([value]), unit, bound)
 
 
 def _polarity(parts: list[Morpheme]) -> tuple[set[str], set[str]]:

@@ -1,12 +1,12 @@
 """A dialogue cut into its user's sentences, each with the turns that lead up to it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Dialogue, Sentence, Slot, Turn
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Sentence, Slot, Turn
 from toqb_ray.language.script import is_japanese, normalised
 from toqb_ray.language.sentences import sentence_ends
 
@@ -17,13 +17,15 @@ _MOST_PIECES = 12
 def cut(dialogue: Dialogue, context: int) -> Iterator[tuple[str, Dialogue]]:
     """Each with its place, TURN-SENTENCE, counted from 0 as ASDC does."""
     before: list[Turn] = []
+    active: dict[str, ActiveIntent] = {}
     for speaker, lines in groupby(enumerate(dialogue.turns), lambda pair: pair[1].speaker):
         pieces: list[str] = []
         for at, turn in lines:
+            active |= {intent.service: intent for intent in turn.intents}
             if speaker != "user":
                 pieces.append(normalised(turn.text))
                 continue
-            for number, (sentence, references) in enumerate(_sentences(turn)):
+            for number, (sentence, references) in enumerate(_sentences(turn, active)):
                 if sentence.text:
                     turns = (*before[max(len(before) - context, 0) :], *_joined(turn, pieces), sentence)
                     yield f"{at}-{number}", replace(dialogue, turns=turns, references=references)
@@ -36,7 +38,8 @@ def _joined(turn: Turn, pieces: Sequence[str]) -> list[Turn]:
     return [Turn(turn.speaker, text)] if text else []
 
 
-def _sentences(turn: Turn) -> Iterator[tuple[Turn, tuple[str, ...]]]:
+def _sentences(turn: Turn, active: Mapping[str, ActiveIntent]) -> Iterator[tuple[Turn, tuple[str, ...]]]:
+    """A corpus marks an intent only where it is taken up, so each sentence is given those of its slots' services."""
     sentences = turn.sentences or [Sentence(end) for end in sentence_ends(turn.text)]
     places = [_place(slot, turn.text) for slot in turn.slots]
     start = 0
@@ -46,7 +49,8 @@ def _sentences(turn: Turn) -> Iterator[tuple[Turn, tuple[str, ...]]]:
             for slot, place in zip(turn.slots, places, strict=True)
             if len(sentences) == 1 or start <= place < sentence.end
         )
-        yield Turn("user", normalised(turn.text[start : sentence.end]), slots), sentence.references
+        intents = tuple(one for one in active.values() if any(slot.service == one.service for slot in slots))
+        yield Turn("user", normalised(turn.text[start : sentence.end]), slots, intents=intents), sentence.references
         start = sentence.end
 
 

@@ -6,8 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from toqb_ray.checks.utterances.checklist import NOTHING, Checklist
+from toqb_ray.checks.requests.request import UserRequest
+from toqb_ray.checks.utterances.checklist import NOTHING, SentenceChecklist
 from toqb_ray.checks.utterances.english import English
+from toqb_ray.checks.utterances.gold import gold, sentence_request
 from toqb_ray.checks.utterances.japanese import Japanese
 from toqb_ray.checks.verdict import Argument, Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Turn
@@ -23,10 +25,14 @@ from toqb_ray.tasks.utterances.domain import UtteranceDomain
 from toqb_ray.tasks.utterances.sources import cut
 
 _CRITERIA = """\
-You check whether a query describes what the user means by the last line of a dialogue. It does when:
-1. It states all that the last line asks, answers or tells, with its numbers and negations. Small talk may be left out.
-2. It adds nothing but what that line leaves out or refers to, taken from the lines before.
-3. It is in the first person, and can be understood without the dialogue."""
+The source is the last line of a dialogue, one sentence of the user's. The lines before it are only its context. Its \
+query says what the user means by that sentence, so that it can be understood without the dialogue. It may state a \
+fact or a wish, and need not ask for anything. It is faithful when all of these hold:
+1. It states all that the sentence asks, answers or tells, with its numbers and negations. A question stays something \
+that the user wants to know. Small talk, and whatever only the context says, may be left out.
+2. It adds nothing but what the sentence leaves out or refers to. That it takes from the context, whoever said it.
+3. It is in the user's own voice and the sentence's language. It keeps no bare yes or no, and no word such as "it" or \
+"there" that points outside it: that is the only fault of the kind `not_one_shot`."""
 _GUIDED_SHOTS = 4
 _ALONE = "stands alone"
 
@@ -49,7 +55,7 @@ class Describe(DomainTask[UtteranceDomain]):
         else:
             shots = self.own_shots[: self.domain.prompt.shots]
         checklist.examples = [shot.answer for shot in shots]
-        return PreparedSentence(self, source, checklist, shots)
+        return PreparedSentence(self, source, checklist, shots, sentence_request(source, self.rules, self.name))
 
     @cached_property
     def _english(self) -> English:
@@ -59,8 +65,8 @@ class Describe(DomainTask[UtteranceDomain]):
     def _japanese(self) -> Japanese:
         return Japanese(self.domain)
 
-    def _checklist(self, turns: Sequence[Turn]) -> Checklist:
-        return Checklist(turns, self._japanese if _in_japanese(turns) else self._english)
+    def _checklist(self, turns: Sequence[Turn]) -> SentenceChecklist:
+        return SentenceChecklist(turns, self._japanese if _in_japanese(turns) else self._english)
 
     @cached_property
     def _shapes(self) -> list[tuple[set[str], Shot]]:
@@ -77,12 +83,17 @@ class PreparedSentence(PreparedSource):
     criteria = _CRITERIA
     task: Describe
     source: Dialogue
-    checklist: Checklist
+    checklist: SentenceChecklist
     shots: Sequence[Shot]
+    request: UserRequest | None
 
     @property
     def arguments(self) -> Sequence[Argument]:
-        return ()
+        return self.request.arguments if self.request else ()
+
+    @property
+    def call_names(self) -> Sequence[str] | None:
+        return self.request.calls if self.request else None
 
     @property
     def length(self) -> int:
@@ -95,12 +106,11 @@ class PreparedSentence(PreparedSource):
             return prompts.guided_wording(self.shots, turns, stage)
         return prompts.wording(self.shots, self.source.turns, stage, faults)
 
-    def check(self, text: str, cut_off: bool) -> Verdict:
-        verdict = self.checklist.check(text, cut_off)
-        return (
-            replace(verdict, measures=rouge(verdict.query, self.source.references))
-            if self.source.references
-            else verdict
+    def check(self, text: str, cut_off: bool = False) -> Verdict:
+        verdict, source = self.checklist.check(text, cut_off), self.source
+        calls = gold(self.request, source, verdict.query, self.task.rules) if self.request and verdict.query else None
+        return replace(
+            verdict, calls=calls, measures=rouge(verdict.query, source.references) if source.references else {}
         )
 
 
@@ -108,7 +118,7 @@ def _in_japanese(turns: Sequence[Turn]) -> bool:
     return is_japanese(turns[-1].text) or is_japanese(" ".join(turn.text for turn in turns))
 
 
-def _shape(checklist: Checklist) -> set[str]:
+def _shape(checklist: SentenceChecklist) -> set[str]:
     said = checklist.said
     signs = {
         _ALONE: checklist.stands_alone,
