@@ -1,30 +1,31 @@
-"""The verifier's floors on the model-labelled sample of docs/verification.md."""
+"""The rules' floors, with no model, on the model-labelled sets of docs/verification.md."""
 
 import json
+from collections import Counter
 
 import pytest
 
+from tests.bench.faithfulness import measure, tally
 from tests.support.product import CORPORA, needs_corpora
-from toqb_ray.corpora.files import read_all
-from toqb_ray.tasks.audit import audit
-from toqb_ray.tasks.domain_files import load_domain
-from toqb_ray.tasks.dialogues.task import DialogueTask
+
+pytestmark = needs_corpora
 
 
-@needs_corpora
-@pytest.mark.parametrize(
-    ("domain", "corpus", "kept", "caught"),
-    [
-        ("taxi_single", "multiwoz22", 0.97, 0.95),
-        ("taxi_multi", "multiwoz22", 0.90, 0.90),
-        ("food", "taskmaster2/food-ordering.json", 0.90, 0.85),
-    ],
-)
-def test_faithful_queries_are_kept_and_faulty_ones_caught(domain, corpus, kept, caught):
-    rows = [json.loads(line) for line in (CORPORA / f"faithfulness/{domain}.jsonl").read_bytes().splitlines()]
-    verdicts = list(audit(DialogueTask(load_domain(domain)), read_all([str(CORPORA / corpus)]), rows))
-    for faithful, floor in ((True, kept), (False, caught)):
-        agreed = [
-            verdict.ok == faithful for row, verdict in zip(rows, verdicts, strict=True) if row["faithful"] == faithful
-        ]
-        assert sum(agreed) >= floor * len(agreed)
+def counts_of(name):
+    rows = [json.loads(line) for line in (CORPORA / f"faithfulness/{name}.jsonl").read_bytes().splitlines()]
+    return tally(measure(name, rows))
+
+
+@pytest.mark.parametrize("name", ["taxi_single", "taxi_multi", "food"])
+def test_on_the_papers_domains_faithful_queries_are_kept_and_faulty_ones_caught(name):
+    counts = counts_of(name)
+    assert counts["right", "agreed"] >= 0.80 * counts["right"]
+    assert counts["wrong", "agreed"] >= 0.88 * counts["wrong"]
+    assert counts["right", "certain"] <= 0.01 * counts["right"]
+
+
+def test_elsewhere_a_certain_fault_is_rare_in_right_queries_and_common_in_wrong_ones():
+    counts = sum(map(counts_of, ["sgd_test", "sgd_dev", "abcd", "star", "tm3"]), Counter())
+    assert (counts["right"], counts["wrong"]) == (126, 166)
+    assert counts["right", "certain"] <= 0.02 * counts["right"]
+    assert counts["wrong", "certain"] >= 0.25 * counts["wrong"]

@@ -11,8 +11,8 @@ from tests.support.endpoint import Endpoint
 from tests.support.product import ROOT, command, table
 from tests.support.rides import Ride, is_right, write_rides
 from toqb_ray.corpora.files import read_all
-from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE, compile_template
+from toqb_ray.tasks.preprocess import as_text
 
 PEERS = {
     "Curator": (ROOT / ".peers/curator/bin/python", "bespoke"),
@@ -46,7 +46,7 @@ def ours(rides, flags=(), **endpoint):
     with tempfile.TemporaryDirectory() as folder, Endpoint(keeps_bodies=False, **endpoint) as server:
         source, output = write_rides(Path(folder, "rides.json"), rides), Path(folder, "out")
         job = ["--domain", "taxi_single", "--input", source, "--output", output, "--base-url", server.url]
-        measured = measure(command("run", *job, "--model", "sim", *flags))
+        measured = measure(command("run", *job, "--model", "sim", "--judge", "none", *flags))
         right = sum(is_right(*row) for row in table(output, "queries").select("dialogue_id", "query").rows())
     return Result(server, measured, right)
 

@@ -59,7 +59,7 @@ def examples_for_understanding():
 
     with tempfile.TemporaryDirectory() as folder, Endpoint(write=Replay([CORPORA / "multiwoz22"])) as endpoint:
         output, pool = Path(folder, "out"), Path(folder, "pool")
-        replay = [*TAXIS, "--base-url", endpoint.url, "--model", "replay", "--retries", 0]
+        replay = [*TAXIS, "--base-url", endpoint.url, "--model", "replay", "--judge", "none", "--retries", 0]
         done("run", *replay, "--output", output, "--limit", 2 * DIALOGUES)
         done("run", *replay, "--output", pool)
         limits = ["--limit", DIALOGUES, "--max-output-tokens", 80]

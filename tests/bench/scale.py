@@ -57,7 +57,9 @@ def _scale_row(domains, source, size):
     store = open_store(f"s3://{BUCKET}/out-{size}")
     with Endpoint(keeps_bodies=False) as endpoint:
         job = ["--domain", *domains, "--input", source, "--output", store.root, "--base-url", endpoint.url]
-        first, again = (measure(command("run", *job, "--model", "sim"), timeout=3600) for _ in range(2))
+        first, again = (
+            measure(command("run", *job, "--model", "sim", "--judge", "none"), timeout=3600) for _ in range(2)
+        )
     ids = pl.concat(read_frames(store, require_manifest(store).files(), "queries", ["id"]))["id"]
     assert ids.n_unique() == len(ids) == size
     sizes = store.sizes()

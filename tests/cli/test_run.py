@@ -53,7 +53,7 @@ def test_the_demo_gets_queries_from_the_embedded_model(tmp_path):
 def test_the_papers_three_domains_get_one_verdict_a_dialogue_on_s3(endpoint, bucket):
     inputs = [CORPORA / "multiwoz22", CORPORA / "taskmaster2/food-ordering.json"]
     endpoint.write = Replay(inputs)
-    flags = ["--input", *inputs, "--output", bucket, "--base-url", endpoint.url, "--model", "replay"]
+    flags = ["--input", *inputs, "--output", bucket, "--base-url", endpoint.url, "--model", "replay", "--judge", "none"]
     result = toqb("run", ROOT / "configs/runs/paper.yaml", *flags)
     assert result.returncode == 0, result.stderr
     queries, rejected = (table(bucket, name).select("domain", "id") for name in ("queries", "rejected"))

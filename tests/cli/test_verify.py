@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import toqb_ray
+from tests.support.endpoint import query_in, ruling
 from tests.support.rides import Ride, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.tasks.domain_files import load_domain
@@ -44,9 +45,11 @@ def verify(tmp_path, capsys):
 def test_each_row_gets_a_line_in_order_however_the_file_was_saved(verify, tmp_path, name):
     pl.DataFrame(ROWS).write_parquet(tmp_path / "a.parquet")
     code, (right, swapped), summary = verify(name, FILES.get(name))
-    assert (code, right) == (0, ROWS[0] | {"ok": True, "faults": []})
+    assert (code, right) == (0, ROWS[0] | {"ok": True, "faults": [], "calls": right["calls"]})
+    assert RIDE.time in right["calls"][0]["arguments"].values()
     assert (swapped["query"], swapped["ok"], swapped["faults"][0]["kind"]) == (SWAPPED, False, "swapped")
-    assert summary.split() == ["1", "of", "2", "queries", "pass.", "swapped", "1"]
+    assert swapped["faults"][0]["certain"] is True
+    assert " ".join(summary.split()).startswith("1 of 2 queries pass. swapped 1 No judge read these queries.")
 
 
 def test_a_row_that_cannot_be_judged_says_why_and_the_others_are_still_judged(verify, tmp_path):
@@ -81,5 +84,39 @@ def test_a_file_that_would_be_misread_is_refused(verify, name, content, cause):
 
 def test_a_query_for_a_meaning_drawn_beyond_the_domains_count_is_judged():
     (*_, late) = task_for(load_domain("home_automation")).own_records(700)
-    (ruling,) = toqb_ray.verify("home_automation", queries=[{"dialogue_id": late.id, "query": "Do something."}])
-    assert "missing" in [fault.kind for fault in ruling.faults]
+    (ruled,) = toqb_ray.verify("home_automation", queries=[{"dialogue_id": late.id, "query": "Do something."}])
+    assert "missing" in [fault.kind for fault in ruled.faults]
+
+
+def test_with_a_model_it_is_the_judge_and_its_rulings_are_kept(tmp_path, endpoint, capsys):
+    doubted, odd = RIGHT.replace("a taxi", "a hackney carriage"), "Is a taxi " + RIGHT.partition("a taxi ")[2]
+    endpoint.judge = lambda body: ruling("none" if query_in(body) in (RIGHT, doubted) else "wrong_action")
+    rides = write_rides(tmp_path / "rides.json", [1])
+    rows = [{"dialogue_id": "RIDE1", "query": query} for query in (doubted, SWAPPED, odd, RIGHT, doubted)]
+    (tmp_path / "q.json").write_text(json.dumps(rows))
+    flags = ["--model", "sim", "--base-url", endpoint.url, "--output", f"{tmp_path}/kept"]
+    assert (
+        main(["verify", "--domain", "taxi_single", "--input", str(rides), "--queries", f"{tmp_path}/q.json", *flags])
+        == 0
+    )
+    printed = capsys.readouterr()
+    faults = [
+        [(one["kind"], one["certain"]) for one in json.loads(line)["faults"][:1]] for line in printed.out.splitlines()
+    ]
+    assert faults == [[], [("swapped", True)], [("wrong_action", False)], [], []]
+    assert ("caught 2 of 2 planted faults" in printed.err, len(endpoint.rulings)) == (True, 3 + 2)
+    again = toqb_ray.verify("taxi_single", rides, rows, model="sim", base_url=endpoint.url, output=tmp_path / "kept")
+    assert ([one.ok for one in again], len(endpoint.rulings)) == ([True, False, False, True, True], 5)
+
+
+def test_a_judge_that_passes_the_planted_faults_is_no_success(tmp_path, endpoint, capsys):
+    endpoint.judge = lambda _: ruling()
+    (tmp_path / "q.json").write_text(json.dumps([{"dialogue_id": "RIDE1", "query": RIGHT}]))
+    job = ["--input", str(write_rides(tmp_path / "rides.json", [1])), "--queries", f"{tmp_path}/q.json"]
+    assert main(["verify", "--domain", "taxi_single", *job, "--model", "sim", "--base-url", endpoint.url]) == 3
+    assert "Name a stronger --model" in capsys.readouterr().err
+
+
+def test_a_judges_option_needs_a_judge():
+    with pytest.raises(toqb_ray.UsageError, match="base-url is for a judge"):
+        toqb_ray.verify("taxi_single", "a", [], base_url="http://127.0.0.1:1/v1")

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow.parquet
 import pytest
 
-from tests.support.endpoint import error
+from tests.support.endpoint import error, ruling
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_rides
@@ -124,7 +124,7 @@ def test_getting_no_answer_keeps_an_earlier_row_unless_its_dialogue_has_changed(
 
 def test_a_query_that_fails_todays_checks_is_withdrawn_even_if_no_new_one_comes(go, endpoint, tmp_path):
     go(3)
-    endpoint.write = lambda body: "FAULT invented: no" if body["model"] == "judge" else None
+    endpoint.judge = lambda _: ruling("invented")
     endpoint.intercept = lambda _, body: error(400, "Unexplained") if "[DIALOGUE]" in str(body) else None
     assert go(3, judge={"model": "judge"}).complete
     assert (table(tmp_path / "out", "queries").height, set(table(tmp_path / "out", "rejected")["status"])) == (

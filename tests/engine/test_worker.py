@@ -160,46 +160,6 @@ def test_work_goes_to_each_endpoint_under_its_own_name_and_leaves_one_that_runs_
     assert (len(endpoint.calls), len(other.calls), set(worked.queries["model"])) == (90, 10, {"sim"})
 
 
-def judging(rule):
-    return lambda body: (
-        rule(body["messages"][-1]["content"].rpartition("Query:\n")[2]) if body["model"] == "judge" else None
-    )
-
-
-def test_the_judge_can_overrule_the_rules_and_is_paid_once(tmp_path, endpoint):
-    endpoint.write = judging(lambda query: "FAITHFUL" if query.startswith("I ") else "FAULT invented: too polite")
-    worked = work(tmp_path, endpoint, 30, judge={"model": "judge"})
-    assert all_right(worked, 30)
-    assert worked.queries["query"].str.starts_with("I ").all()
-    assert worked.queries["verified_by"].list.contains("judge").all()
-    assert [{"kind": "invented", "detail": "The judge says: too polite"}] in worked.candidates["faults"].to_list()
-    bought = len(endpoint.calls)
-    assert work(tmp_path, endpoint, 30, judge={"model": "judge"}).queries.equals(worked.queries)
-    assert len(endpoint.calls) == bought
-
-
-def test_adding_a_judge_pays_for_the_judge_alone(tmp_path, endpoint):
-    work(tmp_path, endpoint, 10)
-    with Endpoint(write=lambda _: "<think>FAULT? No.</think>\n**FAITHFUL**") as court:
-        assert all_right(work(tmp_path, endpoint, 10, judge={"model": "judge", "base_url": court.url}), 10)
-    assert (len(endpoint.calls), len(court.calls)) == (10, 10)
-
-
-@pytest.mark.parametrize("reply", ["Hard to say.", "UNFAITHFUL", "Not faithful", ""])
-def test_only_a_clear_yes_from_the_judge_is_approval(tmp_path, endpoint, reply):
-    endpoint.write = judging(lambda _: reply)
-    assert work(tmp_path, endpoint, 1, judge={"model": "judge"}, candidates=4).queries.is_empty()
-    assert len(endpoint.calls) == 2
-
-
-def test_a_judge_on_the_runs_own_model_goes_by_the_endpoints_name_for_it(tmp_path, endpoint):
-    endpoint.model = "deployment"
-    endpoint.write = lambda body: "FAITHFUL. All details match." if len(body["messages"]) > 1 else None
-    assert all_right(
-        work(tmp_path, None, 3, endpoints=[{"base_url": endpoint.url, "model": "deployment"}], judge={}), 3
-    )
-
-
 def test_a_higher_cap_gives_cut_off_items_another_chance(tmp_path, endpoint):
     assert work(tmp_path, endpoint, 3, max_output_tokens=8).queries.is_empty()
     assert all_right(work(tmp_path, endpoint, 3, max_output_tokens=500), 3)

@@ -15,7 +15,7 @@ SERVER = os.environ.get("TOQB_LLAMA_SERVER")
 
 
 @pytest.mark.skipif(not SERVER, reason="opt-in: set TOQB_LLAMA_SERVER")
-def test_a_real_server_with_four_slots_gives_eight_candidates_a_round(tmp_path):
+def test_a_real_server_with_four_slots_gives_eight_candidates_a_round_and_is_too_weak_a_judge(tmp_path):
     from tests.support.gguf_model import write_gguf
 
     def healthy():
@@ -33,10 +33,14 @@ def test_a_real_server_with_four_slots_gives_eight_candidates_a_round(tmp_path):
         try:
             wait_until(healthy)
             keyless = toqb(*job, cwd=tmp_path)
-            result = toqb(*job, "--api-key-env", "KEY", env={"KEY": key}, cwd=tmp_path)
+            job += ["--api-key-env", "KEY"]
+            judged = toqb(*job, env={"KEY": key}, cwd=tmp_path)
+            unpublished = not (tmp_path / "out/queries").exists()
+            result = toqb(*job, "--judge", "none", env={"KEY": key}, cwd=tmp_path)
         finally:
             server.kill()
     assert (keyless.returncode, result.returncode) == (2, 0), result.stderr
+    assert (judged.returncode, unpublished, "Name a stronger judge" in judged.stderr) == (3, True, True), judged.stderr
     candidates = table(tmp_path / "out", "candidates")
     assert candidates.group_by("id", "attempt").len()["len"].min() >= 8
     assert candidates["logprob"].max() < 0

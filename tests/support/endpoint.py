@@ -4,8 +4,10 @@ Every attribute may be changed while it runs.
 """
 
 import asyncio
+import json
 import math
 import random
+import re
 import socket
 import threading
 import time
@@ -35,6 +37,24 @@ def message(text, tools):
     return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
+def is_ruling(body):
+    return body["messages"][0]["content"].startswith("You judge")
+
+
+def query_in(body):
+    """The one that a judge is asked about."""
+    return json.loads(re.search(r"^Query: (.*)$", body["messages"][-1]["content"], re.MULTILINE)[1])
+
+
+def ruling(fault="none", calls=None):
+    return json.dumps({"reason": "It is so.", "fault": fault, "calls": calls})
+
+
+def judge_rides(body):
+    ride = Ride.in_prompt(body["messages"][-1]["content"])
+    return ruling("none" if ride and query_in(body) in ride.right_queries() else "wrong_value")
+
+
 def tokens(text):
     return math.ceil(len(text) / 4)
 
@@ -51,6 +71,7 @@ class Call:
     completion_tokens: int
     candidates: int
     latency: float
+    is_ruling: bool
 
     @property
     def prompt(self):
@@ -78,6 +99,8 @@ class Endpoint:
     model: str | None = None
     write: Callable | None = None
     """From a request's body to one candidate's text, in place of the rides' own."""
+    judge: Callable = judge_rides
+    """The same, for a ruling."""
     intercept: Callable | None = None
     """From a request and its body to a response, "hang", or None to serve it."""
     keeps_bodies: bool = True
@@ -108,8 +131,12 @@ class Endpoint:
 
     @property
     def generations(self):
-        """The calls about an item, which leaves out a run's greeting."""
-        return [call for call in self.calls if call.prompt_tokens > 16]
+        """The calls about an item, which leaves out a run's greeting and the rulings."""
+        return [call for call in self.calls if call.prompt_tokens > 16 and not call.is_ruling]
+
+    @property
+    def rulings(self):
+        return [call for call in self.calls if call.is_ruling]
 
     async def _serve(self, ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
@@ -201,7 +228,11 @@ class Endpoint:
         texts = [self._text(body, ride) for _ in range(n)]
         used = sum(min(cap, self.reasoning_tokens + tokens(text)) for text in texts)
         latency = self.latency and self.latency * self._rng.lognormvariate(0, self.spread)
-        self.calls.append(Call(now, body if self.keeps_bodies else {}, ride, charged, prompt_tokens, used, n, latency))
+        self.calls.append(
+            Call(
+                now, body if self.keeps_bodies else {}, ride, charged, prompt_tokens, used, n, latency, is_ruling(body)
+            )
+        )
         if latency:
             async with self._slots:
                 await asyncio.sleep(latency)
@@ -219,6 +250,8 @@ class Endpoint:
         return web.Response(body=content, content_type="application/json", headers=headers)
 
     def _text(self, body, ride):
+        if is_ruling(body):
+            return self.judge(body)
         if self.write and (text := self.write(body)) is not None:
             return text
         if ride is None:

@@ -31,7 +31,7 @@ class Worked:
 
 
 def ride_settings(folder, endpoint, rides, **settings):
-    defaults = {"domains": "taxi_single", "output": str(folder / "out"), "model": "sim"}
+    defaults = {"domains": "taxi_single", "output": str(folder / "out"), "model": "sim", "judge": "none"}
     if "input" not in settings:
         defaults["input"] = write_rides(folder / "rides.json", rides)
     if "endpoints" not in settings:

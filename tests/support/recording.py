@@ -12,7 +12,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tests.support.endpoint import Endpoint, error
+from tests.support.endpoint import Endpoint, error, is_ruling
 
 _UNKNOWN = "not recorded yet"
 _HEADING = """\
@@ -26,10 +26,6 @@ def name_of(messages):
     return hashlib.sha256(json.dumps(messages).encode()).hexdigest()[:10]
 
 
-def is_ruling(messages):
-    return messages[0]["content"].startswith("You judge")
-
-
 class Recording:
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -38,7 +34,7 @@ class Recording:
         self.unanswered = {}
 
     def endpoint(self):
-        return Endpoint(write=self._write, intercept=self._intercept)
+        return Endpoint(write=self._write, judge=self._write, intercept=self._intercept)
 
     def save_unanswered(self):
         with (self.folder / "unanswered.jsonl").open("a") as file:
@@ -52,11 +48,11 @@ class Recording:
             return None
         if _UNKNOWN not in messages[-1]["content"]:
             self.unanswered[name_of(messages)] = messages
-        return None if is_ruling(messages) else error(400, "maximum context length", code="context_length_exceeded")
+        return None if is_ruling(body) else error(400, "maximum context length", code="context_length_exceeded")
 
     def _write(self, body):
         """A ruling that is not recorded is a fault for now, so that one pass finds the item's other cases too."""
-        for_now = json.dumps({"reason": _UNKNOWN, "fault": "missing"}) if is_ruling(body["messages"]) else "OK"
+        for_now = json.dumps({"reason": _UNKNOWN, "fault": "missing"}) if is_ruling(body) else "OK"
         return self.answers.get(name_of(body["messages"]), for_now)
 
 
@@ -69,7 +65,11 @@ def write_batches(folder, parts):
     for number, (_, name) in enumerate(fresh):
         first, *rest = messages = waiting[name]
         kind = (
-            f"judge-{number % parts}" if is_ruling(messages) else "tools" if '{"tools"' in first["content"] else "write"
+            f"judge-{number % parts}"
+            if is_ruling({"messages": messages})
+            else "tools"
+            if '{"tools"' in first["content"]
+            else "write"
         )
         system, own = (first["content"], rest) if first["role"] == "system" else ("(none)", messages)
         batches[kind][system].append((name, "\n".join(f"[{one['role']}]\n{one['content']}" for one in own)))

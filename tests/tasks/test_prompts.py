@@ -1,9 +1,9 @@
 import pytest
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.tasks.dialogues.task import DialogueTask
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.preprocess import as_text
-from toqb_ray.tasks.dialogues.task import DialogueTask
 
 TURNS = (Turn("system", "Hello"), Turn("user", "Two\xa0teas\nplease"), Turn("user", " "), Turn("user", "Got cake?"))
 

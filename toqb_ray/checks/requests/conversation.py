@@ -19,7 +19,7 @@ Change = Literal["added", "fallback", "corrected", "replaced"]
 Uptake = Literal["accepted", "answered", "refused", "none"]
 
 _CORRECTIONS, _ADDITIONS, _SETBACKS = listed("corrections"), listed("additions"), listed("setbacks")
-_CORRECTING_PAIRS = {("make", "that"), ("no", ",")}
+_CORRECTING_PAIRS = {("make", "that"), ("no", ","), ("2th", "thought")}
 _ASSENTS, _REFUSALS = spelled("assents"), spelled("refusals")
 _ANYTHING_ELSE = re.compile(r"\b(?:any ?thing (?:else|more|further)|(?:help|assist)\w*(?: you)? (?:further|with any))")
 _ASKS = re.compile(r"\?$|\bplease\b|\b(?:can|could|may|would|will) (?:i|you)\b|\bneed your\b|^what\b", re.I)
