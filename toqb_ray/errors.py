@@ -19,5 +19,5 @@ class DamagedFile(StoreError):
 def nearest(name: str, valid: Iterable[str]) -> str:
     """The remedy for a name that is not among the valid ones."""
     names = sorted(valid)
-    close = get_close_matches(name, names, n=1)
+    close = get_close_matches(name, [one for one in names if one.startswith(name)] or names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."

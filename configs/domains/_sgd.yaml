@@ -6,7 +6,7 @@ prompt:
   shots: 0
 
 # All its dialogues are set on one day, and were written from their annotations.
-today: 2019-03-01
+today: "2019-03-01"
 trust_annotations: true
 aliases:
   san francisco: [sf, sfo, san fran]

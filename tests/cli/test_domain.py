@@ -68,7 +68,7 @@ def test_a_new_domain_gets_kinds_and_roles_from_the_corpus_and_works(domain):
     }
     code, printed = domain("check", "boats.yaml", "--input", "logs.json")
     assert code == 0
-    for finding in ("40 of 41 dialogues match", "[Dialogue]: I need a ferry", "verified: none", "slot in 40 of 40"):
+    for finding in ("40 of 41 dialogues match", "User: I need a ferry", "verified: none", "slot in 40 of 40"):
         assert finding in printed
     assert "port_a 40/40 40/40" in printed
 

@@ -1,11 +1,12 @@
 """The commands that read an output, on one that holds every task."""
 
 import json
+import re
 
 import pytest
 
 import toqb_ray
-from tests.support.endpoint import Endpoint
+from tests.support.endpoint import Endpoint, query_in, ruling
 from toqb_ray.cli.main import main
 from toqb_ray.review.desk import Desk
 from toqb_ray.store.dataset import Dataset
@@ -24,13 +25,20 @@ def write(body):
     return f"Lock the {asked.rpartition('door[')[2].partition(']')[0]}." if "door[" in asked else SAID
 
 
+def judge(body):
+    query, case = query_in(body), body["messages"][-1]["content"].partition("Query:")[0]
+    door = re.fullmatch(r"Lock the (\w+ door)\.", query)
+    calls = [{"name": "book_taxi", "arguments": '{"to": "Fernhollow"}'}] if "Gold: null" in str(body) else None
+    return ruling("none" if query == SAID or (door and door[1] in case) else "wrong_value", calls)
+
+
 @pytest.fixture(scope="module")
 def output(tmp_path_factory, shared_ray):
     folder = tmp_path_factory.mktemp("tasks")
     (folder / "locks.yaml").write_text(LOCKS)
     (folder / "chat.csv").write_text(f"id,speaker,text,service\n1,user,{SAID},taxi\n")
     domains = ["taxi_single", "utterances", folder / "locks.yaml"]
-    with Endpoint(write=write) as endpoint:
+    with Endpoint(write=write, judge=judge) as endpoint:
         model = {"model": "sim", "base_url": endpoint.url}
         return toqb_ray.run(domains=domains, input=folder / "chat.csv", output=folder / "out", **model).output
 

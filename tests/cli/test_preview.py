@@ -21,25 +21,26 @@ price: {{input: 10, output: 40}}
     assert main(["preview", str(tmp_path / "run.yaml"), "--items", "2", "--rpm", "60"]) == 0
     printed = capsys.readouterr().out
     assert len(endpoint.generations) == printed.count("✓") == 2
+    assert printed.count('calls: [{"name"') == 2
     assert all(call.prompt in printed for call in endpoint.generations)
-    assert "About 5 min 0 s, at 60 requests a minute." in printed
+    assert "About 10 min 0 s, at 60 requests a minute." in printed
 
     endpoint.rpm = None
-    work(tmp_path, endpoint, 300)
+    work(tmp_path, endpoint, 300, judge=None)
     assert len({call.ride for call in endpoint.generations}) == 300
     assert len(endpoint.generations) == 300
     prompt, completion = (
-        sum(getattr(c, f"{kind}_tokens") for c in endpoint.generations) for kind in ("prompt", "completion")
+        sum(getattr(c, f"{kind}_tokens") for c in endpoint.calls) for kind in ("prompt", "completion")
     )
     requests, tokens, usd = re.search(r"taxi_single +300 +(\S+) +(\S+) +\$(\S+)", printed).groups()
-    assert requests == "300"
+    assert int(requests) == pytest.approx(len(endpoint.calls), rel=0.03)
     assert int(tokens.replace(",", "")) == pytest.approx(prompt + completion, rel=0.1)
     assert float(usd) == pytest.approx((10 * prompt + 40 * completion) / 1e6, rel=0.15)
 
 
 def test_a_preview_needs_no_output_and_shows_faults(tmp_path, endpoint, capsys):
     endpoint.write = lambda _: "I need a taxi.\x1b[2J"
-    flags = ["--domain", "taxi_single", "--input", str(write_rides(tmp_path / "rides.json", 1)), "--retries", "0"]
+    flags = ["--domain", "taxi_single", "--input", str(write_rides(tmp_path / "rides.json", 1)), "--judge", "none"]
     assert main(["preview", *flags, "--base-url", endpoint.url, "--model", "sim"]) == 0
     printed = capsys.readouterr().out
     assert ("missing: " in printed, "\x1b" in printed, "no price given" in printed) == (True, False, True)

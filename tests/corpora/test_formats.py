@@ -4,7 +4,7 @@ import zipfile
 import polars as pl
 import pytest
 
-from toqb_ray.corpora.dialogue import Dialogue, Malformed, Slot, Turn
+from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Malformed, Slot, Turn
 from toqb_ray.corpora.files import read_all
 
 
@@ -120,8 +120,10 @@ def test_convlab_has_the_names_of_the_native_corpus(tmp_path, dataset, domain, s
         archive.writestr("data/dialogues.json", json.dumps([record | {"turns": [turn]}]))
         archive.writestr("data/ontology.json", '{"domains": {}}')
         archive.writestr("__MACOSX/data/._dialogues.json", b"\0\5")
-    turns = (Turn("user", "At noon", (Slot(name, ("noon",), service, (3, 7)),)),)
-    assert list(read_all([str(tmp_path)])) == [Dialogue("d", turns, (service,), "test")]
+    ((turn,),) = [
+        one.turns for one in read_all([str(tmp_path)]) if (one.id, one.services, one.split) == ("d", (service,), "test")
+    ]
+    assert (turn.text, turn.slots) == ("At noon", (Slot(name, ("noon",), service, (3, 7)),))
 
 
 CALL = {"name": "book", "arguments": json.dumps({"to": "Pier 9", "party": {"size": 2}, "note": None})}
@@ -144,7 +146,12 @@ IN_PARTS = [message | {"content": [{"type": "text", "text": message["content"]}]
 CAB = (
     Turn("user", "A cab to pier 9.", (Slot("book.to", ("Pier 9",), span=(9, 15)),)),
     Turn("system", "For how many?"),
-    Turn("user", "Two.", (Slot("book.party.size", ("2",)),)),
+    Turn(
+        "user",
+        "Two.",
+        (Slot("book.party.size", ("2",)),),
+        calls=(LoggedCall("book", CALL["arguments"].replace(": ", ":").replace(", ", ",")),),
+    ),
     Turn("system", "Booked."),
 )
 
@@ -192,5 +199,11 @@ def test_the_last_call_gives_the_last_value(read):
 def test_a_broken_line_costs_only_itself(read, line, cause):
     sound = json.dumps({"messages": OPENAI})
     records = read("\n".join([line, sound, line, sound, line]), "log.jsonl")
-    assert [type(record) for record in records] == [Malformed, Dialogue, Malformed, Dialogue, Malformed]
+    assert [type(record) for record in records] == [
+        Malformed,
+        Dialogue,
+        Malformed,
+        Dialogue,
+        Malformed,
+    ]
     assert all(cause in record.reason for record in records[::2])

@@ -1,6 +1,6 @@
 import gzip
 import json
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from io import BytesIO
 
 import polars as pl
@@ -74,7 +74,9 @@ def test_turns_are_ordered_by_their_times(read, times):
 def test_parquet_times_and_numeric_ids_are_read(read):
     times = [datetime(2024, 5, 1) + timedelta(seconds=gap) for gap in (1.5, 0)]
     frame = pl.DataFrame({"chat_id": [7.0, 7.0], "created_at": times, "role": ["bot", "user"], "text": ["b", "a"]})
-    assert read(as_parquet(frame), "a.parquet") == [Dialogue("7", (Turn("user", "a"), Turn("system", "b")))]
+    assert read(as_parquet(frame), "a.parquet") == [
+        Dialogue("7", (Turn("user", "a"), Turn("system", "b")), today=date(2024, 5, 1))
+    ]
 
 
 def test_a_domain_maps_columns_and_speakers(read):

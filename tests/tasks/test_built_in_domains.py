@@ -9,8 +9,9 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.fetch import CORPORA as FETCHABLE
 from toqb_ray.corpora.files import read_all
 from toqb_ray.settings import load_settings
-from toqb_ray.tasks.dialogues.domain_check import example_faults, rehearse
+from toqb_ray.tasks.dialogues.domain_check import check_domain, example_faults
 from toqb_ray.tasks.domain_files import built_in_domains, find_domains, load_domain
+from toqb_ray.tasks.kinds import task_for
 
 
 @cache
@@ -29,8 +30,7 @@ def test_a_built_in_domain_is_sound(name):
     known = dialogues(domain.corpus) if domain.corpus and domain.task == "dialogues" else []
     taken = [one for one in known if domain.select.takes(one.services)]
     if len(taken) >= 20:  # only where the real corpora are at hand
-        rehearsal = rehearse(domain, taken[:: len(taken) // 100 + 1])
-        scores = rehearsal.scores.values()
+        scores = check_domain(task_for(domain), taken[:: len(taken) // 100 + 1]).scores.values()
         assert sum(one.found for one in scores) >= 0.85 * sum(one.required for one in scores)
         assert sum(one.caught for one in scores) >= 0.9 * sum(one.changed for one in scores)
 

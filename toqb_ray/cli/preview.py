@@ -36,6 +36,8 @@ def _show_trial(trial: Trial) -> None:
     candidates = list({one["query"]: one for one in trial.candidates}.values())
     for candidate in candidates[:_MOST_CANDIDATES_SHOWN]:
         show(f"{'✗' if candidate['faults'] else '✓'} {candidate['query']}", "" if candidate["faults"] else "green")
+        if candidate["calls"] and not candidate["faults"]:
+            show(f"    calls: {candidate['calls']}")
         for fault in candidate["faults"]:
             show(f"    {fault['kind']}: {fault['detail']}", "yellow")
     if len(candidates) > _MOST_CANDIDATES_SHOWN:

@@ -24,6 +24,7 @@ from toqb_ray.store.manifest import COMPARISONS
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
 from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.task import Task
 
 Partitions = dict[str, dict[str, str]]
@@ -81,8 +82,9 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
 def _choices(domain: Domain, factors: Factors) -> list[list[tuple[str, dict[str, str]]]]:
     """For each factor, the label and the change of each of its values."""
     if factors == Factors():
-        layouts = {name: get_args(field.annotation) for name, field in type(domain.prompt).model_fields.items()}
-        factors = Factors(layouts.get("preprocess", ()), layouts.get("format", ()))
+        fields = type(domain.prompt).model_fields
+        formats = get_args(fields["format"].annotation) if "format" in fields else ()
+        factors = Factors(get_args(Preprocess) if "preprocess" in fields else (), formats)
     each = [
         [(option, {"preprocess": option}) for option in factors.preprocess],
         [(option, {"format": option}) for option in factors.formats],

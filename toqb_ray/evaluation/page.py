@@ -25,7 +25,9 @@ def write_page(store: Store, assistant: str, results: Sequence[Result]) -> str:
 
     def misses(scores: Scores) -> tuple[int, list[Mark]]:
         every = {
-            one.question.key: one for one in scores.marks if not one.joint or (one.question.intent and not one.intent)
+            one.question.key: one
+            for one in scores.marks
+            if not one.joint or ("intent_accuracy" in scores.overall and one.question.intent and not one.intent)
         }
         return len(every), [every[key] for key in draw(every, each)]
 

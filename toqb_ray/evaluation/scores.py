@@ -90,7 +90,8 @@ def score(marks: list[Mark]) -> Scores:
             by_slot[name].append((right[name], wrong[name], missed[name]))
     joint = Estimate.of([(sum(one.joint for one in group), len(group)) for group in groups.values()])
     overall = {"joint_goal_accuracy": joint} | _slot_scores(totals)
-    if intents := [(int(one.intent), 1) for one in marks if one.question.intent]:
+    intents = [(int(one.intent), 1) for one in marks if one.question.intent]
+    if intents and any(one.answer and one.answer.intent for one in marks):  # a slot filler names none
         overall["intent_accuracy"] = Estimate.of(intents)
     slots = {
         name: (sum(right + missed for right, _, missed in counts), _slot_scores(counts))

@@ -65,3 +65,9 @@ def test_gold_that_the_judge_corrects_is_checked_against_the_tools_and_the_query
     assert (mended.faults, gold(mended)[0]["arguments"]) == ((), {"size": 3, "member": "KX20417"})
     for calls in [("order", {})], [("book", {"colour": "red"})], [("book", {"member": "KX20471"})]:
         assert [fault.kind for fault in item.with_gold(verdict, calls).faults] == ["wrong_gold"]
+
+
+def test_the_judge_is_told_which_details_the_domain_makes_optional(prepare):
+    task = task_with(slots={"guests": {"kind": "count", "optional": True}, "dish": "name"})
+    item = prepare(task, ("U: Soup for two.", {"dish": "Soup", "guests": "two"}))
+    assert "even if the user gave them: guests." in item.ruling_wording(item.check("Soup.")).messages[0].content

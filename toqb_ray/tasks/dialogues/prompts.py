@@ -18,7 +18,7 @@ from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns, fault_advice, rotated
 from toqb_ray.tasks.task import FINAL_STAGE, Wording
 
-CRITERIA = """\
+_CRITERIA = """\
 The source is a dialogue. Its query is the one message with which the same user could have opened a new conversation, \
 and got the same things done. It is faithful when all of these hold:
 1. It asks for each action that the user wanted in the end, and gives every key detail that the user settled on, in \
@@ -75,6 +75,16 @@ _CALLS_ONLY_SCHEMA = strict_object(calls=CALLS_SCHEMA, asks_for_nothing={"type":
 
 _GUIDED_SHOTS = 3
 _GUIDED_INSTRUCTION = "Rewrite what the customer said as one short request that states every detail."
+
+
+def criteria(optional_slots: Iterable[str]) -> str:
+    """For the judge, who follows the domain's author on which details matter."""
+    listed = ", ".join(optional_slots)
+    return (
+        f"{_CRITERIA}\nIn this domain these details may be left out, even if the user gave them: {listed}."
+        if listed
+        else _CRITERIA
+    )
 
 
 def query_wording(shots: Sequence[Shot], turns: Sequence[Turn], faults: Sequence[Fault]) -> Wording:

@@ -86,7 +86,10 @@ class PreparedDialogue(PreparedSource):
     shots: Sequence[Shot]
     bare: bool
     """Only a model can find its calls."""
-    criteria = prompts.CRITERIA
+
+    @property
+    def criteria(self) -> str:
+        return prompts.criteria(name for name, rule in self.task.domain.slots.items() if rule.optional and name != "*")
 
     @property
     def arguments(self) -> Sequence[Argument]:

@@ -60,7 +60,8 @@ class _Argument(msgspec.Struct):
     @property
     def schema(self) -> dict[str, Any]:
         one = {"type": self.type} | ({"enum": self.values} if self.values and self.type == "string" else {})
-        return ({"type": "array", "items": one} if self.several else one) | {"description": self.description}
+        described = {"description": self.description} if self.description else {}
+        return ({"type": "array", "items": one} if self.several else one) | described
 
 
 class _Tool(msgspec.Struct):
