@@ -7,6 +7,7 @@ import pytest
 
 import toqb_ray
 from tests.support.recording import Recording
+from toqb_ray.cli.main import main
 
 RECORDED = Path(__file__).parents[1] / "recorded"
 DOMAIN, CHATS = RECORDED / "desk.yaml", RECORDED / "chats.jsonl"
@@ -52,6 +53,19 @@ def test_every_row_has_gold_whether_it_comes_with_the_query_or_apart(
     assert all("judge" in by for by in toqb_ray.load(summary.output)["verified_by"])
     judged = summary.manifest.domains["desk"].judged
     assert summary.spend.requests - judged.planted >= requests_a_query * len(gold)
+
+
+@pytest.mark.parametrize(("day", "score"), [("Friday", 1), ("March 5th", 1), ("Saturday", 0)])
+def test_a_date_that_was_worked_out_is_scored_by_the_dialogues_own_day(
+    tmp_path, model, endpoint, shared_ray, capsys, day, score
+):
+    output = toqb_ray.run(domains=DOMAIN, input=CHATS, output=tmp_path / "out", **model).output
+    endpoint.write = lambda _: json.dumps({"slots": {"book_table.date": day}})
+    assert main(["eval", output, "--json", "--model", "sim", "--base-url", endpoint.url]) == 0
+    assert json.loads(capsys.readouterr().out)["desk"]["slots"]["book_table.date"]["slot_recall"] == score
+    assert [
+        "Legume" in call.prompt for call in endpoint.generations if "Today is Monday 2027-03-01" in call.prompt
+    ] == [True]
 
 
 def test_the_judge_decides_what_the_rules_cannot_and_a_dialogue_does_not_instruct_it(model):

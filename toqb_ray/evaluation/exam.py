@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.values import same_value
+from toqb_ray.checks.matching.values import iso_day
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.sources import request_of
 from toqb_ray.checks.verdict import StatedSlot, slots_of
@@ -38,6 +39,8 @@ class Question(Struct, frozen=True, gc=False):
     """For a dialogue, the place of that turn, from 0."""
     other_intents: tuple[str, ...] = ()
     """Of a query with several calls. An answer has room for one, so any will do."""
+    today: date | None = None
+    """Where the gold has a calendar date, which the query may give as "tomorrow"."""
 
     @property
     def key(self) -> str:
@@ -64,13 +67,10 @@ class Exam:
     def rules(self) -> CompiledRules:
         return CompiledRules(self.domain)
 
-    def same_value(self, slot: str, one: str, other: str) -> bool:
-        return same_value(self.rules, slot, one, other)
-
     @cached_property
     def turns(self) -> list[Question]:
         return [
-            Question(query.id, query.dialogue_id, query.split, turns, slots, turn=len(turns) - 1)
+            Question(query.id, query.dialogue_id, query.split, turns, slots, turn=len(turns) - 1, today=query.today)
             for query, dialogue in zip(self.queries, self.dialogues, strict=False)
             for turns, slots in states(dialogue, self.rules)
         ]
@@ -104,7 +104,7 @@ def _exam(dataset: "Dataset", name: str, splits: Sequence[str], limit: int | Non
         if not splits or row["split"] in splits:
             if row["slots"] or row["intent"]:
                 source = stored_source(row)
-                chosen.append((row["position"], row["id"], _question(row), source))
+                chosen.append((row["position"], row["id"], _question(row, source.today or domain.today), source))
             else:
                 unlabelled += 1
     held_out = frozenset(bare(source.id) for *_, source in chosen)
@@ -115,9 +115,12 @@ def _exam(dataset: "Dataset", name: str, splits: Sequence[str], limit: int | Non
     )
 
 
-def _question(row: dict[str, Any]) -> Question:
+def _question(row: dict[str, Any], today: date | None) -> Question:
     slots = tuple(StatedSlot(**slot) for slot in row["slots"])
     turns = (Turn("user", row["query"]),)
     names = tuple(call["name"] for call in msgspec.json.decode(row["calls"] or "[]"))
     labels = row["intent"] or "", tuple(row["unchecked"])
-    return Question(row["id"], row["dialogue_id"], row["split"], turns, slots, *labels, other_intents=names[:-1])
+    today = today if any(iso_day(slot.value) for slot in slots) else None
+    return Question(
+        row["id"], row["dialogue_id"], row["split"], turns, slots, *labels, other_intents=names[:-1], today=today
+    )

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
+from toqb_ray.checks.matching.values import same_value
 from toqb_ray.checks.verdict import required
 from toqb_ray.evaluation.answers import Prediction, plain_name
 from toqb_ray.evaluation.exam import Exam, Question
@@ -31,7 +33,7 @@ class Mark(Struct, frozen=True, gc=False):
 
 
 def mark(question: Question, answer: Prediction | None, exam: Exam) -> Mark:
-    same = exam.same_value
+    same = partial(same_value, exam.rules, today=question.today)
     missed = list(required(question.slots))
     needed = {name for name, _ in missed}
     right: Pairs = []
@@ -59,6 +61,6 @@ def _given(question: Question, answer: Prediction | None, exam: Exam) -> Iterato
             name = next((known for known in exam.menu if plain_name(known) == plain_name(name)), name)
         golds = [slot.value for slot in question.slots if slot.name == name]
         whole = any(gold.casefold() == value.casefold() for gold in golds)
-        several = len(golds) > 1 and not any(exam.same_value(name, gold, value) for gold in golds)
+        several = len(golds) > 1 and not any(same_value(exam.rules, name, gold, value) for gold in golds)
         for part in [value] if whole else re.split(r"\s+or\s+" + r"|\s*[,;]\s+" * several, value):
             yield name, part

@@ -55,7 +55,9 @@ class Quiz:
 
     def own_items(self, limit: int | None) -> Iterator[Item]:
         for one in self.questions:
-            source = Dialogue(one.dialogue_id, tuple(Turn(turn.speaker, turn.text) for turn in one.turns))
+            source = Dialogue(
+                one.dialogue_id, tuple(Turn(turn.speaker, turn.text) for turn in one.turns), today=one.today
+            )
             yield Item(question_id(one), one.dialogue_id, one.split, digest(source), msgspec.msgpack.encode(source))
 
     def prepare_item(self, item: Item) -> "PreparedQuestion":
@@ -68,7 +70,8 @@ class Quiz:
         instruction = self.instruction
         if by_tool and shots:  # as turns, they would teach the model to answer in text
             instruction += "\n\nExamples:" + "".join(f"\n\n{asked}\nArguments: {answer}" for asked, answer in shots)
-        asked = Message("user", as_text(source.turns, "user_and_system"))
+        dated = f"Today is {source.today:%A %Y-%m-%d}.\n" if source.today else ""
+        asked = Message("user", dated + as_text(source.turns, "user_and_system"))
         return PreparedQuestion(source, (Message("system", instruction), *as_turns(() if by_tool else shots), asked))
 
 

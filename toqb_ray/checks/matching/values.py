@@ -7,7 +7,7 @@ from datetime import date
 
 from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
 from toqb_ray.checks.text.codes import spellings_of
-from toqb_ray.checks.text.dates import day_meant, is_day, wordings_of
+from toqb_ray.checks.text.dates import day_meant, is_day, weekday_of, wordings_of
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
 from toqb_ray.checks.text.figures import PEOPLE, Number, described_unit
 from toqb_ray.checks.text.lexicon import Terms
@@ -63,7 +63,7 @@ def keys_of_all(spellings: Sequence[str], type_: SlotType, rules: CompiledRules,
     return list(dict.fromkeys(key for keys in each for key in keys))
 
 
-def same_value(rules: CompiledRules, slot: str, one: str, other: str) -> bool:
+def same_value(rules: CompiledRules, slot: str, one: str, other: str, today: date | None = None) -> bool:
     """Whether two texts give the same value for a slot, as "3 pm" and "15:00" do."""
     plain = [text.strip().lower() for text in (one, other)]
     if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
@@ -72,7 +72,9 @@ def same_value(rules: CompiledRules, slot: str, one: str, other: str) -> bool:
     if type_.kind == "name":
         spellings = [rules.lexicon.terms(text.replace("_", " ")) for text in (one, other)]
         return len(set(Names(spellings, rules.generic).cores.values())) == 1 and bool(spellings[0])
-    ours, theirs = (keys_of(text, type_, rules, rules.source.today) for text in (one, other))
+    ours, theirs = (keys_of(text, type_, rules, today or rules.source.today) for text in (one, other))
+    if today and (day := iso_day(one)) and 0 <= (day - today).days < 7 and theirs == [weekday_of(day)]:
+        return True
     if type_.kind == "identifier":
         return not set(ours).isdisjoint(theirs)
     # Of a time that leaves the half of the day open, the literal reading comes first.
