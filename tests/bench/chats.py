@@ -37,8 +37,8 @@ def _property(slot, default):
 
 
 def bare_sgd(folder):
-    """Writes the chats and their domain. Returns each one's last service call."""
-    source, lines, last = CORPORA / "sgd-test-sample", [], {}
+    """Writes the chats and their domain. Returns each one's last service call, and the corpus's canonical spellings."""
+    source, lines, last, canonical = CORPORA / "sgd-test-sample", [], {}, {}
     for dialogue in json.loads((source / "dialogues_001.json").read_text()):
         turns = dialogue["turns"]
         said = [
@@ -46,6 +46,9 @@ def bare_sgd(folder):
             for turn in turns
         ]
         lines.append(json.dumps({"id": dialogue["dialogue_id"], "messages": said}) + "\n")
+        for action in (action for turn in turns for frame in turn["frames"] for action in frame["actions"]):
+            for value, standard in zip(action["values"], action["canonical_values"], strict=True):
+                canonical[dialogue["dialogue_id"], action["slot"], value.lower()] = standard.lower()
         for frame in (frame for turn in turns for frame in turn["frames"] if "service_call" in frame):
             call = frame["service_call"]
             last[dialogue["dialogue_id"]] = {
@@ -57,7 +60,7 @@ def bare_sgd(folder):
     toqb("domain", "new", "sgd", "--input", "sgd.jsonl", "--tools", "tools.json", cwd=folder, check=True)
     with (folder / "sgd.yaml").open("a") as file:
         file.write("today: 2019-03-01\n")
-    return last
+    return last, canonical
 
 
 def run(folder, name, chats, model):
@@ -70,13 +73,21 @@ def run(folder, name, chats, model):
     return queries
 
 
-def compare_calls(queries, last):
-    def plain(call):
-        return call["name"], {name: str(value).lower() for name, value in call["arguments"].items()}
+def compare_calls(queries, last, canonical):
+    """The corpus calls its service with "Seattle" where the user said "Seattle, WA", and records both."""
+
+    def plain(dialogue, call, spellings):
+        values = {name: str(value).lower() for name, value in call["arguments"].items()}
+        return call["name"], {name: spellings.get((dialogue, name, value), value) for name, value in values.items()}
 
     ours = {name: json.loads(calls)[-1:] for name, calls in queries.select("dialogue_id", "calls").rows()}
-    equal = [name for name, call in last.items() if list(map(plain, ours.get(name, ()))) == [plain(call)]]
-    print(f"  {len(equal)} of {len(last)} last calls equal the corpus's own, but for letter case")
+    for spellings, leave in (({}, "letter case"), (canonical, "spellings that the corpus itself equates")):
+        equal = [
+            name
+            for name, call in last.items()
+            if [plain(name, one, spellings) for one in ours.get(name, ())] == [plain(name, call, {})]
+        ]
+        print(f"  {len(equal)} of {len(last)} last calls equal the corpus's own, but for {leave}")
     for name in last.keys() - set(equal):
         print(f"    {name}\n      ours   {ours.get(name)}\n      theirs {last[name]}")
 
@@ -101,8 +112,8 @@ def main():
     with recording.endpoint() as endpoint, (folder / "published.txt").open("w") as published:
         model = {"model": "recorded", "base_url": endpoint.url}
         if options.sgd:
-            last = bare_sgd(folder)
-            compare_calls(run(folder, "sgd", folder / "sgd.jsonl", model), last)
+            last, canonical = bare_sgd(folder)
+            compare_calls(run(folder, "sgd", folder / "sgd.jsonl", model), last, canonical)
         for chats in options.chats:
             if drafted(chats.stem, folder, model):
                 run(folder, chats.stem, chats, model)

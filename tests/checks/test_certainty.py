@@ -98,3 +98,10 @@ def test_in_another_language_no_figure_is_certainly_wrong():
 def test_no_fault_asks_for_the_users_own_words(prepare):
     faults = prepare(BARE, *FLIGHT).check("Book my flight.").faults
     assert [fault.detail for fault in faults] == ['The number should be "947", but the query leaves it out.']
+
+
+def test_a_small_bare_number_is_never_certainly_one_that_was_taken_back(prepare):
+    item = prepare(
+        BARE, "U: The screening in 3D, please.", "S: How many?", "U: Actually, two.", "U: Sorry, for a pair."
+    )
+    assert not item.check("A pair of tickets for the screening in 3D.").refuted

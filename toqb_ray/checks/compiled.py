@@ -10,7 +10,7 @@ from toqb_ray.checks.rules import Kind, Rules
 from toqb_ray.checks.text.codes import is_code
 from toqb_ray.checks.text.english import COMMON
 from toqb_ray.checks.text.figures import UNITS
-from toqb_ray.checks.text.lexicon import Lexicon
+from toqb_ray.checks.text.lexicon import MOST_VALUES, Lexicon, Memo
 from toqb_ray.checks.text.parsed import ParsedText, parse
 from toqb_ray.checks.text.roles import OPPOSITE, Role
 
@@ -42,6 +42,7 @@ class CompiledRules:
         self.vocabulary = self.terms(source.vocabulary)
         self.headings = self.terms(source.services)
         """A service's own name, which is a detail where the user did not use that service."""
+        self._values = Memo(self.parse, MOST_VALUES)
         self._types: dict[str, SlotType | None] = {}
         types = {name: type_ for name in source.slots if (type_ := self.declared(name))}
         self.flags = {name: type_ for name, type_ in types.items() if type_.kind == "flag"}
@@ -71,7 +72,7 @@ class CompiledRules:
             return SlotType("flag", optional=True)
         if is_code(value):
             return SlotType("identifier")
-        text = self.parse(value)
+        text = self.parse_value(value)
         telling = [term for term in text.terms if self.tells(term) and term not in self.units]
         if text.times and (not telling or ISO_DAY.match(value)):
             return SlotType("time")
@@ -86,6 +87,9 @@ class CompiledRules:
         slots = self.source.slots.items()
         others = [name for name, rule in slots if (rule.role, rule.kind) == (OPPOSITE[role], type_.kind)]
         return max(others, key=lambda name: len(commonprefix([name, slot])), default="")  # noqa: RUF071
+
+    def parse_value(self, text: str) -> ParsedText:
+        return self._values[text]
 
     def parse(self, text: str) -> ParsedText:
         return parse(*self.lexicon.split(text), self.units)

@@ -32,10 +32,10 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
     """Empty if the text is no value of this kind."""
     match type_.kind:
         case "time":
-            times = rules.parse(f"at {text}").times
+            times = rules.parse_value(f"at {text}").times
             return list(times[0].minutes[: 1 if _ON_24_HOURS.fullmatch(text) else None]) if times else []
         case "count" | "money":
-            parsed = rules.parse(text)
+            parsed = rules.parse_value(text)
             return list((sorted(implied_headcounts(parsed)) or [number.value for number in parsed.numbers])[:1])
         case "flag":
             truth = _TRUTHS.get(text.strip().lower())
@@ -44,7 +44,7 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
             return [(code,) for code in spellings_of(text)]
         case "name":
             return [core] if (core := core_of(rules.lexicon.terms(text), rules.generic)) else []
-        case "date" if dates := rules.parse(f"on {text}").dates:
+        case "date" if dates := rules.parse_value(f"on {text}").dates:
             day = iso_day(text) or (today and day_meant(dates[0].key, today))
             return [*wordings_of(day, today)] if day else [dates[0].key]
     terms = rules.lexicon.terms(text.replace("_", " "))

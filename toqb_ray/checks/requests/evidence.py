@@ -106,8 +106,17 @@ class EvidenceFinder:
             wanted.required |= value.argument.required and not new.waived
         else:
             wanted.withdrawn.append(value)
-            wanted.corrected |= bool(own) and (
-                change == "corrected" or new.type.kind == "identifier" or new.call is not None
+            # A small number that only the turns give, with no unit, could be a count of anything.
+            vague = (
+                new.call is None
+                and new.type.kind == "count"
+                and not new.type.cues
+                and all(len(str(key)) < 3 for key in value.keys)
+            )
+            wanted.corrected |= (
+                bool(own)
+                and not vague
+                and (change == "corrected" or new.type.kind == "identifier" or new.call is not None)
             )
 
     def _value(self, given: Given) -> tuple[Value, list[Span]]:

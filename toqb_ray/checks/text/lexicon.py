@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 from toqb_ray.checks.text.codes import EMAIL
 from toqb_ray.checks.text.english import ALIASES, MONTH_NAMES, term_of
@@ -20,8 +21,9 @@ _FREE_OF = re.compile(r"\b(\w{1,30})-free\b")
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufeff\ud800-\udfff]")
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc]")
 _OBJECTS = ("me", "us", "it", "them")
-_MOST_REMEMBERED = 200_000
+_MOST_WORDS, MOST_VALUES = 200_000, 4_000
 
+_Result = TypeVar("_Result")
 Terms = tuple[str, ...]
 
 
@@ -39,18 +41,17 @@ def words_in(text: str) -> list[str]:
     return (_TOKEN_OR_EMAIL if "@" in lowered else _TOKEN).findall(lowered)
 
 
-class _Stems(dict[str, str]):
-    """Each word's term, worked out once."""
+class Memo(dict[str, _Result]):
+    """A function's results. Unlike `lru_cache`, it can be sent to a worker, and a hit costs one lookup."""
 
-    def __init__(self, synonyms: Mapping[str, str]) -> None:
-        self.synonyms = synonyms
+    def __init__(self, work_out: Callable[[str], _Result], most: int) -> None:
+        self._work_out, self._most = work_out, most
 
-    def __missing__(self, word: str) -> str:
-        if len(self) > _MOST_REMEMBERED:
+    def __missing__(self, text: str) -> _Result:
+        if len(self) > self._most:
             self.clear()
-        term = term_of(word)
-        self[word] = term = self.synonyms.get(term, term)
-        return term
+        self[text] = result = self._work_out(text)
+        return result
 
 
 class Lexicon:
@@ -65,7 +66,8 @@ class Lexicon:
         synonyms = {said[0]: meant[0] for said, meant in pairs.items() if len(said) == len(meant) == 1}
         # A domain's alias may rename a term that a built-in alias leads to.
         synonyms = {said: synonyms.get(meant, meant) for said, meant in synonyms.items()}
-        self._stems = _Stems(synonyms)
+        self._synonyms = synonyms
+        self._stems, self._values = Memo(self._stem, _MOST_WORDS), Memo(self._terms, MOST_VALUES)
         self._expansions: dict[str, Terms] = {}
         self._phrases: dict[Terms, list[tuple[list[str], Terms]]] = {}
         for said, meant in sorted(pairs.items(), key=lambda pair: -len(pair[0])):
@@ -89,7 +91,15 @@ class Lexicon:
         return self._replace(terms, words, starts) if starts else (terms, words)
 
     def terms(self, text: str) -> Terms:
+        """Of a short text, such as a value."""
+        return self._values[text]
+
+    def _terms(self, text: str) -> Terms:
         return tuple(self.split(text)[0])
+
+    def _stem(self, word: str) -> str:
+        term = term_of(word)
+        return self._synonyms.get(term, term)
 
     def _replace(self, terms: list[str], words: list[str], starts: list[int]) -> tuple[list[str], list[str]]:
         new_terms: list[str] = []
