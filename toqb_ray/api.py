@@ -52,8 +52,8 @@ def verify(
         queries = queries.to_dicts()
     rows = None if queries is None else list(map(dict, queries))
     verification = Verification(fspath(domain), paths, rows, settings, Logged(note))
-    for line in filter(None, [verification.stopped, verification.judge_failure]):
-        note(line)
+    if verification.stopped:
+        note(verification.stopped)
     return iter(verification)
 
 

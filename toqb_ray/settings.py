@@ -45,12 +45,12 @@ def _as_endpoint(judge: Any) -> Any:
     return {"model": judge} if isinstance(judge, str) and judge != "none" else judge
 
 
-def _is_none(judge: Any) -> str:
+def _form_of(judge: Any) -> str:
     return "none" if judge == "none" else "endpoint"
 
 
 _Judge = Annotated[
-    Annotated[Endpoint, Tag("endpoint")] | Annotated[Literal["none"], Tag("none")], Discriminator(_is_none)
+    Annotated[Endpoint, Tag("endpoint")] | Annotated[Literal["none"], Tag("none")], Discriminator(_form_of)
 ]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
@@ -110,7 +110,8 @@ class Settings(Endpoint):
             raise ValueError(
                 "budget_usd: dollars cannot be counted without a price for every model, and a run file's price is for "
                 "its own model alone. Give --price 0.15 0.60 (dollars a million tokens in and out), or "
-                "`price: {input: 0.15, output: 0.60}` in the run file, or use --budget-tokens."
+                "`price: {input: 0.15, output: 0.60}` in the run file, where another judge needs its own, under "
+                "`judge`. Or use --budget-tokens."
             )
         return self
 

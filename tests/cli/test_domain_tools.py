@@ -7,7 +7,10 @@ import pytest
 from toqb_ray.cli.main import main
 from toqb_ray.tasks.domain_files import load_domain
 
-SCHEMA = {"type": "object", "properties": {"parcel": {"type": "string", "default": "no"}, "days": {"enum": [1, 2]}}}
+SCHEMA = {
+    "type": "object",
+    "properties": {"parcel": {"type": "string", "default": "no", "pattern": r"^\p{L}+$"}, "days": {"enum": [1, 2]}},
+}
 TRACK = {"name": "track", "description": "Where it is: now"}
 OPENAI = [{"type": "function", "function": TRACK | {"parameters": SCHEMA}}]
 CHAT = {"messages": [{"role": "user", "content": "Where is parcel 55102?"}]}
@@ -35,7 +38,7 @@ def new(tmp_path, monkeypatch, capsys):
     [
         OPENAI,
         [{"type": "function", **TRACK, "parameters": SCHEMA, "strict": True}],
-        [TRACK | {"input_schema": SCHEMA}],
+        [TRACK | {"input_schema": SCHEMA}, {"type": "web_search_20250305", "name": "web_search"}],
         {"tools": [TRACK | {"inputSchema": SCHEMA, "annotations": {"readOnlyHint": True}}]},
         {"jsonrpc": "2.0", "id": 1, "result": {"tools": [TRACK | {"inputSchema": SCHEMA}]}},
     ],
@@ -71,6 +74,7 @@ def test_a_reply_with_no_tools_writes_no_file(new, endpoint):
         ([{"description": "x"}], "name"),
         ([TRACK | {"parameters": {"type": "thing"}}], "not a JSON Schema"),
         ([TRACK | {"parameters": {"$ref": "other.json#/a"}}], "only into the tool's own schema"),
+        ([TRACK | {"parameters": {"$ref": "#/$defs/Nope"}}], "Nope"),
         (OPENAI * 2, "track"),
     ],
 )

@@ -109,12 +109,16 @@ def test_with_a_model_it_is_the_judge_and_its_rulings_are_kept(tmp_path, endpoin
     assert ([one.ok for one in again], len(endpoint.rulings)) == ([True, False, False, True, True], 5)
 
 
-def test_a_judge_that_passes_the_planted_faults_is_no_success(tmp_path, endpoint, capsys):
-    endpoint.judge = lambda _: ruling()
-    (tmp_path / "q.json").write_text(json.dumps([{"dialogue_id": "RIDE1", "query": RIGHT}]))
-    job = ["--input", str(write_rides(tmp_path / "rides.json", [1])), "--queries", f"{tmp_path}/q.json"]
-    assert main(["verify", "--domain", "taxi_single", *job, "--model", "sim", "--base-url", endpoint.url]) == 3
-    assert "Name a stronger --model" in capsys.readouterr().err
+def test_a_judge_that_passes_the_planted_faults_is_stopped_and_approves_nothing(tmp_path, endpoint, capsys):
+    endpoint.judge, endpoint.latency = lambda _: ruling(), 0.05
+    rows = [{"dialogue_id": f"RIDE{at}", "query": Ride.numbered(at).right_queries()[0]} for at in range(400)]
+    (tmp_path / "q.json").write_text(json.dumps(rows))
+    job = ["--input", str(write_rides(tmp_path / "rides.json", 400)), "--queries", f"{tmp_path}/q.json"]
+    model = ["--model", "sim", "--base-url", endpoint.url, "--concurrency", "4"]
+    assert main(["verify", "--domain", "taxi_single", *job, *model]) == 3
+    printed = capsys.readouterr()
+    assert {json.loads(line)["faults"][0]["kind"] for line in printed.out.splitlines()} == {"unjudged"}
+    assert ("Name a stronger --model" in printed.err, len(endpoint.rulings) < 200) == (True, True)
 
 
 def test_a_judges_option_needs_a_judge():

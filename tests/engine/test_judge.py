@@ -46,7 +46,7 @@ def test_it_can_approve_what_they_doubt_and_never_sees_what_they_refute(tmp_path
     assert '"03:05"' in endpoint.generations[1].prompt
 
 
-def test_its_corrections_become_the_gold_and_a_wrong_one_costs_a_round(tmp_path, endpoint):
+def test_its_corrections_become_the_gold_and_a_wrong_one_is_put_to_it_again(tmp_path, endpoint):
     def correct(name):
         calls = [{"name": name, "arguments": json.dumps({"taxi-departure": Ride.numbered(0).origin})}]
         return lambda body: ruling(calls=calls) if "none" in judge_rides(body) else ruling("missing")
@@ -59,6 +59,17 @@ def test_its_corrections_become_the_gold_and_a_wrong_one_costs_a_round(tmp_path,
     assert [slot["name"] for slot in row["slots"]] == ["taxi-departure"]
     endpoint.judge = correct("teleport")
     assert work(tmp_path, endpoint, 1, judge="another", retries=1).rejected["reason"][0].startswith("wrong_gold")
+    assert ("there is no tool 'teleport'" in endpoint.rulings[-1].prompt, len(endpoint.generations)) == (True, 1)
+
+
+def test_an_empty_list_of_corrections_leaves_the_gold_alone(tmp_path, endpoint):
+    endpoint.judge = lambda body: judge_rides(body).replace("null", "[]")
+    assert [len(slots) for slots in work(tmp_path, endpoint, 3, **BY_DEFAULT).queries["slots"]] == [3] * 3
+
+
+def test_one_unreadable_reply_loses_no_item(tmp_path, endpoint):
+    endpoint.judge = lambda body: judge_rides(body) if len(body["messages"]) > 2 else "Hm."
+    assert (work(tmp_path, endpoint, 3, **BY_DEFAULT).queries.height, len(endpoint.generations)) == (3, 3)
 
 
 def test_adding_a_judge_pays_for_the_judge_alone(tmp_path, endpoint):
@@ -123,6 +134,30 @@ def test_a_judge_that_approves_everything_stops_the_run_at_once_and_a_better_one
     assert len(endpoint.generations) == 500
 
 
+def test_one_that_rejects_everything_stops_it_before_every_round_is_bought(tmp_path, endpoint, shared_ray):
+    endpoint.judge = lambda _: ruling("missing")
+    summary = run(ride_settings(tmp_path, endpoint, 2000, rpm=3000, **BY_DEFAULT), Notes())
+    assert ("approved nothing" in summary.stopped, summary.manifest.domains) == (True, {})
+    assert len({call.ride for call in endpoint.generations}) < 1000
+
+
+@pytest.mark.parametrize("greetings", [5, 30])
+def test_the_judge_is_tried_though_the_first_dialogues_ask_for_nothing(tmp_path, endpoint, shared_ray, greetings):
+    hello = {"services": ["taxi"], "turns": [{"speaker": "USER", "utterance": "Hello!", "frames": []}]}
+    records = [hello | {"dialogue_id": str(at)} for at in range(greetings)]
+    records += [Ride.numbered(at).record(f"RIDE{at}") for at in range(5)]
+    (tmp_path / "mixed.json").write_text(json.dumps(records))
+    endpoint.judge = lambda _: ruling()
+    summary = run(ride_settings(tmp_path, endpoint, 0, input=str(tmp_path / "mixed.json"), **BY_DEFAULT), Notes())
+    assert ("caught 0 of the 6" in summary.stopped, summary.manifest.domains) == (True, {})
+
+
+def test_the_judge_gets_no_credit_for_rows_that_it_never_read(tmp_path, endpoint, shared_ray):
+    run(ride_settings(tmp_path, endpoint, 20), Notes())
+    run(ride_settings(tmp_path, endpoint, 20, limit=5, **BY_DEFAULT), Notes())
+    assert "No judge read 15 of the queries" in (tmp_path / "out/report.html").read_text()
+
+
 def test_one_that_goes_bad_later_stops_it_too_and_earlier_rows_stay(tmp_path, endpoint, shared_ray):
     assert run(ride_settings(tmp_path, endpoint, 900, limit=50, **BY_DEFAULT), Notes()).complete
     endpoint.judge = lambda _: ruling()
@@ -135,3 +170,14 @@ def test_a_run_that_stops_publishes_no_query_that_the_judge_has_not_read(tmp_pat
     published = table(tmp_path / "out", "queries")
     assert 0 < published.height < 100
     assert set(published["query"]) <= {query_in(call.body) for call in endpoint.rulings}
+
+
+def test_one_empty_reply_does_not_drop_a_request(tmp_path, endpoint):
+    (tmp_path / "chat.csv").write_text("id,speaker,text\n1,user,Please cancel my order\n")
+    (tmp_path / "shop.yaml").write_text("description: A shop")
+    calls = [{"name": "cancel_order", "arguments": []}]
+    replies = iter([{"calls": [], "query": ""}, {"calls": calls}, {"calls": calls, "query": "Cancel my order."}])
+    endpoint.write = lambda _: json.dumps(next(replies))
+    endpoint.judge = lambda body: ruling("none" if query_in(body) == "Cancel my order." else "invented")
+    job = {"domains": str(tmp_path / "shop.yaml"), "input": str(tmp_path / "chat.csv"), "candidates": 1}
+    assert work(tmp_path, endpoint, 0, **job, **BY_DEFAULT).queries["intent"].to_list() == ["cancel_order"]

@@ -43,7 +43,7 @@ def is_ruling(body):
 
 def query_in(body):
     """The one that a judge is asked about."""
-    return json.loads(re.search(r"^Query: (.*)$", body["messages"][-1]["content"], re.MULTILINE)[1])
+    return json.loads(re.search(r"^Query: (.*)$", body["messages"][1]["content"], re.MULTILINE)[1])
 
 
 def ruling(fault="none", calls=None):
@@ -51,7 +51,7 @@ def ruling(fault="none", calls=None):
 
 
 def judge_rides(body):
-    ride = Ride.in_prompt(body["messages"][-1]["content"])
+    ride = Ride.in_prompt(body["messages"][1]["content"])
     return ruling("none" if ride and query_in(body) in ride.right_queries() else "wrong_value")
 
 

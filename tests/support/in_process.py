@@ -4,8 +4,10 @@ import asyncio
 from dataclasses import dataclass
 
 import polars as pl
+from msgspec.structs import replace
 
 from tests.support.rides import write_rides
+from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.corpora.files import find_files
 from toqb_ray.engine.in_process import work_here
 from toqb_ray.engine.job import Tally
@@ -46,6 +48,7 @@ def work(folder, endpoint, rides, **settings):
         plan = Plan(tasks, settings.limit, spool)
         read_here(plan, find_files(settings.input), 600)
         shards = [plan.shard(ticket) for share in plan.shares.values() for ticket in share.tickets]
+    shards[0] = replace(shards[0], to_plant=FIRST_PLANTED)
     index.read(open_store(settings.output))
     job = draft_job(settings, tasks, settings.output)
     finished, tally, halt = asyncio.run(work_here(job, shards, budget_left(settings, index), settings.patience, index))

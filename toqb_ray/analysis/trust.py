@@ -1,17 +1,28 @@
 """What is known of the checks behind a set of queries, in the same words wherever it is shown."""
 
 from toqb_ray.analysis.inference import Share
-from toqb_ray.store.manifest import PlantedFaults
+from toqb_ray.store.manifest import Partition, PlantedFaults
 
-_NO_JUDGE = (
-    "No judge read these queries. Rules checked their values, their form, and that they add no new detail. "
+_RULES_ALONE = (
+    "Rules checked their values, their form, and that they add no new detail. "
     "Whether each asks for the right action, and for all of it, went unchecked."
 )
 
 
+def trust_in(partition: Partition) -> str:
+    """Rows of runs with a judge and without may stand side by side."""
+    if 0 < partition.without_judge < partition.counts.verified:
+        return f"{trust(partition.judged) if partition.judged else ''} {unread(partition.without_judge)}".lstrip()
+    return trust(partition.judged)
+
+
+def unread(count: int) -> str:
+    return f"No judge read {count:,} of the queries. {_RULES_ALONE}"
+
+
 def trust(judged: PlantedFaults | None) -> str:
     if judged is None:
-        return _NO_JUDGE
+        return f"No judge read these queries. {_RULES_ALONE}"
     if not judged.planted:
         return (
             f"The judge was {judged.judge}. No fault was planted among these queries, so it was not measured on them."

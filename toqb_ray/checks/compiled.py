@@ -68,6 +68,9 @@ class CompiledRules:
         if declared := self.declared(slot):
             loose = declared.kind in ("name", "choice", "count") and not declared.role
             return SlotType("identifier") if loose and is_code(value, unmistakably=True) else declared
+        return self.type_by_look(value)
+
+    def type_by_look(self, value: str) -> SlotType:
         if value.lower() in ("yes", "no", "true", "false"):
             return SlotType("flag", optional=True)
         if is_code(value):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from toqb_ray.checks.form import Transcript, form_faults
 from toqb_ray.checks.matching.findings import Finding, Matcher, fault
 from toqb_ray.checks.matching.grounding import Grounds, UnsupportedSpan
-from toqb_ray.checks.matching.items import Order
+from toqb_ray.checks.matching.items import ItemMatcher
 from toqb_ray.checks.matching.scopes import Scopes
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import Requirement, UserRequest
@@ -19,6 +19,8 @@ from toqb_ray.checks.text.wording import unwrapped
 from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
 
 _MOST_FAULTS = 20
+_REWORDED = ("choice", "flag", "items")
+"""A query may state these in words that the rules do not know, so they stay in the gold unless the judge objects."""
 
 Findings = list[tuple[Requirement, Finding]]
 
@@ -31,7 +33,7 @@ class DialogueChecklist:
         self._transcript = Transcript(conversation.turns)
         self._grounds = Grounds(conversation, request, examples)
         items = [one for one in request.requirements if one.type.kind == "items"]
-        self._order = Order(items, conversation, request.said) if items else None
+        self._order = ItemMatcher(items, conversation, request.said) if items else None
         self._others = [one for one in request.requirements if one.type.kind != "items"]
         exact = {term for spelling in request.names.cores for term in spelling}
         self._speller = Speller([conversation.user.terms], self._grounds.terms, self._rules.common, exact)
@@ -64,13 +66,14 @@ class DialogueChecklist:
         ]
         named = any(one.required for one in self.request.arguments)
         optional = [found.stated is not None for one, found in findings if not one.required and one.call is not None]
+        calls, unchecked = self._gold(findings)
         return Verdict(
             query,
             tuple(sorted(dict.fromkeys(faults + of_values + of_turns), key=lambda one: not one.certain))[:_MOST_FAULTS],
-            None if self.request.source == "turns" else self._gold(findings),
+            None if self.request.source == "turns" else calls,
             sum(optional) / len(optional) if optional else 1.0,
             ("slots",) * (named and not of_values) + ("turns",) * (not of_turns and (named or not of_values)),
-            self.request.unchecked,
+            unchecked,
         )
 
     def _scopes(self, query: ParsedText) -> Scopes | None:
@@ -103,22 +106,27 @@ class DialogueChecklist:
             if details and details.isdisjoint(query.plain) and not (query.names or query.times):
                 yield Fault("missing", "The query is not about what the user asked for.")
 
-    def _gold(self, findings: Findings) -> tuple[Call, ...]:
-        """What the query states. What it should state is there too, for a judge that finds it in other words."""
+    def _gold(self, findings: Findings) -> tuple[tuple[Call, ...], tuple[str, ...]]:
+        """The calls that the query states, and the slots of which the rules cannot tell whether it does."""
         arguments: list[list[Argument]] = [[] for _ in self.request.calls]
+        unchecked, unmet = list(self.request.unchecked), set()
         given = self.request.source != "annotations"
         for wanted, found in findings:
-            argument = (found.stated or wanted.values[0]).argument
-            if found.stated and self.request.source != "model":
-                argument = replace(argument, inferred=False)
-            elif not found.stated:
-                if not (wanted.required or (given and (argument.inferred or wanted.type.kind == "choice"))):
-                    continue
-                argument = replace(argument, inferred=True)
-            if wanted.call is not None:
-                arguments[wanted.call].append(replace(argument, required=wanted.required))
-        calls = (Call(name, _once(own)) for name, own in zip(self.request.calls, arguments, strict=True))
-        return tuple(dict.fromkeys(calls))
+            if wanted.call is None:
+                continue
+            argument = replace((found.stated or wanted.values[0]).argument, required=wanted.required)
+            if found.stated:
+                inferred = argument.inferred and self.request.source == "model"
+                arguments[wanted.call].append(replace(argument, inferred=inferred))
+            elif wanted.required or (given and (argument.inferred or wanted.type.kind == "choice")):
+                if wanted.type.kind in _REWORDED or (wanted.type.kind == "name" and not wanted.required):
+                    arguments[wanted.call].append(replace(argument, inferred=True))
+                else:  # it is gold only if the judge puts it there
+                    unchecked.append(argument.slot)
+                    unmet |= {wanted.call} if wanted.required else set()
+        calls = [Call(name, _once(own)) for name, own in zip(self.request.calls, arguments, strict=True)]
+        asked = [call for at, call in enumerate(calls) if call.arguments or at not in unmet or not given] or calls
+        return tuple(dict.fromkeys(asked)), tuple(dict.fromkeys(unchecked))
 
 
 def _with_stand_ins(findings: Findings, unsupported: list[UnsupportedSpan]) -> Iterator[Fault]:

@@ -1,5 +1,6 @@
 """The tools that gold calls are made to, as OpenAI, Anthropic and MCP define them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -40,12 +41,12 @@ class Tool(Section):
     def _is_a_schema(cls, schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
         import jsonschema  # slow to import, and most domains have no tools
 
-        try:
-            jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator).check_schema(schema)
-        except jsonschema.SchemaError as error:
-            raise ValueError(f"not a JSON Schema at {error.json_path}: {error.message:.200}") from None
-        if any(not ref.startswith("#") for ref in _references(schema)):
-            raise ValueError("a `$ref` may point only into the tool's own schema. Paste the definition in.")
+        # Not `check_schema`, which refuses a pattern that only JavaScript can read.
+        validator = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+        if error := next(validator(validator.META_SCHEMA).iter_errors(schema), None):
+            raise ValueError(f"not a JSON Schema at {error.json_path}: {error.message:.200}")
+        if lost := [ref for ref in _references(schema) if not ref.startswith("#") or _target(schema, ref) is None]:
+            raise ValueError(f"a `$ref` may point only into the tool's own schema, and {lost[0]!r:.80} does not.")
         if schema and "properties" not in schema and not schema.keys() & {"type", "$ref", "anyOf", "oneOf", "allOf"}:
             raise ValueError("list the arguments under `properties`, as in JSON Schema.")
         return schema
@@ -84,7 +85,7 @@ class Tool(Section):
         if "properties" in self.parameters and not self.parameters.get("additionalProperties"):
             yield from (((name,), f"{self.name} has no argument {name!r}") for name in arguments if name not in known)
         validator = jsonschema.validators.validator_for(self.parameters, jsonschema.Draft202012Validator)
-        with suppress(Unresolvable, RecursionError):
+        with suppress(Unresolvable, RecursionError, re.error):  # JavaScript has patterns that Python lacks
             for error in validator(self.parameters).iter_errors(arguments):
                 cause = jsonschema.exceptions.best_match([error])
                 if cause.validator not in ("required", "dependentRequired", "minItems") and cause.absolute_path:
@@ -103,9 +104,7 @@ class Tool(Section):
     def _alternatives(self, schema: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
         if isinstance(schema, dict) and depth < _DEEPEST:
             yield schema
-            target: Any = self.parameters if "$ref" in schema else None
-            for step in str(schema.get("$ref", "")).split("/")[1:]:
-                target = target.get(step) if isinstance(target, dict) else None
+            target = _target(self.parameters, str(schema["$ref"])) if "$ref" in schema else None
             for inner in (target, *(one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, ()))):
                 yield from self._alternatives(inner, depth + 1)
 
@@ -127,6 +126,13 @@ def _references(schema: Any) -> Iterator[str]:
         schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
     ):
         yield from [value] if key in ("$ref", "$dynamicRef") and isinstance(value, str) else _references(value)
+
+
+def _target(schema: Any, reference: str) -> Any:
+    for step in reference.split("/")[1:]:
+        members = dict(enumerate(schema)) if isinstance(schema, list) else schema if isinstance(schema, dict) else {}
+        schema = {str(key): member for key, member in members.items()}.get(step)
+    return schema
 
 
 def _listed(names: Any) -> list[str]:

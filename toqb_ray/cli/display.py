@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from toqb_ray.analysis.trust import trust
+from toqb_ray.analysis.trust import trust, unread
 from toqb_ray.cli.terminal import duration, messages, plain, say, table
 from toqb_ray.engine.progress import Progress
 from toqb_ray.llm.spend import Spend, dollars
@@ -100,8 +100,8 @@ def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:
     for judge in dict.fromkeys(one.judge for one in judged):
         own = [one for one in judged if one.judge == judge]
         yield trust(PlantedFaults(judge, sum(one.planted for one in own), sum(one.caught for one in own)))
-    if len(judged) < len(partitions):
-        yield trust(None)
+    if count := sum(one.without_judge for one in partitions):
+        yield trust(None) if count == sum(one.counts.verified for one in partitions) else unread(count)
     if without := sum(one.without_gold for one in partitions):
         yield f"{without:,} queries have no gold calls."
 

@@ -10,6 +10,8 @@ from toqb_ray.store.reviews import latest
 
 def show(options: Namespace) -> None:
     dataset = latest(options.output, warn)
+    if not dataset.manifest.domains:
+        warn(f"{options.output} has no published rows.")
     for name, partition in dataset.manifest.domains.items():
         line(f"\n{name}: {partition.counts.verified:,} queries from {partition.counts.total:,} items", "bold")
         for table in ("queries", "rejected"):

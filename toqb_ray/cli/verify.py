@@ -39,8 +39,8 @@ def verify(options: Namespace) -> int:
     if options.model:
         kept = f"kept in {options.output}" if options.output else "not kept: give --output to keep them"
         say(f"This cost {spend_line(verification.spend)}. The rulings are {kept}.")
-    if stopped := verification.judge_failure or verification.stopped:
-        warn(f"Stopped: {stopped}")
+    if verification.stopped:
+        warn(f"Stopped: {verification.stopped}")
         return STOPPED_EARLY
     if kinds["unjudged"]:
         say(f"Error: {kinds['unjudged']:,} rows could not be judged. Their lines say why.", "red")

@@ -9,6 +9,9 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 
+from msgspec.structs import replace
+
+from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.engine.job import NOT_REACHED, SHARD_ITEMS, Finished
 from toqb_ray.engine.plan import Plan, Ticket
 from toqb_ray.engine.spool import Place
@@ -25,15 +28,16 @@ class Board:
     def __init__(self, plan: Plan, tasks: Sequence[str], tries_judge: bool = False) -> None:
         turns = zip_longest(*(plan.shares[task].tickets for task in tasks))
         self.waiting: deque[Ticket] = deque(filter(None, chain.from_iterable(turns)))
-        self._held: list[Ticket] = []
+        self.held: deque[Ticket] = deque()
+        """They wait until the judge has been tried."""
         if tries_judge:
             parts = math.ceil(SHARD_ITEMS * len(tasks) / _ON_TRIAL)
             firsts = [
                 plan.split(self.waiting.popleft(), math.ceil(parts * plan.shares[task].tickets[0].size / SHARD_ITEMS))
                 for task in tasks
             ]
-            self._held = [*(ticket for _, *rest in firsts for ticket in rest), *self.waiting]
-            self.waiting = deque(pieces[0] for pieces in firsts)
+            self.held = deque([*(ticket for _, *rest in firsts for ticket in rest), *self.waiting])
+            self.waiting = deque(replace(first, to_plant=math.ceil(FIRST_PLANTED / len(tasks))) for first, *_ in firsts)
         self.suspects: deque[Ticket] = deque()
         self.statuses: dict[str, Counter[str]] = {task: Counter() for task in tasks}
         self.to_retry: Counter[str] = Counter()
@@ -46,9 +50,12 @@ class Board:
         return not (self.waiting or self.suspects or any(self._out.values()))
 
     def release(self) -> None:
-        """The shards that waited for the judge to be tried on the first few items."""
-        self.waiting += self._held
-        self._held = []
+        self.waiting += self.held
+        self.held.clear()
+
+    def extend_trial(self, to_plant: int) -> None:
+        """The first items had too few queries to plant faults in."""
+        self.waiting.append(replace(self.held.popleft(), to_plant=to_plant))
 
     def lend(self, worker: str, wanted: int) -> list[Ticket]:
         held = self._out.setdefault(worker, {})

@@ -101,7 +101,7 @@ class Crew:
                 for call in ray.wait(list(self._calls), timeout=_TICK / 5)[0]:
                     self._hear(call)
                 if self._board.idle:
-                    self._try_judge(final=True)
+                    self._try_judge()
                 if self._board.idle:
                     self._close(0)
             report(self.progress())
@@ -116,7 +116,7 @@ class Crew:
 
     @property
     def judge_check(self) -> JudgeCheck:
-        return JudgeCheck(self._job, (hand.tally for hand in self._hands))
+        return JudgeCheck(self._job, [hand.tally for hand in self._hands])
 
     def progress(self) -> Progress:
         tallies = [hand.tally for hand in self._hands]
@@ -147,7 +147,7 @@ class Crew:
                 del self._calls[call]
                 self._lose(hand, "it stopped responding")
         self._recall_shards()
-        self._try_judge(final=False)
+        self._try_judge()
         progress = self.progress()
         mark = (
             sum(hand.tally.answered for hand in self._hands),
@@ -165,13 +165,17 @@ class Crew:
             self._stop(stall(self._patience, progress.trouble or ("" if progress.workers else "no CPU was free")), 0)
         self._staff(size if progress.workers or now - self._began > _HEAD_START else min(size, os.cpu_count() or 1))
 
-    def _try_judge(self, final: bool) -> None:
-        check = self.judge_check
-        if failure := check.failure(final):
+    def _try_judge(
+        self,
+    ) -> None:
+        check, board = self.judge_check, self._board
+        if failure := check.failure(final=board.idle and not board.held):
             self.judge_failure = self.judge_failure or failure
             self._stop(failure, _GRACE_AFTER_A_BAD_JUDGE)
-        elif final or check.passed:
-            self._board.release()
+        elif not check.to_plant or self.halt:
+            board.release()
+        elif board.idle and board.held:
+            board.extend_trial(check.to_plant)
 
     def _staff(self, size: int) -> None:
         while self._grace is None and len(self._calls) < size and (self._board.waiting or self._board.suspects):

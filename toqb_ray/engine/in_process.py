@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from toqb_ray.engine.job import Finished, Job, Order, Shard, Tally, stall
+from toqb_ray.engine.judge_check import JudgeCheck
 from toqb_ray.ids import new_id
 from toqb_ray.llm.quota import Claim, Lease, Quota
 from toqb_ray.llm.spend import Amount
@@ -43,9 +44,10 @@ async def work_here(
         if news.tally.answered > answered or quota.biding(time.monotonic()):
             answered, answered_at = news.tally.answered, time.monotonic()
         stalled = time.monotonic() - answered_at > patience
-        halt = halt or (stall(patience, news.tally.trouble) if stalled else "")
+        failure = JudgeCheck(job, [news.tally]).failure(final=False) if job.judge else ""
+        halt = halt or (stall(patience, news.tally.trouble) if stalled else failure)
         closing = stalled or len(finished) == len(shards)
-        news = await worker.exchange(Order(grace=0 if closing else None))
+        news = await worker.exchange(Order(halt=failure, grace=0 if closing else None))
         finished += news.finished
         halt = halt or ("" if closing else news.halt)
     if news.unsaved:

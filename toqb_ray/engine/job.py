@@ -44,6 +44,8 @@ class Shard(Struct, frozen=True):
     position: int
     """Of its first item, among the task's."""
     items: bytes
+    to_plant: int = 0
+    """While the judge is on trial, how many faults its first items get."""
 
 
 class Order(Struct, frozen=True):
@@ -78,6 +80,9 @@ class Tally(Struct):
     denied: bool = False
     caught: dict[tuple[str, int], list[bool]] = field(default_factory=dict)
     """By task and position, whether the judge caught each fault that was planted in an item's query."""
+    approved: int = 0
+    overruled: int = 0
+    """Items with a query that the judge approved, and other items with one that only the rules passed."""
 
 
 class News(Struct, frozen=True):

@@ -37,7 +37,7 @@ from toqb_ray.store.manifest import (
 from toqb_ray.version import __version__
 
 _RETRY_SECONDS = 2
-_JUDGING = ("tasks", "checks", "language", "retrieval", "evaluation")
+_DECIDING_FOLDERS = ("tasks", "checks", "language", "retrieval", "evaluation")
 
 
 class Output:
@@ -215,11 +215,11 @@ class Output:
 
     def _fingerprint(self, name: str, plan: Plan) -> str:
         assignment, content = self._job.assignments[name], plan.shares[name].content.hexdigest()
-        return digest(content, assignment.task.version, replace(assignment.policy, planted={}), _code_digest())
+        return digest(content, assignment.task.version, replace(assignment.policy, planted=frozenset()), _code_digest())
 
 
 @cache
 def _code_digest() -> str:
     """New checks re-judge stored answers, whether they come with a release or with an edit."""
-    files = (path for folder in _JUDGING for path in sorted((PACKAGE / folder).rglob("*.*")))
+    files = (path for folder in _DECIDING_FOLDERS for path in sorted((PACKAGE / folder).rglob("*.*")))
     return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])

@@ -48,6 +48,7 @@ class Ticket(Struct):
     place: Place
     strikes: int = 0
     """Workers that died with it open."""
+    to_plant: int = 0
 
 
 @dataclass
@@ -124,7 +125,7 @@ class Plan:
             )
 
     def shard(self, ticket: Ticket) -> Shard:
-        return Shard(ticket.task, ticket.position, self.spool.get(ticket.place))
+        return Shard(ticket.task, ticket.position, self.spool.get(ticket.place), ticket.to_plant)
 
     def items(self, ticket: Ticket) -> list[Item]:
         return decode_items(self.spool.get(ticket.place))

@@ -81,10 +81,10 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
     if judge := settings.own_judge():
         endpoints, judging = [*endpoints, judge], (len(endpoints),)
     assignments = {}
-    positions = planted_positions() if plants and settings.judge_model else {}
+    positions = planted_positions() if plants and settings.judge_model else []
     for turn, task in enumerate(tasks):
         # The tasks take turns, so a run plants as many with many domains as with one.
-        planted = {at // len(tasks): count for at, count in positions.items() if at % len(tasks) == turn}
+        planted = frozenset(at // len(tasks) for at in positions if at % len(tasks) == turn)
         assignments[task.name] = Assignment(task, replace(settings.policy(task), planted=planted))
     return Job(assignments, tuple(map(Lane, endpoints)), generating, judging, settings.timeout, output)
 

@@ -82,7 +82,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
 
 
 def _sample(plan: Plan, share: Share, size: int) -> list[tuple[Shard, Any]]:
-    """Items from all over the input, the same ones each time, each as a shard of its own with its prepared."""
+    """Items from all over the input, the same ones each time, each as a shard of its own and prepared."""
     sample = []
     for position in random.Random(0).sample(range(share.size), min(size, share.size)):
         item = plan.items(share.tickets[position // SHARD_ITEMS])[position % SHARD_ITEMS]

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
+from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.rows import Row
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.manifest import PlantedFaults
-from toqb_ray.tasks.audit import Case, Ruling, checked, read_cases, ruling_of
+from toqb_ray.tasks.audit import QueryRow, Ruling, checked, read_cases, ruling_of
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
@@ -41,10 +42,10 @@ class Verification:
         given: Mapping[str, Any],
         watcher: "Watcher",
     ) -> None:
-        self.spend, self.stopped, self.judge_failure = Spend(), "", ""
+        self.spend, self.stopped = Spend(), ""
         self.planted: PlantedFaults | None = None
         self._task = task_for(load_domain(domain))
-        self._checked: Iterable[tuple[Case, Verdict]] = checked(
+        self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(
             self._task, read_cases(self._task, paths, rows, watcher.note)
         )
         self._numbers: dict[Dialogue, str] = {}
@@ -87,15 +88,16 @@ class Verification:
             replace(item_of(name, source), queries=tuple(queries[source])) for source, name in self._numbers.items()
         ]
         shards = [
-            Shard(task.name, at, encode_items(items[at : at + SHARD_ITEMS])) for at in range(0, len(items), SHARD_ITEMS)
+            Shard(task.name, at, encode_items(items[at : at + SHARD_ITEMS]), 0 if at else FIRST_PLANTED)
+            for at in range(0, len(items), SHARD_ITEMS)
         ]
         done = run_here(
             settings, draft_job(settings, [task], settings.output and absolute(settings.output)), shards, watcher
         )
         check = JudgeCheck(done.job, [done.tally])
-        self.spend, self.stopped, self.planted = done.spend, done.stopped, check.of(task.name)
-        self.judge_failure = check.failure(
-            final=True, advice="Do not rely on the queries that passed. Name a stronger --model."
-        )
+        failure = check.failure(final=True, advice="Name a stronger --model.")
+        self.spend, self.stopped, self.planted = done.spend, failure or done.stopped, check.of(task.name)
+        if failure:
+            return
         lines = b"".join(one.tables["candidates"] for one in done.finished)
         self._outcomes = {(one.id, one.query): one for one in msgspec.json.Decoder(_Outcome).decode_lines(lines)}

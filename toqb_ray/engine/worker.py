@@ -43,6 +43,13 @@ class _OpenShard:
     rows: list[Rows]
     statuses: Counter[str] = field(default_factory=Counter)
     to_retry: int = 0
+    planted: int = 0
+
+    def plant_in_next(self) -> int:
+        """The first item takes two, so that a run of one has more than a single result."""
+        count = min(1 if self.planted else 2, self.shard.to_plant - self.planted)
+        self.planted += count
+        return count
 
 
 class Worker:
@@ -54,7 +61,7 @@ class Worker:
         self._scribe = Scribe(self._store, name)
         self._permits = Permits(name, job.lanes, limiter)
         self._buyer = Buyer(job, self._permits, self._tally, self._scribe.save)
-        self._estimator: dict[str, SamplingEstimator] = defaultdict(SamplingEstimator)
+        self._estimators: dict[str, SamplingEstimator] = defaultdict(SamplingEstimator)
         self._queue: asyncio.Queue[_OpenShard] = asyncio.Queue()
         self._open: list[_OpenShard] = []
         self._unstarted = 0
@@ -144,7 +151,8 @@ class Worker:
         try:
             prepared = assignment.task.prepare_item(item)
             if not isinstance(prepared, Skip):
-                return Rounds(item, rows.position, prepared, assignment.policy, self._estimator[opened.shard.task])
+                to_plant = opened.plant_in_next() or int(rows.position in assignment.policy.planted)
+                return Rounds(item, prepared, assignment.policy, self._estimators[opened.shard.task], to_plant)
             rows.skipped(prepared)
         except Exception as error:
             _blame_ourselves(opened, rows, error)
@@ -170,6 +178,8 @@ class Worker:
                     self._note_planted(opened, rows, rounds)
                     rounds.take(await self._buyer.buy(ask, urgent=rounds.attempts > 0))
                 self._note_planted(opened, rows, rounds)
+                self._tally.approved += rounds.approved
+                self._tally.overruled += bool(rounds.judging and rounds.judging.overruled and not rounds.approved)
                 rows.ended(rounds)
             except (Halted, asyncio.CancelledError):
                 opened.to_retry += 1

@@ -59,6 +59,8 @@ class Partition(Struct, frozen=True):
     """None if the last run had no judge."""
     without_gold: int = 0
     """Queries whose `calls` are null."""
+    without_judge: int = 0
+    """Queries that neither a judge nor a reviewer has read, as an earlier run may have left."""
     awaits_judge: bool = False
     """Format 1 made its rows, so a run judges them only when told to."""
 
@@ -99,7 +101,12 @@ def read_manifest(store: Store) -> Manifest | None:
     if version > 1:
         return manifest
     partitions = manifest.domains.items()
-    domains = {name: replace(one, awaits_judge=True, without_gold=one.counts.verified) for name, one in partitions}
+    judge = manifest.settings.get("judge")
+    judged = judge and PlantedFaults(judge.get("model") or manifest.settings["model"], 0, 0)
+    domains = {
+        name: replace(one, awaits_judge=True, judged=judged or None, without_gold=one.counts.verified)
+        for name, one in partitions
+    }
     return replace(manifest, domains=domains)
 
 

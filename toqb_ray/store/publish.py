@@ -4,6 +4,7 @@ New parts are written, then the manifest, and only then are the old parts delete
 the manifest lists one whole state, and the next sweep removes the rest.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ def publish_domain(
     if change and change.rewritten:
         note(f"{domain}: {change.rewritten:,} earlier rows give way to edited copies of their dialogues.")
     outcomes: list[pl.DataFrame] = []
-    without_gold: list[int] = []
+    lacking: Counter[str] = Counter()
 
     def merged(table: str) -> Iterator[pl.DataFrame]:
         if change is None:
@@ -68,7 +69,8 @@ def publish_domain(
     def counted(table: str) -> Iterator[pl.DataFrame]:
         for frame in merged(table):
             if table == "queries":
-                without_gold.append(frame["calls"].null_count())
+                read = frame["verified_by"].list.contains("judge") | frame["verified_by"].list.contains("review")
+                lacking.update(gold=frame["calls"].null_count(), judge=int((~read).sum()))
                 outcomes.append(frame.select(status=pl.repeat("verified", pl.len()), reason=pl.lit(None, pl.String)))
             elif table == "rejected":
                 outcomes.append(frame.select("status", pl.col("reason").str.extract("^([^:]*)")))
@@ -78,7 +80,13 @@ def publish_domain(
     status, reason = pl.concat(outcomes).iter_columns()
     commonest = dict(list(_tally(reason).items())[:_COMMONEST])
     return Partition(
-        Counts(**_tally(status)), commonest, files, definition, fingerprint, without_gold=sum(without_gold)
+        Counts(**_tally(status)),
+        commonest,
+        files,
+        definition,
+        fingerprint,
+        without_gold=lacking["gold"],
+        without_judge=lacking["judge"],
     )
 
 

@@ -5,6 +5,7 @@ over each run's rows, so they outlive reruns. One lapses when its dialogue chang
 text that was rejected.
 """
 
+import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -67,9 +68,14 @@ def revised(dataset: Dataset, domain: str) -> Partition:
     decisions = read_decisions(dataset.store, files)
     old = {table: dataset.rows(domain, table, list(decisions)) for table in TABLES}
     verdicts = {row["id"]: row for row in old["queries"] + old["rejected"]}
+    stored_calls = {(row["id"], row["query"]): row["calls"] for row in old["candidates"]}
     new: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
     for item in old["items"]:
         decision, row = decisions[item["id"]], verdicts.get(item["id"])
+        if decision.calls is None and (calls := stored_calls.get((decision.id, decision.query))):  # made in format 1
+            decision = replace(
+                decision, calls=calls, intent=next((call["name"] for call in json.loads(calls)[-1:]), None)
+            )
         if row and decision.digest == item["digest"] and (ruling := _ruling(decision, row)):
             new["rejected" if decision.fault else "queries"].append(row | ruling)
             new["items"].append(item | {"status": "unverified" if decision.fault else "verified"})
@@ -86,6 +92,7 @@ def revised(dataset: Dataset, domain: str) -> Partition:
             reasons=new_rows.reasons,
             files=new_rows.files,
             without_gold=new_rows.without_gold,
+            without_judge=new_rows.without_judge,
         )
     return replace(partition, reviews=len(files))
 

@@ -36,7 +36,7 @@ class Ruling(Struct, frozen=True, omit_defaults=True):
     measures: dict[str, float] = {}
 
 
-class Case(Struct, frozen=True):
+class QueryRow(Struct, frozen=True):
     row: Row
     source: Dialogue | Verdict
     """A verdict, for a row whose source cannot be told."""
@@ -48,7 +48,7 @@ class Case(Struct, frozen=True):
 
 def read_cases(
     task: DomainTask[Domain], paths: Sequence[str], rows: Sequence[Row] | None, note: Callable[[str], None]
-) -> Iterator[Case]:
+) -> Iterator[QueryRow]:
     """Of the rows, or with none, of the input's own reference texts."""
     parts: Iterable[Sequence[Record]]
     if paths or task.own_records(0) is None:
@@ -63,7 +63,7 @@ def read_cases(
         raise UsageError(f"The input has no reference texts for {task.name}. Give --queries.")
 
 
-def checked(task: DomainTask[Domain], cases: Iterable[Case]) -> Iterator[tuple[Case, Verdict]]:
+def checked(task: DomainTask[Domain], cases: Iterable[QueryRow]) -> Iterator[tuple[QueryRow, Verdict]]:
     """By the rules alone."""
     prepare = lru_cache(_PREPARED_KEPT)(task.prepare)
     for case in cases:
@@ -75,7 +75,7 @@ def checked(task: DomainTask[Domain], cases: Iterable[Case]) -> Iterator[tuple[C
             yield case, prepared.check(case.query, False).without_inferred()
 
 
-def ruling_of(case: Case, verdict: Verdict) -> Ruling:
+def ruling_of(case: QueryRow, verdict: Verdict) -> Ruling:
     name, item = named_dialogue(case.row), str(case.row.get("id") or "")
     item = item if bare(name) in bare(item) and item != name else ""
     calls = [call.as_json() for call in verdict.calls] if verdict.ok and verdict.calls is not None else None
@@ -95,7 +95,7 @@ def named_dialogue(row: Row) -> str:
     return next((str(row[column]).strip() for column in COLUMNS[0] if row.get(column) is not None), "")
 
 
-def cases_of(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence[Row]) -> Iterator[Case]:
+def cases_of(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence[Row]) -> Iterator[QueryRow]:
     """One for each row, in order."""
     names = [(bare(str(row.get("id") or "").strip()), bare(named_dialogue(row))) for row in rows]
     wanted = {name for pair in names for name in pair if name}
@@ -118,18 +118,18 @@ def cases_of(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence
     for row, (item, dialogue) in zip(rows, names, strict=True):
         if isinstance(row.get("query"), str):
             several = len(by_dialogue[dialogue] or by_item[dialogue]) > 1
-            yield Case(row, source_for(named_dialogue(row), item if several else "", str(row.get("split") or "")))
+            yield QueryRow(row, source_for(named_dialogue(row), item if several else "", str(row.get("split") or "")))
         else:
-            yield Case(row, _unjudged("The row has no query."))
+            yield QueryRow(row, _unjudged("The row has no query."))
 
 
-def _references(task: DomainTask[Domain], parts: Iterable[Sequence[Record]]) -> Iterator[Case]:
+def _references(task: DomainTask[Domain], parts: Iterable[Sequence[Record]]) -> Iterator[QueryRow]:
     for item, source in (pair for records in parts for pair in task.selected(records)):
         if isinstance(source, Malformed):
-            yield Case({"dialogue_id": source.id, "query": None}, _unjudged(f"It is a {source.reason}."))
+            yield QueryRow({"dialogue_id": source.id, "query": None}, _unjudged(f"It is a {source.reason}."))
         else:
             named = {"dialogue_id": source.id} | ({"id": item} if item != item_id(source) else {})
-            yield from (Case(named | {"query": text}, source) for text in source.references)
+            yield from (QueryRow(named | {"query": text}, source) for text in source.references)
 
 
 def _only(task: DomainTask[Domain], name: str, records: list[Record]) -> Dialogue | Verdict:

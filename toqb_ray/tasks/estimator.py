@@ -16,7 +16,7 @@ _ITEM_WEIGHT = 3
 
 class SamplingEstimator:
     def __init__(self) -> None:
-        self._passed, self._judged = 4, 5
+        self._passed, self._checked = 4, 5
         self._stretches: deque[float] = deque(maxlen=_REMEMBERED)
         self._stretch = _FIRST_STRETCH
         self.least_caps: dict[str, int] = {}
@@ -24,7 +24,7 @@ class SamplingEstimator:
 
     def saw_verdict(self, passed: bool) -> None:
         self._passed += passed
-        self._judged += 1
+        self._checked += 1
 
     def saw_length(self, expected: int, tokens: float) -> None:
         self._stretches.append(tokens / expected)
@@ -42,5 +42,5 @@ class SamplingEstimator:
 
     def candidates(self, prompt_tokens: int, cap: int, failed: int) -> int:
         """The number that buys a passing candidate for the fewest tokens, after `failed` that did not pass."""
-        misses = 1 - self._passed / self._judged * _ITEM_WEIGHT / (_ITEM_WEIGHT + failed)
+        misses = 1 - self._passed / self._checked * _ITEM_WEIGHT / (_ITEM_WEIGHT + failed)
         return min(range(1, MOST_CANDIDATES + 1), key=lambda n: (prompt_tokens + n * cap) / (1 - misses**n))

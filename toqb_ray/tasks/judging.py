@@ -1,13 +1,12 @@
 """One item before the judge: which of its candidates are ruled on, and what the rulings make of them."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.judge.planting import planted
-from toqb_ray.checks.judge.ruling import NO_RULING, Ruling, read_ruling
+from toqb_ray.checks.judge.ruling import NO_RULING, JudgeRuling, read_ruling, second_request
 from toqb_ray.checks.ranking import order_for_judge
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.llm.request import Choice
@@ -17,6 +16,7 @@ from toqb_ray.tasks.domain_task import PreparedSource
 _RULINGS_A_ROUND = 2
 """After so many, a new round that knows the faults is the better buy."""
 _NO_GOLD = Fault("wrong_gold", "Neither the model nor the judge gave the query's calls.")
+_NO_CALLS = 'An empty "calls" says that no tool serves this query. If the gold is right, "calls" is null.'
 
 
 class Candidate(Struct, eq=False, gc=False):
@@ -38,68 +38,101 @@ class Judging:
     def __init__(self, model: str, consultations: Consultations, to_plant: int, of_given_queries: bool) -> None:
         self.caught: list[bool] = []
         """For each planted fault. Those are never candidates, so they reach no table."""
-        self.unreadable = False
+        self.stuck = False
+        """The judge twice gave a reply that cannot be used, and more queries would not mend that."""
+        self.overruled = False
+        """It rejected a query that the rules had passed."""
         self._model, self._consultations = model, consultations
         self._to_plant, self._of_given_queries = to_plant, of_given_queries
 
     def next(self, prepared: PreparedSource, candidates: Sequence[Candidate]) -> Ask | None:
         """Lays every ruling that there is on the candidates. None once one is approved, or none is worth a ruling."""
-        alike: dict[tuple[str, object], list[Candidate]] = {}
-        for one in (one for one in candidates if not (one.ruled or one.verdict.refuted)):
-            alike.setdefault((one.verdict.query, one.verdict.calls), []).append(one)
-        groups = list(alike.values())
-        order = order_for_judge([group[0].verdict for group in groups], [group[0].choice.logprob for group in groups])
+        groups = _unruled(candidates)
+        if groups and (ask := self._plant(prepared, min((group[0] for group in groups), key=_round).verdict)):
+            return ask
         waiting: list[tuple[Candidate, Ask]] = []
-        for group in (groups[at] for at in order):
-            if not (verdict := group[0].verdict).query and verdict.ok:
-                group[0].ruled = not waiting  # the model found nothing to ask for, and no better candidate is left
-            elif ask := self._plant(prepared, groups, order):
-                return ask
-            elif isinstance(ruling := self._ruling(prepared, verdict), Ask):
-                waiting.append((group[0], ruling))
+        for group in groups:
+            if isinstance(verdict := self._judged(prepared, group[0].verdict), Ask):
+                waiting.append((max(group, key=_round), verdict))
             else:
-                verdict = self._after(prepared, verdict, ruling)
                 for one in group:
                     one.verdict, one.ruled = verdict, True
         if self._of_given_queries:
             return next((ask for _, ask in waiting), None)
-        if self.unreadable or any(one.approved for one in candidates):
+        if self.stuck or any(one.approved for one in candidates):
             return None
-        ruled = Counter(
-            max(round_, -1) for round_, _ in {(one.round, one.verdict.query) for one in candidates if one.ruled}
-        )
-        return next((ask for one, ask in waiting if ruled[max(one.round, -1)] < _RULINGS_A_ROUND), None)
+        # Under an earlier prompt, the last round is the one whose query was published.
+        waiting.sort(key=lambda pair: pair[0].round < -1)
+        ruled = len({one.verdict.query for one in candidates if one.ruled})
+        return waiting[0][1] if waiting and ruled < _RULINGS_A_ROUND * len(set(map(_round, candidates))) else None
 
-    def _plant(self, prepared: PreparedSource, groups: list[list[Candidate]], order: list[int]) -> Ask | None:
+    def _plant(self, prepared: PreparedSource, first: Verdict) -> Ask | None:
         """In the first query to be judged, which is the same one on a rerun."""
         if len(self.caught) == self._to_plant:
             return None
-        first = min((groups[at][0] for at in order if groups[at][0].verdict.query), key=lambda one: one.round).verdict
         said = " ".join(turn.text for turn in prepared.source.turns)
         others = [shot.answer for shot in prepared.task.own_shots if shot.details]
         for query in planted(first, said, others, said, self._to_plant)[len(self.caught) :]:
-            if isinstance(ruling := self._ruling(prepared, replace(first, query=query)), Ask):
-                return ruling
-            self.caught.append(ruling is not None and ruling.fault is not None)
+            if isinstance(ruled := self._ruled(prepared, replace(first, query=query), with_gold=False), Ask):
+                return ruled
+            self.caught.append(not ruled.ok and NO_RULING not in ruled.faults)
         return None
 
-    def _ruling(self, prepared: PreparedSource, verdict: Verdict) -> Ruling | Ask | None:
+    def _judged(self, prepared: PreparedSource, verdict: Verdict) -> Verdict | Ask:
+        if isinstance(ruled := self._ruled(prepared, verdict, with_gold=True), Ask):
+            return ruled
+        if self._of_given_queries:  # they are faithful or not whatever becomes of their gold
+            return replace(ruled, faults=(), calls=None) if _has_wrong_gold(ruled) else ruled
+        self.stuck |= _is_unusable(ruled)
+        self.overruled |= verdict.ok and not ruled.ok
+        lacks_gold = ruled.ok and ruled.calls is None and prepared.extraction_wording()
+        return replace(ruled, faults=(_NO_GOLD,)) if lacks_gold else ruled
+
+    def _ruled(self, prepared: PreparedSource, verdict: Verdict, with_gold: bool) -> Verdict | Ask:
+        """The verdict as the judge leaves it. A reply that cannot be used is asked for once more."""
         wording = prepared.ruling_wording(verdict)
         room = 96 if prepared.gold_is_given else 160 + 20 * (12 if verdict.calls is None else len(verdict.arguments))
-        reply = self._consultations.reply(self._model, wording, room, of_judge=True)
-        if isinstance(reply, Ask):
-            return reply
-        return None if reply.cut_off else read_ruling(reply.text, wording.messages[-1].content)
+        case, ruled = wording.messages[-1].content, verdict
+        for is_first in (True, False):
+            if isinstance(reply := self._consultations.reply(self._model, wording, room, of_judge=True), Ask):
+                return reply
+            ruling = None if reply.cut_off else read_ruling(reply.text, case)
+            ruled = _after(prepared, verdict, ruling if with_gold or not ruling else JudgeRuling(ruling.fault))
+            emptied = ruled.ok and ruled.calls == () and verdict.calls
+            if not (_is_unusable(ruled) or (emptied and is_first)):
+                break
+            problem = _NO_CALLS if emptied else " ".join(fault.detail for fault in ruled.faults)
+            wording = replace(wording, messages=(*wording.messages, *second_request(reply.text, problem)))
+        return ruled
 
-    def _after(self, prepared: PreparedSource, verdict: Verdict, ruling: Ruling | None) -> Verdict:
-        if ruling is None or ruling.fault:
-            self.unreadable |= ruling is None
-            return replace(verdict, faults=(ruling.fault if ruling and ruling.fault else NO_RULING,))
-        verdict = replace(verdict, faults=(), verified_by=(*verdict.verified_by, "judge"))
-        if ruling.calls is not None:
-            verdict = prepared.with_gold(verdict, ruling.calls)
-        if self._of_given_queries:  # they are faithful or not whatever becomes of their gold
-            return verdict if verdict.ok else replace(verdict, faults=(), calls=None)
-        return (
-            replace(verdict, faults=(_NO_GOLD,)) if verdict.calls is None and prepared.extraction_wording() else verdict
-        )
+
+def _unruled(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """In groups that one ruling settles, the most promising first."""
+    alike: dict[tuple[str, object], list[Candidate]] = {}
+    for one in (one for one in candidates if one.verdict.query and not (one.ruled or one.verdict.refuted)):
+        alike.setdefault((one.verdict.query, one.verdict.calls), []).append(one)
+    groups = list(alike.values())
+    order = order_for_judge([group[0].verdict for group in groups], [group[0].choice.logprob for group in groups])
+    return [groups[at] for at in order]
+
+
+def _after(prepared: PreparedSource, verdict: Verdict, ruling: JudgeRuling | None) -> Verdict:
+    if ruling is None or ruling.fault:
+        return replace(verdict, faults=(ruling.fault if ruling and ruling.fault else NO_RULING,))
+    verdict = replace(verdict, faults=(), verified_by=(*verdict.verified_by, "judge"))
+    # With no tools that could fail to serve, an empty list can only mean no corrections.
+    if ruling.calls or (ruling.calls is not None and prepared.tools and prepared.call_names is None):
+        return prepared.with_gold(verdict, ruling.calls or ())
+    return verdict
+
+
+def _has_wrong_gold(verdict: Verdict) -> bool:
+    return any(fault.kind == "wrong_gold" for fault in verdict.faults)
+
+
+def _is_unusable(ruled: Verdict) -> bool:
+    return NO_RULING in ruled.faults or _has_wrong_gold(ruled)
+
+
+def _round(candidate: Candidate) -> int:
+    return candidate.round

@@ -22,7 +22,7 @@ from toqb_ray.tasks.consulting import CAP_FOR_REASONING, LARGEST_CAP, RUNAWAY, A
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.judging import Candidate, Judging
-from toqb_ray.tasks.task import FINAL_STAGE, Item, PreparedItem, Skip, Wording
+from toqb_ray.tasks.task import FINAL_STAGE, NO_QUERY, NOTHING_FOUND, Item, PreparedItem, Skip, Wording
 
 _EXTRACTIONS = 2
 _ROOM_FOR_CALLS = 700
@@ -36,13 +36,13 @@ class Policy(Struct, frozen=True):
     cap: int | None = None
     judge: str | None = None
     """The judge's model, if there is one."""
-    planted: dict[int, int] = {}
-    """How many faults are planted for the judge, by the position of an item."""
+    planted: frozenset[int] = frozenset()
+    """The positions of the items in whose query a fault is planted for the judge."""
 
 
 class Rounds:
     def __init__(
-        self, item: Item, position: int, prepared: PreparedItem, policy: Policy, estimator: SamplingEstimator
+        self, item: Item, prepared: PreparedItem, policy: Policy, estimator: SamplingEstimator, to_plant: int = 0
     ) -> None:
         self.prepared = prepared
         self.spend = Spend()
@@ -53,9 +53,7 @@ class Rounds:
         self._consultations = Consultations(self.key, estimator)
         self.judging: Judging | None = None
         if policy.judge:
-            self.judging = Judging(
-                policy.judge, self._consultations, policy.planted.get(position, 0), bool(item.queries)
-            )
+            self.judging = Judging(policy.judge, self._consultations, to_plant, bool(item.queries))
         self._length = prepared.length
         self._verdicts: dict[tuple[str, bool], Verdict] = {}
         self._extracted = False
@@ -68,6 +66,10 @@ class Rounds:
 
     def attempt_of(self, candidate: Candidate) -> int:
         return self._former_rounds + candidate.round + 1
+
+    @property
+    def approved(self) -> bool:
+        return any(one.approved for one in self._candidates)
 
     def former_keys(self) -> list[str]:
         return [] if self._item.queries else list(map(self._key_of, self.prepared.former_wordings()))
@@ -105,12 +107,18 @@ class Rounds:
             return ask
         if self.skip:
             return None
-        if self.judging and isinstance(self.prepared, PreparedSource):
-            if (ask := self.judging.next(self.prepared, self._candidates)) or self.judging.unreadable:
+        if self.judging:
+            assert isinstance(self.prepared, PreparedSource)  # the only kind whose runs have a judge
+            if (ask := self.judging.next(self.prepared, self._candidates)) or self.judging.stuck:
                 return ask
-            passed = any(one.approved for one in self._candidates)
+            passed = self.approved
         else:
-            passed = any(one.verdict.ok for one in self._candidates)
+            passed = any(one.verdict.ok and one.verdict.query for one in self._candidates)
+        if not (passed or self._item.queries) and any(
+            one.verdict.ok and not one.verdict.query for one in self._candidates
+        ):
+            self.skip = Skip(NOTHING_FOUND, self.prepared.source)
+            return None
         repeating = self._stage(self._rounds - 2) >= FINAL_STAGE and self._last_news < self._rounds - 2
         if passed or repeating or self._rounds > self._policy.retries or self._item.queries:
             return None
@@ -118,11 +126,11 @@ class Rounds:
 
     def ranked(self) -> list[Candidate]:
         """As they stand for publishing: with a judge, none passes that it has not approved."""
-        settled = any(one.approved for one in self._candidates) and not self._item.queries
+        settled = self.approved and not self._item.queries
         candidates = []
         for one in sorted(self._candidates, key=lambda one: (one.round, one.choice.text)):
             verdict = one.verdict if one.ruled else one.verdict.without_inferred()
-            if self.judging and not (one.ruled or settled or verdict.refuted):
+            if self.judging and not (one.ruled or settled or verdict.refuted or not verdict.query):
                 verdict = replace(verdict, faults=(*verdict.faults, NOT_RULED))
             candidates.append(replace(one, verdict=verdict))
         for index, score in (
@@ -148,9 +156,9 @@ class Rounds:
         return Candidate(choice, round_, slots_in_prompt, verdict)
 
     def _extract(self) -> Ask | None:
-        """A request of its own, once a query that came without its calls could pass."""
-        lacking = (one.verdict for one in self._candidates if one.verdict.calls is None and one.verdict.query)
-        if self._extracted or all(verdict.refuted for verdict in lacking):
+        """A request of its own, once a query without its calls could pass, or a reply finds nothing to ask for."""
+        lacking = (one.verdict for one in self._candidates if one.verdict.calls is None)
+        if self._extracted or all(verdict.refuted and NO_QUERY not in verdict.faults for verdict in lacking):
             return None
         prepared: PreparedItem | Skip = self.prepared
         faults: tuple[Fault, ...] = ()
@@ -161,7 +169,8 @@ class Rounds:
             if isinstance(reply, Ask):
                 return reply
             better, found = self.prepared.with_extraction(reply.text)
-            prepared = prepared if better is self.prepared else better
+            if better is not self.prepared and (self.judging or not found):  # only a judge can mend faulty calls
+                prepared = better
             if not (faults := tuple(found)):
                 break
         self._extracted = True

@@ -16,7 +16,6 @@ from toqb_ray.tasks.task import Item, Skip
 
 Status = Literal["verified", "unverified", "skipped", "failed"]
 
-_NOTHING_FOUND = "nothing to ask for: the model found no request"
 
 _encode, _encode_lines = msgspec.json.encode, msgspec.json.Encoder().encode_lines
 
@@ -46,9 +45,9 @@ class Rows:
         best = ranked[0].verdict if ranked else None
         row = {"query": best and best.query, "attempts": rounds.attempts, "model": self._model}
         status: Status = "failed" if failure else "unverified"
-        if not failure and (rounds.skip or (best and best.ok and not best.query)):
-            status, reason = "skipped", rounds.skip.reason if rounds.skip else _NOTHING_FOUND
-            self._add("rejected", [row | {"status": status, "reason": reason, "faults": ()}])
+        if not failure and rounds.skip:
+            status = "skipped"
+            self._add("rejected", [row | {"status": status, "reason": rounds.skip.reason, "faults": ()}])
         elif best and best.ok and not failure:
             status = "verified"
             proof = {

@@ -11,6 +11,9 @@ from toqb_ray.corpora.dialogue import Dialogue, Record
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import Message
 
+NOTHING_FOUND = "nothing to ask for: the model found no request"
+NO_QUERY = Fault("not_a_request", "The query is empty, but the user asks for something.", certain=True)
+"""A model's claim that there is nothing to ask for, until a second request has borne it out."""
 FINAL_STAGE = 2
 """A prompt is plain at stage 0, names the last faults at stage 1, and gives all the help it has from here on."""
 

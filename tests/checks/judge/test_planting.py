@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.dialogues import prepared
+from tests.support.dialogues import call, prepared
 from tests.support.rides import Ride
 from toqb_ray.checks.judge.planting import FIRST_PLANTED, judge_fails, planted, planted_positions
 
@@ -17,10 +17,24 @@ def test_each_planted_query_is_faulty_and_the_same_on_every_run(number):
     assert (len(set(faulty)), [text for text in faulty if item.check(text).ok]) == (4, [])
 
 
-def test_the_share_is_small_and_capped_and_the_first_come_first():
-    positions = planted_positions()
-    within = [sum(count for at, count in positions.items() if at < size) for size in (5, 100, 10_000, 10**12)]
-    assert within[0] == FIRST_PLANTED and within[1] <= 10 and within[2] <= 100 and within[3] == 250
+def test_the_share_is_small_and_capped():
+    within = [FIRST_PLANTED + sum(at < size for at in planted_positions()) for size in (100, 10_000, 10**12)]
+    assert within[0] <= 10 and within[1] <= 100 and within[2] == 250
+
+
+@pytest.mark.parametrize(
+    ("turn", "query"),
+    [
+        (("U: 京都駅まで", call("taxi", to="京都駅", time="18時")), "タクシーを京都駅まで18時にお願いします"),
+        (
+            ("U: From Yew Mill to Alder Court", {"taxi-departure": "Yew Mill", "taxi-destination": "Alder Court"}),
+            "A taxi from Alder Court to Yew Mill.",
+        ),
+    ],
+)
+def test_neither_the_query_itself_nor_its_repair_is_planted(turn, query):
+    item = prepared("taxi_single", turn)
+    assert {query, "A taxi from Yew Mill to Alder Court."}.isdisjoint(planted(item.check(query), query, [], "", 4))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.dialogues import call, gold, prepared, task_with
-from toqb_ray.checks.judge.ruling import read_ruling
+from toqb_ray.checks.judge.ruling import instruction, read_ruling
 
 APPROVAL = '{"reason": "All there.", "fault": "none", "calls": null}'
 TOOLS = [
@@ -33,7 +33,11 @@ def test_a_clear_ruling_of_no_fault_is_approval(reply):
         "",
         "Not faithful",
         "FAITHFUL? No.",
+        "faithful?",
         "{}",
+        '{"reason": "The time is wrong.", "fault": ""}',
+        '{"reason": "The time is wrong.", "fault": null}',
+        instruction("", None).splitlines()[-1],
         '{"reason": "Hm"}',
         APPROVAL[:-1],
         f'{APPROVAL} {{"reason": "No.", "fault": "missing"}}',
@@ -63,7 +67,12 @@ def test_gold_that_the_judge_corrects_is_checked_against_the_tools_and_the_query
     verdict = item.check("Book a table for 3 for member KX20417.")
     mended = item.with_gold(verdict, [("book", {"size": "3", "member": "KX20417"})])
     assert (mended.faults, gold(mended)[0]["arguments"]) == ((), {"size": 3, "member": "KX20417"})
-    for calls in [("order", {})], [("book", {"colour": "red"})], [("book", {"member": "KX20471"})]:
+    for calls in (
+        [("order", {})],
+        [("book", {"colour": "red"})],
+        [("book", {"member": "KX20471"})],
+        [("book", {"size": 9})],
+    ):
         assert [fault.kind for fault in item.with_gold(verdict, calls).faults] == ["wrong_gold"]
 
 

@@ -79,13 +79,13 @@ def test_a_false_quote_a_value_against_its_quote_or_a_call_against_its_tool_is_a
     assert any(problem in fault.detail and fault.certain for fault in CHAT.check(text).faults)
 
 
-def test_no_calls_are_gold_where_no_tool_serves_and_no_query_means_nothing_is_asked():
+def test_no_calls_are_gold_where_no_tool_serves_and_an_empty_query_is_not_taken_on_trust():
     item = prepared(TASK, "U: Do you sell gift cards?")
     unserved = item.check('{"calls": [], "query": "Do you sell gift cards?"}')
     nothing = item.check('{"calls": [], "query": ""}')
     assert [(one.ok, one.query, one.calls) for one in (unserved, nothing)] == [
         (True, "Do you sell gift cards?", ()),
-        (True, "", None),
+        (False, "", None),
     ]
 
 

@@ -1,6 +1,6 @@
 """Gold that a judge has corrected. It is checked as a log's calls are, since the judge too can be wrong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.text.codes import spellings_of, squeezed
 from toqb_ray.checks.tools import Tool
 from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
+from toqb_ray.corpora.arguments import span_in
 
 
 def corrected(
@@ -29,6 +30,8 @@ def corrected(
     for at, name in enumerate(request.calls):
         own = [one.values[0].argument for one in request.requirements if one.call == at]
         gold.append(Call(name, tuple(replace(known.get((one.slot, one.value), one), path=one.path) for one in own)))
+    arguments = [one for call in gold for one in call.arguments]
+    new = [one for one in arguments if (one.slot, one.value) not in known]
     problems = [
         *(f"the user did not give that {slot}" for slot in request.unchecked),
         *(f"there is no tool {name!r}" for name in request.calls if name not in (annotated or tools or [name])),
@@ -38,16 +41,19 @@ def corrected(
             if call.name in tools
             for _, mistake in tools[call.name].mistakes(call.as_json()["arguments"])
         ),
-        *_not_in(verdict.query, [one for call in gold for one in call.arguments if (one.slot, one.value) not in known]),
+        *(f"the query does not give {one.text!r}" for one in new if _is_unfounded(one, verdict)),
     ]
     faults = tuple(Fault("wrong_gold", f"The judge's own calls are wrong: {problem}.") for problem in problems)
-    return replace(verdict, calls=tuple(gold), faults=faults)
+    unchecked = tuple(slot for slot in verdict.unchecked if slot not in {one.slot for one in arguments})
+    return replace(verdict, calls=tuple(gold), faults=faults, unchecked=unchecked)
 
 
-def _not_in(query: str, arguments: Sequence[Argument]) -> Iterator[str]:
-    """An identifier has no other wording."""
-    for argument in arguments:
-        if argument.kind == "identifier" and not any(
-            code in squeezed(query.replace("@", " ")) or code in query.lower() for code in spellings_of(argument.text)
-        ):
-            yield f"the query does not give {argument.text!r}"
+def _is_unfounded(argument: Argument, verdict: Verdict) -> bool:
+    """An identifier has no other wording, and what nobody said cannot replace a value that the rules found."""
+    query = verdict.query
+    if argument.kind == "identifier":
+        codes = spellings_of(argument.text)
+        return not any(code in squeezed(query.replace("@", " ")) or code in query.lower() for code in codes)
+    replaces = any(one.slot == argument.slot and not one.inferred for one in verdict.arguments)
+    exact = argument.kind == "time" or (replaces and argument.kind in ("count", "money", "name"))
+    return exact and not (argument.evidence or span_in(query, argument.text))

@@ -9,10 +9,11 @@ from toqb_ray.checks.verdict import Argument, Verdict
 from toqb_ray.corpora.arguments import span_in
 
 FIRST_PLANTED = 6
-"""So many are ruled on before the run goes on to its other items."""
+"""So many go with the first items that have a query to rule on, and the other items wait for them."""
 
 _MOST_PLANTED = 250
 _WINDOW, _MISSED_IN_A_WINDOW = 12, 9
+"""A judge that misses one in five fills a window so once in 16,000."""
 # Model-written, for a domain that has no examples to lend their queries.
 _OTHER_QUERIES = (
     "Please renew my beekeeping permit for the hives at Larkspindle Farm.",
@@ -24,22 +25,24 @@ _FIGURE = re.compile(r"(?<![\w:.])\d+(?!\d*(?:st|nd|rd|th))")
 _LEAD = r"(?:,? (?:at|on|by|for|from|to|in|after|before|is|of|with))?(?: the)? ?"
 
 
-def planted_positions() -> dict[int, int]:
-    """How many faults go with which of a run's items: the first few, then one item in fifty, then ever fewer."""
-    counts, position = {0: 2, 1: 1, 2: 1, 3: 1, 4: 1}, 10
-    while sum(counts.values()) < _MOST_PLANTED:
-        counts[position] = 1
+def planted_positions() -> list[int]:
+    """The later items that get a fault too: one in fifty, and then ever fewer."""
+    positions: list[int] = []
+    position = 10
+    while FIRST_PLANTED + len(positions) < _MOST_PLANTED:
+        positions.append(position)
         position += max(min(position, 50), position // 20)
-    return counts
+    return positions
 
 
 def planted(verdict: Verdict, said: str, others: Sequence[str], seed: str, count: int) -> list[str]:
     """Faulty forms of a query, each of another kind. `said` is all of its source's text."""
     rng, query = random.Random(seed), verdict.query
-    values = [one for one in verdict.arguments if one.required and one.kind != "flag" and span_in(query, one.text)]
+    values = [one for one in verdict.arguments if one.required and one.kind != "flag" and _pattern(one).search(query)]
     rng.shuffle(values)
-    makers = (_changed(query, values, said.lower(), rng), _dropped(query, values), _swapped(query, values))
-    made = [text for maker in makers if (text := next(maker, None))]
+    swappable = [] if any(fault.kind == "swapped" for fault in verdict.faults) else values  # a swap might mend it
+    makers = (_changed(query, values, said.lower(), rng), _dropped(query, values), _swapped(query, swappable))
+    made = [text for maker in makers if (text := next(maker, query)) != query]
     strangers = [text for text in others if text != query] or _OTHER_QUERIES
     made += rng.sample(strangers, 1)
     return [*rng.sample(made, len(made)), *_OTHER_QUERIES][:count]
@@ -65,7 +68,9 @@ def _changed(query: str, values: Sequence[Argument], said: str, rng: random.Rand
 def _dropped(query: str, values: Sequence[Argument]) -> Iterator[str]:
     """Only what no other words could stand for."""
     for value in (one for one in values if one.kind in ("time", "date", "identifier", "items")):
-        yield re.sub(_LEAD + _pattern(value).pattern, "", query, flags=re.I)
+        rest = re.sub(_LEAD + _pattern(value).pattern, "", query, flags=re.I)
+        if value.kind != "items" or value.text.lower().split()[-1].rstrip("s") not in rest.lower():
+            yield rest
 
 
 def _swapped(query: str, values: Sequence[Argument]) -> Iterator[str]:

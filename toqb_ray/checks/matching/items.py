@@ -40,7 +40,7 @@ class _Item(Struct, eq=False, gc=False):
     """The assistant's other words for it."""
 
 
-class Order:
+class ItemMatcher:
     def __init__(self, requirements: Sequence[Requirement], conversation: Conversation, said: ParsedText) -> None:
         self._rules = rules = conversation.rules
         self._items: list[_Item] = []

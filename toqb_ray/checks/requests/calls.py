@@ -34,7 +34,7 @@ def from_logged_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> 
             givens = list(givens_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, at))
             valid, _ = validated(givens, tool)
             invalid += (one.slot for one in givens if one not in valid)
-            _add(calls, call.name, valid, conversation)
+            _add(calls, call.name, valid, conversation, at)
     return _request(conversation, calls, invalid) if calls else None
 
 
@@ -80,7 +80,9 @@ def given_argument(
     slot = ".".join(step for step in (call, *path) if step and isinstance(step, str))
     text = str(int(value) if isinstance(value, float) and value % 1 == 0 else value).strip()
     type_ = conversation.rules.type_of(slot, text)
-    if not conversation.rules.declared(slot):
+    if type_.kind == "items" or not conversation.rules.declared(slot):
+        # A call has already taken an order apart, into values that each have a place of their own.
+        type_ = replace(conversation.rules.type_by_look(text), optional=type_.optional)
         if type_.kind == "identifier" and not isinstance(value, str) and not _NAMES_AN_ID.search(slot):
             type_ = SlotType("count")
         elif type_.kind in ("count", "name", "choice") and _NAMES_AN_ID.search(slot) and " " not in text:
@@ -90,15 +92,22 @@ def given_argument(
     return Given(None, path, slot, type_, [text], turn, 0, value)
 
 
-def _add(calls: list[tuple[str, list[Given]]], name: str, givens: list[Given], conversation: Conversation) -> None:
+def _add(
+    calls: list[tuple[str, list[Given]]], name: str, givens: list[Given], conversation: Conversation, turn: int
+) -> None:
     """A second call to a tool is another request, or else the same one after a change."""
     earlier = next((own for tool, own in reversed(calls) if tool == name), None)
     held = {given.path: given for given in earlier or ()}
     changed = [(held[one.path], one) for one in givens if one.path in held and held[one.path].value != one.value]
-    if earlier is not None and not any(_is_another(old, new, conversation) for old, new in changed):
+    left_out = [one for one in held.values() if one.path[0] not in {given.path[0] for given in givens}]
+    change = conversation.change(left_out[0].turn, turn) if left_out else None
+    adds = not changed and change in ("added", "replaced")
+    if earlier is not None and not adds and not any(_is_another(old, new, conversation) for old, new in changed):
         for old, new in changed:
             new.earlier = [*old.earlier, old]
         calls.remove((name, earlier))
+        if changed and change != "fallback":  # a correction may give only what changes
+            givens = [*left_out, *givens]
     calls.append((name, givens))
 
 

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.matching.values import Key, find, iso_day, keys_of_all
+from toqb_ray.checks.matching.values import Key, find, iso_day, keys_of_all, unit_of
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import Requirement, Value
 from toqb_ray.checks.text.codes import spellings_of
@@ -69,6 +70,11 @@ class EvidenceFinder:
         terms = self._rules.lexicon.terms
         self.names = Names([terms(text) for one in names for text in one.spellings], self._rules.generic, codes)
         self.said = parse(self._user.terms, self._user.words, self._rules.units, self.names)
+        # A cue that was drafted from an argument's name, as `size` is from party_size, may be nobody's word.
+        units = {unit_of(number.unit) for number in self.said.numbers}
+        for one in self._every:
+            if one.value is not None and one.type.kind == "count" and units.isdisjoint(map(unit_of, one.type.cues)):
+                one.type = replace(one.type, cues=frozenset())
 
     def requirement(self, given: Given) -> Requirement:
         value, own = self._value(given)

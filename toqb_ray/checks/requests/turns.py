@@ -49,7 +49,11 @@ def figures_in(
             # "Make it by four" is a time to arrive, and "make it four" only a change of mind.
             role = role if outright and said.words[time.start - 1] != "make it" else None
             spans.append(((time.start, time.end), SlotType("time", role), role or "time"))
-    if source != "turns":
+    if source == "calls":  # a time that was corrected after the log's last call
+        last = max((at for at, turn in enumerate(conversation.turns) if turn.calls), default=len(conversation.turns))
+        later = ((one, conversation.user.turn_at(one[0][0])) for one in spans)
+        spans = [one for one, turn in later if turn > last and conversation.change(last, turn) == "corrected"]
+    elif source != "turns":
         untold = not conversation.rules.source.trust_annotations and not any(
             one.role for one in known if one.required and one.type.kind == "time"
         )

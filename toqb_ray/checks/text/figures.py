@@ -142,7 +142,7 @@ def _daypart(terms: list[str]) -> int | None:
 
 def _amount(ahead: list[str]) -> tuple[int, str]:
     if ahead[1] not in _SCALES or not _is_below(ahead[0], 100):
-        return 1, ahead[0].removesuffix(".00")
+        return 1, ahead[0].rstrip("0").rstrip(".") if "." in ahead[0][-3:] else ahead[0]  # 12.50 is 12.5
     total, group, length = 0, int(ahead[0]), 1
     for i, term in enumerate(ahead[1:10], 1):
         if term == "thousand":

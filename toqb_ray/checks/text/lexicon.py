@@ -10,7 +10,7 @@ from toqb_ray.checks.text.codes import EMAIL
 from toqb_ray.checks.text.english import ALIASES, MONTH_NAMES, term_of
 
 _TOKEN = re.compile(
-    r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:[:.,;][0-9]{2,3}(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&%$£€\n\x1e]|\d+"
+    r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:(?:[:.,;][0-9]{2,3}|\.[0-9])(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&%$£€\n\x1e]|\d+"
 )
 _TOKEN_OR_EMAIL = re.compile(f"{EMAIL}|{_TOKEN.pattern}")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?:t(?=\d)|\b)")

@@ -53,6 +53,7 @@ class SlotUse:
     after: Counter[str] = field(default_factory=Counter)
     """The words on either side of a value, where the user says it."""
     services: set[str] = field(default_factory=set)
+    of_a_call: bool = False
 
 
 def survey(dialogues: Iterable[Dialogue]) -> dict[str, SlotUse]:
@@ -61,6 +62,7 @@ def survey(dialogues: Iterable[Dialogue]) -> dict[str, SlotUse]:
     for dialogue in dialogues:
         for name in {slot.name: None for turn in dialogue.turns for slot in turn.slots}:
             slots[name].dialogues += 1
+            slots[name].of_a_call |= any(turn.calls for turn in dialogue.turns)
         for turn in dialogue.turns:
             for name, count in Counter(slot.name for slot in turn.slots).items():
                 slots[name].several_in_a_turn += count > 1 and turn.speaker == "user"
@@ -76,6 +78,7 @@ def survey(dialogues: Iterable[Dialogue]) -> dict[str, SlotUse]:
 
 
 def suggest_rule(name: str, use: SlotUse, schema: SlotSchema) -> dict[str, Any]:
+    name = name.rpartition(".")[2] if use.of_a_call else name  # its tool's name says nothing of it
     kind = _kind(name, use, schema.categorical)
     rule: dict[str, Any] = {"kind": kind}
     if role := _role(name, "name" if kind == "choice" else kind, use, schema.description):
@@ -116,7 +119,8 @@ def _kind(name: str, use: SlotUse, categorical: bool) -> str:
     coded = sum(count for value, count in values.items() if is_code(value, unmistakably=counted)) / values.total()
     if coded > _MOSTLY or (re.search(_SOUNDS_CODED, column_name(name)) and share(r"[\d@]") > _MOSTLY):
         return "identifier"
-    if use.several_in_a_turn > use.dialogues / 10 or column_name(name).endswith(("item", "items")):
+    listed = use.several_in_a_turn > use.dialogues / 10 or column_name(name).endswith(("item", "items"))
+    if listed and not use.of_a_call:
         return "items"
     for kind in ("time", "date", "money", "count"):
         if shares[kind] > _MOSTLY:

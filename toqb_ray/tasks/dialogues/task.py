@@ -25,7 +25,7 @@ from toqb_ray.tasks.dialogues.domain import DialogueDomain, DialoguePrompt
 from toqb_ray.tasks.domain import Example
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.preprocess import Preprocess
-from toqb_ray.tasks.task import Skip, Wording
+from toqb_ray.tasks.task import NO_QUERY, NOTHING_FOUND, Skip, Wording
 
 _FORMER_PROMPTS = [DialoguePrompt(preprocess=option) for option in get_args(Preprocess)]
 _NOT_JSON = Fault("not_a_request", "The reply is not the JSON object that was asked for.", certain=True)
@@ -129,7 +129,7 @@ class PreparedDialogue(PreparedSource):
             broken = '"calls"' in verdict.query and not cut_off
             return replace(verdict, faults=(_NOT_JSON,)) if broken else verdict
         if reply.is_empty:
-            return Verdict("", coverage=0.0)
+            return Verdict("", (NO_QUERY,), coverage=0.0)
         if reply.calls is None:
             return self.checklist.check(reply.query)
         request, faults = from_extraction(self.conversation, reply, self.tools)
@@ -143,13 +143,13 @@ class PreparedDialogue(PreparedSource):
         if (reply := read_extraction(text)) is None or reply.calls is None:
             return self, [_NOT_JSON]
         if reply.is_empty:
-            return Skip("nothing to ask for: the model found no request", self.source), []
+            return Skip(NOTHING_FOUND, self.source), []
         request, faults = from_extraction(self.conversation, reply, self.tools)
         return copied(self, checklist=self.checklist.with_request(request)), faults
 
     def check_against(self, text: str, calls: Sequence[CallAsJson] | None) -> Verdict:
         checklist = self.checklist
-        if calls is not None and checklist.request.source == "turns":
+        if calls is not None and checklist.request.source != "annotations":
             checklist = checklist.with_request(from_calls(self.conversation, calls, self.tools, prefixed=True))
         return checklist.check(text).without_inferred()
 

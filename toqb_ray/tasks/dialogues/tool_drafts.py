@@ -75,11 +75,9 @@ def tools_in_file(path: str) -> tuple[Tool, ...]:
     content = read_as_json(Path(path)) if is_yaml(path) else parse_json(path, decoded_text(path, read_bytes(path)), Any)
     for key in ("result", "tools", "functions"):
         content = content.get(key, content) if isinstance(content, dict) else content
-    # A vendor's built-in tools have a type, and neither a name nor a function.
     listed = content if isinstance(content, list) else [content]
-    own = [
-        one for one in listed if not (isinstance(one, dict) and "type" in one and not one.keys() & {"name", "function"})
-    ]
+    # A vendor's built-in tools, such as a web search, have a type of their own.
+    own = [one for one in listed if not isinstance(one, dict) or one.get("type") in (None, "function", "custom")]
     if not own or not any(isinstance(one, dict) and one.keys() & {"name", "function"} for one in own):
         raise UsageError(
             f"{path} defines no tool. Give a list of them, each with a `name` and its arguments' JSON Schema."
