@@ -24,8 +24,8 @@ os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_CONFIG_FILE": os.devnull,
 }
-with socket.create_server(("127.0.0.1", 0)) as _free:
-    S3_PORT = _free.getsockname()[1]
+_reserved = socket.create_server(("127.0.0.1", 0))  # until the server starts, or Ray might take the port
+S3_PORT = _reserved.getsockname()[1]
 os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{S3_PORT}"
 
 
@@ -43,6 +43,7 @@ def s3():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", S3_PORT)) == 0
 
+    _reserved.close()
     arguments = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(S3_PORT)]
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:

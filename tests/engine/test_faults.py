@@ -14,7 +14,7 @@ import pytest
 import ray
 
 from tests.conftest import S3_PORT
-from tests.support.endpoint import error
+from tests.support.endpoint import error, query_in
 from tests.support.in_process import ride_settings
 from tests.support.product import (
     Notes,
@@ -141,7 +141,7 @@ def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, e
 
 
 def test_a_budget_holds_across_a_hard_kill(flags, endpoint):
-    arguments = [*flags(1500), "--budget-tokens", 100_000, "--rpm", 6000]
+    arguments = [*flags(1500), "--budget-tokens", 100_000, "--rpm", 6000, "--judge", "none"]
     with started(*arguments) as process:
         wait_until(lambda: len(endpoint.calls) >= 300)
         kill_family(process)
@@ -159,7 +159,8 @@ def test_ctrl_c_saves_what_is_in_flight_and_a_second_run_meanwhile_is_refused(fl
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does
         printed = process.communicate()[1]
     assert (process.returncode, "To continue, run:\n  toqb run --domain" in printed) == (130, True)
-    assert table(tmp_path / "out", "queries").height == len(endpoint.generations) < 600
+    approved = [call for call in endpoint.rulings if query_in(call.body) in call.ride.right_queries()]
+    assert 0 < table(tmp_path / "out", "queries").height == len(approved) < 600
     assert read_status(str(tmp_path / "out")).state == "unfinished"
     endpoint.latency = 0
     assert toqb(*flags(600)).returncode == 0
