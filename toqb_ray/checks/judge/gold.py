@@ -55,5 +55,5 @@ def _is_unfounded(argument: Argument, verdict: Verdict) -> bool:
         codes = spellings_of(argument.text)
         return not any(code in squeezed(query.replace("@", " ")) or code in query.lower() for code in codes)
     replaces = any(one.slot == argument.slot and not one.inferred for one in verdict.arguments)
-    exact = argument.kind == "time" or (replaces and argument.kind in ("count", "money", "name"))
+    exact = replaces and argument.kind in ("time", "count", "money", "name")
     return exact and not (argument.evidence or span_in(query, argument.text))
