@@ -38,7 +38,7 @@ def _timed(size):
         yield "`run`", measured.seconds
         yield "of which after the last answer", measured.began + measured.seconds - endpoint.calls[-1].at
         yield "`run` again, nothing changed", _seconds(*run)
-        yield "`run` again, every stored answer judged anew", _seconds(*run, "--retries", 9)
+        yield "`run` again, every stored answer checked anew", _seconds(*run, "--retries", 9)
         for name in ("status", "show", "stats", "report"):
             yield f"`{name}`", _seconds(name, output)
         yield "`export`", _seconds("export", output, "--format", "jsonl", "--to", Path(folder, "release"))

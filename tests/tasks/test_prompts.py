@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.dialogues import prepared
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.tasks.dialogues.task import DialogueTask
 from toqb_ray.tasks.domain_files import load_domain
@@ -55,3 +56,11 @@ examples:
         ("assistant", "I'd like a mocha with no sugar."),
         ("user", "Ask once: Two teas please. Got cake?"),
     ]
+
+
+def test_other_domains_show_both_speakers_and_a_retry_names_the_fault():
+    item = prepared("alarms", "U: A new alarm.", "S: When?", ("U: 7 am.", {"new_alarm_time": "7 am"}))
+    first, retry = (item.wording(*how).messages for how in ((), (1, item.check("Set an alarm for 8 am.").faults)))
+    assert "A good query" in first[0].content
+    assert first[-1].content == "User: A new alarm.\nSystem: When?\nUser: 7 am."
+    assert retry[-1].content.startswith(first[-1].content) and '"8 am"' in retry[-1].content

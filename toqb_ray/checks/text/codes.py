@@ -18,6 +18,8 @@ _IN_TEXT = re.compile(
     r"|(?:(?<=order )|(?<=number )|(?<=account )|(?<=ticket )|(?<=invoice )|(?<= id ))\d{4})(?!\w|[.,:]\d)",
     re.I,
 )
+_SIGN_OF_ONE = re.compile(r"@|\d{3}|[A-Z]\d")
+"""Most turns have none, and this is quicker to look for."""
 _BEFORE_AMOUNT = re.compile(r"\b(?:paid|pay|costs?|charged|owe|transfer|budget|under|over|around) $", re.I)
 _DRESSING = re.compile(r"[\W_]")
 _SHORTEST_PHONE = 9
@@ -28,7 +30,7 @@ def is_code(text: str, unmistakably: bool = False) -> bool:
 
 
 def codes_in(text: str) -> Iterator[re.Match[str]]:
-    for code in _IN_TEXT.finditer(text):
+    for code in _IN_TEXT.finditer(text) if _SIGN_OF_ONE.search(text) else ():
         if not (code[0].isdigit() and _BEFORE_AMOUNT.search(text, max(code.start() - 12, 0), code.start())):
             yield code
 
