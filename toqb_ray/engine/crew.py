@@ -106,7 +106,9 @@ class Crew:
                     self._close(0)
             report(self.progress())
         finally:
-            for actor in [self._limiter, *(hand.actor for hand in self._hands)]:
+            if self._gauge_call is not None:  # Ray reports on stdout a call that dies with its actor
+                ray.wait([self._gauge_call], timeout=1)
+            for actor in [*(hand.actor for hand in self._hands), self._limiter]:
                 ray.kill(actor)
 
     @property
