@@ -23,7 +23,7 @@ from typing import Any
 
 import psutil
 
-from toqb_ray.engine.cluster import ON_LOOPBACK, private_home
+from toqb_ray.engine.cluster.session import ON_LOOPBACK, private_home
 from toqb_ray.paths import cache_folder
 
 BUCKET = "toqb"

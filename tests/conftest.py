@@ -68,7 +68,7 @@ def place(request, tmp_path):
 @pytest.fixture(scope="session")
 def shared_ray():
     """One Ray for the tests that are not about starting it."""
-    from toqb_ray.engine.cluster import ray_session
+    from toqb_ray.engine.cluster.session import ray_session
 
     with ray_session(None, cpus=4):
         yield

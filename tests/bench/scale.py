@@ -19,7 +19,7 @@ from tests.support.endpoint import Endpoint
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, command
 from tests.support.rides import Ride, ride_id
-from toqb_ray.engine.cluster import ray_session
+from toqb_ray.engine.cluster.session import ray_session
 from toqb_ray.engine.job import SHARD_ITEMS, Finished, News, Tally
 from toqb_ray.engine.run import run
 from toqb_ray.llm.endpoint import Endpoint as Settings
@@ -73,7 +73,7 @@ def _scale_row(domains, source, size):
 def limiter_alone():
     import ray
 
-    from toqb_ray.engine.actors import LimiterActor
+    from toqb_ray.engine.cluster.actors import LimiterActor
 
     class Timed(LimiterActor):
         def cpu(self):

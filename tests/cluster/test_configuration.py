@@ -7,8 +7,8 @@ from ray.autoscaler._private.util import validate_config
 
 from tests.support.product import ROOT
 from toqb_ray.cli.arguments import build_parser
+from toqb_ray.engine.cluster.submit import pack
 from toqb_ray.engine.preflight import load_domains
-from toqb_ray.engine.submit import pack
 from toqb_ray.settings import load_settings
 from toqb_ray.tasks.domain_files import built_in_domains
 

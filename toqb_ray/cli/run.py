@@ -8,9 +8,9 @@ from toqb_ray.cli.display import Display, checks_lines, outcome_table
 from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import messages, say, warn
+from toqb_ray.engine.cluster.submit import SUBMITTED, check_submitted
 from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
-from toqb_ray.engine.submit import SUBMITTED, check_submitted
 from toqb_ray.llm.spend import spend_line
 from toqb_ray.store.manifest import REPORT
 

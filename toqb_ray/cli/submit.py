@@ -7,7 +7,7 @@ from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import BAD_USAGE, INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.run import how_to_continue
 from toqb_ray.cli.terminal import say, show, warn
-from toqb_ray.engine.submit import Cluster
+from toqb_ray.engine.cluster.submit import Cluster
 
 
 def submit(options: Namespace) -> int:

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from toqb_ray.engine.actors import Gauge, LimiterActor, WorkerActor, check_node
 from toqb_ray.engine.advance import Advance
 from toqb_ray.engine.board import Board
+from toqb_ray.engine.cluster.actors import Gauge, LimiterActor, WorkerActor, check_node
 from toqb_ray.engine.interrupts import Interrupt
 from toqb_ray.engine.job import Job, News, Order, Tally, stall
 from toqb_ray.engine.judge_check import JudgeCheck

@@ -15,7 +15,7 @@ from toqb_ray.corpora.content import suffix_of
 from toqb_ray.corpora.files import InputFile, parts_of, streams
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.parts import Part
-from toqb_ray.engine.cluster import restore_home
+from toqb_ray.engine.cluster.session import restore_home
 from toqb_ray.engine.plan import Harvest, Plan, harvest
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.tasks.task import Task

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from toqb_ray.engine import reading
 from toqb_ray.engine.advance import Advance
 from toqb_ray.engine.board import Board
-from toqb_ray.engine.cluster import in_session, ray_session
+from toqb_ray.engine.cluster.session import in_session, ray_session
 from toqb_ray.engine.interrupts import deferred_signals
 from toqb_ray.engine.job import SHARD_ITEMS, Job
 from toqb_ray.engine.judge_check import cost_of_judging
@@ -59,8 +59,8 @@ def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = Non
 
 
 def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher: Watcher) -> Summary:
+    from toqb_ray.engine.cluster.metrics import Metrics
     from toqb_ray.engine.crew import Crew
-    from toqb_ray.engine.metrics import Metrics
 
     index = output.index
     for notice in [*plan.notices, *gold_notices(settings, plan)]:

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from toqb_ray.engine.cluster import ray_session
+from toqb_ray.engine.cluster.session import ray_session
 
 job = json.loads(Path(sys.argv[1]).read_text())
 os.environ["RAY_DATA_DEFAULT_ASYNC_BATCH_UDF_MAX_CONCURRENCY"] = str(job["in_flight"] // 2)

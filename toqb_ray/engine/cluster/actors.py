@@ -11,7 +11,7 @@ from typing import Any
 import ray
 from msgspec import Struct
 
-from toqb_ray.engine.cluster import restore_home
+from toqb_ray.engine.cluster.session import restore_home
 from toqb_ray.engine.job import Job, News, Order
 from toqb_ray.engine.permits import HEARTBEAT
 from toqb_ray.errors import UsageError

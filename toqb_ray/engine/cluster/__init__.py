@@ -1,0 +1,1 @@
+"""All that touches Ray: a session, the actors, the Jobs API and metrics."""
