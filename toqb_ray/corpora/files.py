@@ -1,5 +1,6 @@
 """From the paths that a user gives to records, with each file's format found from its content."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
@@ -13,11 +14,13 @@ from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile
 from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.corpora.parts import Part, split_file
 from toqb_ray.corpora.rows import kind_of
-from toqb_ray.errors import UsageError
-from toqb_ray.store.locations import expand
+from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.ids import new_id
+from toqb_ray.store.locations import expand_stamped
 
 _SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".zip")
 _SIDE_FILES = {"schema.json", "dialog_acts.json", "_success"}
+_ASDC_DIALOGUE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(\.gz)?")
 
 
 class InputFile(Struct, frozen=True):
@@ -27,6 +30,8 @@ class InputFile(Struct, frozen=True):
     """Whether the user named this very file, and not a folder or a pattern that holds it."""
     notice: str = ""
     """The first file of a folder tells of the files there that are not read at all."""
+    stamp: str = ""
+    """Changes whenever the file may have changed, or another file that its records draw on."""
 
     @property
     def weight(self) -> int:
@@ -37,7 +42,7 @@ class InputFile(Struct, frozen=True):
 def find_files(paths: Iterable[str]) -> list[InputFile]:
     files: dict[str, InputFile] = {}
     for path in paths:
-        found = [InputFile(*match) for match in expand(path)]
+        found = [InputFile(file, size, named, stamp=stamp) for file, size, named, stamp in expand_stamped(path)]
         wanted = _wanted(path, found)
         for file in wanted:
             if file.size > content.MAX_FILE_BYTES and not streams(file):
@@ -45,7 +50,7 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
             if file.named or file.path not in files:
                 files[file.path] = file
     side_files = asdc.description_files(list(files))
-    return [file for path, file in files.items() if path not in side_files]
+    return [file for file in _stamped_with_descriptions(files) if file.path not in side_files]
 
 
 def streams(file: InputFile) -> bool:
@@ -76,6 +81,24 @@ def read_parts(paths: Iterable[str], layout: Layout = USUAL_LAYOUT) -> Iterator[
 def read_all(paths: Iterable[str], layout: Layout = USUAL_LAYOUT) -> Iterator[Record]:
     for part in read_parts(paths, layout):
         yield from part.read()
+
+
+def _stamped_with_descriptions(files: dict[str, InputFile]) -> Iterator[InputFile]:
+    """An ASDC dialogue is read with its description file, whether or not the input covers that."""
+    stamps = {path: file.stamp for path, file in files.items()}
+    absent: dict[str, str] = {}
+    for path, file in files.items():
+        if "/dialog/" in path and (match := _ASDC_DIALOGUE.fullmatch(path)):
+            folder = f"{match[1]}/scud"
+            description = f"{folder}/{match[2]}.jsonl{match[3] or ''}"
+            if description not in stamps and folder not in absent:
+                try:
+                    stamps |= {found.path: found.stamp for found in expand_stamped(folder)}
+                    absent[folder] = "none"
+                except StoreError:  # a file may be readable where its folder cannot be listed
+                    absent[folder] = new_id()
+            file = replace(file, stamp=f"{file.stamp} {stamps.get(description) or absent[folder]}")
+        yield file
 
 
 def _wanted(path: str, found: list[InputFile]) -> list[InputFile]:

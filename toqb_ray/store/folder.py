@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from toqb_ray.errors import StoreError
+from toqb_ray.store.objects import Entry
 
 # Half-written files wait outside the tables, where a reader of the folder would trip on them.
 _SCRATCH = ".scratch"
@@ -43,21 +44,30 @@ class Folder:
                 draft.unlink(missing_ok=True)
 
     def sizes(self, folder: str = "") -> dict[str, int]:
-        sizes = {}
+        return {name: entry.size for name, entry in self.entries(folder).items()}
+
+    def entries(self, folder: str = "") -> dict[str, Entry]:
+        entries = {}
         with _explained("list", Path(self.root, folder)):
             for parent, _, names in os.walk(Path(self.root, folder), onerror=_unless_absent, followlinks=True):
                 for name in names:
                     path = Path(parent, name)
                     try:
-                        sizes[path.relative_to(self.root).as_posix()] = path.stat().st_size
+                        entries[path.relative_to(self.root).as_posix()] = entry_of(path)
                     except OSError as error:
                         _unless_absent(error)
-        return dict(sorted(sizes.items()))
+        return dict(sorted(entries.items()))
 
     def delete(self, names: list[str]) -> None:
         for name in names:
             with _explained("delete", Path(self.root, name)):
                 Path(self.root, name).unlink(missing_ok=True)
+
+
+def entry_of(path: Path) -> Entry:
+    # `cp -p` and rsync put the old mtime back. Nothing can put the ctime back.
+    status = path.stat()
+    return Entry(status.st_size, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
 def _unless_absent(error: OSError) -> None:

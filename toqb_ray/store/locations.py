@@ -5,12 +5,21 @@ import os
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from toqb_ray.errors import StoreError, UsageError
-from toqb_ray.store.folder import Folder
+from toqb_ray.store.folder import Folder, entry_of
 from toqb_ray.store.objects import Store
 
 _WILDCARD = re.compile(r"[*?[]")
+
+
+class Match(NamedTuple):
+    path: str
+    size: int
+    named: bool
+    stamp: str
+    """Changes whenever the file may have changed."""
 
 
 def absolute(path: str) -> str:
@@ -42,31 +51,42 @@ def read_bytes(path: str) -> bytes:
 
 def expand(path: str) -> list[tuple[str, int, bool]]:
     """Each file that a path stands for: its own path, its size, and whether the path named it outright."""
+    return [(file, size, named) for file, size, named, _ in expand_stamped(path)]
+
+
+def expand_stamped(path: str) -> list[Match]:
     path = absolute(path)
     return _expand_s3(path) if path.startswith("s3://") else _expand_local(path)
 
 
-def _expand_local(path: str) -> list[tuple[str, int, bool]]:
+def _expand_local(path: str) -> list[Match]:
     matches = [path] if Path(path).exists() else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
     found = []
     for match in map(Path, matches):
         if match.is_dir():
-            sizes = Folder(str(match)).sizes()
-            found += [((match / name).as_posix(), size, False) for name, size in sizes.items() if _shown(name)]
+            entries = Folder(str(match)).entries().items()
+            found += [
+                Match((match / name).as_posix(), size, False, stamp) for name, (size, stamp) in entries if _shown(name)
+            ]
         else:
-            found.append((match.as_posix(), match.stat().st_size, match == Path(path)))
+            size, stamp = entry_of(match)
+            found.append(Match(match.as_posix(), size, match == Path(path), stamp))
     return found
 
 
-def _expand_s3(path: str) -> list[tuple[str, int, bool]]:
+def _expand_s3(path: str) -> list[Match]:
     from toqb_ray.store.s3 import Bucket
 
     bucket, _, pattern = path.removeprefix("s3://").rstrip("/").partition("/")
-    sizes = Bucket(f"s3://{bucket}").starting_with(_WILDCARD.split(pattern)[0])
-    if pattern in sizes:
-        return [(path, sizes[pattern], True)]
+    entries = Bucket(f"s3://{bucket}").entries(_WILDCARD.split(pattern)[0])
+    if entry := entries.get(pattern):
+        return [Match(path, entry.size, True, entry.stamp)]
     parts = pattern.split("/") if pattern else []
-    return [(f"s3://{bucket}/{key}", size, False) for key, size in sizes.items() if _under(key.split("/"), parts)]
+    return [
+        Match(f"s3://{bucket}/{key}", size, False, stamp)
+        for key, (size, stamp) in entries.items()
+        if _under(key.split("/"), parts)
+    ]
 
 
 def _under(key: list[str], pattern: list[str]) -> bool:

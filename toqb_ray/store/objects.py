@@ -1,6 +1,14 @@
 """What the rest of the program needs from a place that holds files."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+
+class Entry(NamedTuple):
+    """What a listing says of one object."""
+
+    size: int
+    stamp: str
+    """Changes whenever the content may have changed."""
 
 
 class Store(Protocol):

@@ -10,6 +10,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from toqb_ray.errors import StoreError
+from toqb_ray.store.objects import Entry
 
 
 class Bucket:
@@ -34,10 +35,15 @@ class Bucket:
         return self.starting_with(f"{folder}/" if folder else "")
 
     def starting_with(self, start: str) -> dict[str, int]:
+        return {name: entry.size for name, entry in self.entries(start).items()}
+
+    def entries(self, start: str) -> dict[str, Entry]:
         with self._client("list", start) as s3:
             pages = s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=self._prefix + start)
             return {
-                entry["Key"].removeprefix(self._prefix): entry["Size"]
+                entry["Key"].removeprefix(self._prefix): Entry(
+                    entry["Size"], f"{entry.get('ETag')} {entry.get('LastModified')}"
+                )
                 for page in pages
                 for entry in page.get("Contents", [])
                 if not entry["Key"].endswith("/")
