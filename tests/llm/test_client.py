@@ -71,7 +71,7 @@ def test_a_redirect_is_not_followed(endpoint):
         assert (caught.value.kind, elsewhere.statuses) == ("denied", {})
 
 
-def test_a_request_has_a_total_deadline_and_the_sdk_does_not_retry(endpoint):
+def test_a_request_has_a_total_deadline_and_is_not_retried(endpoint):
     endpoint.intercept = lambda *_: "hang"
     with pytest.raises(Failure) as caught:
         complete(endpoint, timeout=0.5)

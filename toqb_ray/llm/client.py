@@ -1,16 +1,18 @@
-"""One try at one request, through the openai SDK on its cheapest path: bytes in, bytes out."""
+"""One try at one request. Completions go straight through aiohttp, at a fraction of the openai SDK's CPU time."""
 
 import asyncio
+import os
 import re
-from collections.abc import Awaitable
+import ssl
+from contextlib import suppress
 from functools import cached_property
+from ipaddress import ip_address, ip_network
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 import aiohttp
-import httpx2
-import openai
-from openai._models import FinalRequestOptions
+from multidict import CIMultiDict
+from yarl import URL
 
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import Dialect
@@ -20,103 +22,161 @@ from toqb_ray.llm.replies import read_reply
 from toqb_ray.llm.request import Choice, Reply, Request
 
 _CONNECT_SECONDS = 10
-_LOOPBACK = re.compile(r"(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])(:\d+)?", re.IGNORECASE)
+_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1")
 _OUT_OF_ROOM = re.compile("could not finish the message because max_tokens", re.IGNORECASE)
 """How some of OpenAI's reasoning models say that the cap cut them off."""
-
-
-class _Sdk(openai.AsyncOpenAI):
-    """The SDK would send the environment's organisation, project and custom headers to any host."""
-
-    own_headers: dict[str, str]
-    _first: httpx2.Request | None = None
-
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        return {"Content-Type": "application/json", "User-Agent": "toqb-ray", **self.own_headers}
-
-    def _build_request(self, options: FinalRequestOptions, **more: Any) -> httpx2.Request:
-        """Completions differ only in their bodies. Working out the rest each time takes a tenth of a worker's time."""
-        if not isinstance(options.content, bytes):
-            return super()._build_request(options, **more)
-        if self._first is None:
-            self._first = super()._build_request(options, **more)
-            del self._first.headers["Content-Length"]
-        first = self._first
-        return httpx2.Request(
-            "POST", first.url, headers=first.headers, content=options.content, extensions=first.extensions
-        )
+_BILLED_TO = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+_NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class Client:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self._endpoint = endpoint
+        self._base_url = endpoint.base_url
         self._timeout = timeout
         self._key = endpoint.key()
-        self._options: openai.RequestOptions = {} if self._key else {"headers": {"Authorization": openai.omit}}
-        self._post = FinalRequestOptions.construct(
-            method="post", url=f"{endpoint.base_url}/chat/completions", **self._options
+        self._headers = {"Content-Type": "application/json", "User-Agent": "toqb-ray"}
+        if self._key:
+            self._headers["Authorization"] = f"Bearer {self._key}"
+        if endpoint.api_key_env == "OPENAI_API_KEY":
+            self._headers |= {name: value for name, source in _BILLED_TO.items() if (value := os.getenv(source))}
+
+    @cached_property
+    def _url(self) -> URL:
+        try:
+            return URL(f"{self._base_url}/chat/completions")
+        except ValueError as error:
+            raise UsageError(f"{self._base_url} is not a URL: {error}. Check --base-url.") from None
+
+    @cached_property
+    def _proxy(self) -> URL | None:
+        return _proxy_for(self._url)
+
+    @cached_property
+    def _trust(self) -> ssl.SSLContext | None:
+        """The SDK's own roots: SSL_CERT_FILE, SSL_CERT_DIR or the system's. They are slow to load."""
+        if "https" not in (self._url.scheme, self._proxy and self._proxy.scheme) and not os.getenv("SSL_CERT_FILE"):
+            return None
+        import httpx2
+
+        try:
+            return httpx2.create_ssl_context()
+        except OSError as error:
+            raise UsageError(f"SSL_CERT_FILE cannot be used: {error}. Name a file of PEM certificates.") from None
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=self._trust or True),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
 
     @cached_property
-    def _sdk(self) -> _Sdk:
-        host = urlsplit(self._endpoint.base_url or "").netloc
-        try:
-            http = openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                follow_redirects=False,
-                # What is meant for this machine must not leave it by way of a proxy.
-                mounts={f"all://{host}": None} if _LOOPBACK.fullmatch(host) else None,
-            )
-        except (OSError, ValueError) as error:
-            raise UsageError(f"SSL_CERT_FILE or a *_PROXY variable cannot be used: {error}") from None
-        sdk = _Sdk(base_url=self._endpoint.base_url, api_key=self._key or "none", max_retries=0, http_client=http)
-        billed_to = {"OpenAI-Organization": sdk.organization, "OpenAI-Project": sdk.project}
-        is_openai = self._endpoint.api_key_env == "OPENAI_API_KEY"
-        sdk.own_headers = {name: value for name, value in billed_to.items() if value and is_openai}
-        return sdk
+    def _options(self) -> dict[str, Any]:
+        # Not the session's headers: aiohttp shows those to the proxy, key and all.
+        options: dict[str, Any] = {"headers": CIMultiDict(self._headers), "allow_redirects": False}
+        if proxy := self._proxy:
+            options["proxy"] = proxy.with_user(None)  # errors quote this URL
+            if proxy.user or proxy.password:
+                login = {"Proxy-Authorization": aiohttp.encode_basic_auth(proxy.user or "", proxy.password or "")}
+                if self._url.scheme == "https":
+                    options["proxy_headers"] = login
+                else:
+                    options["headers"].update(login)
+        return options
 
     async def complete(self, request: Request, dialect: Dialect) -> Reply:
-        options = self._post.model_copy(update={"content": dialect.body(request)})
+        session, options = self._session, self._options
         try:
-            response = await self._send(self._sdk.request(httpx2.Response, options))
-        except Failure as failure:
-            if failure.status != 400 or not _OUT_OF_ROOM.search(str(failure)):
-                raise
-            n = min(request.n, dialect.most_n)
-            return Reply((Choice("", cut_off=True),) * n, request.prompt_tokens, n * request.cap, failure.limits)
-        return read_reply(request, response.headers, self._redacted(response.content))
+            async with (
+                asyncio.timeout(self._timeout),
+                session.post(self._url, data=dialect.body(request), **options) as response,
+            ):
+                body = self._redacted(await response.read())
+        except (aiohttp.ClientError, OSError) as error:
+            raise self._unanswered(error, sent=not isinstance(error, _NOT_SENT)) from None
+        if 200 <= response.status < 300:
+            return read_reply(request, response.headers, body)
+        failure = classify(response.status, response.headers, body.decode(errors="replace"))
+        if failure.status != 400 or not _OUT_OF_ROOM.search(str(failure)):
+            raise failure
+        n = min(request.n, dialect.most_n)
+        return Reply((Choice("", cut_off=True),) * n, request.prompt_tokens, n * request.cap, failure.limits)
 
     async def list_models(self) -> None:
         """A request that costs nothing, to see whether anybody is there."""
-        response = await self._send(self._sdk.get("/models", cast_to=httpx2.Response, options=self._options))
+        import httpx2
+        import openai  # slow to import, and no worker needs it
+
+        headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit, **self._headers}
+
+        class Sdk(openai.AsyncOpenAI):
+            @property
+            def default_headers(self) -> dict[str, Any]:
+                """The SDK would send the environment's organisation, project and custom headers to any host."""
+                return {}
+
+        proxy = str(self._proxy) if self._proxy else None
+        http = httpx2.AsyncClient(verify=self._trust or True, proxy=proxy, trust_env=False)
+        timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+        sdk = Sdk(base_url=self._base_url, api_key="none", max_retries=0, timeout=timeout, http_client=http)
+        try:
+            async with sdk, asyncio.timeout(self._timeout):
+                response = await sdk.get("/models", cast_to=httpx2.Response, options={"headers": headers})
+        except openai.APIStatusError as error:
+            body = self._redacted(error.response.content).decode(errors="replace")
+            raise classify(error.status_code, error.response.headers, body) from None
+        except (openai.APIError, httpx2.HTTPError, OSError) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIError) and error.__cause__ else error
+            not_sent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+            raise self._unanswered(cause, sent=not not_sent) from None
         if "html" in response.headers.get("content-type", ""):
             raise Failure("denied", "a web page, not an API")
 
     async def close(self) -> None:
-        if "_sdk" in vars(self):
-            await self._sdk.close()
+        if "_session" in vars(self):
+            await self._session.close()
 
-    async def _send(self, call: Awaitable[httpx2.Response]) -> httpx2.Response:
-        try:
-            async with asyncio.timeout(self._timeout):  # the aiohttp transport has no total deadline
-                return await call
-        except openai.APIStatusError as error:
-            body = self._redacted(error.response.content).decode(errors="replace")
-            raise classify(error.status_code, error.response.headers, body) from None
-        except TimeoutError:
-            raise Failure("timed_out", f"no reply within {self._timeout:g} s", maybe_billed=True) from None
-        except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
-            cause: BaseException = error
-            reached = True
-            while cause.__cause__:
-                cause = cause.__cause__
-                reached &= not isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
-            detail = self._redacted(str(cause).encode()).decode() or type(cause).__name__
-            what = "the connection broke" if reached else "cannot connect"
-            raise Failure("transient", f"{what}: {detail}", maybe_billed=reached) from None
+    def _unanswered(self, error: BaseException, sent: bool) -> Failure:
+        if sent and isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ClientError):
+            return Failure("timed_out", f"no reply within {self._timeout:g} s", maybe_billed=True)
+        while error.__cause__ and str(error.__cause__):
+            error = error.__cause__
+        detail = self._redacted(str(error).encode(errors="replace")).decode() or type(error).__name__
+        what = "the connection broke" if sent else "cannot connect"
+        return Failure("transient", f"{what}: {detail}", maybe_billed=sent)
 
     def _redacted(self, body: bytes) -> bytes:
         """Some servers quote the key in their errors. Placeholder keys such as `none` are ordinary words."""
         return body.replace(self._key.encode(), b"[key]") if len(self._key) >= 12 else body
+
+
+def _proxy_for(url: URL) -> URL | None:
+    """aiohttp's `trust_env` would work this out in a thread for each request, skip ALL_PROXY and send ~/.netrc."""
+    proxies = getproxies()
+    given = proxies.get(url.scheme) or proxies.get("all")
+    # What is meant for this machine must not leave it by way of a proxy.
+    if not given or _LOOPBACK.fullmatch(url.host or ""):
+        return None
+    if any(_exempts(entry.strip().lower(), url) for entry in proxies.get("no", "").split(",")):
+        return None
+    with suppress(ValueError):
+        proxy = URL(given if "://" in given else f"http://{given}")
+        if proxy.scheme in ("http", "https") and proxy.host and ":" not in (proxy.user or ""):
+            return proxy
+    raise UsageError(
+        f"{url.scheme.upper()}_PROXY or ALL_PROXY cannot be used. Give a URL such as http://proxy:3128: "
+        "SOCKS proxies do not work."
+    )
+
+
+def _exempts(entry: str, url: URL) -> bool:
+    """Whether an entry of NO_PROXY covers the URL. urllib's own test knows no networks, schemes or `*.`."""
+    with suppress(ValueError):
+        return ip_address(url.host or "") in ip_network(entry, strict=False)
+    scheme, _, name = entry.rpartition("://")
+    if not name or scheme not in ("", "all", url.scheme):
+        return False
+    ending = "." + name.lstrip("*.")
+    hosts = (url.host_subcomponent or "", f"{url.host_subcomponent}:{url.port}")
+    return name == "*" or any(host == name or host.endswith(ending) for host in hosts)

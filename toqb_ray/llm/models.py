@@ -15,7 +15,7 @@ class Model(Protocol):
 
 
 def connect(endpoint: Endpoint, timeout: float) -> Model:
-    # Each takes a second to import, and most processes need neither.
+    # Each is slow to import, and most processes need neither.
     if endpoint.embedded:
         from toqb_ray.llm.embedded import Embedded
 

@@ -34,7 +34,7 @@ class Terms(Struct, frozen=True):
 
 async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms:
     """Try a small request on the real path. One that has answered before need only show that it is there."""
-    from toqb_ray.llm.client import Client  # the SDK is slow to import
+    from toqb_ray.llm.client import Client  # aiohttp is slow to import
 
     client = Client(endpoint, _SECONDS)
     try:
