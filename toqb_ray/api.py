@@ -59,6 +59,14 @@ def verify(
 
 def load(output: Path, table: Literal["queries", "rejected", "candidates", "items"] = "queries") -> "pl.DataFrame":
     """One of an output's tables, with a `domain` column and with reviewers' decisions taken in."""
+    from toqb_ray.errors import MissingPart
     from toqb_ray.store.reviews import latest
 
-    return latest(fspath(output), _log.warning).whole(table)
+    dataset = latest(fspath(output), _log.warning)
+    while True:
+        try:
+            return dataset.whole(table)
+        except MissingPart:  # a live run may have replaced it
+            if (newer := latest(fspath(output), _log.warning)).manifest == dataset.manifest:
+                raise
+            dataset = newer

@@ -16,6 +16,14 @@ class DamagedFile(StoreError):
     """Trying again will not help."""
 
 
+class MissingPart(DamagedFile):
+    """Unless a newer commit no longer lists it."""
+
+
+class LockLost(StoreError):
+    """Another run took this one for dead, as after a laptop's sleep. The output is now the other's."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
     """The remedy for a name that is not among the valid ones."""
     names = sorted(valid)

@@ -1,5 +1,6 @@
 """Names that follow from content, and names that are new."""
 
+import re
 import secrets
 from hashlib import blake2b
 from typing import Any
@@ -7,10 +8,38 @@ from typing import Any
 import msgspec
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
+_OF_TEXT, _OF_PLACE = re.compile(r"text#[0-9a-f]{12}"), re.compile(r".+\.\w+#\d+")
 
 
 def digest(*parts: Any) -> str:
     return blake2b(_encode(parts), digest_size=16).hexdigest()
+
+
+def anonymous_id(texts: list[str]) -> str:
+    """For a dialogue that has no id of its own."""
+    return f"text#{digest(texts)[:12]}"
+
+
+def is_anonymous(dialogue_id: str) -> bool:
+    return "#" in dialogue_id and (is_place(dialogue_id) or _OF_TEXT.fullmatch(dialogue_id) is not None)
+
+
+def is_place(dialogue_id: str) -> bool:
+    """A file and a number name a malformed record with no id, and in format 1 any such record."""
+    return _OF_PLACE.fullmatch(dialogue_id) is not None
+
+
+def id_mark(row_id: str) -> str:
+    """Marks stand for a dialogue where none of its data may stay."""
+    return digest(row_id)[:16]
+
+
+def content_mark(dialogue_id: str, text_digest: str) -> str:
+    return digest("" if is_anonymous(dialogue_id) else dialogue_id, text_digest)[:16]
+
+
+def place_mark(file: str | None, input_id: str) -> str:
+    return digest(file, input_id)[:16]
 
 
 def new_id() -> str:

@@ -82,6 +82,8 @@ class Settings(Endpoint):
     patience: PositiveFloat = Field(default_factory=lambda given: max(180, given.get("timeout", 0) + 60))
     """Seconds with no answer after which the run stops."""
     retry_failed: bool = False
+    same_id: Literal["replace", "add"] | None = None
+    """For a known id of a file that now has other text. Unless told, it replaces the row, if few of the file's do."""
     _judge_is_given: bool = False
 
     @field_validator("candidates", mode="before")

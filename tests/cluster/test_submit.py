@@ -12,9 +12,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.product import ROOT, assert_each_ride_has_one_right_query, kill_family, toqb, wait_until
+from tests.support.product import (
+    ROOT,
+    assert_each_ride_has_one_right_query,
+    kill_family,
+    saved_answers,
+    toqb,
+    wait_until,
+)
 from tests.support.rides import write_rides
-from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
@@ -115,9 +121,7 @@ def test_a_stopped_job_has_saved_its_answers_and_plain_ray_continues_it(cluster,
     cluster.wait_for_calls(name, endpoint, 50)
     assert toqb("submit", "--stop", name, env=cluster.env).returncode == 0
     assert toqb("submit", "--follow", name, env=cluster.env).returncode == 130
-    index = Index()
-    index.read(open_store(f"{bucket}/out"))
-    assert index.spend.candidates == len(endpoint.generations) < 900
+    assert saved_answers(f"{bucket}/out") == len(endpoint.generations) < 900
 
     ray_job = [Path(sys.executable).with_name("ray"), "job", "submit", "--working-dir", ROOT / "jobs", "--"]
     subprocess.run([*ray_job, "python", "run.py", *job(900)], env=cluster.env, check=True, capture_output=True)

@@ -2,11 +2,9 @@
 
 import gzip
 import json
-import math
 import pickle
 import random
-import subprocess
-import sys
+import tempfile
 from io import BytesIO
 
 import polars as pl
@@ -15,11 +13,15 @@ import pytest
 from toqb_ray.corpora import content, turn_table
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.files import find_files, read_parts
-from toqb_ray.engine import reading
-from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.spool import Spool
+from toqb_ray.engine.cluster.tasks import map_on_ray
+from toqb_ray.engine.planning import plan, reading
+from toqb_ray.engine.planning.staging import read_plan
+from toqb_ray.engine.preflight import draft_job
 from toqb_ray.errors import UsageError
+from toqb_ray.settings import load_settings
+from toqb_ray.store.journal import Contents
 from toqb_ray.store.locations import open_store
+from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.dialogues.task import DialogueDomain, DialogueTask
 
 
@@ -70,52 +72,44 @@ def test_parts_hold_each_dialogue_once_whole_and_in_order(place, seed):
         assert [record for part in parts for record in part.read()] == dialogues
 
 
-def planned(folder, domains, seconds, limit=None):
-    with Spool() as spool:
-        plan = Plan([DialogueTask(DialogueDomain(**domain)) for domain in domains], limit, spool)
-        if unread := reading.read_here(plan, find_files([str(folder)]), seconds):
-            reading.read_on_ray(plan, unread)
-        items = {
-            name: [one for ticket in share.tickets for one in plan.items(ticket)] for name, share in plan.shares.items()
-        }
-        return items, plan.notices
+def planned(folder, domains, limit=None):
+    tasks = [DialogueTask(DialogueDomain(**domain)) for domain in domains]
+    settings = load_settings(None, {"limit": limit})
+    with Writer(open_store(tempfile.mkdtemp(prefix=".", dir=folder))) as writer:
+        job, files = draft_job(settings, tasks, None), find_files([str(folder)])
+        made = plan.make_plan(settings, job, files, writer, Contents(), (), map_on_ray)
+        entries = [entry for one in made.assignments for entry in read_plan(writer.store, one.plan).entries]
+    return {task.name: [item for name, item in entries if name == task.name] for task in tasks}, made.notices
 
 
 def test_ray_plans_what_the_driver_would_wherever_it_takes_over(tmp_path, shared_ray, monkeypatch):
     for seed, name in enumerate(["a.csv", "a.parquet", "chats.jsonl.gz"]):
         (tmp_path / name).write_bytes(corpus(seed)[1][name])
     (tmp_path / "small.csv").write_text("role,text\nuser,Tea")
-    expected = planned(tmp_path, [{"name": "all"}], math.inf)
+    expected = planned(tmp_path, [{"name": "all"}])
     assert len(expected[0]["all"]) > 110
-    for ticks in (0, 4, 11):
-        clock = iter(range(1000))
-        monkeypatch.setattr(reading, "time", type("Clock", (), {"monotonic": clock.__next__}))
-        assert planned(tmp_path, [{"name": "all"}], ticks) == expected
+    monkeypatch.setattr(plan, "_SMALLEST_BUNDLE", 3000)
+    for room in (0, 4000, 11_000):
+        monkeypatch.setattr(plan, "BYTES_READ_HERE", room)
+        assert planned(tmp_path, [{"name": "all"}], limit=1000) == expected
+        assert planned(tmp_path, [{"name": "all"}], limit=90)[0]["all"] == expected[0]["all"][:90]
 
 
 def test_each_domain_reads_the_tables_that_fit_its_layout(tmp_path):
     (tmp_path / "a.csv").write_text("dialogue_id,speaker,text\nmapped,A,Tea")
     (tmp_path / "b.jsonl").write_text('{"id": "chat", "messages": [{"role": "user", "content": "Tea"}]}')
-    items, notices = planned(tmp_path, [{"name": "plain"}, {"name": "ours", "table": {"user": "A"}}], math.inf)
+    items, notices = planned(tmp_path, [{"name": "plain"}, {"name": "ours", "table": {"user": "A"}}])
     assert {name: [one.id for one in some] for name, some in items.items()} == {
         "plain": ["chat"],
         "ours": ["mapped", "chat"],
     }
     assert [notice.partition(":")[0] for notice in notices] == ["Left out of plain"]
     with pytest.raises(UsageError, match="'A'"):
-        planned(tmp_path, [{"name": "plain"}], math.inf)
+        planned(tmp_path, [{"name": "plain"}])
 
 
 def test_a_limit_stops_the_reading_of_a_long_file(tmp_path):
     dialogues, files = corpus(0)
     (tmp_path / "chats.jsonl").write_bytes(files["chats.jsonl"] + b"\n\xff")
-    items, _ = planned(tmp_path, [{"name": "all"}], math.inf, limit=3)
+    items, _ = planned(tmp_path, [{"name": "all"}], limit=3)
     assert [item.id for item in items["all"]] == [dialogue.id for dialogue in dialogues[:3]]
-
-
-def test_a_part_of_a_parquet_file_is_read_without_polars(tmp_path):
-    (tmp_path / "a.parquet").write_bytes(corpus(0)[1]["a.parquet"])
-    part = pickle.dumps(next(read_parts([str(tmp_path)])))
-    script = "import pickle, sys, toqb_ray.engine.reading; part = pickle.load(sys.stdin.buffer); "
-    script += "print(len(list(part.read())), 'polars' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], input=part).split() == [b"7", b"False"]

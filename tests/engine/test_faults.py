@@ -21,6 +21,7 @@ from tests.support.product import (
     assert_each_ride_has_one_right_query,
     command,
     kill_family,
+    saved_answers,
     table,
     toqb,
     wait_until,
@@ -29,7 +30,6 @@ from tests.support.relay import Relay
 from tests.support.rides import Ride, write_rides
 from toqb_ray.engine.run import run
 from toqb_ray.engine.status import read_status
-from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import open_store
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -55,10 +55,9 @@ def bought_twice(endpoint):
     return [ride for ride, count in Counter(call.ride for call in endpoint.generations).items() if count > 1]
 
 
-def saved_answers(output):
-    index = Index()
-    index.read(open_store(str(output)))
-    return index.spend.candidates
+def in_the_last(seconds, endpoint, moment):
+    """The rides that a hard kill at that moment may cost."""
+    return {call.ride for call in endpoint.generations if moment - seconds <= call.at <= moment + 0.2}
 
 
 @pytest.fixture
@@ -93,14 +92,17 @@ def started(*arguments, **env):
 @pytest.mark.parametrize("victim", ["WorkerActor", "LimiterActor"])
 def test_the_run_outlives_a_killed_actor_and_keeps_to_its_limits(tmp_path, endpoint, victim):
     endpoint.latency = 0.05
-    killer = at_call(endpoint, 400, lambda: actors(victim)[0].kill())
-    summary = run(ride_settings(tmp_path, endpoint, 800, rpm=6000, workers=2, budget_tokens=10**6), Notes())
+    killed_at = []
+    killer = at_call(endpoint, 600, lambda: (actors(victim)[0].kill(), killed_at.append(time.monotonic())))
+    summary = run(ride_settings(tmp_path, endpoint, 1200, rpm=6000, workers=2, budget_tokens=10**6), Notes())
     killer.join()
     assert summary.complete
-    assert_each_ride_has_one_right_query(tmp_path / "out", 800)
+    assert_each_ride_has_one_right_query(tmp_path / "out", 1200)
     times = [call.at for call in endpoint.generations]
     assert min(later - earlier for earlier, later in zip(times, times[300:], strict=False)) > 2.5
-    assert len(bought_twice(endpoint)) <= (250 if victim == "WorkerActor" else 0)
+    assert set(bought_twice(endpoint)) <= (in_the_last(2, endpoint, *killed_at) if victim == "WorkerActor" else set())
+    billed = sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls)
+    assert billed - 2000 <= summary.manifest.ledger.used.tokens <= 1.2 * billed
 
 
 def test_an_item_that_always_crashes_its_worker_is_set_aside(tmp_path, endpoint):
@@ -123,21 +125,24 @@ def test_an_item_that_always_crashes_its_worker_is_set_aside(tmp_path, endpoint)
 
 
 def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, endpoint, bucket):
+    at_risk = set()
     with Relay(S3_PORT) as relay:
-        for calls in (300, 600):
-            with started(*flags(900, bucket, own_ray=calls == 300), "--rpm", 4800) as process:
+        for calls in (400, 800):
+            with started(*flags(500, bucket, own_ray=calls == 400), "--rpm", 3000) as process:
                 wait_until(lambda calls=calls: len(endpoint.calls) >= calls)
                 kill_family(process)
+            at_risk |= in_the_last(2, endpoint, time.monotonic())
         assert read_status(bucket).state == "crashed"
-        with started(*flags(900, bucket), AWS_ENDPOINT_URL=relay.url) as process:
+        with started(*flags(500, bucket), AWS_ENDPOINT_URL=relay.url) as process:
             relay.watch = lambda data: data.startswith(b"PUT") and b"/candidates/" in data[:99] and kill_family(process)
             assert process.wait(120) == -signal.SIGKILL
     assert open_store(bucket).sizes("queries")
     bought = len(endpoint.calls)
-    assert toqb(*flags(900, bucket)).returncode == 0
-    assert_each_ride_has_one_right_query(bucket, 900)
+    assert toqb(*flags(500, bucket)).returncode == 0
+    assert_each_ride_has_one_right_query(bucket, 500)
     assert len(endpoint.calls) == bought
-    assert len(bought_twice(endpoint)) <= 2 * 80 * 2.5  # two kills, at 80 a second
+    assert set(bought_twice(endpoint)) <= at_risk
+    assert len(at_risk) < 150  # of the 400 that the killed runs bought
 
 
 def test_a_budget_holds_across_a_hard_kill(flags, endpoint):
@@ -149,14 +154,15 @@ def test_a_budget_holds_across_a_hard_kill(flags, endpoint):
     assert 50_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 100_000
 
 
-def test_ctrl_c_saves_what_is_in_flight_and_a_second_run_meanwhile_is_refused(flags, endpoint, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_what_is_in_flight_and_a_second_run_meanwhile_is_refused(flags, endpoint, tmp_path, number):
     endpoint.latency, arguments = 0.5, flags(600, own_ray=True)
     with started(*arguments, "--rpm", 1200) as process:
         wait_until(lambda: len(endpoint.calls) >= 40)
         second = toqb(*arguments)
         assert (second.returncode, f"process {process.pid}" in second.stderr) == (2, True)
         assert "running" in toqb("status", tmp_path / "out").stdout
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        os.killpg(process.pid, number)  # as a terminal and `timeout` do
         printed = process.communicate()[1]
     assert (process.returncode, "To continue, run:\n  toqb run --domain" in printed) == (130, True)
     approved = [call for call in endpoint.rulings if query_in(call.body) in call.ride.right_queries()]
@@ -201,30 +207,57 @@ def test_while_s3_is_down_nothing_is_bought_and_nothing_is_lost(flags, endpoint,
     assert saved_answers(bucket) == len(endpoint.generations) == 1200
 
 
-def test_answers_that_a_closing_worker_cannot_write_are_written_by_the_driver(tmp_path, endpoint):
+def test_a_store_that_hangs_costs_no_worker_and_no_answer(flags, endpoint, bucket):
+    flowing = threading.Event()
+    flowing.set()
+    with (
+        Relay(S3_PORT) as relay,
+        started(*flags(900, bucket, own_ray=True), "--rpm", 6000, AWS_ENDPOINT_URL=relay.url) as process,
+    ):
+        relay.watch = lambda _: flowing.wait()
+        wait_until(lambda: len(endpoint.calls) >= 300)
+        flowing.clear()
+        time.sleep(12)
+        assert len(endpoint.calls) < 1100
+        flowing.set()
+        printed = process.communicate(timeout=120)[1]
+    assert (process.returncode, "slow to take the answers" in printed, "lost" in printed) == (0, True, False)
+    assert saved_answers(bucket) == len(endpoint.generations) == 900
+
+
+def test_answers_that_cannot_be_written_as_their_partition_ends_are_kept_until_they_can(tmp_path, endpoint):
     journal = tmp_path / "out/journal"
 
-    def block(*_):
-        if endpoint.calls and journal.is_dir():  # the greeting has been journalled
-            journal.rename(tmp_path / "aside")
-            journal.touch()
-
     class Mender(Notes):
-        def note(self, text):
-            if text.startswith("Trying again"):
+        def progress(self, progress):
+            if "Cannot write" in progress.trouble and progress.done == 5 and journal.is_file():
                 journal.unlink()
-                (tmp_path / "aside").rename(journal)
 
-    endpoint.intercept = block
+    endpoint.intercept = lambda *_: journal.touch() if endpoint.calls else None
     assert run(ride_settings(tmp_path, endpoint, 5), Mender()).complete
     assert saved_answers(tmp_path / "out") == 5
 
 
+def test_waiting_for_a_cpu_is_not_the_endpoints_silence(tmp_path, endpoint):
+    @ray.remote(num_cpus=ray.cluster_resources()["CPU"])
+    class Hog:
+        def ready(self):
+            pass
+
+    class Releasing(Notes):
+        def progress(self, progress):
+            if progress.seconds > 6 and not progress.workers:
+                ray.kill(hog)
+
+    ray.get((hog := Hog.remote()).ready.remote())
+    assert run(ride_settings(tmp_path, endpoint, 5, patience=3), Releasing()).complete
+
+
 @pytest.fixture
 def small_disk(tmp_path):
-    """A file system of 1 MB, in a mount namespace of its own."""
+    """A file system of 2 MB, in a mount namespace of its own."""
     (mount := tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=1m none "$0" && echo mounted && read line'
+    script = 'mount -t tmpfs -o size=2m none "$0" && echo mounted && read line'
     try:
         holder = subprocess.Popen(["unshare", "-rm", "sh", "-c", script, mount], stdin=-1, stdout=-1)
     except FileNotFoundError:
@@ -235,26 +268,28 @@ def small_disk(tmp_path):
         yield Path(f"/proc/{holder.pid}/root{mount}")
 
 
-def test_a_full_disk_stops_the_run_and_it_continues_once_there_is_room(tmp_path, endpoint, small_disk):
+def test_a_full_disk_stops_the_run_and_what_it_could_not_save_counts_as_spent(tmp_path, endpoint, small_disk):
     def fill():
         with suppress(OSError), (small_disk / "ballast").open("wb", buffering=0) as file:
-            file.write(bytes(2**20))
+            file.write(bytes(2**21))
 
     filler = at_call(endpoint, 250, fill)
-    settings = ride_settings(tmp_path, endpoint, 700, output=str(small_disk / "out"), rpm=6000, patience=4)
-    summary = run(settings, Notes())
+    job = {"output": str(small_disk / "out"), "rpm": 6000, "patience": 4}
+    summary = run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes())
     filler.join()
-    assert ("No space left" in summary.stopped, len(endpoint.calls) < 700) == (True, True)
+    assert ("No space left" in summary.stopped, len(endpoint.calls) < 550) == (True, True)
     (small_disk / "ballast").unlink()
-    assert run(settings, Notes()).complete
+    assert "budget" in run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes()).stopped
+    assert 50_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 70_000
+    assert run(ride_settings(tmp_path, endpoint, 700, **job), Notes()).complete
     assert_each_ride_has_one_right_query(small_disk / "out", 700)
 
 
 def test_a_cut_off_journal_costs_only_the_answers_that_were_cut(tmp_path, endpoint):
     run(ride_settings(tmp_path, endpoint, 50), notes := Notes())
-    (segment,) = (tmp_path / "out/journal").iterdir()
+    (segment,) = (tmp_path / "out/journal").rglob("*.jsonl")
     lines = sorted(segment.read_bytes().splitlines(keepends=True), key=len)
     segment.write_bytes(b"".join(lines)[:-30])
-    assert run(ride_settings(tmp_path, endpoint, 51), notes).complete
+    assert run(ride_settings(tmp_path, endpoint, 51, retries=9), notes).complete
     assert_each_ride_has_one_right_query(tmp_path / "out", 51)
     assert (len(bought_twice(endpoint)), any("cut off" in note for note in notes)) == (1, True)

@@ -2,10 +2,7 @@ import pytest
 
 from tests.support.product import ROOT
 from toqb_ray.corpora.files import find_files
-from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import gold_notices, load_tasks
-from toqb_ray.engine.reading import read_here
-from toqb_ray.engine.spool import Spool
+from toqb_ray.engine.preflight import draft_job, gold_notices, load_tasks
 from toqb_ray.settings import load_settings
 
 
@@ -16,6 +13,5 @@ def test_the_embedded_model_says_beforehand_that_a_bare_log_gets_no_gold(tmp_pat
     (bare := tmp_path / "chat.csv").write_text("id,speaker,text,service\n1,user,A taxi to Yew Mill.,taxi\n")
     source = ROOT / "examples/taxi.json" if annotated else bare
     settings = load_settings(None, {"domains": "taxi_single", "input": str(source), "model": model})
-    with Spool() as spool:
-        read_here(plan := Plan(load_tasks(settings), None, spool), find_files(settings.input), 600)
-        assert any("no gold" in notice for notice in gold_notices(settings, plan)) == warned
+    notices = gold_notices(settings, draft_job(settings, load_tasks(settings), None), find_files(settings.input))
+    assert any("no gold" in notice for notice in notices) == warned

@@ -1,6 +1,7 @@
 """Whole runs, on one Ray that the tests share."""
 
 import json
+import os
 import shutil
 
 import duckdb
@@ -8,28 +9,15 @@ import polars as pl
 import pyarrow.parquet
 import pytest
 
+import toqb_ray
 from tests.support.endpoint import error, ruling
-from tests.support.in_process import ride_settings
-from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
+from tests.support.product import assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_rides
-from toqb_ray.engine import reading
-from toqb_ray.engine.run import run
+from toqb_ray.corpora.files import parts_of
+from toqb_ray.engine.planning import plan, reading
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
-
-pytestmark = pytest.mark.usefixtures("shared_ray")
-
-
-@pytest.fixture
-def go(tmp_path, endpoint):
-    def go(rides=None, **settings):
-        go.notes, before = Notes(), len(endpoint.generations)
-        summary = run(ride_settings(tmp_path, endpoint, rides, **settings), go.notes)
-        go.bought = endpoint.generations[before:]
-        return summary
-
-    return go
 
 
 def variant(tmp_path, name, extra=""):
@@ -45,11 +33,11 @@ def test_wrong_candidates_and_failing_requests_still_give_a_right_query_for_ever
     assert sum(count for status, count in endpoint.statuses.items() if status != 200) > 50
 
 
-def test_a_finished_job_asks_nothing_again_on_a_folder_or_on_s3(go, endpoint, place):
+def test_a_finished_job_asks_nothing_again_on_a_folder_or_on_s3(go, endpoint, place, tmp_path):
     go(70, output=place)
     requests, store = endpoint.statuses.total(), open_store(place)
     files = store.sizes()
-    assert go(70, output=place).complete
+    assert go(input=tmp_path / "rides.json", output=place).complete
     assert (endpoint.statuses.total(), store.sizes()) == (requests, files)
     store.delete([name for name in files if name.startswith("queries/")])
     assert go(70, output=place).manifest.domains["taxi_single"].counts.verified == 70
@@ -85,10 +73,10 @@ def test_runs_add_and_buy_only_what_changed(go, tmp_path):
     assert not go.bought
     assert_each_ride_has_one_right_query(out, 20)
 
-    edited = json.loads(write_rides(tmp_path / "edited.json", 22).read_text())
+    edited = json.loads(write_rides(tmp_path / "rides.json", 22).read_text())
     edited[3] = Ride.numbered(999).record("RIDE3")
-    (tmp_path / "edited.json").write_text(json.dumps(edited))
-    go(input=tmp_path / "edited.json")
+    (tmp_path / "rides.json").write_text(json.dumps(edited))
+    go(input=tmp_path / "rides.json")
     assert {call.ride for call in go.bought} == {Ride.numbered(number) for number in (20, 21, 999)}
     assert table(out, "queries").filter(id="RIDE3")["query"].item() in Ride.numbered(999).right_queries()
 
@@ -116,8 +104,8 @@ def test_getting_no_answer_keeps_an_earlier_row_unless_its_dialogue_has_changed(
     go(3)
     endpoint.intercept = lambda *_: error(402)
     records = [Ride.numbered(number).record(f"RIDE{name}") for name, number in enumerate([0, 1, 999])]
-    (tmp_path / "edited.json").write_text(json.dumps(records))
-    assert not go(input=tmp_path / "edited.json", model="other").complete
+    (tmp_path / "rides.json").write_text(json.dumps(records))
+    assert not go(input=tmp_path / "rides.json", model="other", same_id="replace").complete
     assert table(tmp_path / "out", "queries").select("id", "model").rows() == [("RIDE0", "sim"), ("RIDE1", "sim")]
     assert table(tmp_path / "out", "rejected").select("id", "status").rows() == [("RIDE2", "failed")]
 
@@ -133,27 +121,46 @@ def test_a_query_that_fails_todays_checks_is_withdrawn_even_if_no_new_one_comes(
     )
 
 
-def test_a_moved_file_doubles_no_row_and_a_reused_id_is_reported(go, tmp_path):
-    go(3)
-    go(input=write_rides(tmp_path / "train/rides.json", 3))
-    assert table(tmp_path / "out", "queries")["id"].to_list() == [f"train/RIDE{number}" for number in range(3)]
-    (tmp_path / "train/rides.json").write_text(json.dumps([Ride.numbered(7).record("RIDE0")]))
-    go(input=tmp_path / "train/rides.json")
-    assert any("1 earlier rows give way" in note for note in go.notes)
+def test_unchanged_files_are_not_read_again_and_a_change_that_keeps_size_and_date_is(go, tmp_path, monkeypatch):
+    go(20)
+    source, read = tmp_path / "rides.json", []
+    monkeypatch.setattr(reading, "parts_of", lambda *file: read.append(file) or parts_of(*file))
+    assert (go(input=source).complete, read) == (True, [])
+    before, ride = source.stat(), Ride.numbered(0)
+    source.write_text(source.read_text().replace(ride.origin[1:], ride.origin[:0:-1].lower()))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    go(input=source)
+    assert (len(read), len(go.bought)) == (1, 1)
 
 
-def test_a_later_file_whose_ids_restart_leaves_the_earlier_rows_in_place(go, tmp_path):
-    def month(name, rides):
-        records = [Ride.numbered(number).record(str(at)) for at, number in enumerate(rides)]
-        (path := tmp_path / f"{name}.json").write_text(json.dumps(records))
-        go(input=path)
-        return dict(table(tmp_path / "out", "queries").select("id", "query").rows())
+def test_an_output_that_outgrows_its_partitions_keeps_every_row_and_answer(go, tmp_path):
+    assert go(100).manifest.depth == 0
+    assert (go(1500).manifest.depth, len(go.bought)) == (2, 1400)
+    assert (go(1500, retries=9).complete, go.bought) == (True, [])
+    assert_each_ride_has_one_right_query(tmp_path / "out", 1500)
+    assert toqb_ray.load(tmp_path / "out")["id"].to_list() == [f"RIDE{number}" for number in range(1500)]
 
-    january = month("january", [1, 2])
-    both = month("february", [3, 4])
-    assert (len(both), january.items() <= both.items()) == (4, True)
-    assert (month("january", [1, 2]), go.bought) == (both, [])
-    assert len(month("february", [3, 5])) == 5
+
+def test_a_finished_partition_can_be_read_while_others_are_at_work(go, endpoint, tmp_path):
+    slow, seen = Ride.numbered(0), []
+
+    def hold_one_back(_, body):
+        if Ride.in_prompt(body["messages"][-1]["content"]) == slow and not seen:
+            if rows := toqb_ray.load(tmp_path / "out").height:
+                seen.append(rows)
+            return error(429, "", {"retry-after-ms": "200"})
+        return None
+
+    endpoint.intercept = hold_one_back
+    assert go(1100).complete
+    assert 0 < seen[0] < 1100
+
+
+def test_the_journal_alone_is_enough_to_rebuild_an_output_and_its_spend(go, tmp_path):
+    spend = go(600).manifest.spend
+    for path in set((tmp_path / "out").iterdir()) - {tmp_path / "out/journal"}:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    assert (go(600, limit=500).manifest.spend, go.bought) == (spend, [])
 
 
 def test_a_damaged_part_is_named_at_once_and_deleting_it_mends_the_output(go, tmp_path):
@@ -181,7 +188,7 @@ def test_every_record_is_accounted_for(go, tmp_path):
 
 
 def test_a_large_input_is_read_by_tasks_and_a_bad_file_still_costs_nothing(go, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "DRIVER_SECONDS", 0)
+    monkeypatch.setattr(plan, "BYTES_READ_HERE", 0)
     for number in range(5):
         write_rides(tmp_path / "in" / f"{number}.json", range(30 * number, 30 * number + 30))
     (tmp_path / "in" / "9.json").write_text("[{")

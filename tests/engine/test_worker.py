@@ -9,7 +9,7 @@ from aiohttp import web
 from tests.support.endpoint import Endpoint, error
 from tests.support.in_process import work
 from tests.support.rides import Ride, is_right
-from toqb_ray.engine import buyer
+from toqb_ray.engine.worker import sender
 from toqb_ray.llm import pace
 
 PRICE = {"input": 1, "output": 4}
@@ -122,7 +122,7 @@ def test_an_item_that_the_endpoint_will_not_take_fails_alone(tmp_path, endpoint)
 
 
 def test_an_item_that_never_gets_an_answer_is_left_for_the_next_run(tmp_path, endpoint, monkeypatch):
-    monkeypatch.setattr(buyer, "_LONGEST_WAIT", 0.01)
+    monkeypatch.setattr(sender, "_LONGEST_WAIT", 0.01)
     endpoint.intercept = only_for_the_first_ride(lambda: error(500))
     worked = work(tmp_path, endpoint, 10)
     assert (worked.queries.height, worked.to_retry, worked.rejected["status"].to_list()) == (9, 1, ["failed"])

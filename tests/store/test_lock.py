@@ -7,10 +7,14 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from toqb_ray.errors import UsageError
+from tests.support.product import wait_until
+from toqb_ray.errors import LockLost, UsageError
 from toqb_ray.store import lock
+from toqb_ray.store.folder import Folder
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.lock import Beat, Lock
+from toqb_ray.store.lock import Beat
+from toqb_ray.store.manifest import Manifest, read_manifest
+from toqb_ray.store.writer import Writer
 
 
 @pytest.fixture
@@ -21,11 +25,11 @@ def quick(monkeypatch):
 
 def test_a_second_run_is_refused_until_the_first_ends(place):
     store = open_store(place)
-    with Lock(store) as first:
-        with pytest.raises(UsageError, match=f"Another run .* {os.getpid()}"), Lock(store):
+    with Writer(store) as first:
+        with pytest.raises(UsageError, match=f"Another run .* {os.getpid()}"), Writer(store):
             pass
-        assert first.held()
-    with Lock(store):
+        first.lock.check()
+    with Writer(store):
         pass
     assert not store.sizes("running")
 
@@ -35,14 +39,15 @@ def test_a_killed_run_leaves_no_obstacle(tmp_path):
 import os
 from toqb_ray.store.lock import Lock
 from toqb_ray.store.locations import open_store
-Lock(open_store({str(tmp_path)!r})).__enter__()
+Lock(open_store({str(tmp_path)!r})).acquire()
 os.kill(os.getpid(), 9)
 """
     subprocess.run([sys.executable, "-c", code])
     store = open_store(str(tmp_path))
     assert store.sizes("running")
-    with Lock(store) as second:
-        assert list(store.sizes("running")) == [second.name]
+    with Writer(store) as second:
+        second.sweep()
+        assert list(store.sizes("running")) == [second.lock.name]
 
 
 def test_a_run_on_another_machine_is_alive_for_as_long_as_it_writes(tmp_path, quick):
@@ -58,17 +63,36 @@ def test_a_run_on_another_machine_is_alive_for_as_long_as_it_writes(tmp_path, qu
     beat()
     (thread := threading.Thread(target=keep_beating)).start()
     try:
-        with pytest.raises(UsageError, match="on far"), Lock(store):
+        with pytest.raises(UsageError, match="on far"), Writer(store):
             pass
     finally:
         crashed.set()
         thread.join()
-    with Lock(store) as ours:
-        assert list(store.sizes("running")) == [ours.name]
+    with Writer(store) as ours:
+        ours.sweep()
+        assert list(store.sizes("running")) == [ours.lock.name]
 
 
-def test_a_run_that_was_taken_for_dead_finds_out(tmp_path):
-    store = open_store(str(tmp_path))
-    with Lock(store) as sleeper:
-        store.delete([sleeper.name])
-        assert not sleeper.held()
+def test_a_heartbeat_that_lands_after_a_takeover_does_not_bring_the_lock_back(tmp_path, quick):
+    stalled, landing = threading.Event(), threading.Event()
+
+    class Stalling(Folder):
+        def put(self, name, data):
+            if threading.current_thread() is not threading.main_thread():
+                stalled.set()
+                landing.wait()
+            super().put(name, data)
+
+    with Writer(Stalling(str(tmp_path))) as sleeper:
+        stalled.wait()
+        lock._held_here.clear()  # as if it were another process
+        with Writer(store := Folder(str(tmp_path))) as newcomer:
+            newcomer.sweep()
+            store.put(part := "queries/domain=new/part-00000-00000000.parquet", b"not yet committed")
+            landing.set()
+            wait_until(lambda: store.get(sleeper.lock.name))
+            for change in (sleeper.sweep, lambda: sleeper.commit(Manifest(depth=7))):
+                with pytest.raises(LockLost):
+                    change()
+            newcomer.lock.check()
+            assert (bool(store.get(part)), read_manifest(store).depth) == (True, 0)

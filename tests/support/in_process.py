@@ -1,24 +1,21 @@
 """The worker and the limiter's logic against the simulated endpoint, without waiting for Ray."""
 
-import asyncio
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import polars as pl
-from msgspec.structs import replace
 
+from tests.support.product import Notes
 from tests.support.rides import write_rides
-from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.corpora.files import find_files
-from toqb_ray.engine.in_process import work_here
+from toqb_ray.engine import local_run
 from toqb_ray.engine.job import Tally
-from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import budget_left, draft_job, load_tasks
-from toqb_ray.engine.reading import read_here
-from toqb_ray.engine.spool import Spool
+from toqb_ray.engine.planning.reading import Findings, Reader
+from toqb_ray.engine.preflight import draft_job, load_tasks
+from toqb_ray.engine.probe import Probe
+from toqb_ray.llm.spend import Ledger
 from toqb_ray.settings import load_settings
-from toqb_ray.store.journal import Index
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.tables import from_lines
+from toqb_ray.store.manifest import TABLES
 
 
 @dataclass
@@ -43,15 +40,11 @@ def ride_settings(folder, endpoint, rides, **settings):
 
 def work(folder, endpoint, rides, **settings):
     settings = ride_settings(folder, endpoint, rides, **settings)
-    tasks, index = load_tasks(settings), Index()
-    with Spool() as spool:
-        plan = Plan(tasks, settings.limit, spool)
-        read_here(plan, find_files(settings.input), 600)
-        shards = [plan.shard(ticket) for share in plan.shares.values() for ticket in share.tickets]
-    shards[0] = replace(shards[0], to_plant=FIRST_PLANTED)
-    index.read(open_store(settings.output))
+    tasks = load_tasks(settings)
+    entries = list(Reader(tasks, settings.limit).all_items(find_files(settings.input), Findings()))
     job = draft_job(settings, tasks, settings.output)
-    finished, tally, halt = asyncio.run(work_here(job, shards, budget_left(settings, index), settings.patience, index))
-    finished.sort(key=lambda one: one.position)
-    tables = {name: from_lines(name, b"".join(one.tables[name] for one in finished)) for name in finished[0].tables}
-    return Worked(**tables, tally=tally, halt=halt, to_retry=sum(one.to_retry for one in finished))
+    # With no probe, the worker has to learn the endpoint's ways for itself.
+    with patch.object(local_run, "probe_for", return_value=Probe(job, Ledger(), "")):
+        done = local_run.run_here(settings, job, entries, Notes(), tries_judge=True)
+    tables = {name: done.rows.whole(name).drop("domain") for name in TABLES}
+    return Worked(**tables, tally=done.tally, halt=done.judge.failure or done.stopped, to_retry=done.to_retry)

@@ -12,6 +12,10 @@ import psutil
 import pytest
 
 from tests.support.rides import is_right, ride_id
+from toqb_ray.review.desk import Desk
+from toqb_ray.store.dataset import Dataset
+from toqb_ray.store.journal import count_spend
+from toqb_ray.store.locations import open_store
 
 ROOT = Path(__file__).parents[2]
 CORPORA = Path(os.environ.get("TOQB_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -62,3 +66,16 @@ class Notes(list):
 
     def progress(self, progress):
         self.last = progress
+
+
+def saved_answers(output):
+    store = open_store(str(output))
+    return count_spend(store).spend.candidates
+
+
+def reject(output, ids):
+    """As a reviewer would."""
+    desk = Desk(Dataset.at(str(output)), 1000)
+    for number, case in enumerate(desk.cases):
+        if case.id in ids:
+            desk.decide(number, case.query, "leaked")

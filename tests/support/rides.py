@@ -107,3 +107,19 @@ def write_rides(path, numbers, service="taxi"):
 
 def is_right(dialogue_id, query):
     return query in Ride.numbered(int(dialogue_id.removeprefix("RIDE"))).right_queries()
+
+
+def write_numbered(path, numbers):
+    """As an export whose ids count from 1."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps([Ride.numbered(number).record(str(at)) for at, number in enumerate(numbers, 1)]))
+    return path
+
+
+def write_chats(path, numbers):
+    """As a log with no ids and no annotations."""
+    roles = {"USER": "user", "SYSTEM": "assistant"}
+    turns = (Ride.numbered(number).record("")["turns"] for number in numbers)
+    chats = ([{"role": roles[turn["speaker"]], "content": turn["utterance"]} for turn in one] for one in turns)
+    path.write_text("".join(json.dumps({"messages": chat, "services": ["taxi"]}) + "\n" for chat in chats))
+    return path

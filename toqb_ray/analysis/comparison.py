@@ -41,13 +41,11 @@ class Comparison(Struct, frozen=True):
         return f"There is no winner: on {leader.success.trials:,} items, {leader.name} cannot be told from {close}."
 
 
-def compare(dataset: Dataset, domain: str, partitions: Mapping[str, str], limit: int | None) -> Comparison:
-    """`partitions` has each variant's. Only dialogues that every variant got an answer for are counted."""
+def compare(dataset: Dataset, domain: str, domains: Mapping[str, str], limit: int | None) -> Comparison:
+    """`domains` has each variant's. Only dialogues that every variant got an answer for are counted."""
     columns = ["id", "digest", "position", "status", "prompt_tokens", "completion_tokens", "usd"]
     answered = pl.col("status").is_in(["verified", "unverified"]) & (pl.col("position") < (limit or math.inf))
-    frames = {
-        name: dataset.table(partition, "items", columns).filter(answered) for name, partition in partitions.items()
-    }
+    frames = {name: dataset.table(one, "items", columns).filter(answered) for name, one in domains.items()}
     common = pl.concat(frames.values()).group_by("id", "digest").len().filter(len=len(frames))
     frames = {name: frame.join(common, "id", "semi").sort("id") for name, frame in frames.items()}
     won = {name: frame["status"] == "verified" for name, frame in frames.items()}
@@ -58,7 +56,7 @@ def compare(dataset: Dataset, domain: str, partitions: Mapping[str, str], limit:
         frame, p = frames[name], paired_p(int((leader & ~won[name]).sum()), int((won[name] & ~leader).sum()))
         tokens = int((frame["prompt_tokens"] + frame["completion_tokens"]).sum())
         success = Share.of(int(won[name].sum()), frame.height)
-        means = {key: mean.first_round for key, mean in measures(dataset, partitions[name], frame["id"]).items()}
+        means = {key: mean.first_round for key, mean in measures(dataset, domains[name], frame["id"]).items()}
         corrected = None if name == order[0] else min(1, p * pairs)
         return Entrant(name, success, corrected, tokens, float(frame["usd"].sum()), means)
 

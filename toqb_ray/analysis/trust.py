@@ -1,7 +1,7 @@
 """What is known of the checks behind a set of queries, in the same words wherever it is shown."""
 
 from toqb_ray.analysis.inference import Share
-from toqb_ray.store.manifest import Partition, PlantedFaults
+from toqb_ray.store.manifest import DomainSummary, PlantedFaults
 
 _RULES_ALONE = (
     "Rules checked their values, their form, and that they add no new detail. "
@@ -9,11 +9,11 @@ _RULES_ALONE = (
 )
 
 
-def trust_in(partition: Partition) -> str:
+def trust_in(domain: DomainSummary) -> str:
     """Rows of runs with a judge and without may stand side by side."""
-    if 0 < partition.without_judge < partition.counts.verified:
-        return f"{trust(partition.judged) if partition.judged else ''} {unread(partition.without_judge)}".lstrip()
-    return trust(partition.judged)
+    if 0 < domain.without_judge < domain.counts.verified:
+        return f"{trust(domain.judged) if domain.judged else ''} {unread(domain.without_judge)}".lstrip()
+    return trust(domain.judged)
 
 
 def unread(count: int) -> str:

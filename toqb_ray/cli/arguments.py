@@ -63,6 +63,12 @@ def build_parser() -> ArgumentParser:
     add("--sample", type=count, default=100, metavar="N", help="accepted rows of each domain (100)")
     add("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (any free one)")
 
+    add = _command(
+        commands, "forget", "forget:forget", "Erase dialogues from an output, and keep them out."
+    ).add_argument
+    add("output", metavar="OUTPUT", help=_OUTPUT)
+    add("--id", dest="ids", required=True, metavar="ID", help="a row's id, or a dialogue's", **_SEVERAL)
+
     compare = _command(commands, "compare", "compare:compare", "Find the prompt or model that does best on a domain.")
     _run_options(compare)
     add = compare.add_argument_group("what to vary (preprocessing for dialogues, the format for meanings)").add_argument
@@ -163,6 +169,7 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
         const=True,
         help="also ask again for items refused or set aside",
     )
+    add("--same-id", metavar="replace|add", help="where a file's known ids now have other text (replace, if few do)")
 
     _example_options(parser)
     _engine_options(parser, address)

@@ -19,12 +19,12 @@ def compare(options: Namespace) -> int:
         options.model = next((model for model in factors.models if not is_yaml(model)), None)
     settings = settings_from(options)
     with Display() as display:
-        summary, partitions = run_variants(settings, factors, display)
+        summary, names = run_variants(settings, factors, display)
     if not summary.complete:
         return conclude(summary, options)
 
     dataset = Dataset.at(summary.output)
-    comparisons = [comparison.compare(dataset, name, variants, settings.limit) for name, variants in partitions.items()]
+    comparisons = [comparison.compare(dataset, name, variants, settings.limit) for name, variants in names.items()]
     if options.json:
         print_json({one.domain: one for one in comparisons})
     else:

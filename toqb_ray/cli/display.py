@@ -95,14 +95,14 @@ def outcome_table(manifest: Manifest, domains: list[str]) -> Table:
 
 def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:
     """How far the queries can be trusted."""
-    partitions = [manifest.domains[name] for name in domains if manifest.domains[name].definition.get("task") != "eval"]
-    judged = [one.judged for one in partitions if one.judged]
+    summaries = [manifest.domains[name] for name in domains if manifest.domains[name].definition.get("task") != "eval"]
+    judged = [one.judged for one in summaries if one.judged]
     for judge in dict.fromkeys(one.judge for one in judged):
         own = [one for one in judged if one.judge == judge]
         yield trust(PlantedFaults(judge, sum(one.planted for one in own), sum(one.caught for one in own)))
-    if count := sum(one.without_judge for one in partitions):
-        yield trust(None) if count == sum(one.counts.verified for one in partitions) else unread(count)
-    if without := sum(one.without_gold for one in partitions):
+    if count := sum(one.without_judge for one in summaries):
+        yield trust(None) if count == sum(one.counts.verified for one in summaries) else unread(count)
+    if without := sum(one.without_gold for one in summaries):
         yield f"{without:,} queries have no gold calls."
 
 

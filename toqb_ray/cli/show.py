@@ -1,7 +1,6 @@
 """`toqb show`."""
 
 from argparse import Namespace
-from itertools import islice
 
 from toqb_ray.cli.terminal import show as line
 from toqb_ray.cli.terminal import warn
@@ -12,14 +11,13 @@ def show(options: Namespace) -> None:
     dataset = latest(options.output, warn)
     if not dataset.manifest.domains:
         warn(f"{options.output} has no published rows.")
-    for name, partition in dataset.manifest.domains.items():
-        line(f"\n{name}: {partition.counts.verified:,} queries from {partition.counts.total:,} items", "bold")
+    for name, domain in dataset.manifest.domains.items():
+        line(f"\n{name}: {domain.counts.verified:,} queries from {domain.counts.total:,} items", "bold")
         for table in ("queries", "rejected"):
-            rows = (row for part in dataset.parts(name, table) for row in part.iter_rows(named=True))
-            for row in islice(rows, options.limit):
+            for row in dataset.in_order(name, table).head(options.limit).iter_rows(named=True):
                 if table == "rejected":
                     line(f"  {row['id']}  {row['status']}, {row['reason']}", "yellow")
                 else:
-                    helped = row["slots_in_prompt"] and partition.definition["task"] != "meanings"
+                    helped = row["slots_in_prompt"] and domain.definition["task"] != "meanings"
                     line(f"  {row['id']}{'  (slot values were in the prompt)' if helped else ''}", "dim")
                     line(f"    {row['query']}")

@@ -13,7 +13,7 @@ def status(options: Namespace) -> None:
     found = read_status(options.output)
     manifest = found.manifest
     if options.json:
-        counts = {name: partition.counts for name, partition in manifest.domains.items()}
+        counts = {name: domain.counts for name, domain in manifest.domains.items()}
         print_json({"state": found.state, "progress": found.progress, "domains": counts, "spend": manifest.spend})
         return
     if beat := found.beat:

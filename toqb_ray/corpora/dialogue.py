@@ -68,6 +68,8 @@ class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
     """When it began, where it has timestamps."""
     tools: str = ""
     """The definitions that a log gives with it, as a JSON list."""
+    place: str = ""
+    """For one with no id of its own, its file and its number there, by which queries can name it too."""
 
     @property
     def is_meaning(self) -> bool:

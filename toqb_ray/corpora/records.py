@@ -7,11 +7,13 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.corpora import asdc, chat, coffee, content, convlab, multiwoz21, schema_guided, taskmaster
 from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
 from toqb_ray.corpora.layout import Layout
+from toqb_ray.ids import anonymous_id
 
 
 class Format(Struct, frozen=True):
@@ -58,7 +60,10 @@ def _read(format_: Format, entries: Iterable[tuple[int | str, Json]], path: str,
         try:
             if len(raw) > content.MAX_RECORD_BYTES:
                 raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
-            yield format_.read(raw, origin)
+            dialogue = format_.read(raw, origin)
+            if isinstance(place, int) and dialogue.id == origin.id:
+                dialogue = replace(dialogue, id=anonymous_id([turn.text for turn in dialogue.turns]), place=origin.id)
+            yield dialogue
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             try:
                 outline = msgspec.json.decode(raw, type=_Outline)

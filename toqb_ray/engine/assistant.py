@@ -36,7 +36,7 @@ def ask(
         if track and exam.dialogues:
             quizzes.append((name, quiz_for(exam, f"{name}.turns", exam.turns, by_tool, examples.for_turns())))
     # One answer each, taken as it comes.
-    fixed = {"input": (), "limit": None, "candidates": 1, "retries": 0, "judge": "none"}
+    fixed = {"input": (), "limit": None, "candidates": 1, "retries": 0, "judge": "none", "same_id": None}
     cap = settings.max_output_tokens or (_EMBEDDED_CAP if settings.embedded else None)
     own = settings.model_copy(update=fixed | {"max_output_tokens": cap, "output": _output(settings, by_tool)})
     summary = run(own, watcher, [quiz for _, quiz in quizzes])

@@ -1,99 +1,126 @@
 """What the driver and its workers say to each other."""
 
 from collections import Counter
+from hashlib import blake2b
 
-from msgspec import Struct, field, msgpack
+from msgspec import Struct, field
 
 from toqb_ray.llm.quota import Lane
-from toqb_ray.llm.spend import Spend
-from toqb_ray.store.journal import Answer
+from toqb_ray.llm.spend import Ledger
+from toqb_ray.store.decisions import Decision
+from toqb_ray.store.journal import Contents
+from toqb_ray.store.manifest import Share
+from toqb_ray.store.partitions import Partition
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Item, Task
 
-SHARD_ITEMS = 64
-
 NOT_REACHED = "not answered yet: the run stopped first"
 
-encode_items = msgpack.Encoder().encode
-decode_items = msgpack.Decoder(list[Item]).decode
 
-
-class Assignment(Struct, frozen=True):
+class JobTask(Struct, frozen=True):
     task: Task
     policy: Policy
+    version: str
+    """Digests the settings and code that decide an item's rows."""
+
+    def fingerprint(self, item: Item) -> str:
+        return blake2b(item.subject, digest_size=8, key=self.version.encode()).hexdigest()
 
 
 class Job(Struct, frozen=True):
     """The same for every worker, all through a run. It holds no secret."""
 
-    assignments: dict[str, Assignment]
+    tasks: dict[str, JobTask]
     lanes: tuple[Lane, ...]
     generating: tuple[int, ...]
     judging: tuple[int, ...]
     """Which of the lanes serve each purpose."""
     timeout: float
     output: str | None = None
+    lock: str = ""
+    decisions: dict[str, dict[str, Decision]] = {}
 
     @property
     def judge(self) -> str | None:
-        return next(iter(self.assignments.values())).policy.judge
+        return next(iter(self.tasks.values())).policy.judge
 
 
-class Shard(Struct, frozen=True):
-    task: str
-    position: int
-    """Of its first item, among the task's."""
-    items: bytes
+class Assignment(Struct, frozen=True):
+    """A partition that has work to do, by reference."""
+
+    partition: Partition
+    plan: str
+    size: int
+    shares: dict[str, Share] = {}
+    journal: Contents = Contents()
+    crashes: int = 0
+    """Workers that died with it open."""
+    suspects: frozenset[int] = frozenset()
+    set_aside: frozenset[int] = frozenset()
+    """Places in its plan: of items that were open in a crash, and of those that were open alone."""
+
+    @property
+    def careful(self) -> bool:
+        """It has a worker to itself, which says what it opens. One death may have been anybody's."""
+        return self.crashes >= 2
+
+
+class WorkerCommand(Struct, frozen=True):
+    assignment: Assignment | None = None
     to_plant: int = 0
-    """While the judge is on trial, how many faults its first items get."""
-
-
-class Order(Struct, frozen=True):
-    shards: list[Shard] = []
+    """While the judge is on trial, how many faults it has yet to rule on."""
     halt: str = ""
     """A reason to buy nothing more."""
     grace: float | None = None
-    """If given, close: seconds left for the requests in flight."""
+    """If given, start no item, and wait only so many seconds for the requests in flight."""
+    discard: bool = False
+    """Save the answers, and write no rows."""
+    report_within: float = 0.25
 
 
 class Finished(Struct, frozen=True):
-    task: str
-    position: int
-    tables: dict[str, bytes]
-    statuses: Counter[str]
-    to_retry: int = 0
+    index: int
+    shares: dict[str, Share | None] = {}
+    """Written, and not yet committed. With none, its rows were not written."""
+    statuses: dict[str, Counter[str]] = {}
+    to_retry: Counter[str] = field(default_factory=Counter)
+    damaged_answers: int = 0
 
 
 class Tally(Struct):
     """One worker's totals."""
 
-    spend: Spend = Spend()
+    ledger: Ledger = Ledger()
     answered: int = 0
     waited: float = 0.0
     """The answers' latencies, summed."""
     throttled: int = 0
     faults: int = 0
-    open_statuses: dict[str, Counter[str]] = field(default_factory=dict)
-    """By task, for the items of shards that are still open."""
     trouble: str = ""
     """The latest failure, until the next answer."""
     denied: bool = False
+
+
+class Rulings(Struct):
+    """What a worker has seen of the judge since its last report."""
+
     caught: dict[tuple[str, int], list[bool]] = field(default_factory=dict)
-    """By task and position, whether the judge caught each fault that was planted in an item's query."""
+    """By task and position, whether it caught each fault that was planted in an item's query."""
     approved: int = 0
     overruled: int = 0
-    """Items with a query that the judge approved, and other items with one that only the rules passed."""
+    """Items with a query that it approved, and other items with one that only the rules passed."""
 
 
-class News(Struct, frozen=True):
-    finished: list[Finished]
-    wanted: int
-    tally: Tally
-    halt: str
-    closed: bool = False
-    unsaved: list[Answer] = []
-    """On closing, the answers that the worker could not write. The driver has longer to try."""
-
-
-def stall(patience: float, trouble: str) -> str:
-    return f"Nothing was answered for {patience:g} s ({trouble or 'no reply came'})."
+class WorkerReport(Struct, frozen=True):
+    tally: Tally = field(default_factory=Tally)
+    finished: list[Finished] = []
+    wants_more: bool = True
+    rulings: Rulings = field(default_factory=Rulings)
+    open_statuses: dict[str, Counter[str]] = {}
+    """By task, for the items that have ended in partitions that are still open."""
+    opening: tuple[int, ...] = ()
+    """The items of a careful assignment that may be open until the next report."""
+    unsaved: int = 0
+    halt: str = ""
+    fatal: str = ""
+    """Why a partition can never be finished."""

@@ -1,18 +1,20 @@
 """From settings to a job."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
 from toqb_ray.checks.judge.planting import planted_positions
 from toqb_ray.corpora.files import InputFile, find_files
-from toqb_ray.engine.job import Assignment, Job
-from toqb_ray.engine.plan import Plan
+from toqb_ray.engine.job import Job, JobTask
+from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import digest
 from toqb_ray.llm.quota import Lane
-from toqb_ray.llm.spend import Amount
+from toqb_ray.llm.spend import Amount, Ledger
+from toqb_ray.paths import PACKAGE
 from toqb_ray.settings import Settings
-from toqb_ray.store.journal import Index
 from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import COMPARISONS, is_ours
 from toqb_ray.tasks.domain import Domain
@@ -21,6 +23,8 @@ from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.pools import AnyTask, with_pool
 from toqb_ray.tasks.task import Task
+
+_FIRST_ITEMS = 64
 
 
 def load_domains(settings: Settings) -> list[Domain]:
@@ -80,30 +84,43 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
     generating = judging = tuple(range(len(endpoints)))
     if judge := settings.own_judge():
         endpoints, judging = [*endpoints, judge], (len(endpoints),)
-    assignments = {}
+    own = {}
     positions = planted_positions() if plants and settings.judge_model else []
     for turn, task in enumerate(tasks):
         # The tasks take turns, so a run plants as many with many domains as with one.
         planted = frozenset(at // len(tasks) for at in positions if at % len(tasks) == turn)
-        assignments[task.name] = Assignment(task, replace(settings.policy(task), planted=planted))
-    return Job(assignments, tuple(map(Lane, endpoints)), generating, judging, settings.timeout, output)
+        policy = settings.policy(task)
+        version = digest(task.version, policy, code_digest("tasks", "checks", "language", "retrieval", "evaluation"))
+        own[task.name] = JobTask(task, replace(policy, planted=planted), version)
+    return Job(own, tuple(map(Lane, endpoints)), generating, judging, settings.timeout, output)
 
 
-def gold_notices(settings: Settings, plan: Plan) -> Iterator[str]:
-    for name, share in plan.shares.items() if settings.embedded else ():
-        items = (share.task.prepare_item(item) for item in plan.first_items(name))
-        if any(isinstance(one, PreparedSource) and one.check("", False).calls is None for one in items):
+@cache
+def code_digest(*folders: str) -> str:
+    """New checks judge stored answers again, whether they come with a release or with an edit."""
+    files = (path for folder in folders for path in sorted((PACKAGE / folder).rglob("*.*")))
+    return digest([path.read_bytes() for path in files if path.suffix != ".pyc"])
+
+
+def first_items(job: Job, files: Sequence[InputFile]) -> dict[str, list[PreparedSource]]:
+    """By task, to tell what the rest are like."""
+    first: dict[str, list[PreparedSource]] = {name: [] for name in job.tasks}
+    for name, item in Reader([one.task for one in job.tasks.values()], _FIRST_ITEMS).all_items(files, Findings()):
+        if isinstance(prepared := job.tasks[name].task.prepare_item(item), PreparedSource):
+            first[name].append(prepared)
+    return first
+
+
+def gold_notices(settings: Settings, job: Job, files: Sequence[InputFile]) -> Iterator[str]:
+    for name, items in first_items(job, files).items() if settings.embedded else ():
+        if any(one.check("", False).calls is None for one in items):
             yield (
                 f"{name}: the embedded model cannot find calls in dialogues that have no annotations or tool calls, so "
                 "those will give queries with no gold, which cannot be scored. For gold, give --model."
             )
 
 
-def budget_used(settings: Settings, index: Index) -> Amount:
-    """A budget covers all runs on an output. Answers bought with no price given count at today's."""
-    unpriced = settings.generators()[0].usd(index.unpriced.prompt_tokens, index.unpriced.completion_tokens)
-    return Amount(index.spend.tokens, index.spend.usd + (unpriced or 0)) + index.presumed
-
-
-def budget_left(settings: Settings, index: Index) -> Amount:
-    return settings.budget - budget_used(settings, index)
+def budget_at_todays_price(settings: Settings, ledger: Ledger) -> Amount:
+    """A budget covers all runs on an output. This is less what the answers that had no price would now cost."""
+    unpriced = settings.generators()[0].usd(ledger.unpriced.prompt_tokens, ledger.unpriced.completion_tokens)
+    return settings.budget - Amount(0, unpriced or 0)

@@ -1,28 +1,27 @@
 """A few items taken all the way in this process, and what they suggest the whole run will take."""
 
 import math
-import random
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from toqb_ray.engine.job import SHARD_ITEMS, Finished, Job, Shard, Tally, encode_items
+from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.local_run import run_here
-from toqb_ray.engine.plan import Plan, Share
+from toqb_ray.engine.planning.reading import Findings, Reader
+from toqb_ray.engine.planning.staging import Entry
 from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks
 from toqb_ray.engine.progress import Watcher
-from toqb_ray.engine.reading import read_here
-from toqb_ray.engine.spool import Spool
 from toqb_ray.llm.pace import Pace
 from toqb_ray.llm.request import Message, Request
 from toqb_ray.llm.spend import Spend
 from toqb_ray.settings import Settings
+from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute
 from toqb_ray.tasks.estimator import SamplingEstimator
-from toqb_ray.tasks.task import PreparedItem, Skip
+from toqb_ray.tasks.task import Item, PreparedItem, Skip
 
 _MEASURED = 200
 """Prompts a domain whose size is measured, which is free."""
@@ -59,20 +58,20 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     tasks = load_tasks(settings)
     # Planted faults would count as what each of so few items costs.
     job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)
-    with Spool() as spool:
-        plan = Plan(tasks, settings.limit, spool)
-        read_here(plan, input_files(settings, tasks), math.inf)
-        for notice in [*plan.notices, *gold_notices(settings, plan)]:
-            watcher.note(notice)
-        samples = {name: _sample(plan, share, max(count, _MEASURED)) for name, share in plan.shares.items()}
-    askable = {name: [pair for pair in sample if not isinstance(pair[1], Skip)] for name, sample in samples.items()}
-    tried = {(shard.task, shard.position): (shard, one) for pairs in askable.values() for shard, one in pairs[:count]}
-    done = run_here(settings, job, [shard for shard, _ in tried.values()], watcher)
-    finished, stopped = done.finished, done.stopped
-    finished.sort(key=lambda one: list(tried).index((one.task, one.position)))
-    trials = [_trial(one, tried[one.task, one.position][1]) for one in finished]
+    files, findings = input_files(settings, tasks), Findings()
+    samples = _samples(Reader(tasks, settings.limit).all_items(files, findings), max(count, _MEASURED))
+    for notice in [*findings.notices, *gold_notices(settings, job, files)]:
+        watcher.note(notice)
+    askable = {
+        name: [(item, one) for item in sample if not isinstance(one := job.tasks[name].task.prepare_item(item), Skip)]
+        for name, sample in samples.items()
+    }
+    tried = [(name, item, prepared) for name, pairs in askable.items() for item, prepared in pairs[:count]]
+    done = run_here(settings, job, [(name, item) for name, item, _ in tried], watcher, tries_judge=False)
+    trials = [trial for name, item, prepared in tried for trial in _trials(done.rows, name, item, prepared)]
+    stopped = done.judge.failure or done.stopped
     forecasts = {
-        name: _forecast(plan.shares[name].size, len(samples[name]), [prepared for _, prepared in pairs], answered)
+        name: _forecast(findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered)
         for name, pairs in askable.items()
         if not stopped  # those that were cut short are the costly ones
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
@@ -81,19 +80,25 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     return Preview(trials, forecasts, seconds, bound_by, done.spend, stopped)
 
 
-def _sample(plan: Plan, share: Share, size: int) -> list[tuple[Shard, Any]]:
-    """Items from all over the input, the same ones each time, each as a shard of its own and prepared."""
-    sample = []
-    for position in random.Random(0).sample(range(share.size), min(size, share.size)):
-        item = plan.items(share.tickets[position // SHARD_ITEMS])[position % SHARD_ITEMS]
-        sample.append((Shard(share.task.name, position, encode_items([item])), share.task.prepare_item(item)))
-    return sample
+def _samples(entries: Iterable[Entry], size: int) -> dict[str, list[Item]]:
+    """For each task, items from all over the input, the same ones each time, and no two with one id."""
+    kept: dict[str, dict[str, Item]] = defaultdict(dict)
+
+    def drawn(items: dict[str, Item]) -> list[Item]:
+        return sorted(items.values(), key=lambda item: item.digest)[:size]
+
+    for name, item in entries:
+        kept[name].setdefault(item.id, item)
+        if len(kept[name]) > 2 * size:
+            kept[name] = {item.id: item for item in drawn(kept[name])}
+    return {name: drawn(items) for name, items in kept.items()}
 
 
-def _trial(finished: Finished, prepared: PreparedItem) -> Trial:
-    rows = {table: msgspec.json.Decoder().decode_lines(lines) for table, lines in finished.tables.items()}
-    reason = "".join(row["reason"] for row in rows["rejected"])
-    return Trial(finished.task, prepared.wording().messages, rows["items"][0], rows["candidates"], reason)
+def _trials(rows: Dataset, name: str, item: Item, prepared: PreparedItem) -> Iterator[Trial]:
+    """None for an item that got no row."""
+    for row in rows.rows(name, "items", [item.id]) if name in rows.manifest.domains else ():
+        reason = "".join(one["reason"] for one in rows.rows(name, "rejected", [item.id]))
+        yield Trial(name, prepared.wording().messages, row, rows.rows(name, "candidates", [item.id]), reason)
 
 
 def _forecast(items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[Trial]) -> Forecast:

@@ -64,6 +64,6 @@ class Summary(Struct, frozen=True):
         return not (self.to_retry or self.stopped or self.interrupted)
 
     def __repr__(self) -> str:
-        queries = sum(partition.counts.verified for partition in self.manifest.domains.values())
+        queries = sum(domain.counts.verified for domain in self.manifest.domains.values())
         state = "complete" if self.complete else self.stopped or f"{self.to_retry:,} items to retry"
         return f"<Summary of {self.output}: {queries:,} queries, {state}>"

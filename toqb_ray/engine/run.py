@@ -1,117 +1,199 @@
-"""A whole run: check, read, generate, publish."""
+"""A whole run: check, plan, generate, conclude."""
 
-import math
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
-from toqb_ray.engine import reading
-from toqb_ray.engine.advance import Advance
-from toqb_ray.engine.board import Board
+from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.cluster.session import in_session, ray_session
-from toqb_ray.engine.interrupts import deferred_signals
-from toqb_ray.engine.job import SHARD_ITEMS, Job
-from toqb_ray.engine.judge_check import cost_of_judging
-from toqb_ray.engine.output import Output
-from toqb_ray.engine.plan import Plan
-from toqb_ray.engine.preflight import budget_used, draft_job, gold_notices, input_files, load_tasks, need_output
+from toqb_ray.engine.driver.committer import Committer
+from toqb_ray.engine.driver.coordinator import Coordinator
+from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
+from toqb_ray.engine.driver.judge_check import JudgeCheck
+from toqb_ray.engine.driver.output import RunRecord, report_on
+from toqb_ray.engine.driver.runtime import wait_for
+from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
+from toqb_ray.engine.job import Job
+from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, make_plan
+from toqb_ray.engine.preflight import draft_job, first_items, gold_notices, input_files, load_tasks, need_output
+from toqb_ray.engine.probe import Probe, probe_for
 from toqb_ray.engine.progress import Progress, Summary, Watcher
-from toqb_ray.engine.spool import Spool
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.settings import Settings
+from toqb_ray.store.decisions import Decision, read_decisions
+from toqb_ray.store.journal import Contents, list_contents
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.manifest import REPORT, Manifest, Tombstone
+from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.task import Task
 
-_ITEMS_A_WORKER = 4 * SHARD_ITEMS
-_RPM_A_WORKER = 12_000
+_NOTHING_TO_DO = "Nothing has changed since the last run, which left nothing to do."
+_AFTER_A_BAD_JUDGE = (
+    "Nothing has been published since it came into doubt, and the answers are kept. Name a stronger judge with "
+    "--judge MODEL, or leave it to the rules with --judge none."
+)
 
 
-def run(settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = None) -> Summary:
-    """Raises UsageError for a mistake that was found before spending."""
+def run(
+    settings: Settings, watcher: Watcher, tasks: Sequence[Task] | None = None, forgotten: tuple[Tombstone, ...] = ()
+) -> Summary:
+    """Raises UsageError for a mistake that was found before spending. `forgotten` adds to the output's own."""
     tasks = tasks or load_tasks(settings)
     job = draft_job(settings, tasks, need_output(settings))
     files = input_files(settings, tasks)
     with ExitStack() as stack:
-        plan = Plan(tasks, settings.limit, stack.enter_context(Spool()))
-        unread = reading.read_here(plan, files, reading.DRIVER_SECONDS)
-        output = stack.enter_context(Output(settings, job))
-        if stored := output.awaiting_judge():
-            return Summary(
-                output.store.root, [], output.manifest, stopped=cost_of_judging(job, plan, stored), needs_choice=True
-            )
-        if not unread and not output.unfinished(plan):
-            return output.as_it_is(watcher)
-
-        greeting = output.greet(watcher)
-        if greeting.exhausted and not output.index:
-            return Summary(output.store.root, list(job.assignments), output.manifest, stopped=greeting.exhausted)
-
-        if not in_session():
-            watcher.note(f"Joining Ray at {settings.address}" if settings.address else "Starting Ray")
-        stack.enter_context(ray_session(settings.address, settings.workers))
-        if unread:
-            watcher.note(f"Reading {len(unread)} more files")
-            reading.read_on_ray(plan, unread)
-            if not output.unfinished(plan):
-                return output.as_it_is(watcher)
-        summary = _generate(settings, greeting.job, plan, output, watcher)
-        return replace(summary, spend=summary.spend + greeting.spend)
-
-
-def _generate(settings: Settings, job: Job, plan: Plan, output: Output, watcher: Watcher) -> Summary:
-    from toqb_ray.engine.cluster.metrics import Metrics
-    from toqb_ray.engine.crew import Crew
-
-    index = output.index
-    for notice in [*plan.notices, *gold_notices(settings, plan)]:
-        watcher.note(notice)
-    if index.damaged_lines:
-        watcher.note(f"{index.damaged_lines} answers in the journal are cut off or damaged, and are ignored.")
-    board = Board(plan, output.unfinished(plan), tries_judge=bool(job.judge))
-    crew = Crew(
-        job, board, output, Advance(output.lock, settings.budget, budget_used(settings, index)), settings.patience
-    )
-    crew.check_nodes()
-    items = sum(plan.shares[task].size for task in board.statuses)
-    spent_before, metrics, stopping = index.spend, Metrics(), False
-
-    def report(progress: Progress) -> None:
-        output.lock.progress = progress
-        metrics.export(progress)
-        nonlocal stopping
-        if interrupt.grace is None:
-            watcher.progress(progress)
-        elif not stopping:
-            stopping = True
-            watcher.note(f"Stopping. Requests in flight get {interrupt.grace:g} s, or none after another Ctrl-C.")
-
-    with deferred_signals() as interrupt:
-        crew.work(lambda: _workers(settings, job, items), interrupt, report)
-    if crew.denied_outright and not index:
-        raise UsageError(crew.halt)
-    spend = crew.progress().spend
-    check = crew.judge_check
-    board.close()
-    failure = crew.judge_failure or check.failure(final=True)
-    stopped = failure or (crew.halt if board.to_retry.total() else "")
-    try:
-        output.publish(
-            board, [] if failure else list(board.statuses), check, crew.unsaved, spent_before + spend, watcher
+        interrupt = stack.enter_context(handling_signals(on_a_cluster=bool(settings.address) or in_session()))
+        ray_stack = stack.enter_context(ExitStack())  # stopped last, since stopping it may outlast a signal's grace
+        writer = stack.enter_context(Writer(open_store(need_output(settings))))
+        return _Run(settings, replace(job, lock=writer.lock.name), files, writer, watcher, ray_stack).go(
+            interrupt, forgotten
         )
-    except StoreError as error:
-        lost = f", nor the last {len(crew.unsaved):,} answers" if crew.unsaved else ""
-        stopped = f"The tables could not be written{lost}. {error}"
-    interrupted = interrupt.grace is not None
-    names, left = ([], 0) if failure else (list(job.assignments), board.to_retry.total())
-    return Summary(output.store.root, names, output.manifest, spend, left, stopped, interrupted, bool(failure))
 
 
-def _workers(settings: Settings, job: Job, items: int) -> int:
-    """One a CPU, unless the run is too small or its quota too low to keep them busy."""
-    import ray
+class _Run:
+    def __init__(
+        self, settings: Settings, job: Job, files: list[InputFile], writer: Writer, watcher: Watcher, stack: ExitStack
+    ) -> None:
+        self._settings, self._job, self._files, self._writer, self._watcher = settings, job, files, writer, watcher
+        self._record = RunRecord(settings, job, files)
+        self._stack = stack
+        self._on_ray = self._store_is_out = False
 
-    if settings.workers or settings.embedded:
-        return settings.workers or 1
-    rpm = sum(lane.endpoint.rpm or (lane.limits and lane.limits.rpm) or math.inf for lane in job.lanes)
-    cpus = ray.cluster_resources().get("CPU", 1)
-    return max(1, math.ceil(min(cpus, items / _ITEMS_A_WORKER, rpm / _RPM_A_WORKER)))
+    def go(self, interrupt: Interrupt, forgotten: tuple[Tombstone, ...]) -> Summary:
+        settings, job, writer, note = self._settings, self._job, self._writer, self._watcher.note
+        if stored := unjudged_queries(settings, job, writer.manifest):
+            cost = cost_of_judging(job, first_items(job, self._files), stored)
+            return Summary(writer.store.root, [], writer.manifest, stopped=cost, needs_choice=True)
+        before = writer.lock.ledger.spend
+        try:
+            if writer.in_doubt:
+                writer.sweep()  # until then, a reader of the folders would see a crashed run's rows twice
+            summary = Summary(writer.store.root, list(job.tasks), writer.manifest)
+            if self._record.is_finished(writer.manifest):
+                note(_NOTHING_TO_DO)
+                self._conclude(Counter(), changed=False)
+            else:
+                tombstones = (*writer.manifest.forgotten, *forgotten)
+                plan = make_plan(settings, job, self._files, writer, self._journal, tombstones, self._map_on_ray)
+                summary = self._carry_out(plan, summary, interrupt)
+        finally:
+            with suppress(StoreError):  # the next run sweeps
+                if not self._store_is_out:
+                    writer.sweep()
+        return replace(summary, manifest=writer.manifest, spend=writer.lock.ledger.spend - before)
+
+    @cached_property
+    def _journal(self) -> Contents:
+        return list_contents(self._writer.store)
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return probe_for(self._writer, self._settings, self._job, bool(self._journal), self._watcher.note)
+
+    def _start_ray(self) -> None:
+        """The endpoints are heard first, so that a mistake there does not wait for Ray."""
+        if not self._on_ray:
+            job = self._probe.job
+            if not in_session():
+                address = self._settings.address
+                self._watcher.note(f"Joining Ray at {address}" if address else "Starting Ray")
+            self._stack.enter_context(ray_session(self._settings.address, self._settings.workers))
+            from toqb_ray.engine.cluster.actors import check_nodes
+
+            check_nodes(job)
+            self._on_ray = True
+
+    def _map_on_ray(self, *arguments: Any, **options: Any) -> Iterator[Any]:
+        self._start_ray()
+        from toqb_ray.engine.cluster.tasks import map_on_ray
+
+        return map_on_ray(*arguments, **options)
+
+    def _carry_out(self, plan: Plan, summary: Summary, interrupt: Interrupt) -> Summary:
+        settings, writer, note = self._settings, self._writer, self._watcher.note
+        if not plan.assignments:
+            note(_NOTHING_TO_DO)
+            self._conclude(Counter(), changed=False)
+            return summary
+        if self._probe.exhausted and not self._journal:
+            return replace(summary, stopped=self._probe.exhausted)
+        self._start_ray()
+        for notice in [*plan.notices, *gold_notices(settings, self._job, self._files)]:
+            note(notice)
+        writer.manifest = replace(writer.manifest, settings=settings.model_dump(mode="json"))
+
+        job = replace(self._probe.job, decisions={name: self._decisions(name, plan) for name in self._job.tasks})
+        judge = JudgeCheck(job, on_trial=True)
+        committer = Committer(writer, self._record.recorder(plan.survey.adopted_from, judge))
+        coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
+        interrupt.deferred = True
+        self._work(coordinator, len(plan.assignments), interrupt)
+        if coordinator.damaged_answers:
+            note(f"{coordinator.damaged_answers} answers in the journal are cut off or damaged, and were ignored.")
+        if (failure := judge.failure) or coordinator.denied_outright:
+            committer.waiting.clear()
+        left = +coordinator.left
+        stopped = (failure and f"{failure} {_AFTER_A_BAD_JUDGE}") or (coordinator.halt if left else "")
+        try:
+            # A store that has already outlasted the workers' patience gets one more try.
+            committer.commit(0 if coordinator.unfinished else settings.patience, note)
+            if coordinator.denied_outright:
+                raise UsageError(coordinator.halt)
+            if not failure:
+                self._conclude(left, changed=True)
+        except StoreError as error:
+            self._store_is_out = True
+            lost = f", nor the last {coordinator.unsaved:,} answers" if coordinator.unsaved else ""
+            stopped = f"The tables could not be written{lost}. {error}"
+        if failure:
+            return replace(summary, domains=[], stopped=stopped, needs_choice=True)
+        return replace(summary, to_retry=left.total(), stopped=stopped, interrupted=interrupt.grace is not None)
+
+    def _decisions(self, name: str, plan: Plan) -> dict[str, Decision]:
+        store, manifest = self._writer.store, self._writer.manifest
+        files = (file for one in (name, *plan.survey.adopted_from[name]) for file in manifest.review_files(store, one))
+        return read_decisions(store, list(dict.fromkeys(files)))
+
+    def _work(self, coordinator: Coordinator, partitions: int, interrupt: Interrupt) -> None:
+        from toqb_ray.engine.cluster.actors import OnRay
+        from toqb_ray.engine.cluster.metrics import Metrics
+
+        metrics, stopping = Metrics(), False
+
+        def show(progress: Progress) -> None:
+            nonlocal stopping
+            metrics.export(progress)
+            if interrupt.grace is None:
+                self._watcher.progress(progress)
+            elif not stopping:
+                stopping = True
+                self._watcher.note(
+                    f"Stopping. Requests in flight get {interrupt.grace:g} s, or none after another Ctrl-C."
+                )
+
+        workers = self._settings.workers or (1 if self._settings.embedded else None)
+        wait_for(coordinator.work(OnRay(workers, partitions), interrupt, show))
+
+    def _conclude(self, left: Counter[str], *, changed: bool) -> None:
+        """Take in the latest decisions and write the report. Only then is a domain marked as finished."""
+        writer = self._writer
+        if writer.manifest.behind_on_reviews(writer.store):
+            from toqb_ray.store.reviews import apply_reviews  # polars is slow to import
+
+            apply_reviews(writer)
+            changed = True
+        concluded = self._record.concluded(writer.manifest, left)
+        if concluded.domains and (changed or concluded != writer.manifest or not writer.store.get(REPORT, (0, 1))):
+            self._report(concluded)
+        if concluded != writer.manifest:
+            writer.commit(concluded)
+
+    def _report(self, manifest: Manifest) -> None:
+        if self._on_ray and manifest.rows > ROWS_READ_HERE:
+            list(self._map_on_ray(report_on, self._writer.store.root, [manifest]))
+        else:
+            report_on(self._writer.store.root, manifest)

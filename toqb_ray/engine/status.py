@@ -9,8 +9,8 @@ from msgspec import Struct
 from toqb_ray.engine.job import NOT_REACHED
 from toqb_ray.engine.progress import Progress
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.lock import Beat, read_beats
-from toqb_ray.store.manifest import Manifest, Partition, require_manifest
+from toqb_ray.store.lock import Beat, is_evicted, read_beats
+from toqb_ray.store.manifest import DomainSummary, Manifest, require_manifest
 
 _QUIET_SECONDS = 60
 
@@ -24,16 +24,17 @@ class Status(Struct, frozen=True):
 
 def read_status(output: str) -> Status:
     store = open_store(output)
-    beat = max(read_beats(store).values(), key=lambda one: one.time, default=None)
+    beats = [(name, beat) for name, beat in read_beats(store).items() if not is_evicted(store, name)]
+    name, beat = max(beats, key=lambda pair: pair[1].time, default=("", None))
     manifest = require_manifest(store)
     if beat is None:
-        finished = manifest.domains and all(_finished(partition) for partition in manifest.domains.values())
+        finished = manifest.domains and all(_finished(domain) for domain in manifest.domains.values())
         return Status("finished" if finished else "unfinished", manifest)
-    alive = beat.alive()
+    alive = beat.alive(name)
     running = time.time() - beat.time < _QUIET_SECONDS if alive is None else alive
     return Status("running" if running else "crashed", manifest, beat, msgspec.convert(beat.progress, Progress | None))
 
 
-def _finished(partition: Partition) -> bool:
+def _finished(domain: DomainSummary) -> bool:
     """A later run with a smaller limit may have finished, while an earlier one's items still wait."""
-    return bool(partition.fingerprint) and NOT_REACHED.partition(":")[0] not in partition.reasons
+    return bool(domain.fingerprint) and NOT_REACHED.partition(":")[0] not in domain.reasons

@@ -1,4 +1,4 @@
-"""The paper's prompt study: the same items asked for in several ways, each a partition of one output."""
+"""The paper's prompt study: the same items asked for in several ways, each a domain of one output."""
 
 import re
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.spend import Spend
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings, load_settings, with_overrides
-from toqb_ray.store.locations import read_bytes
-from toqb_ray.store.manifest import COMPARISONS
+from toqb_ray.store.locations import open_store, read_bytes
+from toqb_ray.store.manifest import COMPARISONS, read_manifest
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.task import Task
 
-Partitions = dict[str, dict[str, str]]
+VariantNames = dict[str, dict[str, str]]
 """By domain, then by variant."""
 
 
@@ -42,9 +42,10 @@ class Factors(Struct, frozen=True):
     models: Sequence[str] = ()
 
 
-def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tuple[Summary, Partitions]:
+def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tuple[Summary, VariantNames]:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
+    parent = read_manifest(open_store(need_output(settings)))
     # In an output of its own, no variant is helped by answers that a run has bought, and none joins its queries.
     output = f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}"
     settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output})
@@ -55,7 +56,7 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
             (label, one.model_copy(update={"model": label, "endpoints": tuple(one.generators())}))
             for label, one in models
         ]
-    partitions: Partitions = {}
+    names: VariantNames = {}
     runs = []
     for model, its_settings in models or [("", settings)]:
         tasks = []
@@ -64,19 +65,19 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
                 label = " ".join(filter(None, [model, *(name for name, _ in choices)]))
                 changes = {key: value for _, change in choices for key, value in change.items()}
                 tasks.append(task := _variant(domain, label, changes, its_settings))
-                if task.name in partitions.setdefault(domain.name, {}).values():
+                if task.name in names.setdefault(domain.name, {}).values():
                     raise UsageError(f"Two variants are both called {task.name}. Rename one.")
-                partitions[domain.name][label] = task.name
+                names[domain.name][label] = task.name
         runs.append((its_settings, tasks))
-    if any(len(variants) < 2 for variants in partitions.values()):
+    if any(len(variants) < 2 for variants in names.values()):
         raise UsageError("A comparison needs two variants. `toqb compare --help` lists what can vary.")
     spend = Spend()
     for its_settings, tasks in runs:
-        summary = run(its_settings, watcher, tasks)
+        summary = run(its_settings, watcher, tasks, parent.forgotten if parent else ())
         spend += summary.spend
         if not summary.complete:
             break
-    return replace(summary, spend=spend), partitions
+    return replace(summary, spend=spend), names
 
 
 def _choices(domain: Domain, factors: Factors) -> list[list[tuple[str, dict[str, str]]]]:

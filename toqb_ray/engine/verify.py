@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.rows import Row
@@ -68,8 +67,6 @@ class Verification:
 
     def _judge(self, given: Mapping[str, Any], watcher: "Watcher") -> None:
         # The rules alone need none of these, and start sooner without them.
-        from toqb_ray.engine.job import SHARD_ITEMS, Shard, encode_items
-        from toqb_ray.engine.judge_check import JudgeCheck
         from toqb_ray.engine.local_run import run_here
         from toqb_ray.engine.preflight import draft_job
         from toqb_ray.settings import load_settings
@@ -84,20 +81,14 @@ class Verification:
                 queries.setdefault(case.source, {})[case.query] = None
         self._numbers = {source: str(number) for number, source in enumerate(queries)}
         # One item a source, so that its queries share one extraction.
-        items = [
-            replace(item_of(name, source), queries=tuple(queries[source])) for source, name in self._numbers.items()
+        entries = [
+            (task.name, replace(item_of(name, source), id=name, position=int(name), queries=tuple(queries[source])))
+            for source, name in self._numbers.items()
         ]
-        shards = [
-            Shard(task.name, at, encode_items(items[at : at + SHARD_ITEMS]), 0 if at else FIRST_PLANTED)
-            for at in range(0, len(items), SHARD_ITEMS)
-        ]
-        done = run_here(
-            settings, draft_job(settings, [task], settings.output and absolute(settings.output)), shards, watcher
-        )
-        check = JudgeCheck(done.job, [done.tally])
-        failure = check.failure(final=True, advice="Name a stronger --model.")
-        self.spend, self.stopped, self.planted = done.spend, failure or done.stopped, check.of(task.name)
-        if failure:
-            return
-        lines = b"".join(one.tables["candidates"] for one in done.finished)
-        self._outcomes = {(one.id, one.query): one for one in msgspec.json.Decoder(_Outcome).decode_lines(lines)}
+        job = draft_job(settings, [task], settings.output and absolute(settings.output))
+        done = run_here(settings, job, entries, watcher, tries_judge=True)
+        failure = done.judge.failure and f"{done.judge.failure} Name a stronger --model."
+        self.spend, self.stopped, self.planted = done.spend, failure or done.stopped, done.judge.of(task.name)
+        if not failure:
+            outcomes = msgspec.convert(done.rows.whole("candidates").to_dicts(), list[_Outcome])
+            self._outcomes = {(one.id, one.query): one for one in outcomes}

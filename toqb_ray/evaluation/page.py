@@ -6,9 +6,9 @@ from toqb_ray.analysis.cases import draw
 from toqb_ray.analysis.pages import render
 from toqb_ray.evaluation.marking import Mark
 from toqb_ray.evaluation.scores import Result, Scores
+from toqb_ray.store.manifest import EVALUATION_PAGE
 from toqb_ray.store.objects import Store
 
-NAME = "eval.html"
 HEADINGS = {
     "joint_goal_accuracy": "joint goal",
     "slot_precision": "slot precision",
@@ -36,5 +36,7 @@ def write_page(store: Store, assistant: str, results: Sequence[Result]) -> str:
         | ({"dialogues": misses(result.tracking.final)} if result.tracking else {})
         for result in results
     }
-    store.put(NAME, render(NAME, assistant=assistant, results=results, misses=listed, headings=HEADINGS))
-    return f"{store.root}/{NAME}"
+    store.put(
+        EVALUATION_PAGE, render(EVALUATION_PAGE, assistant=assistant, results=results, misses=listed, headings=HEADINGS)
+    )
+    return f"{store.root}/{EVALUATION_PAGE}"

@@ -39,7 +39,7 @@ class Quiz:
     layout: Layout = USUAL_LAYOUT
 
     def __getstate__(self) -> dict[str, Any]:
-        """Workers get their items in shards, and never the gold."""
+        """Workers get their items from the plan, and never the gold."""
         return vars(self) | {"questions": ()}
 
     @property

@@ -30,6 +30,7 @@ class Backoff:
         self._since = -math.inf
         self._sent: list[float] = []
         self._sent_since = 0
+        self._trim_at = -math.inf
         self._refused: list[float] = []
         self._wait = 0.5
         self._before_falling: tuple[float, float] | None = None
@@ -40,11 +41,12 @@ class Backoff:
         """Requests a second."""
         return self._level * (1 + _CUT * (self._recovery(now) - 1) ** 3)
 
-    def sent(self, at: float) -> None:
-        self._sent.append(at)
-        self._sent_since += 1
-        if len(self._sent) % 1024 == 0:
-            start = self._sample_start(at - _SPAN)
+    def sent(self, at: float, count: int = 1) -> None:
+        self._sent += [at] * count
+        self._sent_since += count
+        if at >= self._trim_at:
+            self._trim_at = at + _SPAN
+            start = self._sample_start(at - 2 * _SPAN)
             del self._sent[: bisect_left(self._sent, start)]
             del self._refused[: bisect_left(self._refused, start)]
 

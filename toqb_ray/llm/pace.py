@@ -12,7 +12,7 @@ from toqb_ray.llm.request import Limits
 from toqb_ray.llm.window import FIRST, Window
 
 # Requests arrive less evenly than they leave, and limits may be enforced second by second.
-_SHARE_USED = 0.985
+_SHARE_USED = 0.994
 _BEARABLE_OVERLOAD = 0.25
 _FAILURES_WHEN_DOWN = 8
 _SECONDS_BETWEEN_KNOCKS = 1.0
@@ -20,7 +20,7 @@ _LONG_SILENCE = 5.0
 
 
 class Outcome(Struct, frozen=True, gc=False):
-    """How one permit was used."""
+    """How one request went, or on average several that were answered."""
 
     lane: int
     kind: Literal["answered"] | FailureKind
@@ -58,14 +58,14 @@ class Pace:
     def free_at(self, now: float) -> float:
         return max(now, self._next_request, self._next_token, self._backoff.paused_until)
 
-    def take(self, tokens: int, now: float) -> float:
-        """Book the next free moment for a request, and return it."""
+    def take(self, count: int, tokens: int, now: float) -> tuple[float, float]:
+        """Book the next free moments for requests of so many tokens each. Returns the first, and the gap after each."""
         at = self.free_at(now)
         gap = 1 / min(self._backoff.rate(at), self.window.rate, _a_second(self.limits.rpm))
-        self._next_request = at + max(gap, _SECONDS_BETWEEN_KNOCKS if self.down else 0)
-        self._next_token = at + tokens / _a_second(self.limits.tpm)
-        self._backoff.sent(at)
-        return at
+        gap, token_gap = max(gap, _SECONDS_BETWEEN_KNOCKS if self.down else 0), tokens / _a_second(self.limits.tpm)
+        self._next_request, self._next_token = at + count * gap, at + count * token_gap
+        self._backoff.sent(at, count)
+        return at, max(gap, token_gap)
 
     def learn(self, outcome: Outcome, now: float) -> None:
         sent_at = now - outcome.age

@@ -3,6 +3,7 @@
 import math
 
 from msgspec import Struct
+from msgspec.structs import astuple
 from pydantic import NonNegativeFloat
 
 from toqb_ray.config import Section
@@ -25,6 +26,9 @@ class Spend(Struct, frozen=True, gc=False):
     @property
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
+
+    def __sub__(self, other: "Spend") -> "Spend":
+        return Spend(*(ours - theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(
@@ -53,6 +57,26 @@ class Amount(Struct, frozen=True, gc=False):
 
 
 UNLIMITED = Amount(math.inf, math.inf)
+
+
+class Ledger(Struct, frozen=True, gc=False):
+    """All that counts against a budget."""
+
+    spend: Spend = Spend()
+    unpriced: Spend = Spend()
+    """The part of it that was bought with no price given."""
+    presumed: Amount = Amount()
+    """What dead processes may have spent beyond their record."""
+
+    @property
+    def used(self) -> Amount:
+        return Amount(self.spend.tokens, self.spend.usd) + self.presumed
+
+    def presuming(self, gap: Amount) -> "Ledger":
+        return self + Ledger(presumed=Amount(max(0, math.ceil(gap.tokens)), max(0, gap.usd)))
+
+    def __add__(self, other: "Ledger") -> "Ledger":
+        return Ledger(self.spend + other.spend, self.unpriced + other.unpriced, self.presumed + other.presumed)
 
 
 def dollars(usd: float) -> str:

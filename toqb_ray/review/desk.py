@@ -11,8 +11,7 @@ from toqb_ray.checks.verdict import FaultKind
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.manifest import review_files
-from toqb_ray.store.reviews import Decision, read_decisions, save_decision
+from toqb_ray.store.decisions import Decision, save_decision
 from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.rows import gold_columns, stored_source
 from toqb_ray.tasks.task import Skip
@@ -29,7 +28,7 @@ class Desk:
         self.cases: list[Case] = []
         self._decisions: dict[tuple[str, str], Decision] = {}
         for domain in dataset.manifest.domains:
-            decisions = read_decisions(dataset.store, review_files(dataset.store, domain))
+            decisions = dataset.decisions(domain)
             waiting = [id for id in ids_of(dataset, domain, "unverified") if id not in decisions][:_REJECTED_A_SITTING]
             ids = dict.fromkeys([*waiting, *draw(ids_of(dataset, domain, "verified"), sample), *decisions])
             cases = [case for case in load_cases(dataset, domain, list(ids)) if case.options]

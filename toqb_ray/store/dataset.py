@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from toqb_ray.errors import UsageError, nearest
+from toqb_ray.store.decisions import Decision, read_decisions
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import Manifest, require_manifest
 from toqb_ray.store.objects import Store
@@ -44,11 +45,20 @@ class Dataset:
         ):
             yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
 
+    def in_order(self, domain: str, table: str) -> pl.DataFrame:
+        """As in the input. Parts follow a hash."""
+        places = self.table(domain, "items", ["id", "position"]).rename({"position": "place"})
+        rows = self.table(domain, table).join(places, "id", "left", maintain_order="left")
+        return rows.sort("place", "id", maintain_order=True).drop("place")
+
+    def decisions(self, domain: str) -> dict[str, Decision]:
+        return read_decisions(self.store, self.manifest.review_files(self.store, domain))
+
     def whole(self, table: str) -> pl.DataFrame:
         """Every domain's rows."""
         if table not in SCHEMAS:
             raise UsageError(f"There is no table {table!r}. {nearest(table, SCHEMAS)}")
-        frames = (self.table(name, table).with_columns(domain=pl.lit(name)) for name in self.manifest.domains)
+        frames = (self.in_order(name, table).with_columns(domain=pl.lit(name)) for name in self.manifest.domains)
         return pl.concat([pl.DataFrame(schema={**SCHEMAS[table], "domain": pl.String}), *frames])
 
     def rows(self, domain: str, table: str, ids: list[str]) -> list[dict[str, Any]]:

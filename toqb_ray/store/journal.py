@@ -1,35 +1,39 @@
 """Every answer that was paid for, so that none is bought twice.
 
 - A segment is JSON Lines, an answer a line. It is written once, under a name of its own, and never changed.
+- It lies in the folder of its partition. An output that grows gets more partitions, and its segments stay where they
+  are: a partition reads every folder that shares buckets with it. So no answer depends on the manifest.
 - An answer is filed under its item's key, which digests the item's first request. Later rounds use the same
   key, so new checks find all that was bought, whatever faults the old checks named in their prompts.
+- Format 1 had no folders, and its answers name no item. They stay at the top, and are looked up by key.
 - A line that does not parse was cut off, and costs that one answer.
-- Compaction writes the merged segment before it deletes the small ones. A crash between the two leaves
-  answers twice, and readers keep one for each `id`.
+- A merged segment is written before the small ones are deleted. A crash between the two leaves answers twice, and
+  readers keep one for each `id`.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
-import numpy as np
 from msgspec import Struct
 
-from toqb_ray.errors import StoreError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.request import Choice
-from toqb_ray.llm.spend import Amount, Spend
+from toqb_ray.llm.spend import Amount, Ledger, Spend
+from toqb_ray.store.fetching import fetch
 from toqb_ray.store.objects import Store
+from toqb_ray.store.partitions import Partition
 
 FOLDER = "journal"
-SEGMENT_BYTES = 32 * 2**20
 
-_SEGMENT = re.compile(rf"{FOLDER}/[0-9a-f]{{16}}-\w+\.jsonl")
-_READ_THROUGH_BYTES = 256 * 1024
-"""Reading past a gap this small is cheaper than a second request."""
-_PLACE = np.dtype([("id", "u8"), ("segment", "u4"), ("start", "u4"), ("end", "u4")])
+# Only what a run has written: a folder named `journal` may hold someone's own files too.
+_SEGMENT = re.compile(rf"{FOLDER}/(\d\d-\d{{5}})/[0-9a-f]{{16}}\.jsonl")
+_UNFILED = re.compile(rf"{FOLDER}/[0-9a-f]{{16}}-\w+\.jsonl")
+_KEY = slice(32, 64)
+"""Where a line of format 1 has it."""
 
 
 class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -50,144 +54,123 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     """For a judge's answer, the digest of what the judge was asked."""
     extracted: str = ""
     """The same, for an answer that gives an item's calls and no query."""
-    format: int = 1
-    """Of the release that bought it."""
+    about: tuple[str, ...] = ()
+    """Digests of its item's id and content, by which it can be forgotten."""
     presumed: bool = False
-    """Not an answer, but what a killed run may have spent beyond its record. Only budgets count it."""
+    """In format 1, no answer, but what a killed run may have spent beyond its record."""
 
     @property
     def spend(self) -> Spend:
         candidates = 0 if self.judged or self.extracted else len(self.choices)
         return Spend(1, candidates, self.prompt_tokens, self.completion_tokens, self.usd or 0.0)
 
+    @property
+    def ledger(self) -> Ledger:
+        if self.presumed:
+            return Ledger(presumed=Amount(self.prompt_tokens, self.usd or 0))
+        return Ledger(self.spend, self.spend if self.usd is None else Spend())
 
-_decode = msgspec.json.Decoder(Answer).decode
 
+@dataclass(frozen=True)
+class Contents:
+    """Where a journal has answers."""
 
-def write_segment(store: Store, name: str, answers: Sequence[Answer]) -> None:
-    store.put(f"{FOLDER}/{name}.jsonl", msgspec.json.Encoder().encode_lines(answers))
-
-
-class Index:
-    """Where each key's answers lie: 28 bytes an answer, in arrays that Ray shares without copying."""
-
-    def __init__(self) -> None:
-        self.spend = Spend()
-        self.unpriced = Spend()
-        self.presumed = Amount()
-        self.damaged_lines = 0
-        self._segments: list[str] = []
-        self._keys = np.empty(0, "u8")
-        self._places = np.empty(0, _PLACE)
-
-    def read(self, store: Store, writer: str = "") -> None:
-        """Take in the segments not yet known, or only those of one writer."""
-        known = set(self._segments)
-        sizes = {name: size for name, size in _segments(store).items() if writer in name and name not in known}
-        keys, places = [self._keys], [self._places]
-        seen = set(self._places["id"].tolist())
-        for name, data in _fetch(store, sizes):
-            new_keys, new_places = [], []
-            for start, end, answer in _lines(data):
-                if answer is None:
-                    self.damaged_lines += 1
-                elif (number := int(answer.id, 16)) not in seen:
-                    seen.add(number)
-                    self.count(answer)
-                    if answer.key:
-                        new_keys.append(_prefix(answer.key))
-                        new_places.append((number, len(self._segments), start, end))
-            self._segments.append(name)
-            keys.append(np.array(new_keys, "u8"))
-            places.append(np.array(new_places, _PLACE))
-        all_keys = np.concatenate(keys)
-        order = np.argsort(all_keys, kind="stable")
-        self._keys, self._places = all_keys[order], np.concatenate(places)[order]
+    folders: frozenset[Partition] = frozenset()
+    unfiled: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return len(self._keys) > 0
+        return bool(self.folders or self.unfiled)
 
-    def answers(self, store: Store, keys: Sequence[str]) -> dict[str, list[Answer]]:
-        prefixes = np.array([_prefix(key) for key in set(keys)], "u8")
-        firsts, lasts = (np.searchsorted(self._keys, prefixes, side) for side in ("left", "right"))
-        places = sorted(
-            place[1:] for first, last in zip(firsts, lasts, strict=True) for place in self._places[first:last].tolist()
-        )
-        found: dict[str, list[Answer]] = defaultdict(list)
-        for run in _runs(places):
-            name, offset = self._segments[run[0][0]], run[0][1]
-            data = store.get(name, (offset, run[-1][2]))
-            if data is None:
-                raise StoreError(f"{store.root}/{name} was deleted during the run.")
-            for _, start, end in run:
-                answer = _decode(data[start - offset : end - offset])
-                found[answer.key].append(answer)
-        return found
+    def around(self, partition: Partition) -> "Contents":
+        """As much as can hold that partition's."""
+        near = (Partition(depth, index) for depth in self.depths for index in partition.overlapping(depth))
+        return Contents(self.folders.intersection(near), self.unfiled)
 
-    def count(self, answer: Answer) -> None:
-        if answer.presumed:
-            self.presumed += Amount(answer.prompt_tokens, answer.usd or 0)
-            return
-        self.spend += answer.spend
-        if answer.usd is None:
-            self.unpriced += answer.spend
+    @cached_property
+    def depths(self) -> set[int]:
+        return {folder.depth for folder in self.folders}
 
 
-def compact(store: Store) -> None:
-    """Merge small segments, so that their number follows the journal's size and not the run's length."""
-    small = {name: size for name, size in _segments(store).items() if size < SEGMENT_BYTES // 2}
-    for batch in _batches(small):
-        if len(batch) > 1:
-            lines = (line for _, data in _fetch(store, batch) for line in data.splitlines() if line)
-            store.put(f"{FOLDER}/{new_id()}-merged.jsonl", b"\n".join([*dict.fromkeys(lines), b""]))
-            store.delete(list(batch))
+class Answers:
+    """By key."""
+
+    def __init__(self, lines: Iterable[bytes] = ()) -> None:
+        self.damaged = 0
+        self._by_key: dict[str, dict[str, Answer]] = defaultdict(dict)
+        for line in lines:
+            if answer := parse(line):
+                self._by_key[answer.key][answer.id] = answer
+            else:
+                self.damaged += 1
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def __getitem__(self, key: str) -> list[Answer]:
+        return list(self._by_key.get(key, {}).values())
 
 
-def _segments(store: Store) -> dict[str, int]:
-    """Only what a run has written: a folder named `journal` may hold someone's own files too."""
-    return {name: size for name, size in store.sizes(FOLDER).items() if _SEGMENT.fullmatch(name)}
+_decode = msgspec.json.Decoder(Answer).decode
+encode_answers = msgspec.json.Encoder().encode_lines
 
 
-def _batches(sizes: dict[str, int]) -> Iterator[dict[str, int]]:
-    batch: dict[str, int] = {}
-    total = 0
-    for name, size in sizes.items():
-        batch[name] = size
-        total += size
-        if total >= SEGMENT_BYTES:
-            yield batch
-            batch, total = {}, 0
-    yield batch
+def parse(line: bytes) -> Answer | None:
+    try:
+        return _decode(line)
+    except (msgspec.DecodeError, ValueError):
+        return None
 
 
-def _fetch(store: Store, sizes: dict[str, int]) -> Iterator[tuple[str, bytes]]:
-    with ThreadPoolExecutor(16) as pool:
-        for batch in _batches(sizes):
-            yield from zip(batch, pool.map(lambda name: store.get(name) or b"", batch), strict=True)
+def list_contents(store: Store) -> Contents:
+    names = list(store.sizes(FOLDER))
+    folders = {match[1] for name in names if (match := _SEGMENT.fullmatch(name))}
+    return Contents(frozenset(map(Partition.named, folders)), tuple(filter(_UNFILED.fullmatch, names)))
 
 
-def _lines(data: bytes) -> Iterator[tuple[int, int, Answer | None]]:
-    start = 0
-    for line in data.splitlines(keepends=True):
-        try:
-            answer = _decode(line)
-            bytes.fromhex(answer.id + answer.key)
-        except (msgspec.DecodeError, ValueError):
-            answer = None
-        yield start, start + len(line), answer
-        start += len(line)
+def write_segment(store: Store, partition: Partition, data: bytes) -> str:
+    """A write that seemed to fail may have landed, so no name is used twice."""
+    store.put(name := f"{FOLDER}/{partition.name}/{new_id()}.jsonl", data)
+    return name
 
 
-def _runs(places: Iterable[tuple[int, int, int]]) -> list[list[tuple[int, int, int]]]:
-    """Sorted places, grouped so that one read serves each group."""
-    runs: list[list[tuple[int, int, int]]] = []
-    for place in places:
-        if runs and runs[-1][-1][0] == place[0] and place[1] - runs[-1][-1][2] < _READ_THROUGH_BYTES:
-            runs[-1].append(place)
-        else:
-            runs.append([place])
-    return runs
+def read_folder(store: Store, partition: Partition) -> dict[str, bytes]:
+    while True:
+        names = list(filter(_SEGMENT.fullmatch, store.sizes(f"{FOLDER}/{partition.name}")))
+        segments = {name: data for name, data in fetch(store, names) if data is not None}
+        if len(segments) == len(names):  # or else they were merged meanwhile
+            return segments
 
 
-def _prefix(key: str) -> int:
-    return int(key[:16], 16)
+def read_unfiled(store: Store, names: Sequence[str], keys: Collection[str]) -> Answers:
+    wanted = {key.encode() for key in keys}
+    return Answers(line for _, data in fetch(store, names, 2) for line in lines_of([data]) if line[_KEY] in wanted)
+
+
+def lines_of(segments: Iterable[bytes | None]) -> Iterator[bytes]:
+    return (line for data in segments for line in (data or b"").splitlines() if line)
+
+
+def joined(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([*dict.fromkeys(lines), b""])
+
+
+def count_spend(store: Store) -> Ledger:
+    """From every answer, for an output whose manifest does not have it."""
+    ledger, seen = Ledger(), set()
+    names = [name for name in store.sizes(FOLDER) if _SEGMENT.fullmatch(name) or _UNFILED.fullmatch(name)]
+    for answer in map(parse, lines_of(data for _, data in fetch(store, names, 4))):
+        if answer and answer.id not in seen:
+            seen.add(answer.id)
+            ledger += answer.ledger
+    return ledger
+
+
+def erase(store: Store, segments: Iterable[tuple[str, bytes | None]], doomed: Callable[[bytes], bool]) -> int:
+    """Write segments again without some lines, in place. Returns how many went."""
+    erased = 0
+    for name, data in segments:
+        lines = list(lines_of([data]))
+        if len(kept := [line for line in lines if not doomed(line)]) < len(lines):
+            store.put(name, joined(kept))
+            erased += len(lines) - len(kept)
+    return erased

@@ -1,26 +1,27 @@
-"""One live run an output.
+"""One live writer an output.
 
-A run writes a file of its own and then looks for others, so of two that start together at least one sees the
-other. That needs no conditional write, which not every S3 honours. The file is rewritten every two seconds with
-the run's progress; one that has stopped changing, or whose process is gone, was left by a crash.
+- A writer puts a file of its own and then looks for others, so of two that start together at least one sees the
+  other. That needs no conditional write, which not every S3 honours.
+- The file is rewritten every two seconds. One that has stopped changing, or whose process is gone, is a dead writer's.
+- A writer that is taken for dead may only be stalled. It is evicted by a mark that stays for good, and that no late
+  write of its own can undo. The newcomer puts that mark before it reads anything.
 """
 
 import os
 import socket
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 import psutil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.errors import LockLost, StoreError, UsageError
 from toqb_ray.ids import new_id
-from toqb_ray.llm.spend import Amount
+from toqb_ray.llm.spend import Amount, Ledger
 from toqb_ray.store.objects import Store
 
 FOLDER = "running"
@@ -28,6 +29,8 @@ BEAT_SECONDS = 2.0
 SILENCE_SECONDS = 15.0
 
 _CLOCKS_MAY_DIFFER_BY = 600
+_held_here: set[str] = set()
+"""A notebook outlives its runs, so its process says nothing of them."""
 
 
 class Beat(Struct, frozen=True):
@@ -37,7 +40,9 @@ class Beat(Struct, frozen=True):
     started: float
     time: float
     progress: Any = None
+    ledger: Ledger = Ledger()
     promise: Amount = Amount()
+    """The most that the ledger may come to before the next beat."""
 
     @classmethod
     def of(cls, pid: int) -> "Beat":
@@ -45,16 +50,20 @@ class Beat(Struct, frozen=True):
         boot = psutil.Process(min(psutil.pids())).create_time()
         return cls(socket.gethostname(), boot, pid, psutil.Process(pid).create_time(), time.time())
 
-    def alive(self) -> bool | None:
+    def alive(self, name: str) -> bool | None:
         """None if only waiting can tell."""
         here = Beat.of(os.getpid())
         if (self.host, self.boot) != (here.host, here.boot):
             return None if here.time - self.time < _CLOCKS_MAY_DIFFER_BY else False
+        if (self.pid, self.started) == (here.pid, here.started):
+            return name in _held_here
         try:
             process = psutil.Process(self.pid)
-            return process.create_time() == self.started and process.status() != psutil.STATUS_ZOMBIE
+            if process.create_time() != self.started or process.status() == psutil.STATUS_ZOMBIE:
+                return False
         except psutil.NoSuchProcess:
             return False
+        return here.time - self.time < SILENCE_SECONDS or None
 
 
 def read_beats(store: Store) -> dict[str, Beat]:
@@ -65,49 +74,62 @@ def read_beats(store: Store) -> dict[str, Beat]:
     return beats
 
 
+def is_evicted(store: Store, lock: str) -> bool:
+    return store.get(_mark(lock)) is not None
+
+
 class Lock:
-    def __init__(self, store: Store, on_crashed: Callable[[Beat], None] | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self.name = f"{FOLDER}/{new_id()}.json"
         self.progress: Any = None
+        self.ledger = Ledger()
         self.promise = self.promised = Amount()
-        """The most that the output's budget may come to through this run: as asked for, and as on record."""
+        """As asked for, and as on record."""
         self.lost = False
-        """Another run took this one for dead, as after a laptop's sleep. The output is now the other's."""
         self._store = store
         self._beat = Beat.of(os.getpid())
-        self._on_crashed = on_crashed
         self._released = False
         self._due = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
 
-    def __enter__(self) -> Self:
+    def acquire(self) -> dict[str, Beat]:
+        """Returns the last beats of dead writers, whose files the caller deletes once it has taken them in."""
+        _held_here.add(self.name)
         self._write()
         self._heart.start()
         try:
-            for name, beat in read_beats(self._store).items():
-                if name != self.name:
+            others = {name: beat for name, beat in read_beats(self._store).items() if name != self.name}
+            for name, beat in others.items():
+                if not is_evicted(self._store, name):
                     self._outlast(name, beat)
+            return {name: beat for name, beat in read_beats(self._store).items() if name in others} if others else {}
         except BaseException:
-            self.__exit__()
+            self.release()
             raise
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def release(self, leave_beat: bool = False) -> None:
+        """A beat that is left tells the next writer what this one could not commit."""
         self._released = True
         self._due.set()
         self._heart.join()
-        with suppress(StoreError):  # the next run will find the file silent
-            self._store.delete([self.name])
+        with suppress(StoreError):  # the next writer will find the file silent
+            if leave_beat and not self.lost:
+                self._write()
+            else:
+                self._store.delete([self.name])
+        _held_here.discard(self.name)
 
     def beat_now(self) -> None:
         self._due.set()
 
-    def held(self) -> bool:
-        self.lost = self.lost or self._store.get(self.name) is None
-        return not self.lost
+    def check(self) -> None:
+        """What this writer wrote before a check that passes, every later writer sees."""
+        self.lost = self.lost or is_evicted(self._store, self.name)
+        if self.lost:
+            raise LockLost(f"Another run has taken over {self._store.root}.")
 
     def _outlast(self, name: str, beat: Beat) -> None:
-        alive, deadline = beat.alive(), time.monotonic() + SILENCE_SECONDS
+        alive, deadline = beat.alive(name), time.monotonic() + SILENCE_SECONDS
         while alive is None and time.monotonic() < deadline:
             time.sleep(BEAT_SECONDS / 4)
             latest = read_beats(self._store).get(name)
@@ -117,12 +139,7 @@ class Lock:
                 f"Another run is writing to {self._store.root} (process {beat.pid} on {beat.host}). "
                 "Wait for it, stop it, or choose another output."
             )
-        last = read_beats(self._store).get(name)
-        # A dead run's promise must reach the budget, so only the next run may clear it away.
-        if last and (self._on_crashed or last.promise == Amount()):
-            if self._on_crashed:
-                self._on_crashed(last)
-            self._store.delete([name])
+        self._store.put(_mark(name), b"")
 
     def _keep_beating(self) -> None:
         while True:
@@ -131,10 +148,14 @@ class Lock:
             if self._released:
                 return
             with suppress(StoreError):  # workers meet the same outage, and report it
-                if self.held():
-                    self._write()
+                self.check()
+                self._write()
 
     def _write(self) -> None:
-        beat = replace(self._beat, time=time.time(), progress=self.progress, promise=self.promise)
+        beat = replace(self._beat, time=time.time(), progress=self.progress, ledger=self.ledger, promise=self.promise)
         self._store.put(self.name, msgspec.json.encode(beat))
         self.promised = beat.promise
+
+
+def _mark(lock: str) -> str:
+    return f"evicted/{lock.removeprefix(f'{FOLDER}/').removesuffix('.json')}"

@@ -1,28 +1,34 @@
-"""What an output holds. It is written last, so the files that it lists are the output's whole content."""
+"""What an output holds. The files that the manifest lists are its whole content."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.spend import Spend
+from toqb_ray.llm.spend import Amount, Ledger, Spend
 from toqb_ray.store.objects import Store
 
 FORMAT_VERSION = 2
 NAME = "manifest.json"
+COMMITS = "commits"
 COMPARISONS = "compare"
 EVALUATIONS = "eval"
+EVALUATION_PAGE = "eval.html"
 REPORT = "report.html"
 REVIEWS = "reviews"
+STAGING = "staging"
 TABLES = ("queries", "rejected", "candidates", "items")
 
-_PART = re.compile(r"\w+/domain=[^/]+/part-\d{5}-[0-9a-f]{8}\.parquet")
+_COMMIT = re.compile(rf"{COMMITS}/(\d{{16}})\.json")
+_COMMONEST = 10
 
 
-class Counts(Struct, frozen=True):
+class Counts(Struct, frozen=True, gc=False):
     verified: int = 0
     unverified: int = 0
     skipped: int = 0
@@ -31,6 +37,9 @@ class Counts(Struct, frozen=True):
     @property
     def total(self) -> int:
         return self.verified + self.unverified + self.skipped + self.failed
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 class PlantedFaults(Struct, frozen=True):
@@ -41,18 +50,31 @@ class PlantedFaults(Struct, frozen=True):
     caught: int
 
 
-class Partition(Struct, frozen=True):
-    """One domain's share of the tables."""
+class Share(Struct, frozen=True, omit_defaults=True):
+    """One domain's rows in one partition: a file for each table."""
 
-    counts: Counts
-    reasons: dict[str, int]
-    """Why items were rejected, the commonest first."""
     files: list[str]
-    definition: dict[str, Any]
+    counts: Counts
+    reasons: dict[str, int] = {}
+    without_gold: int = 0
+    without_judge: int = 0
+
+    @property
+    def whole(self) -> bool:
+        return len(self.files) == len(TABLES)
+
+
+class DomainSummary(Struct, frozen=True):
+    counts: Counts = Counts()
+    reasons: dict[str, int] = {}
+    """Why items were rejected, the commonest first."""
+    files: list[str] = []
+    definition: dict[str, Any] = {}
     fingerprint: str = ""
-    """Digests the input, settings and code of the last run, if that run left nothing to retry."""
-    input: str = ""
-    """Digests the paths that the last run read, which helps to tell an edited dialogue from another with its id."""
+    """Digests the input files' stamps, the settings and the code of the last run, if that left nothing to retry."""
+    recipe: str = ""
+    """Digests what it selects and how it asks, by which it is known under another name."""
+    former_names: tuple[str, ...] = ()
     reviews: int = 0
     """How many reviewers' decisions the files take in."""
     judged: PlantedFaults | None = None
@@ -63,51 +85,117 @@ class Partition(Struct, frozen=True):
     """Queries that neither a judge nor a reviewer has read, as an earlier run may have left."""
     awaits_judge: bool = False
     """Format 1 made its rows, so a run judges them only when told to."""
+    shares: dict[int, Share] = {}
+    """By partition. The counts, reasons and files above are their sums."""
+
+    def holding(self, shares: Mapping[int, Share | None]) -> "DomainSummary":
+        kept = {index: share for index, share in sorted({**self.shares, **shares}.items()) if share}
+        reasons: Counter[str] = Counter()
+        for share in kept.values():
+            reasons.update(share.reasons)
+        return replace(
+            self,
+            counts=sum((share.counts for share in kept.values()), Counts()),
+            reasons=dict(sorted(reasons.items(), key=lambda pair: (-pair[1], pair[0]))[:_COMMONEST]),
+            files=[name for share in kept.values() for name in share.files],
+            without_gold=sum(share.without_gold for share in kept.values()),
+            without_judge=sum(share.without_judge for share in kept.values()),
+            shares=kept,
+        )
+
+
+class Tombstone(Struct, frozen=True, gc=False):
+    """Keeps a forgotten dialogue out, and its id unused. It holds only digests."""
+
+    id: str
+    content: str
+    place: str
+    """Of its file, and of what that calls it."""
+    dialogue_id: str
+
+
+Rewritten = Iterable[tuple[int, Mapping[str, Share | None]]]
+"""Partitions, each with the new share of the domains that changed there. None is one with no rows left."""
 
 
 class Manifest(Struct, frozen=True):
     format_version: int = FORMAT_VERSION
     toqb_version: str = ""
     updated: str = ""
+    commit: int = 0
     settings: dict[str, Any] = {}
     spend: Spend = Spend()
-    domains: dict[str, Partition] = {}
+    unpriced: Spend = Spend()
+    presumed: Amount = Amount()
+    depth: int = 0
+    forgotten: tuple[Tombstone, ...] = ()
+    domains: dict[str, DomainSummary] = {}
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.spend, self.unpriced, self.presumed)
+
+    @property
+    def rows(self) -> int:
+        return sum(domain.counts.total for domain in self.domains.values())
 
     def files(self) -> list[str]:
-        return [name for part in self.domains.values() for name in part.files]
+        return [name for domain in self.domains.values() for name in domain.files]
+
+    def shares_in(self, index: int) -> dict[str, Share]:
+        return {name: domain.shares[index] for name, domain in self.domains.items() if index in domain.shares}
+
+    def with_ledger(self, ledger: Ledger) -> "Manifest":
+        return replace(self, spend=ledger.spend, unpriced=ledger.unpriced, presumed=ledger.presumed)
+
+    def with_shares(self, rewritten: Rewritten) -> "Manifest":
+        """A domain that is left with no rows is dropped."""
+        changes: dict[str, dict[int, Share | None]] = {}
+        for index, shares in rewritten:
+            for name, share in shares.items():
+                changes.setdefault(name, {})[index] = share
+        new = {name: self.domains.get(name, DomainSummary()).holding(shares) for name, shares in changes.items()}
+        return replace(self, domains={name: one for name, one in (self.domains | new).items() if one.files})
+
+    def with_domain(self, name: str, **changes: Any) -> "Manifest":
+        if name not in self.domains:
+            return self
+        return replace(self, domains=self.domains | {name: replace(self.domains[name], **changes)})
+
+    def review_files(self, store: Store, domain: str) -> list[str]:
+        names = (domain, *self.domains.get(domain, DomainSummary()).former_names)
+        files = (file for name in names for file in store.sizes(f"{REVIEWS}/{name}"))
+        return [file for file in files if re.search(r"/[0-9a-f]{16}\.json$", file)]
 
     def behind_on_reviews(self, store: Store) -> list[str]:
-        return [name for name, part in self.domains.items() if len(review_files(store, name)) != part.reviews]
+        return [name for name, one in self.domains.items() if len(self.review_files(store, name)) != one.reviews]
 
 
 class _Version(Struct):
     format_version: int
 
 
+def commit_file(number: int) -> str:
+    return f"{COMMITS}/{number:016}.json"
+
+
+def commits(store: Store) -> list[int]:
+    return [int(match[1]) for name in store.sizes(COMMITS) if (match := _COMMIT.fullmatch(name))]
+
+
 def read_manifest(store: Store) -> Manifest | None:
-    data = store.get(NAME)
-    if data is None:
-        return None
-    try:
-        version = msgspec.json.decode(data, type=_Version).format_version
-        if version > FORMAT_VERSION:
-            raise UsageError(
-                f"{store.root} has format version {version}, and this toqb reads up to {FORMAT_VERSION}. "
-                "Upgrade toqb-ray, or choose another output."
-            )
-        manifest = msgspec.json.decode(data, type=Manifest)
-    except msgspec.DecodeError as error:
-        raise UsageError(f"{store.root}/{NAME} is not a toqb manifest ({error}). Choose another output.") from None
-    if version > 1:
-        return manifest
-    partitions = manifest.domains.items()
-    judge = manifest.settings.get("judge")
-    judged = judge and PlantedFaults(judge.get("model") or manifest.settings["model"], 0, 0)
-    domains = {
-        name: replace(one, awaits_judge=True, judged=judged or None, without_gold=one.counts.verified)
-        for name, one in partitions
-    }
-    return replace(manifest, domains=domains)
+    """The latest commit. `manifest.json` is a copy of it, which a crash or a late write may have left behind."""
+    while True:
+        copy = read_copy(store)
+        latest = max(commits(store), default=0)
+        if latest <= (copy.commit if copy else 0):
+            return copy
+        if manifest := _read(store, commit_file(latest)):  # or else a newer one has just replaced it
+            return manifest
+
+
+def read_copy(store: Store) -> Manifest | None:
+    return _read(store, NAME)
 
 
 def require_manifest(store: Store) -> Manifest:
@@ -115,10 +203,6 @@ def require_manifest(store: Store) -> Manifest:
     if manifest is None:
         raise UsageError(f"{store.root} has no {NAME}. Give the --output of a run.")
     return manifest
-
-
-def write_manifest(store: Store, manifest: Manifest) -> None:
-    store.put(NAME, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def check_unclaimed(store: Store) -> None:
@@ -134,16 +218,49 @@ def check_unclaimed(store: Store) -> None:
 def is_ours(output: str, path: str) -> bool:
     """Whether a path is one that a run writes to."""
     first = path.removeprefix(f"{output.rstrip('/')}/").partition("/")[0]
-    return first in (*TABLES, NAME, REVIEWS, COMPARISONS, EVALUATIONS, "journal", "running")
+    return first in (
+        *TABLES,
+        NAME,
+        COMMITS,
+        REVIEWS,
+        COMPARISONS,
+        EVALUATIONS,
+        STAGING,
+        "journal",
+        "running",
+        "evicted",
+    )
 
 
-def review_files(store: Store, domain: str) -> list[str]:
-    return [name for name in store.sizes(f"{REVIEWS}/{domain}") if re.search(r"/[0-9a-f]{16}\.json$", name)]
+def _read(store: Store, name: str) -> Manifest | None:
+    data = store.get(name)
+    if data is None:
+        return None
+    try:
+        version = msgspec.json.decode(data, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise UsageError(
+                f"{store.root} has format version {version}, and this toqb reads up to {FORMAT_VERSION}. "
+                "Upgrade toqb-ray, or choose another output."
+            )
+        manifest = msgspec.json.decode(data, type=Manifest)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{store.root}/{name} is not a toqb manifest ({error}). Choose another output.") from None
+    return manifest if version > 1 else _of_format_1(manifest)
 
 
-def present_parts(store: Store) -> set[str]:
-    return {name for table in TABLES for name in store.sizes(table) if _PART.fullmatch(name)}
-
-
-def sweep(store: Store, manifest: Manifest) -> None:
-    store.delete(sorted(present_parts(store) - set(manifest.files())))
+def _of_format_1(manifest: Manifest) -> Manifest:
+    """It is one partition, whose shares may have several files a table."""
+    judge = manifest.settings.get("judge")
+    judged = PlantedFaults(judge.get("model") or manifest.settings["model"], 0, 0) if judge else None
+    domains = {
+        name: replace(
+            one,
+            awaits_judge=True,
+            judged=judged,
+            without_gold=one.counts.verified,
+            shares={0: Share(one.files, one.counts, one.reasons, one.counts.verified)},
+        )
+        for name, one in manifest.domains.items()
+    }
+    return replace(manifest, domains=domains)

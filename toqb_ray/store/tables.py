@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from toqb_ray.errors import DamagedFile
+from toqb_ray.errors import DamagedFile, MissingPart
 from toqb_ray.ids import new_id
+from toqb_ray.store.fetching import fetch
 from toqb_ray.store.objects import Store
 
-PART_BYTES = 48 * 2**20
-"""In memory, before compression."""
+_PARTS_AT_ONCE = 8
 
 _FAULTS = pl.List(pl.Struct({"kind": pl.String, "detail": pl.String, "certain": pl.Boolean}))
 _SLOTS = pl.List(pl.Struct({"name": pl.String, "value": pl.String, "required": pl.Boolean}))
@@ -84,6 +84,9 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "logged_calls": pl.List(pl.Struct({"turn": pl.Int32, "name": pl.String, "arguments": pl.String})),
         "today": pl.Date,
         "request": pl.String,
+        "file": pl.String,
+        "input_id": pl.String,
+        "fingerprint": pl.String,
     },
 }
 SCHEMAS = {table: pl.Schema(columns) for table, columns in _COLUMNS.items()}
@@ -101,14 +104,17 @@ def read_frames(store: Store, files: list[str], table: str, columns: list[str] |
     names = [name for name in files if name.startswith(f"{table}/")]
     if not names:
         yield from_lines(table, b"").select(columns or pl.all())
-    for name in names:
-        data = store.get(name)
+    for name, data in fetch(store, names, _PARTS_AT_ONCE):
         try:
             yield _read(data or b"", table, columns)
         except pl.exceptions.PolarsError:
-            what = "missing" if data is None else "damaged"
+            if data is None:
+                raise MissingPart(
+                    f"{store.root}/{name} is missing. If a live run has just replaced it, try again. "
+                    "If not, run again to rebuild it from the journal."
+                ) from None
             raise DamagedFile(
-                f"{store.root}/{name} is {what}. Delete it, and run again to rebuild it from the journal."
+                f"{store.root}/{name} is damaged. Delete it, and run again to rebuild it from the journal."
             ) from None
 
 
@@ -119,25 +125,7 @@ def _read(data: bytes, table: str, columns: list[str] | None) -> pl.DataFrame:
     return part.select(columns or pl.all()).collect()
 
 
-def write_parts(store: Store, table: str, domain: str, frames: Iterator[pl.DataFrame]) -> list[str]:
-    """Write well-sized parts under new names. An empty table gets one too, so that it can be scanned."""
-    names: list[str] = []
-    batch = new_id()[:8]
-    waiting, size = [from_lines(table, b"")], 0.0
-
-    def write() -> None:
-        buffer = BytesIO()
-        pl.concat(waiting).write_parquet(buffer)
-        names.append(f"{table}/domain={domain}/part-{len(names):05}-{batch}.parquet")
-        store.put(names[-1], buffer.getvalue())
-
-    for frame in frames:
-        if frame.height:
-            waiting.append(frame)
-            size += frame.estimated_size()
-        if size >= PART_BYTES:
-            write()
-            waiting, size = [], 0
-    if waiting:
-        write()
-    return names
+def write_part(store: Store, table: str, domain: str, index: int, frame: pl.DataFrame) -> str:
+    frame.write_parquet(buffer := BytesIO())
+    store.put(name := f"{table}/domain={domain}/part-{index:05}-{new_id()[:8]}.parquet", buffer.getvalue())
+    return name

@@ -15,7 +15,7 @@ from toqb_ray.corpora.rows import Row
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input
-from toqb_ray.tasks.domain_task import DomainTask, item_id
+from toqb_ray.tasks.domain_task import DomainTask, item_id, item_of, suffixed
 from toqb_ray.tasks.task import Skip
 
 COLUMNS = [("dialogue_id", "conversation_id", "id"), ("query",)]
@@ -101,12 +101,17 @@ def cases_of(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence
     wanted = {name for pair in names for name in pair if name}
     by_item: dict[str, list[Record]] = defaultdict(list)
     by_dialogue: dict[str, list[Record]] = defaultdict(list)
+    with_suffixes = any("~" in name for name in wanted)
     for record in records:
+        own_ids = {record.id, record.place or record.id} if isinstance(record, Dialogue) else {record.id}
         for item, source in [(item_id(record), record)] if isinstance(record, Malformed) else task.sources(record):
-            for name in wanted & {bare(item), bare(item).removeprefix(f"{source.split}/")}:
+            ids = {bare(item.replace(record.id, one)) for one in own_ids}
+            if with_suffixes:
+                ids.add(bare(suffixed(item, item_of(item, source).digest)))
+            for name in wanted & {*ids, *(one.removeprefix(f"{source.split}/") for one in ids)}:
                 by_item[name].append(source)
-            if bare(source.id) in wanted:
-                by_dialogue[bare(source.id)].append(source)
+            for name in wanted.intersection(map(bare, own_ids)):
+                by_dialogue[name].append(source)
 
     @lru_cache(_PREPARED_KEPT)
     def source_for(name: str, item: str, split: str) -> Dialogue | Verdict:

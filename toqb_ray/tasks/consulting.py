@@ -7,7 +7,6 @@ from msgspec import Struct
 from toqb_ray.ids import digest
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.store.journal import Answer
-from toqb_ray.store.manifest import FORMAT_VERSION
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.task import Wording
 
@@ -45,5 +44,5 @@ class Consultations:
             if shown < room / 2:
                 self._estimator.least_caps[model] = max(CAP_FOR_REASONING, self._estimator.least_caps.get(model, 0))
         kind = {"judged" if of_judge else "extracted": case}
-        filing = Answer("", self._key, model, cap=cap, format=FORMAT_VERSION, **kind)  # type: ignore[arg-type]
+        filing = Answer("", self._key, model, cap=cap, **kind)  # type: ignore[arg-type]
         return Ask(Request(model, wording.messages, 1, cap, {"temperature": 0}, wording.schema), filing)

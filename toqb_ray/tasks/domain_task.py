@@ -44,7 +44,16 @@ def item_id(record: Record) -> str:
 
 def item_of(name: str, source: Record) -> Item:
     content = source.reason if isinstance(source, Malformed) else [turn.text for turn in source.turns]
-    return Item(name, source.id, source.split, digest(content), msgspec.msgpack.encode(source))
+    text, place = digest(content), ""
+    if isinstance(source, Dialogue) and source.place:
+        source, place = replace(source, place=""), source.place  # so that moving it changes nothing
+        # Such an item is known by its text alone, and a sentence's changes with the context that it is given.
+        name = name if name.endswith(text[:12]) else suffixed(name, text)
+    return Item(name, source.id, source.split, text, msgspec.msgpack.encode(source), place=place)
+
+
+def suffixed(name: str, digest: str) -> str:
+    return f"{name}~{digest[:8]}"
 
 
 @dataclass
@@ -130,7 +139,7 @@ class DomainTask(ABC, Generic[D]):
     def items(self, records: Sequence[Record]) -> Iterator[Item]:
         for name, source in self.selected(records):
             if isinstance(source, Dialogue) and source.tools and self.domain.tools:
-                source = replace(source, tools="")  # they would make up most of every shard
+                source = replace(source, tools="")  # they would make up most of every item
             yield item_of(name, source)
 
     def own_items(self, limit: int | None) -> Iterator[Item] | None:

@@ -84,8 +84,8 @@ def _of_output(task: AnyTask, path: str) -> Iterator[Shot]:
     from toqb_ray.store.reviews import up_to_date
 
     dataset = up_to_date(Dataset.at(path))
-    for name, partition in dataset.manifest.domains.items():
-        if partition.definition.get("task") == task.domain.task:
+    for name, summary in dataset.manifest.domains.items():
+        if summary.definition.get("task") == task.domain.task:
             for row in dataset.queries_with_sources(name):
                 if row["split"].lower() != _HELD_OUT:
                     details = tuple((slot["name"], slot["value"]) for slot in row["slots"] if slot["required"])
@@ -118,7 +118,8 @@ def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]
     for item, source in chain.from_iterable(parts):
         if isinstance(source, Dialogue) and source.split.lower() != _HELD_OUT:
             # A query for a whole dialogue is none for a sentence of it.
-            named = given.get(bare(item)) or (given.get(bare(source.id)) if item == item_id(source) else None)
+            names = [item, source.id, source.place] if item == item_id(source) else [item]
+            named = next(filter(None, (given.get(bare(name)) for name in names if name)), None)
             texts = [*source.references, *(named or ())]
             domains = (task.name, *source.services)
             shot = Shot(source.turns, (), "", source.id, domains)

@@ -16,8 +16,7 @@ from toqb_ray.ids import digest
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.journal import Answer
-from toqb_ray.store.manifest import FORMAT_VERSION
+from toqb_ray.store.journal import Answer, Answers
 from toqb_ray.tasks.consulting import CAP_FOR_REASONING, LARGEST_CAP, RUNAWAY, Ask, Consultations
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
@@ -49,7 +48,7 @@ class Rounds:
         self.skip: Skip | None = None
         self._item, self._policy, self._estimator = item, policy, estimator
         self._first = Wording(()) if item.queries else prepared.wording()
-        self.key = digest(item.digest, item.dialogue_id) if item.queries else self._key_of(self._first)
+        self.key = self._key_of(self._first, prepared.source.id)
         self._consultations = Consultations(self.key, estimator)
         self.judging: Judging | None = None
         if policy.judge:
@@ -71,12 +70,20 @@ class Rounds:
     def approved(self) -> bool:
         return any(one.approved for one in self._candidates)
 
-    def former_keys(self) -> list[str]:
-        return [] if self._item.queries else list(map(self._key_of, self.prepared.former_wordings()))
+    def format_1_keys(self) -> tuple[list[str], list[str]]:
+        """Under which that format may have answers: to this item's own prompt, and to those that it used instead."""
+        item = self._item
+        names = list(dict.fromkeys(filter(None, [self.prepared.source.id, item.dialogue_id, item.place])))
+        former = [] if item.queries else self.prepared.former_wordings()
+        return [self._key_of(self._first, name) for name in names], [
+            self._key_of(wording, name) for wording in former for name in names
+        ]
 
-    def take_stored(self, answers: list[Answer], former: list[Answer]) -> None:
-        """Of those under the former keys, only format 1's count: since then, such a key is another prompt's."""
-        former = [answer for answer in former if answer.format == 1]
+    def take_stored(self, stored: Answers, of_format_1: Answers) -> None:
+        answers, former = stored[self.key], []
+        if of_format_1:
+            own, former = ([answer for key in keys for answer in of_format_1[key]] for keys in self.format_1_keys())
+            answers += own
         self._former_rounds = max(
             (answer.round + 1 for answer in former if answer.choices and not answer.judged), default=0
         )
@@ -141,9 +148,11 @@ class Rounds:
             (candidates[index] for index, _ in order), key=lambda one: (not one.approved, not one.ruled and not settled)
         )
 
-    def _key_of(self, first: Wording) -> str:
+    def _key_of(self, first: Wording, dialogue_id: str) -> str:
+        if self._item.queries:
+            return digest(self._item.digest, dialogue_id)
         # The number of candidates and the cap are left out: they change what is paid, not what is asked.
-        return digest(self._policy.model, first.messages, self._policy.sampling, self._item.dialogue_id)
+        return digest(self._policy.model, first.messages, self._policy.sampling, dialogue_id)
 
     def _may_pass(self, candidate: Candidate) -> bool:
         return candidate.verdict.ok or bool(self.judging and not (candidate.ruled or candidate.verdict.refuted))
@@ -213,7 +222,7 @@ class Rounds:
         cap = policy.cap or min(max(self._estimator.cap(self._length), self._least_cap), LARGEST_CAP)
         request = Request(policy.model, wording.messages, 1, cap, policy.sampling, wording.schema)
         wanted = self._wanted if owed else self._how_many(round_, request)
-        filing = Answer("", self.key, policy.model, round=round_, wanted=wanted, cap=cap, format=FORMAT_VERSION)
+        filing = Answer("", self.key, policy.model, round=round_, wanted=wanted, cap=cap)
         return Ask(replace(request, n=owed or wanted), replace(filing, slots_in_prompt=wording.slots_in_prompt))
 
     def _how_many(self, round_: int, request: Request) -> int:

@@ -1,4 +1,4 @@
-"""An item's outcome as rows of the tables. They travel as JSON Lines, so that workers need no dataframes."""
+"""An item's outcome as rows of the tables. They wait as JSON Lines, which take the least memory."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -23,23 +23,26 @@ _encode, _encode_lines = msgspec.json.encode, msgspec.json.Encoder().encode_line
 class Rows:
     """One item's."""
 
-    def __init__(self, item: Item, position: int, model: str) -> None:
+    def __init__(self, item: Item, model: str, fingerprint: str) -> None:
         self.status: Status = "failed"
         self.tables: dict[str, bytes] = {}
-        self.position = position
-        self._item = item
+        self.item = item
+        self.fingerprint: str | None = fingerprint
+        """None if a rerun is to take the item up again."""
         self._model = model
 
     def skipped(self, skip: Skip) -> "Rows":
         self._add("rejected", [{"status": "skipped", "reason": skip.reason, "faults": (), "attempts": 0}])
         return self._close("skipped", skip.source, Spend())
 
-    def unreached(self, reason: str) -> "Rows":
+    def unreached(self, reason: str, *, retry: bool = True) -> "Rows":
+        self.tables, self.fingerprint = {}, None if retry else self.fingerprint
         self._add("rejected", [{"status": "failed", "reason": reason, "faults": (), "attempts": 0}])
         return self._close("failed", None, Spend())
 
-    def ended(self, rounds: Rounds, failure: str = "") -> "Rows":
+    def ended(self, rounds: Rounds, failure: str = "", *, retry: bool = False) -> "Rows":
         """`failure` says why the rounds were cut short, if they were."""
+        self.fingerprint = None if retry else self.fingerprint
         ranked = rounds.ranked()
         self._add("candidates", [_candidate_row(rank, one, rounds) for rank, one in enumerate(ranked, 1)])
         best = ranked[0].verdict if ranked else None
@@ -66,8 +69,8 @@ class Rows:
         self.status = status
         turns = list(enumerate(source.turns if source else ()))
         row = {
-            "position": self.position,
-            "digest": self._item.digest,
+            "position": self.item.position,
+            "digest": self.item.digest,
             "status": status,
             "turns": [{"speaker": turn.speaker, "text": turn.text} for _, turn in turns],
             "annotations": [{"turn": at, **asdict(slot)} for at, turn in turns for slot in turn.slots],
@@ -79,12 +82,15 @@ class Rows:
             "prompt_tokens": spend.prompt_tokens,
             "completion_tokens": spend.completion_tokens,
             "usd": spend.usd,
+            "file": self.item.file,
+            "input_id": self.item.input_id,
+            "fingerprint": self.fingerprint,
         }
         self._add("items", [row])
         return self
 
     def _add(self, table: str, rows: list[dict[str, Any]]) -> None:
-        names = {"id": self._item.id, "dialogue_id": self._item.dialogue_id, "split": self._item.split}
+        names = {"id": self.item.id, "dialogue_id": self.item.dialogue_id, "split": self.item.split}
         self.tables[table] = _encode_lines([names | row for row in rows])
 
 

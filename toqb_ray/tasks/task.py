@@ -29,6 +29,12 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     subject: bytes = b""
     queries: tuple[str, ...] = ()
     """Given ones. Each is judged, and none is written."""
+    place: str = ""
+    """What format 1 would call its dialogue, if that has no id."""
+    position: int = 0
+    file: str = ""
+    input_id: str = ""
+    """What the input calls it, once `id` is the one that the output has given it."""
 
 
 class Wording(Struct, frozen=True, gc=False):
@@ -81,7 +87,7 @@ class Task(Protocol):
 
     @property
     def name(self) -> str:
-        """The partition that its rows go to."""
+        """The domain that its rows go to."""
 
     @property
     def definition(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from toqb_ray.checks.verdict import Argument, Verdict
@@ -48,9 +48,8 @@ def planted(verdict: Verdict, said: str, others: Sequence[str], seed: str, count
     return [*rng.sample(made, len(made)), *_OTHER_QUERIES][:count]
 
 
-def judge_fails(caught: Mapping[int, Sequence[bool]]) -> bool:
-    """By the position of each item. It fails if it passed most of them, in all or of late."""
-    results = [result for position in sorted(caught) for result in caught[position]]
+def judge_fails(results: list[bool]) -> bool:
+    """Whether it caught each planted fault, in turn. It fails if it passed most of them, in all or of late."""
     lately = results[-_WINDOW:].count(False)
     return 2 * results.count(False) > len(results) or lately >= _MISSED_IN_A_WINDOW
 

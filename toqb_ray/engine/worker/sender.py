@@ -9,7 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from toqb_ray.engine.job import Job, Tally
-from toqb_ray.engine.permits import Permits
+from toqb_ray.engine.worker.permits import Permits
 from toqb_ray.ids import new_id
 from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.failures import Failure
@@ -27,6 +27,8 @@ _SIGNS_THAT_N_IS_IGNORED = 3
 _REFUSALS_OF_A_MISTAKE = 20
 """So many in a row are about the run's settings, not about the items."""
 
+Save = Callable[[Answer], None]
+
 
 class NoAnswer(Exception):
     def __init__(self, reason: str, *, worth_retrying: bool) -> None:
@@ -34,18 +36,17 @@ class NoAnswer(Exception):
         self.worth_retrying = worth_retrying
 
 
-class Buyer:
-    def __init__(self, job: Job, permits: Permits, tally: Tally, save: Callable[[Answer], None]) -> None:
+class RequestSender:
+    def __init__(self, job: Job, permits: Permits, tally: Tally) -> None:
         self._job = job
         self._permits = permits
         self._tally = tally
-        self._save = save
         self._models = [connect(lane.endpoint, job.timeout) for lane in job.lanes]
         self._refusals: Counter[int] = Counter()
         self._lone_choices: Counter[int] = Counter()
         self._tokens_an_estimate = 1.0
 
-    async def buy(self, ask: Ask, urgent: bool) -> Answer:
+    async def send(self, ask: Ask, urgent: bool, save: Save) -> Answer:
         lanes = self._job.judging if ask.filing.judged else self._job.generating
         request, faults = ask.request, 0
         estimate, most = request.prompt_tokens, request.most_prompt_tokens
@@ -54,7 +55,7 @@ class Buyer:
             permit = await self._permits.acquire(want, urgent)
             urgent = True
             try:
-                answer = await self._try(ask, want, permit)
+                answer = await self._try(ask, want, permit, save)
             except Failure as failure:
                 if failure.kind in ("transient", "timed_out"):
                     faults += 1
@@ -69,7 +70,7 @@ class Buyer:
         for model in self._models:
             await model.close()
 
-    async def _try(self, ask: Ask, want: Want, permit: Permit) -> Answer:
+    async def _try(self, ask: Ask, want: Want, permit: Permit, save: Save) -> Answer:
         lane = permit.lane
         request = replace(ask.request, n=permit.n, model=self._job.lanes[lane].endpoint.model or ask.request.model)
         dialect = self._permits.dialects[lane]
@@ -79,13 +80,13 @@ class Buyer:
         try:
             reply = await self._models[lane].complete(request, dialect)
         except asyncio.CancelledError:
-            self._settle(ask, permit, unknown, None)
+            save(self._settle(ask, permit, unknown, None))
             raise
         except Failure as failure:
             latency = time.monotonic() - began
             outcome = Outcome(lane, failure.kind, latency, retry_after=failure.retry_after, limits=failure.limits)
             if failure.maybe_billed:
-                self._settle(ask, permit, unknown, outcome)
+                save(self._settle(ask, permit, unknown, outcome))
             else:
                 self._permits.release(permit, outcome, Amount())
             if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
@@ -103,7 +104,8 @@ class Buyer:
             self._lone_choices[lane] = self._lone_choices[lane] + 1 if len(reply.choices) == 1 else 0
             if self._lone_choices[lane] == _SIGNS_THAT_N_IS_IGNORED:
                 self._permits.dialects[lane] &= Dialect(most_n=1)
-        return self._settle(ask, permit, reply, outcome)
+        save(answer := self._settle(ask, permit, reply, outcome))
+        return answer
 
     def _settle(self, ask: Ask, permit: Permit, reply: Reply, outcome: Outcome | None) -> Answer:
         usd = self._job.lanes[permit.lane].endpoint.usd(reply.prompt_tokens, reply.completion_tokens)
@@ -115,8 +117,7 @@ class Buyer:
             completion_tokens=reply.completion_tokens,
             usd=usd,
         )
-        self._save(answer)
-        self._tally.spend += answer.spend
+        self._tally.ledger += answer.ledger
         self._permits.release(permit, outcome, Amount(reply.prompt_tokens + reply.completion_tokens, usd or 0))
         return answer
 

@@ -6,34 +6,44 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.engine.in_process import wait_for
+from toqb_ray.engine.driver.runtime import wait_for
 from toqb_ray.engine.job import Job
-from toqb_ray.ids import new_id
+from toqb_ray.engine.preflight import budget_at_todays_price
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.probe import Terms, Unreachable, probe
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.request import Message, Request
-from toqb_ray.llm.spend import Amount, Spend
+from toqb_ray.llm.spend import Amount, Ledger
 from toqb_ray.llm.weights import ensure_model
+from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Answer
+from toqb_ray.store.manifest import FORMAT_VERSION
+from toqb_ray.store.writer import Writer
 
 _WORDS = (Message("user", "Say OK."),)
 _CAP = 16
 
 
-class Greeting(Struct, frozen=True):
+class Probe(Struct, frozen=True):
     job: Job
     """With what was learned of each endpoint."""
-    answers: list[Answer]
+    ledger: Ledger
     exhausted: str
     """Why nothing can be bought, if the credit or the day's quota is gone."""
 
-    @property
-    def spend(self) -> Spend:
-        return sum((answer.spend for answer in self.answers), Spend())
+
+def probe_for(writer: Writer, settings: Settings, job: Job, has_answers: bool, note: Callable[[str], None]) -> Probe:
+    """What it costs is on the output's record too."""
+    lock, given = writer.lock, settings.model_dump(mode="json")
+    same = all(given[key] == writer.manifest.settings.get(key) for key in ("model", "base_url", "endpoints", "judge"))
+    heard = _probe(job, has_answers and same, budget_at_todays_price(settings, lock.ledger) - lock.ledger.used, note)
+    lock.ledger += heard.ledger
+    if not writer.manifest.domains:  # mark a new output as ours before anything else lands in it
+        writer.commit(replace(writer.manifest, format_version=FORMAT_VERSION, settings=given))
+    return heard
 
 
-def greet(job: Job, known_good: bool, budget: Amount, note: Callable[[str], None]) -> Greeting:
+def _probe(job: Job, known_good: bool, budget: Amount, note: Callable[[str], None]) -> Probe:
     endpoints = [lane.endpoint for lane in job.lanes]
     requests = [_request(job, lane) for lane in range(len(endpoints))]
     sizes = [(request.most_prompt_tokens, request.n * request.cap) for request in requests]
@@ -61,19 +71,19 @@ def greet(job: Job, known_good: bool, budget: Amount, note: Callable[[str], None
         if all(terms.exhausted for terms in live):
             exhausted = live[0].exhausted
 
-    lanes, answers = [], []
+    lanes, ledger = [], Ledger()
     for endpoint, request, outcome in zip(endpoints, requests, heard, strict=True):
         terms = outcome if isinstance(outcome, Terms) else Terms()
         lanes.append(Lane(endpoint, terms.dialect, terms.limits, terms.proven))
         if terms.reply:
             used = terms.reply.prompt_tokens, terms.reply.completion_tokens
-            answers.append(Answer(new_id(), "", request.model, (), *used, endpoint.usd(*used)))
-    return Greeting(replace(job, lanes=tuple(lanes)), answers, exhausted)
+            ledger += Answer("", "", request.model, (), *used, endpoint.usd(*used)).ledger
+    return Probe(replace(job, lanes=tuple(lanes)), ledger, exhausted)
 
 
 def _request(job: Job, lane: int) -> Request:
     """As much like the run's own requests as a few tokens allow."""
-    policy = next(iter(job.assignments.values())).policy
+    policy = next(iter(job.tasks.values())).policy
     model = job.lanes[lane].endpoint.model or policy.model
     if lane not in job.generating:
         return Request(model, _WORDS, 1, _CAP)

@@ -16,7 +16,7 @@ _FIRST_STEP = 1 / 256
 """Of the budget. It doubles whenever it holds the limiter back, so it soon covers about a second of spending."""
 
 
-class Advance:
+class BudgetReservation:
     def __init__(self, lock: Lock, budget: Amount, used: Amount) -> None:
         """`used` is what earlier runs took of the budget. The lock's promise counts it, and the limiter does not."""
         self.left = budget - used

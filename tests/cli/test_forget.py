@@ -1,0 +1,91 @@
+import shutil
+from contextlib import suppress
+from itertools import count
+
+import polars as pl
+import pytest
+
+import toqb_ray
+from tests.support.faulty_store import FaultyStore, Killed, kill
+from tests.support.in_process import ride_settings
+from tests.support.product import ROOT, Notes, reject
+from tests.support.rides import Ride, write_numbered
+from toqb_ray.cli.main import main
+from toqb_ray.engine.run import run
+from toqb_ray.store import lock
+from toqb_ray.store.forget import forget
+from toqb_ray.store.locations import open_store
+
+
+def traces(output, ride):
+    """The files that hold anything of it."""
+    store = open_store(str(output))
+    texts = {
+        name: str(pl.read_parquet(data).rows() if name.endswith(".parquet") else data)
+        for name in store.sizes()
+        for data in [store.get(name)]
+    }
+    return [name for name, text in texts.items() if ride.origin.split()[0].lower() in text.lower()]
+
+
+def test_a_dialogue_is_erased_everywhere_and_stays_out(tmp_path, endpoint, shared_ray, place, capsys):
+    source, model = write_numbered(tmp_path / "in/jan.json", range(20)), ["--model", "sim", "--base-url", endpoint.url]
+    job = ["--domain", "taxi_single", "--input", str(source.parent), "--output", place, *model]
+    compare = ["compare", *job, "--preprocess", "user", "user_and_system", "--judge", "none"]
+    for command in (
+        ["run", *job],
+        ["run", *job, "--temperature", "0.1"],
+        compare,
+        ["eval", place, "--dialogues", *model],
+    ):
+        assert main(command) == 0
+    reject(place, ["1", "2"])
+    places = {name.partition("/")[0] for name in traces(place, Ride.numbered(0))}
+    assert places >= {"journal", "reviews", "items", "candidates", "rejected", "compare", "eval"}
+    spend = toqb_ray.run(
+        domains="taxi_single", input=source, output=place, model="sim", base_url=endpoint.url
+    ).manifest.spend
+    capsys.readouterr()
+
+    assert main(["forget", place, "--id", "1"]) == 0
+    said = capsys.readouterr().err
+    assert ("exports" in said, "old versions" in said) == (True, place.startswith("s3://"))
+    assert traces(place, Ride.numbered(0)) == []
+    bought = len(endpoint.calls)
+    assert (main(["run", *job, "--retries", "9"]), main(compare), main(["forget", place, "--id", "1"])) == (0, 0, 0)
+    assert traces(place, Ride.numbered(0)) == []
+    assert not [call for call in endpoint.calls[bought:] if not call.is_ruling]
+    assert toqb_ray.load(place, "rejected")["id"].to_list() == ["2"]
+
+    write_numbered(source, [999, *range(1, 20)])  # redacted in the input
+    write_numbered(tmp_path / "in/feb.json", [500])
+    summary = toqb_ray.run(domains="taxi_single", input=source.parent, output=place, model="sim", base_url=endpoint.url)
+    ones = toqb_ray.load(place).filter(dialogue_id="1")
+    assert ("~" in ones["id"].item(), ones["query"].item() in Ride.numbered(500).right_queries()) == (True, True)
+    assert summary.manifest.spend.tokens > spend.tokens
+
+
+def test_an_unknown_id_erases_nothing_and_a_namesake_stays(tmp_path, endpoint, shared_ray, capsys):
+    for name, rides in {"a": [1, 2], "b": [3]}.items():
+        write_numbered(tmp_path / f"in/{name}.json", rides)
+    output = run(ride_settings(tmp_path, endpoint, 0, input=tmp_path / "in"), Notes()).output
+    assert (main(["forget", output, "--id", "1", "7"]), toqb_ray.load(output).height) == (2, 3)
+    assert main(["forget", output, "--id", "1"]) == 0
+    second, namesake = toqb_ray.load(output)["id"]
+    assert (second, namesake in capsys.readouterr().err) == ("2", True)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_after_a_kill_at_any_step_the_same_command_finishes_it(tmp_path, monkeypatch, version):
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
+    monkeypatch.setattr(lock.Beat, "alive", lambda *_: False)
+    for at in count(step=2):
+        output = shutil.copytree(ROOT / f"tests/store/stored/version-{version}", tmp_path / str(at))
+        with suppress(Killed):
+            forget(store := FaultyStore(open_store(str(output)), at, kill), ["RIDE1"])
+        forget(open_store(str(output)), ["RIDE1"])
+        assert traces(output, Ride.numbered(1)) == []
+        assert toqb_ray.load(output)["id"].to_list() == ["RIDE0", "RIDE2"]
+        assert all(any("journal" in name for name in traces(output, Ride.numbered(ride))) for ride in (0, 2))
+        if not store.reached:
+            break

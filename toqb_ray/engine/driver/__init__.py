@@ -1,0 +1,1 @@
+"""Handing out partitions, and committing them. No item, answer or row passes through here."""

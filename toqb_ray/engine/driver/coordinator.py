@@ -1,0 +1,173 @@
+"""The driver's loop: it keeps workers fed and commits what they finish, until all is done or there is cause to stop.
+
+It never waits for the store or a worker. A run that stops still gives every item a row, if that is quick.
+"""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from toqb_ray.engine.driver.budget import BudgetReservation
+from toqb_ray.engine.driver.committer import Committer
+from toqb_ray.engine.driver.interrupts import Interrupt
+from toqb_ray.engine.driver.judge_check import JudgeCheck
+from toqb_ray.engine.driver.pool import TICK, WorkerPool
+from toqb_ray.engine.driver.runtime import Runtime
+from toqb_ray.engine.driver.work_queue import WorkQueue
+from toqb_ray.engine.job import Job, Tally, WorkerReport
+from toqb_ray.engine.planning.plan import Plan
+from toqb_ray.engine.preflight import budget_at_todays_price
+from toqb_ray.engine.progress import Progress
+from toqb_ray.llm.request import Limits
+from toqb_ray.settings import Settings
+from toqb_ray.store.manifest import Counts
+
+_GRACE_AFTER_A_BAD_JUDGE = 10.0
+_CLOSING_PATIENCE = 15.0
+_WAIT_FOR_A_NODE = 1800.0
+"""Twice what Ray allows a node to start."""
+_MOST_FAILED_STARTS = 3
+_ROWS_IN_A_HURRY = 20_000
+
+
+class Coordinator:
+    def __init__(
+        self, settings: Settings, job: Job, plan: Plan, committer: Committer, judge: JudgeCheck, has_answers: bool
+    ) -> None:
+        self.halt = ""
+        self.judge = judge
+        self.left = plan.survey.pending.copy()
+        """By domain, the items that a rerun would take up."""
+        self.damaged_answers = self.unsaved = 0
+        self._settings, self._job, self._committer, self._has_answers = settings, job, committer, has_answers
+        self._queue = WorkQueue(plan.assignments)
+        self._statuses = {name: Counter(plan.survey.settled[name]) for name in job.tasks}
+        self._totals = {name: counts.total() + self.left[name] for name, counts in self._statuses.items()}
+        self._began = self._moved_at = self._staffed_at = self._ticked_at = time.monotonic()
+        self._mark = (0, 0)
+        self._partitions_done = 0
+        self._idle = asyncio.Event()
+
+    async def work(self, runtime: Runtime, interrupt: Interrupt, show: Callable[[Progress], None]) -> None:
+        lock = self._committer.writer.lock
+        before = lock.ledger
+        reservation = BudgetReservation(lock, budget_at_todays_price(self._settings, before), before.used)
+        pool = self._pool = WorkerPool(self._job, runtime, self._queue, reservation, self._hear)
+        self._try_judge()
+        try:
+            while not self._queue.idle:
+                lock.ledger, lock.progress = before + pool.ledger, (progress := self._progress())
+                show(progress)
+                if not self._keep_going(progress, interrupt):
+                    break
+                pool.staff()
+                if not (self.judge.in_doubt or self.denied_outright or pool.command.discard):
+                    self._committer.commit_soon()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._idle.wait(), TICK)
+            self.unsaved = sum(worker.report.unsaved for worker in pool.workers)
+            show(self._progress())
+        finally:
+            await pool.close()
+            lock.ledger = before + pool.ledger
+            await self._committer.settle()
+        self.judge.conclude()
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether it gave up on partitions that were out with workers."""
+        return bool(self._queue.out)
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return [worker.report.tally for worker in self._pool.workers]
+
+    @property
+    def denied_outright(self) -> bool:
+        denied = self._pool.mistake or any(tally.denied for tally in self.tallies)
+        return bool(denied) and not self._has_answers and not any(tally.answered for tally in self.tallies)
+
+    def _hear(self, report: WorkerReport) -> None:
+        for finished in report.finished:
+            self._partitions_done += 1
+            self.damaged_answers += finished.damaged_answers
+            for name, counts in finished.statuses.items():
+                self._statuses[name].update(counts)
+                self.left[name] -= counts.total() - finished.to_retry[name] if finished.shares else 0
+            self._committer.add(finished)
+        if self.judge.hear(report.rulings):
+            self._try_judge()
+        if report.fatal:
+            self._stop(report.fatal, self._job.timeout, abandon=True)
+        elif report.halt:  # stored answers are still checked, which is free
+            self._stop(report.halt)
+        if self._queue.idle:
+            self._idle.set()
+
+    def _try_judge(self) -> None:
+        if self.judge.failure:
+            self._stop(self.judge.failure, _GRACE_AFTER_A_BAD_JUDGE, abandon=True, discard=True)
+        self._pool.tell(to_plant=0 if self._pool.command.halt else self.judge.to_plant)
+
+    def _keep_going(self, progress: Progress, interrupt: Interrupt) -> bool:
+        pool, now = self._pool, time.monotonic()
+        done = sum(counts.total - counts.failed for counts in progress.counts.values())
+        mark = sum(tally.answered for tally in self.tallies) + self._partitions_done, max(done, self._mark[1])
+        closing = pool.command.grace is not None
+        if mark != self._mark or (pool.gauge.biding and not closing):
+            self._mark, self._moved_at, pool.trouble = mark, now, ""
+        if progress.workers:
+            self._staffed_at = now
+        elif not closing and pool.failed_starts < _MOST_FAILED_STARTS and now - self._staffed_at < _WAIT_FOR_A_NODE:
+            self._moved_at += now - self._ticked_at  # waiting for a worker to start is no silence of the endpoint's
+        self._ticked_at = now
+        if interrupt.grace is not None:
+            self._stop("", interrupt.grace)
+        if self._committer.writer.lock.lost:
+            self._stop("Another run has taken over the output.", 0, abandon=True, discard=True)
+        if pool.mistake:
+            self._stop(str(pool.mistake), self._job.timeout, abandon=True)
+        if pool.command.grace is None and now - self._moved_at > self._settings.patience:
+            why = progress.trouble or ("no reply came" if progress.workers else "no CPU was free")
+            self._stop(f"Nothing was answered for {self._settings.patience:g} s ({why}).", 0)
+        if pool.command.grace is None:
+            return True
+        if stuck := not progress.workers or now - self._moved_at > pool.command.grace + _CLOSING_PATIENCE:
+            self.halt = self.halt or progress.trouble
+        return not stuck
+
+    def _stop(self, reason: str, grace: float | None = None, *, abandon: bool = False, discard: bool = False) -> None:
+        """With a grace, no item is started any more, and the requests in flight get that long."""
+        pool, command = self._pool, self._pool.command
+        self.halt = self.halt or reason
+        if grace is not None:
+            if command.grace is None:
+                self._moved_at = time.monotonic()
+            if abandon or sum(one.size for one in self._queue.waiting) > _ROWS_IN_A_HURRY:
+                self._queue.waiting.clear()
+        grace = min((one for one in (grace, command.grace) if one is not None), default=None)
+        pool.tell(halt=self.halt or "The run is closing.", grace=grace, discard=discard or command.discard, to_plant=0)
+
+    def _progress(self) -> Progress:
+        pool, tallies = self._pool, self.tallies
+        statuses = {name: counts.copy() for name, counts in self._statuses.items()}
+        for worker in pool.workers:
+            for name, counts in worker.report.open_statuses.items():
+                statuses[name].update(counts)
+        limits = [pool.gauge.limits[lane] for lane in self._job.generating if pool.gauge.limits]
+        rpm, tpm = [limit.rpm or 0 for limit in limits], [limit.tpm or 0 for limit in limits]
+        troubles = [*(tally.trouble for tally in tallies), self._committer.trouble, pool.trouble]
+        return Progress(
+            totals=self._totals,
+            counts={name: Counts(**counts) for name, counts in statuses.items()},
+            seconds=time.monotonic() - self._began,
+            spend=pool.ledger.spend,
+            limits=Limits(sum(rpm) if all(rpm) else None, sum(tpm) if all(tpm) else None),
+            workers=len(pool.running),
+            in_flight=pool.gauge.in_flight,
+            throttled=sum(tally.throttled for tally in tallies),
+            faults=sum(tally.faults for tally in tallies),
+            trouble=next(filter(None, troubles), ""),
+        )

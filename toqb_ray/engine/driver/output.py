@@ -1,0 +1,75 @@
+"""What a run puts in the manifest about its domains, and what it can tell from there before it reads its input."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from toqb_ray.corpora import plugins
+from toqb_ray.corpora.files import InputFile
+from toqb_ray.engine.driver.judge_check import JudgeCheck
+from toqb_ray.engine.job import Finished, Job
+from toqb_ray.engine.preflight import code_digest
+from toqb_ray.ids import digest
+from toqb_ray.settings import Settings
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.regroup import recipe
+
+
+@dataclass
+class RunRecord:
+    settings: Settings
+    job: Job
+    files: Sequence[InputFile]
+
+    def is_finished(self, manifest: Manifest) -> bool:
+        """Whether the last run of each domain had these very files and settings, and left nothing to do."""
+        # A plugin's code, and the items that a task makes itself, have no stamp.
+        if plugins.readers() or any(one.task.own_items(0) is not None for one in self.job.tasks.values()):
+            return False
+        domains = [(manifest.domains.get(name), own) for name, own in self._fingerprints().items()]
+        retry = self.settings.retry_failed
+        return all(one and one.fingerprint == own and not (retry and one.counts.failed) for one, own in domains)
+
+    def recorder(
+        self, former_names: dict[str, Counter[str]], judge: JudgeCheck
+    ) -> Callable[[Manifest, list[Finished]], Manifest]:
+        def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
+            manifest = manifest.with_shares((one.index, one.shares) for one in finished)
+            judged = {name for one in finished for name in one.statuses}
+            for name in {name for one in finished for name in one.shares} & manifest.domains.keys():
+                domain = manifest.domains[name]
+                if name not in self.job.tasks:  # it has lost rows to its new name
+                    manifest = manifest.with_domain(name, fingerprint=domain.fingerprint and digest(domain.fingerprint))
+                    continue
+                definition = self.job.tasks[name].task.definition
+                manifest = manifest.with_domain(
+                    name,
+                    definition=definition,
+                    fingerprint="",
+                    recipe=recipe(definition, manifest.settings),
+                    former_names=tuple(dict.fromkeys([*domain.former_names, *former_names.get(name, ())])),
+                    judged=judge.of(name) if name in judged else domain.judged,
+                    awaits_judge=False,
+                )
+            return manifest
+
+        return record
+
+    def concluded(self, manifest: Manifest, left: Counter[str]) -> Manifest:
+        for name, own in self._fingerprints().items():
+            manifest = manifest.with_domain(name, fingerprint="" if left[name] else own)
+        return manifest
+
+    def _fingerprints(self) -> dict[str, str]:
+        read = digest(
+            [(file.path, file.named, file.stamp) for file in self.files], self.settings.limit, code_digest("corpora")
+        )
+        return {name: digest(read, one.version) for name, one in self.job.tasks.items()}
+
+
+def report_on(output: str, manifest: Manifest) -> None:
+    from toqb_ray.analysis.report import write_report  # polars is slow to import
+    from toqb_ray.store.dataset import Dataset
+
+    write_report(Dataset(open_store(output), manifest))

@@ -1,0 +1,41 @@
+"""The job's one limiter: the quota's logic, with a clock."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from toqb_ray.llm.quota import HEARTBEAT, Claim, Lane, Lease, Quota, pause_between_claims
+from toqb_ray.llm.request import Limits
+from toqb_ray.llm.spend import Amount
+
+
+class Gauge(Struct, frozen=True):
+    committed: dict[str, Amount] = {}
+    in_flight: int = 0
+    limits: list[Limits] = []
+    held_back: bool = False
+    biding: bool = False
+
+
+class Limiter:
+    def __init__(self, lanes: Sequence[Lane], budget: Amount, restarted: bool = False) -> None:
+        self._quota = Quota(lanes, budget)
+        self._restarted = restarted
+        self._opens_at = math.inf
+
+    def lease(self, claim: Claim) -> Lease:
+        now = time.monotonic()
+        return self._quota.lease(claim, now, grant=now >= self._opens_at)
+
+    def gauge(self, workers: int, dead_workers: Mapping[str, Amount], allowance: Amount) -> Gauge:
+        quota, now = self._quota, time.monotonic()
+        if self._opens_at == math.inf:
+            # After a restart, grant nothing until every worker has had time to tell what it has spent and holds.
+            self._opens_at = now + 3 * (HEARTBEAT + pause_between_claims(workers)) * self._restarted
+        quota.retire(dead_workers)
+        held_back, quota.held_back = quota.held_back, False
+        quota.allowance = allowance
+        limits = [pace.limits for pace in quota.paces]
+        return Gauge(quota.committed(), quota.in_flight(), limits, held_back, quota.biding(now))

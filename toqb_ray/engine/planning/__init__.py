@@ -1,0 +1,1 @@
+"""From input files to a plan for each partition, with nothing spent."""

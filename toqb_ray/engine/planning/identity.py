@@ -1,0 +1,128 @@
+"""Which row each item of the input is, in one domain of one partition.
+
+- An id, once given, never moves: no row changes its id, and no other dialogue takes it.
+- An item with a row's dialogue id and text is that row, wherever it now lies. With no id, its text alone decides.
+- An item with other text, under the id and in the file where a row was last seen, is an edit of that row.
+- Any other item is new, and gets a suffix if its id is taken.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from toqb_ray.ids import id_mark, is_anonymous, is_place, place_mark
+from toqb_ray.store.changes import Changes, Label
+from toqb_ray.store.manifest import Tombstone
+from toqb_ray.tasks.domain_task import suffixed
+from toqb_ray.tasks.task import Item
+
+
+class KnownItem(NamedTuple):
+    """Of a row of `items`."""
+
+    id: str
+    dialogue_id: str
+    digest: str
+    status: str
+    position: int
+    file: str | None
+    """None in a row of format 1, which any file may have given."""
+    input_id: str
+    """Empty once another dialogue has that place."""
+    fingerprint: str | None
+
+
+@dataclass
+class Identities:
+    items: list[tuple[Item, KnownItem | None]] = field(default_factory=list)
+    """Each under the id that it has for good, and with its row if that has the same text."""
+    changes: Changes = field(default_factory=Changes)
+    events: Counter[str] = field(default_factory=Counter)
+    """How many items were `copies`, `namesakes`, `edits`, `adopted` or `forgotten`."""
+    known: Counter[str] = field(default_factory=Counter)
+    edited: Counter[str] = field(default_factory=Counter)
+    """By file, the ids that the output knows there, and those of them that have other text."""
+
+
+def identify(
+    items: Sequence[Item],
+    rows: Sequence[KnownItem],
+    former_rows: Mapping[str, Sequence[KnownItem]],
+    tombstones: Collection[Tombstone],
+    edits_replace: bool,
+    files_read: Collection[str],
+) -> Identities:
+    """`former_rows` are those under names that the domain may have had. `files_read` were read to their ends."""
+    result, taken = Identities(), {row.id for row in rows}
+    distinct = list({(item.id, item.digest): item for item in reversed(items)}.values())[::-1]
+    result.events["copies"] = len(items) - len(distinct)
+    inherited = {row.id: (name, row) for name, some in former_rows.items() for row in some if row.id not in taken}
+    same = _same_text(distinct, [*rows, *(row for _, row in inherited.values())])
+    claimed = {row.id for row in same.values()}
+    taken |= claimed
+    unclaimed: dict[str, list[KnownItem]] = defaultdict(list)
+    row: KnownItem | None
+    for row in (row for row in rows if row.id not in claimed):
+        if not is_anonymous(row.dialogue_id):
+            unclaimed[row.input_id].append(row)
+        elif is_place(row.dialogue_id) and row.status == "skipped" and row.file in files_read:
+            result.changes.dropped.append(row.id)  # a malformed record, since mended or moved
+            taken.discard(row.id)
+    retired_ids, retired_places = {one.id for one in tombstones}, {one.place for one in tombstones}
+
+    for at, item in enumerate(distinct):
+        if row := same.get(at):
+            result.known[item.file] += 1
+            result.items.append((replace(item, id=row.id, dialogue_id=row.dialogue_id), row))
+            if row.id in inherited:
+                result.changes.adopted.setdefault(inherited[row.id][0], []).append(row.id)
+                result.events["adopted"] += 1
+            if (row.position, row.file, row.input_id) != (item.position, item.file, item.id):
+                result.changes.labels.append(Label(row.id, item.position, item.file, item.id))
+            continue
+        if row := next((row for row in unclaimed.get(item.id, ()) if row.file in (item.file, None)), None):
+            unclaimed[item.id].remove(row)
+            if row.status != "skipped":  # or else nothing would be lost
+                result.known[item.file] += 1
+                result.edited[item.file] += 1
+            if edits_replace:
+                result.events["edits"] += 1
+                result.items.append((replace(item, id=row.id), None))
+                continue
+            result.changes.labels.append(Label(row.id, row.position, row.file, ""))
+        elif retired_places and edits_replace and _was_at(item, retired_places):
+            result.events["forgotten"] += 1
+            continue
+        name = item.id
+        while name in taken or (retired_ids and id_mark(name) in retired_ids):
+            name = suffixed(name, item.digest)
+        taken.add(name)
+        result.events["namesakes"] += name != item.id
+        result.items.append((replace(item, id=name), None))
+    return result
+
+
+def _same_text(items: Sequence[Item], rows: Sequence[KnownItem]) -> dict[int, KnownItem]:
+    """By each item's place in the list. A row goes first to an item that has not moved to another split."""
+    alike: dict[tuple[str, str], list[KnownItem]] = defaultdict(list)
+    for row in rows:
+        alike[_content(row)].append(row)
+    same = {}
+    for may_have_moved in (False, True) if rows else ():
+        for at, item in enumerate(items):
+            candidates = alike.get(_content(item), []) if at not in same else []
+            if row_ := next((row for row in candidates if may_have_moved or row.input_id == item.id), None):
+                candidates.remove(row_)
+                same[at] = row_
+    return same
+
+
+def _content(one: Item | KnownItem) -> tuple[str, str]:
+    return "" if is_anonymous(one.dialogue_id) else one.dialogue_id, one.digest
+
+
+def _was_at(item: Item, places: Collection[str]) -> bool:
+    return any(place_mark(file, item.id) in places for file in (item.file, None))

@@ -1,0 +1,140 @@
+"""Input files as items. All of the input is read before anything is spent, so that a bad file costs nothing."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
+
+from toqb_ray.corpora.files import InputFile, parts_of, streams
+from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.parts import Part
+from toqb_ray.errors import UsageError
+from toqb_ray.ids import content_mark
+from toqb_ray.tasks.task import Item, Task
+
+LARGE_BYTES = 32 * 2**20
+"""A larger file is cut into parts if it can be, so that several tasks share it."""
+
+Piece = tuple[InputFile, Part | None]
+"""A whole file, which the task that takes it reads from where it lies, or a part that has been cut from one."""
+
+
+@dataclass
+class Findings:
+    """What reading has come upon, apart from the items."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    copies: Counter[str] = field(default_factory=Counter)
+    forgotten: Counter[str] = field(default_factory=Counter)
+    """All three by task."""
+    services: Counter[str] = field(default_factory=Counter)
+    notices: list[str] = field(default_factory=list)
+
+    def add(self, other: "Findings") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+
+
+@dataclass(frozen=True)
+class Reader:
+    tasks: Sequence[Task]
+    limit: int | None = None
+    forgotten: frozenset[str] = frozenset()
+    """The content marks of dialogues that are to stay out."""
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return list(dict.fromkeys(task.layout for task in self.hungry(Findings())))
+
+    def hungry(self, findings: Findings) -> list[Task]:
+        """The tasks that take more from the input."""
+        room = self.limit or math.inf
+        return [task for task in self.tasks if findings.counts[task.name] < room and task.own_items(0) is None]
+
+    def items(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[tuple[str, Item]]:
+        """Each with its task's name, and its position among those that this call gives that task."""
+        seen: set[int] = set()
+        for task, file, items in self._selected(pieces, findings, with_own):
+            name = task.name
+            for item in items:
+                if findings.counts[name] == self.limit:
+                    break
+                if (identity := hash((name, item.id, item.digest))) in seen:
+                    findings.copies[name] += 1
+                elif self.forgotten and content_mark(item.dialogue_id, item.digest) in self.forgotten:
+                    findings.forgotten[name] += 1
+                else:
+                    seen.add(identity)
+                    yield name, replace(item, position=findings.counts[name], file=file, input_id=item.id)
+                    findings.counts[name] += 1
+
+    def all_items(self, files: Sequence[InputFile], findings: Findings) -> Iterator[tuple[str, Item]]:
+        """In this process."""
+        yield from self.items(((file, None) for file in files), findings)
+        self.check_none_is_empty(findings)
+
+    def check_none_is_empty(self, findings: Findings) -> None:
+        if empty := [task for task in self.tasks if not (findings.counts[task.name] or findings.forgotten[task.name])]:
+            found = ", ".join(service for service, _ in findings.services.most_common(12))
+            lines = [
+                *findings.notices[:5],
+                *(f"The domain {task.name} matches nothing in the input: it takes {task.wanted}." for task in empty),
+                f"Services in the input: {found or 'none'}. Add an --input, or change the domain's `select`.",
+            ]
+            raise UsageError("\n".join(lines))
+
+    def _selected(
+        self, pieces: Iterable[Piece], findings: Findings, with_own: bool
+    ) -> Iterator[tuple[Task, str, Iterable[Item]]]:
+        """A part is parsed once, however many tasks select from it."""
+        for task in self.tasks if with_own else ():
+            yield task, "", islice(task.own_items(self.limit) or (), self.limit)
+        layouts = self.layouts
+        for file, cut in pieces if layouts else ():
+            for part in [cut] if cut else parts_of(file, layouts):
+                takers = [task for task in self.hungry(findings) if part.layout in (None, task.layout)]
+                if takers and part.notice:
+                    whose = f"Left out of {', '.join(task.name for task in takers)}: " if part.layout else ""
+                    findings.notices.append(whose + part.notice)
+                elif takers:
+                    records = list(part.read())
+                    findings.services.update(service for record in records for service in record.services)
+                    yield from ((task, file.path, task.items(records)) for task in takers)
+                if not self.hungry(findings):
+                    return
+
+
+class Pieces:
+    """The input, in its order, handed out by weight."""
+
+    def __init__(self, files: Iterable[InputFile], layouts: Sequence[Layout]) -> None:
+        self.taken = 0
+        self._files, self._layouts = deque(files), layouts
+        self._parts: Iterator[Part] | None = None
+        """The rest of the first file."""
+
+    def __bool__(self) -> bool:
+        return bool(self._files)
+
+    def take(self, room: int, *, at_least_one: bool, room_for_parts: float = math.inf) -> Iterator[Piece]:
+        """A file is cut only as its parts are taken."""
+        while self._files and room > 0 and room_for_parts > 0:
+            file = self._files[0]
+            if self._parts is None and file.weight > LARGE_BYTES and streams(file):
+                self._parts = parts_of(file, self._layouts)
+            if self._parts is None:
+                if file.weight > room and not at_least_one:
+                    return
+                part, weight = None, self._files.popleft().weight
+            elif part := next(self._parts, None):
+                weight, room_for_parts = part.size, room_for_parts - part.size
+            else:
+                self._parts = None
+                self._files.popleft()
+                continue
+            room, at_least_one = room - weight, False
+            self.taken += weight
+            yield file, part

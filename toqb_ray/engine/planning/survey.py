@@ -1,0 +1,93 @@
+"""One partition's plan: its staged items, held against its rows."""
+
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from toqb_ray.engine.job import JobTask
+from toqb_ray.engine.planning.identity import KnownItem, identify
+from toqb_ray.engine.planning.staging import Entry, PartitionPlan, read_batch, write_plan
+from toqb_ray.store.manifest import Share, Tombstone
+from toqb_ray.store.objects import Store
+from toqb_ray.store.partitions import Partition
+from toqb_ray.tasks.task import Item
+
+
+@dataclass
+class Survey:
+    """In counts alone, by domain, but for the last two, which are by file."""
+
+    events: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    settled: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """The statuses of the items whose rows are up to date."""
+    adopted_from: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    pending: Counter[str] = field(default_factory=Counter)
+    known: Counter[str] = field(default_factory=Counter)
+    edited: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Survey") -> None:
+        for name in ("events", "settled", "adopted_from"):
+            for domain, counts in getattr(other, name).items():
+                getattr(self, name)[domain].update(counts)
+        for name in ("pending", "known", "edited"):
+            getattr(self, name).update(getattr(other, name))
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    store: Store
+    tasks: dict[str, JobTask]
+    batches: list[tuple[str, Counter[str]]]
+    """Each with the number of each task's items that come before it."""
+    limit: int | None
+    files_read: frozenset[str]
+    former_names: dict[str, list[str]]
+    tombstones: tuple[Tombstone, ...]
+    edits_replace: bool
+    retry_failed: bool
+
+    def survey(self, where: tuple[Partition, dict[str, Share]]) -> tuple[Survey, str | None]:
+        """With the name of its plan, unless there is nothing to do."""
+        (partition, shares), survey, entries, changes = where, Survey(), [], {}
+        for name, items in self._items(partition).items():
+            former = {old: self._rows(shares.get(old)) for old in self.former_names[name]}
+            rows = self._rows(shares.get(name))
+            found = identify(items, rows, former, self.tombstones, self.edits_replace, self.files_read)
+            for item, row in found.items:
+                stands = row and row.fingerprint == self.tasks[name].fingerprint(item)
+                if row and stands and not (self.retry_failed and row.status == "failed"):
+                    survey.settled[name][row.status] += 1
+                else:
+                    survey.pending[name] += 1
+                    entries.append((name, item))
+            if found.changes:
+                changes[name] = found.changes
+            survey.events[name] = found.events
+            survey.adopted_from[name].update(found.changes.adopted.keys())
+            survey.known.update(found.known)
+            survey.edited.update(found.edited)
+        entries.sort(key=lambda entry: entry[1].position)
+        return survey, write_plan(self.store, PartitionPlan(entries, changes)) if entries or changes else None
+
+    def _items(self, partition: Partition) -> dict[str, list[Item]]:
+        def read(batch: tuple[str, Counter[str]]) -> list[Entry]:
+            return read_batch(self.store, batch[0], partition)
+
+        items: dict[str, list[Item]] = defaultdict(list)
+        with ThreadPoolExecutor(16) as pool:
+            for (_, before), entries in zip(self.batches, pool.map(read, self.batches), strict=True):
+                for name, item in entries:
+                    if (position := before[name] + item.position) < (self.limit or position + 1):
+                        items[name].append(replace(item, position=position))
+        return {name: sorted(items[name], key=lambda item: item.position) for name in self.tasks if name in items}
+
+    def _rows(self, share: Share | None) -> list[KnownItem]:
+        if share is None:
+            return []
+        from toqb_ray.store.tables import read_frames  # polars is slow to import
+
+        frames = read_frames(self.store, share.files, "items", list(KnownItem._fields))
+        rows = [KnownItem(*row) for frame in frames for row in frame.iter_rows()]
+        return rows if share.whole else [row._replace(fingerprint=None) for row in rows]

@@ -1,0 +1,1 @@
+"""Taking partitions to their verdicts and parts. Nothing here knows of Ray."""

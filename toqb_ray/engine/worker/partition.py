@@ -1,0 +1,62 @@
+"""A partition in a worker's hands: its items and stored answers, read once, and its rows, written at the end."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from toqb_ray.engine.job import Assignment, Finished, Job
+from toqb_ray.engine.planning.staging import PartitionPlan, read_plan
+from toqb_ray.engine.worker.journal_writer import JournalWriter
+from toqb_ray.store.journal import Answers, lines_of, read_folder, read_unfiled
+from toqb_ray.store.manifest import Share
+from toqb_ray.store.objects import Store
+from toqb_ray.tasks.estimator import SamplingEstimator
+from toqb_ray.tasks.rounds import Rounds
+from toqb_ray.tasks.rows import Rows, joined
+from toqb_ray.tasks.task import Skip
+
+
+class OpenPartition:
+    def __init__(self, job: Job, assignment: Assignment, store: Store, journal: Store) -> None:
+        """It waits for the stores, as `write` does."""
+        self.assignment = assignment
+        self.plan: PartitionPlan = read_plan(store, assignment.plan)
+        self._job, self._store = job, store
+        partition, contents = assignment.partition, assignment.journal
+        own = read_folder(journal, partition)
+        others = (read_folder(journal, folder) for folder in contents.folders - {partition})
+        self.stored = Answers(lines_of(data for segments in [own, *others] for data in segments.values()))
+        self.of_format_1 = (
+            read_unfiled(journal, contents.unfiled, set(self._format_1_keys())) if contents.unfiled else Answers()
+        )
+        self.journal = JournalWriter(journal, partition, own, job.lock)
+        self.rows = [
+            Rows(item, job.tasks[name].policy.model, job.tasks[name].fingerprint(item))
+            for name, item in self.plan.entries
+        ]
+        self.statuses: dict[str, Counter[str]] = defaultdict(Counter)
+        self.pursuits: set[asyncio.Task[None]] = set()
+
+    def write(self) -> dict[str, Share | None]:
+        from toqb_ray.store.publish import publish  # polars is slow to import
+
+        by_task: dict[str, list[Rows]] = defaultdict(list)
+        for (name, _), rows in zip(self.plan.entries, self.rows, strict=True):
+            by_task[name].append(rows)
+        lines = {name: joined(rows) for name, rows in by_task.items()}
+        index, shares = self.assignment.partition.index, self.assignment.shares
+        return publish(self._store, index, shares, self.plan.changes, lines, self._job.decisions)
+
+    def finished(self, shares: dict[str, Share | None]) -> Finished:
+        pairs = zip(self.plan.entries, self.rows, strict=True)
+        to_retry = Counter(name for (name, _), rows in pairs if rows.fingerprint is None)
+        return Finished(self.assignment.partition.index, shares, dict(self.statuses), to_retry, self.stored.damaged)
+
+    def _format_1_keys(self) -> Iterator[str]:
+        for name, item in self.plan.entries:
+            one = self._job.tasks[name]
+            with suppress(Exception):  # it will be raised again in the item's turn, and become its row
+                if not isinstance(prepared := one.task.prepare_item(item), Skip):
+                    for keys in Rounds(item, prepared, one.policy, SamplingEstimator()).format_1_keys():
+                        yield from keys

@@ -1,0 +1,282 @@
+"""A worker: it takes the items of a few partitions through their rounds, and tells the driver how it goes."""
+
+import asyncio
+import math
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from toqb_ray.engine.job import NOT_REACHED, Assignment, Finished, Job, Rulings, Tally, WorkerCommand, WorkerReport
+from toqb_ray.engine.worker.partition import OpenPartition
+from toqb_ray.engine.worker.permits import Halted, LimiterCall, Permits
+from toqb_ray.engine.worker.sender import NoAnswer, RequestSender
+from toqb_ray.errors import DamagedFile, StoreError
+from toqb_ray.ids import content_mark, id_mark
+from toqb_ray.store.journal import Answer
+from toqb_ray.store.objects import Store
+from toqb_ray.tasks.estimator import SamplingEstimator
+from toqb_ray.tasks.rounds import Rounds
+from toqb_ray.tasks.rows import Rows
+from toqb_ray.tasks.task import Skip
+
+T = TypeVar("T")
+
+_MOST_ITEMS_HELD, _MOST_ITEMS_OPEN = 40_000, 8192
+_FEWEST_ITEMS_AHEAD = 256
+"""Enough to go on with while the next partition is read."""
+_CAREFUL_GROUP, _TRIAL_GROUP = 64, 12
+_TRIAL_SECONDS = 1.5
+"""Under a quota, the judge's trial may start so many seconds of it in items, or the quota would stand idle."""
+_LONGEST_TURN = 0.002
+"""Seconds of starting items. A longer pause would make the permits that are due leave in a bunch."""
+_SAVING_SECONDS = 1.0
+"""What a hard kill can lose, with the time of one write."""
+_RETRY_SECONDS, _HURRIED_SECONDS = 1.0, 0.25
+
+
+class Worker:
+    def __init__(self, job: Job, name: str, limiter: LimiterCall, store: Store, journal: Store) -> None:
+        """`store` has the plans and gets the rows. It is `journal` too, unless the rows are not to be kept."""
+        self._job, self._store, self._journal = job, store, journal
+        self._command = WorkerCommand()
+        self._tally, self._rulings = Tally(), Rulings()
+        self._permits = Permits(name, job.lanes, limiter, self._cannot_save)
+        self._sender = RequestSender(job, self._permits, self._tally)
+        self._estimators: dict[str, SamplingEstimator] = defaultdict(SamplingEstimator)
+        self._open: list[OpenPartition] = []
+        self._finished: list[Finished] = []
+        self._held = self._unstarted = 0
+        self._opening: tuple[int, ...] = ()
+        self._store_trouble = self._fatal = ""
+        self._deadline = math.inf
+        self._starting = asyncio.Lock()
+        self._news, self._commanded, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._chores: set[asyncio.Task[None]] = set()
+        self._begin(self._permits.keep_claiming())
+        self._begin(self._keep_saving())
+
+    async def exchange(self, command: WorkerCommand) -> WorkerReport:
+        """Take the driver's command. Returns when there is news, or after a moment with none."""
+        self._obey(command)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(command.report_within):
+                await self._news.wait()
+        self._news.clear()
+        for chore in [chore for chore in self._chores if chore.done()]:
+            self._chores.remove(chore)
+            chore.result()  # a worker that has lost one of these must not look healthy
+        return self._report()
+
+    def wake(self) -> None:
+        self._news.set()
+
+    async def close(self) -> None:
+        tasks = [*self._chores, *(pursuit for opened in self._open for pursuit in opened.pursuits)]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._sender.close()
+
+    def _begin(self, chore: Coroutine[Any, Any, None]) -> None:
+        self._chores.add(asyncio.create_task(chore))
+
+    def _obey(self, command: WorkerCommand) -> None:
+        self._command = command
+        self._commanded.set()
+        if assignment := command.assignment:
+            self._held += assignment.size
+            self._unstarted += assignment.size
+            self._begin(self._work(assignment))
+        if command.halt:
+            self._permits.halt(command.halt)
+        if command.grace is not None and time.monotonic() + command.grace < self._deadline:
+            self._deadline = time.monotonic() + command.grace
+            self._hurry.set()
+            asyncio.get_running_loop().call_later(command.grace, self._give_up_requests)
+
+    def _give_up_requests(self) -> None:
+        for pursuit in (pursuit for opened in self._open for pursuit in opened.pursuits):
+            pursuit.cancel()
+
+    def _report(self) -> WorkerReport:
+        statuses: dict[str, Counter[str]] = defaultdict(Counter)
+        for opened in self._open:
+            for name, counts in opened.statuses.items():
+                statuses[name].update(counts)
+        finished, rulings, self._finished, self._rulings = self._finished, self._rulings, [], Rulings()
+        return WorkerReport(
+            replace(self._tally, trouble=self._cannot_save() or self._store_trouble or self._tally.trouble),
+            finished,
+            self._wants_more(),
+            rulings,
+            dict(statuses),
+            self._opening,
+            sum(len(opened.journal.unsaved) for opened in self._open),
+            self._permits.halted,
+            self._fatal,
+        )
+
+    def _wants_more(self) -> bool:
+        has_room = self._held < _MOST_ITEMS_HELD and sum(len(one.pursuits) for one in self._open) < _MOST_ITEMS_OPEN
+        return has_room and self._unstarted <= max(_FEWEST_ITEMS_AHEAD, self._permits.appetite)
+
+    def _cannot_save(self) -> str:
+        return next(filter(None, (opened.journal.trouble for opened in self._open)), "")
+
+    async def _work(self, assignment: Assignment) -> None:
+        opened, shares = None, {}
+        try:
+            opened = await self._patiently(lambda: OpenPartition(self._job, assignment, self._store, self._journal))
+            self._open.append(opened)
+            await self._answer(opened)
+            await opened.journal.flush()
+            while opened.journal.unsaved:
+                await asyncio.sleep(_HURRIED_SECONDS)
+            if not self._command.discard:
+                shares = await self._patiently(opened.write)
+        except DamagedFile as error:
+            self._fatal = str(error)
+        if opened:
+            await opened.journal.compact()
+            self._open.remove(opened)
+        self._finished.append(opened.finished(shares) if opened else Finished(assignment.partition.index))
+        self._held -= assignment.size
+        self._news.set()
+
+    async def _patiently(self, step: Callable[[], T]) -> T:
+        """In a thread, and until the store answers. The driver decides when to give up."""
+        while True:
+            try:
+                result = await asyncio.to_thread(step)
+            except DamagedFile:
+                raise
+            except StoreError as error:
+                self._store_trouble = str(error)
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                self._store_trouble = ""
+                return result
+
+    async def _keep_saving(self) -> None:
+        while True:
+            if self._hurry.is_set():
+                await asyncio.sleep(_HURRIED_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._hurry.wait(), _SAVING_SECONDS)
+            await asyncio.gather(*(opened.journal.flush() for opened in self._open))
+
+    async def _answer(self, opened: OpenPartition) -> None:
+        """Until every item has ended."""
+        assignment, left = opened.assignment, deque(range(len(opened.rows)))
+        async with self._starting:
+            pause_at = 0.0
+            while left:
+                if not self._permits.halted and (assignment.careful or self._command.to_plant):
+                    await self._start_group(opened, left)
+                    continue
+                await self._permits.room()
+                self._start(opened, left.popleft(), 0)
+                if time.monotonic() > pause_at:
+                    await asyncio.sleep(0)
+                    pause_at = time.monotonic() + _LONGEST_TURN
+        if opened.pursuits:
+            await asyncio.wait(opened.pursuits)
+        self._opening = ()
+
+    async def _start_group(self, opened: OpenPartition, left: deque[int]) -> None:
+        """A few items at a time: to try the judge on them, or to close in on one that crashes its worker."""
+        assignment, to_plant = opened.assignment, self._command.to_plant
+        rpm = sum(self._job.lanes[lane].rpm or 0 for lane in self._job.generating)
+        size = _CAREFUL_GROUP if assignment.careful else max(_TRIAL_GROUP, rpm / 60 * _TRIAL_SECONDS)
+        group = [left.popleft()]
+        while left and len(group) < size and not assignment.suspects & {group[0], left[0]}:
+            group.append(left.popleft())
+        if assignment.careful:
+            self._opening = tuple(group)
+            await self._heard()
+        # The first item takes two faults, so that a run of one has more than a single result.
+        each = 2
+        for at in group:
+            if self._start(opened, at, min(each, to_plant)):
+                to_plant, each = to_plant - min(each, to_plant), 1
+        while opened.pursuits and (assignment.careful or self._command.to_plant):
+            await asyncio.wait(opened.pursuits, timeout=_HURRIED_SECONDS / 5)
+        await self._heard()
+
+    async def _heard(self) -> None:
+        """Until the driver has answered a report that was made after now. The next may have been made already."""
+        for _ in range(2):
+            self._commanded.clear()
+            self._news.set()
+            await self._commanded.wait()
+
+    def _start(self, opened: OpenPartition, at: int, to_plant: int) -> bool:
+        """Whether the item has rounds to go through. If not, it has ended."""
+        (name, item), rows, assignment = opened.plan.entries[at], opened.rows[at], opened.assignment
+        self._unstarted -= 1
+        if self._unstarted in (_FEWEST_ITEMS_AHEAD, self._permits.appetite):
+            self._news.set()
+        try:
+            if at in assignment.set_aside:
+                rows.unreached("set aside: it crashed its worker every time", retry=False)
+            elif self._hurry.is_set() or (self._permits.halted and not (opened.stored or opened.of_format_1)):
+                rows.unreached(NOT_REACHED)
+            elif isinstance(prepared := self._job.tasks[name].task.prepare_item(item), Skip):
+                rows.skipped(prepared)
+            else:
+                policy = self._job.tasks[name].policy
+                to_plant = to_plant or int(item.position in policy.planted)
+                rounds = Rounds(item, prepared, policy, self._estimators[name], to_plant)
+                rounds.take_stored(opened.stored, opened.of_format_1)
+                pursuit = asyncio.create_task(self._pursue(opened, name, rows, rounds))
+                opened.pursuits.add(pursuit)
+                pursuit.add_done_callback(lambda _: self._end(opened, name, rows, pursuit))
+                return True
+        except Exception as error:
+            _blame_ourselves(rows, error)
+        opened.statuses[name][rows.status] += 1
+        return False
+
+    async def _pursue(self, opened: OpenPartition, name: str, rows: Rows, rounds: Rounds) -> None:
+        item = rows.item
+
+        def save(answer: Answer) -> None:
+            about = id_mark(item.id), content_mark(item.dialogue_id, item.digest)
+            opened.journal.unsaved.append(replace(answer, about=about))
+
+        try:
+            while True:
+                ask = rounds.next()
+                if rounds.judging and rounds.judging.caught:
+                    self._rulings.caught[name, item.position] = rounds.judging.caught
+                    if self._command.to_plant:
+                        self._news.set()
+                if ask is None:
+                    break
+                rounds.take(await self._sender.send(ask, rounds.attempts > 0, save))
+        except (Halted, asyncio.CancelledError):
+            rows.ended(rounds, NOT_REACHED, retry=True)
+        except NoAnswer as reason:
+            rows.ended(rounds, str(reason), retry=reason.worth_retrying)
+        else:
+            if rounds.judging:
+                self._rulings.approved += rounds.approved
+                self._rulings.overruled += rounds.judging.overruled and not rounds.approved
+            rows.ended(rounds)
+
+    def _end(self, opened: OpenPartition, name: str, rows: Rows, pursuit: asyncio.Task[None]) -> None:
+        opened.pursuits.remove(pursuit)
+        if pursuit.cancelled():  # before it began
+            rows.unreached(NOT_REACHED)
+        elif error := pursuit.exception():
+            _blame_ourselves(rows, error)
+        opened.statuses[name][rows.status] += 1
+
+
+def _blame_ourselves(rows: Rows, error: BaseException) -> None:
+    """One item's error stays that item's, and the run does not call itself finished."""
+    rows.unreached(f"toqb failed on this item: {error!r}")

@@ -1,0 +1,119 @@
+"""The one way to change what an output holds.
+
+- Parts are written under new names, by anyone. They are the output's once a commit lists them.
+- A commit is a numbered file, and the highest number counts. A writer that takes over from a dead one skips far
+  ahead, so whatever the dead one still had on its way is outranked. `manifest.json` is a copy, for other programs.
+- A file is deleted only if it was found before a commit that does not list it, and the lock was checked after that
+  commit. So every later writer starts from a state without it, and a late delete does no harm.
+- What has been spent is in each commit and each heartbeat. A dead writer has spent all that it had promised.
+"""
+
+import re
+from datetime import UTC, datetime
+from typing import Self
+
+import msgspec
+from msgspec.structs import replace
+
+from toqb_ray.store import journal
+from toqb_ray.store.lock import Lock
+from toqb_ray.store.manifest import (
+    NAME,
+    STAGING,
+    TABLES,
+    Manifest,
+    check_unclaimed,
+    commit_file,
+    commits,
+    read_copy,
+    read_manifest,
+)
+from toqb_ray.store.objects import Store
+from toqb_ray.version import __version__
+
+_OURS = re.compile(rf"\w+/domain=[^/]+/part-\d{{5}}-[0-9a-f]{{8}}\.parquet|{STAGING}/[0-9a-f]{{16}}\.msgpack")
+_SKIP = 10**6
+"""More commits than a writer could try between two checks of its lock."""
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.lock = Lock(store)
+        self.manifest = Manifest()
+        self._number = 0
+        self._litter: set[str] = set()
+        """Files for the next commit to delete, unless it lists them."""
+        self.in_doubt = False
+        """The store may hold another state than `manifest`, or may come to."""
+        self._tried = False
+
+    def __enter__(self) -> Self:
+        if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
+            check_unclaimed(self.store)
+        dead = self.lock.acquire()
+        try:
+            stored, earlier = read_manifest(self.store), commits(self.store)
+            manifest = stored or Manifest()
+            is_counted = stored and stored.format_version > 1
+            ledger = manifest.ledger if is_counted else journal.count_spend(self.store)
+            for beat in dead.values():
+                ledger = max(ledger, beat.ledger, key=lambda one: one.used.tokens)
+                ledger = ledger.presuming(beat.promise - ledger.used)
+            self.manifest = self._without_missing_parts(manifest).with_ledger(ledger)
+            self.in_doubt = bool(dead) or read_copy(self.store) != stored
+        except BaseException:
+            self.lock.release()
+            raise
+        self.lock.ledger = ledger
+        self._number = max([manifest.commit, *earlier]) + _SKIP * len(dead)
+        self._litter = {*dead, *map(commit_file, earlier)}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        uncommitted = self.lock.ledger != self.manifest.ledger
+        self.lock.release(leave_beat=uncommitted or (self._tried and self.in_doubt))
+
+    def commit(self, manifest: Manifest) -> None:
+        """It may be tried again after a StoreError, with this state or a later one."""
+        self.lock.check()
+        self._number += 1
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        manifest = replace(manifest, toqb_version=__version__, updated=now, commit=self._number)
+        manifest = manifest.with_ledger(self.lock.ledger)
+        data = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+        self.in_doubt = self._tried = True
+        self._litter |= {*self.manifest.files(), commit_file(self._number)}
+        self.store.put(commit_file(self._number), data)
+        self.lock.check()
+        self.store.put(NAME, data)
+        self.manifest, self.in_doubt = manifest, False
+        self.store.delete(sorted(self._litter - {*manifest.files(), commit_file(self._number)}))
+        self._litter = {commit_file(self._number)}
+
+    def sweep(self) -> None:
+        """Delete what crashes and plans have left. No worker of this writer's may be at work."""
+        if self.in_doubt and self.manifest.format_version == 1:  # only its migration can commit
+            return
+        found = self._present(*TABLES, STAGING)
+        if self.in_doubt:
+            self.commit(self.manifest)
+        if strays := found - set(self.manifest.files()):
+            self.lock.check()
+            self.store.delete(sorted(strays))
+
+    def _present(self, *folders: str) -> set[str]:
+        return {name for folder in folders for name in self.store.sizes(folder) if _OURS.fullmatch(name)}
+
+    def _without_missing_parts(self, manifest: Manifest) -> Manifest:
+        """Parts that someone has deleted are no longer the output's, and their domain is no longer finished."""
+        present = self._present(*TABLES)
+        for name, domain in manifest.domains.items():
+            if not present.issuperset(domain.files):
+                left = {index: [*filter(present.__contains__, one.files)] for index, one in domain.shares.items()}
+                shares = [
+                    (index, {name: replace(domain.shares[index], files=files) if files else None})
+                    for index, files in left.items()
+                ]
+                manifest = manifest.with_shares(shares).with_domain(name, fingerprint="")
+        return manifest
