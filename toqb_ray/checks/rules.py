@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from toqb_ray.checks.text.figures import UNITS, read_figures
+from toqb_ray.checks.text.figures import UNITS
 from toqb_ray.checks.text.lexicon import Lexicon, words_in
+from toqb_ray.checks.text.parsed import parse
 from toqb_ray.checks.text.roles import Role
 from toqb_ray.checks.tools import Tool
 from toqb_ray.config import Section
@@ -122,8 +123,9 @@ class Rules(Section):
                 if rule is None:
                     raise ValueError(f"corrections.{dialogue}: {name!r} is not in `slots`. {nearest(name, self.slots)}")
                 for value in values:
-                    times, numbers = read_figures(list(lexicon.terms(f"at {value}")), UNITS)
-                    if not {"time": times, "count": times or numbers, "money": times or numbers}.get(rule.kind, True):
+                    parsed = parse(*lexicon.split(f"at {value}"), UNITS)
+                    figures = parsed.times or parsed.numbers
+                    if not {"time": parsed.times, "count": figures, "money": figures}.get(rule.kind, True):
                         raise ValueError(f"corrections.{dialogue}.{name}: {value!r} is not a {rule.kind} value.")
         return self
 

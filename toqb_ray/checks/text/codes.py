@@ -18,8 +18,8 @@ _IN_TEXT = re.compile(
     r"|(?:(?<=order )|(?<=number )|(?<=account )|(?<=ticket )|(?<=invoice )|(?<= id ))\d{4})(?!\w|[.,:]\d)",
     re.I,
 )
-_SIGN_OF_ONE = re.compile(r"@|\d{3}|[A-Z]\d")
-"""Most turns have none, and this is quicker to look for."""
+_SIGN_OF_ONE = re.compile(r"[@\d](?:(?<=@)|\d\d|(?<=[A-Z]\d))")
+"""Most turns have none. A pattern that opens with one class of characters is the quickest to look for."""
 _BEFORE_AMOUNT = re.compile(r"\b(?:paid|pay|costs?|charged|owe|transfer|budget|under|over|around) $", re.I)
 _DRESSING = re.compile(r"[\W_]")
 _SHORTEST_PHONE = 9

@@ -68,9 +68,12 @@ def is_day(term: str) -> bool:
     return term in _NAMED_DAYS or (term[0].isdigit() and term.endswith("th"))
 
 
-def read_dates(terms: list[str]) -> list[Date]:
+def read_dates(terms: list[str], figures: list[int]) -> list[Date]:
+    days = [at for at in figures if terms[at][-1] == "h"]
+    if not _NAMED_DAYS.isdisjoint(terms):
+        days = sorted(days + [at for at, term in enumerate(terms) if term in _NAMED_DAYS])
     dates = []
-    for at in [i for i, term in enumerate(terms) if term in _NAMED_DAYS or ("0" < term < ":" and term[-1] == "h")]:
+    for at in days:
         behind = [*terms[max(at - 3, 0) : at][::-1], ".", ".", "."]
         ahead = [*terms[at + 1 : at + 5], ".", ".", ".", "."]
         if found := (_named_day if terms[at] in _NAMED_DAYS else _numbered_day)(at, terms[at], behind, ahead):

@@ -39,11 +39,16 @@ class Number(Struct, frozen=True, gc=False):
     """The term for what is counted, or nothing where the text does not say."""
 
 
-def read_figures(terms: list[str], units: frozenset[str]) -> tuple[list[Time], list[Number]]:
+def figures_at(terms: list[str]) -> list[int]:
+    """The positions of the terms that start with a digit."""
+    return [at for at, term in enumerate(terms) if term < ":" and term >= "0"]
+
+
+def read_figures(terms: list[str], figures: list[int], units: frozenset[str]) -> tuple[list[Time], list[Number]]:
     """A step of the parse: it also puts TIME in the place of each time, and makes ordinals of the days of months."""
     times, numbers = [], []
     done = 0
-    for start in [i for i, term in enumerate(terms) if "0" <= term < ":"]:
+    for start in figures:
         if start < done or terms[start].endswith("th"):
             continue
         behind = [*terms[max(start - 3, 0) : start][::-1], ".", ".", "."]
@@ -85,7 +90,7 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
         length, certain = length + (2 if ahead[length] == "at" else 3), certain or before != "for"
     elif ahead[length] == "tonight":
         length, half = length + 1, _DAYPARTS["tonight"]
-    else:
+    elif not _DAYPARTS.keys().isdisjoint(behind + ahead):
         half = _daypart(ahead[length : length + 4])
         half = _daypart(behind[:3]) if half is None and "night" not in behind else half
     if half and "night" in ahead[: length + 3] and "pm" not in ahead[:length] and (hour == 12 or hour < 5):
@@ -107,7 +112,7 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
 def _face(ahead: list[str]) -> tuple[int, int, int, bool] | None:
     """The terms used, the hour, the minutes, and whether this can only be a time."""
     first, second, third = ahead[:3]
-    if match := _CLOCK.fullmatch(first):
+    if len(first) > 2 and (match := _CLOCK.fullmatch(first)):
         hour = int(match[1] or match[3])
         return (1, hour, int(match[2] or match[4]), ":" in first) if hour <= 24 else None
     if not _is_below(first, 60):

@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
 from typing import TypeVar
 
 from toqb_ray.checks.text.codes import EMAIL
-from toqb_ray.checks.text.english import ALIASES, MONTH_NAMES, term_of
+from toqb_ray.checks.text.english import ALIASES, MONTH_NAMES, TURN, term_of
 
 _TOKEN = re.compile(
     r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:(?:[:.,;][0-9]{2,3}|\.[0-9])(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&%$£€\n\x1e]|\d+"
@@ -21,7 +20,8 @@ _FREE_OF = re.compile(r"\b(\w{1,30})-free\b")
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufeff\ud800-\udfff]")
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc]")
 _OBJECTS = ("me", "us", "it", "them")
-_MOST_WORDS, MOST_VALUES = 200_000, 4_000
+_MOST_WORDS, _MOST_CHUNKS, MOST_VALUES = 200_000, 50_000, 4_000
+_LONGEST_KEPT = 100
 
 _Result = TypeVar("_Result")
 Terms = tuple[str, ...]
@@ -38,7 +38,11 @@ def words_in(text: str) -> list[str]:
     if "-" in lowered:
         lowered = _ISO_DATE.sub(lambda day: f"{MONTH_NAMES[int(day[2]) - 1]} {int(day[3])}th {day[1]} ", lowered)
         lowered = _FREE_OF.sub(r"no \1,", lowered) if "-free" in lowered else lowered
-    return (_TOKEN_OR_EMAIL if "@" in lowered else _TOKEN).findall(lowered)
+    # No token spans a space, and looking up what stands between two is much quicker than the pattern.
+    words: list[str] = []
+    for chunk in lowered.replace(TURN, f" {TURN} ").split(" "):
+        words += _WORDS[chunk]
+    return words
 
 
 class Memo(dict[str, _Result]):
@@ -50,8 +54,13 @@ class Memo(dict[str, _Result]):
     def __missing__(self, text: str) -> _Result:
         if len(self) > self._most:
             self.clear()
-        self[text] = result = self._work_out(text)
+        result = self._work_out(text)
+        if len(text) <= _LONGEST_KEPT:
+            self[text] = result
         return result
+
+
+_WORDS = Memo(lambda chunk: (_TOKEN_OR_EMAIL if "@" in chunk else _TOKEN).findall(chunk), _MOST_CHUNKS)
 
 
 class Lexicon:
@@ -77,6 +86,7 @@ class Lexicon:
                 self._phrases.setdefault(tuple(phrase[:2]), []).append((phrase, meant))
             elif said and len(meant) > 1:
                 self._expansions[said[0]] = meant
+        self._openers = {*self._expansions, *(first for first, _ in self._phrases)}
 
     def split(self, text: str) -> tuple[list[str], list[str]]:
         """The text's terms, and beside each the words that it came from."""
@@ -84,10 +94,12 @@ class Lexicon:
 
     def read_words(self, words: list[str]) -> tuple[list[str], list[str]]:
         terms = list(map(self._stems.__getitem__, words))
-        phrases, expansions = self._phrases, self._expansions
-        starts = [i for i, pair in enumerate(pairwise(terms)) if pair in phrases]
-        if not expansions.keys().isdisjoint(terms):
-            starts = sorted({*starts, *(i for i, term in enumerate(terms) if term in expansions)})
+        openers, phrases, expansions, following = self._openers, self._phrases, self._expansions, [*terms[1:], ""]
+        starts = [
+            at
+            for at, term in enumerate(terms)
+            if term in openers and ((term, following[at]) in phrases or term in expansions)
+        ]
         return self._replace(terms, words, starts) if starts else (terms, words)
 
     def terms(self, text: str) -> Terms:

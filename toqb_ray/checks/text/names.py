@@ -50,15 +50,20 @@ class Names:
     def find(self, terms: list[str], words: Sequence[str]) -> list[NameMention]:
         """A step of the parse: it puts NAME in their place, so that "Restaurant Twenty" holds no number."""
         mentions = []
-        for start, term in enumerate(terms):
-            mention = self._code_at(words, start) if self._codes and term != NAME else None
-            if mention := mention or (self._name_at(terms, start) if term in self._by_opening else None):
+        openings = self._by_opening.keys() | self._code_openings(terms, words) if self._codes else self._by_opening
+        for start in [at for at, term in enumerate(terms) if term in openings] if openings else ():
+            mention = self._code_at(words, start) if self._codes and terms[start] != NAME else None
+            if mention := mention or self._name_at(terms, start):
                 terms[mention.start : mention.end] = [NAME] * (mention.end - mention.start)
                 mentions.append(mention)
         return mentions
 
+    def _code_openings(self, terms: list[str], words: Sequence[str]) -> set[str]:
+        initials = {code[:1] for code in self._codes}
+        return {term for term, word in zip(terms, words, strict=True) if word[0] in initials or not word.isalnum()}
+
     def _name_at(self, terms: list[str], start: int) -> NameMention | None:
-        for core, trimmings in self._by_opening[terms[start]].items():
+        for core, trimmings in self._by_opening.get(terms[start], {}).items():
             if end := self._end_of(core, terms, start):
                 if trimmings and self._generic.intersection(terms[end : end + 1]) - trimmings:
                     return None

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from toqb_ray.checks.text.dates import Date, read_dates
 from toqb_ray.checks.text.english import TURN
-from toqb_ray.checks.text.figures import Number, Time, read_figures
+from toqb_ray.checks.text.figures import Number, Time, figures_at, read_figures
 from toqb_ray.checks.text.names import NameMention, Names
 from toqb_ray.checks.text.polarity import read_polarity
 
@@ -40,5 +40,7 @@ class ParsedText(Struct, frozen=True, gc=False):
 def parse(plain: list[str], words: list[str], units: frozenset[str], names: Names | None = None) -> ParsedText:
     terms = plain.copy()
     mentions = names.find(terms, words) if names else []
-    times, numbers = read_figures(terms, units)
-    return ParsedText(words, plain, terms, mentions, times, numbers, read_dates(terms), *read_polarity(terms, words))
+    figures = figures_at(terms)
+    times, numbers = read_figures(terms, figures, units)
+    dates = read_dates(terms, figures)
+    return ParsedText(words, plain, terms, mentions, times, numbers, dates, *read_polarity(terms, words))

@@ -40,10 +40,9 @@ def role_at(text: ParsedText, span: Span, like: Role) -> tuple[Role | None, bool
 
 def bound_at(text: ParsedText, start: int) -> Bound | None:
     """Whether a figure is the least or the most that will do, where the words are plain."""
-    before = [term for term in _leading_up_to(text.terms, start)[:4] if term not in _BEFORE_FIGURE]
-    if not before or not text.affirms(start) or (before[0] == "by" and text.terms[start] != TIME):
-        return None
-    if "not" in _leading_up_to(text.terms, start)[:9]:
+    lead = _leading_up_to(text.terms, start)
+    before = [term for term in lead[:4] if term not in _BEFORE_FIGURE]
+    if not before or "not" in lead[:9] or not text.affirms(start) or (before[0] == "by" and text.terms[start] != TIME):
         return None
     return "least" if before[0] in _LEAST else "most" if before[0] in _MOST else None
 
@@ -164,4 +163,7 @@ def _period_role(text: ParsedText, start: int, end: int) -> Role | None:
 def _leading_up_to(terms: list[str], start: int) -> list[str]:
     """The terms of the sentence before a position, nearest first."""
     before = terms[max(start - _REACH, 0) : start][::-1]
-    return before[: next((i for i, term in enumerate(before) if term in SENTENCE_ENDS), None)]
+    for at, term in enumerate(before):
+        if term in SENTENCE_ENDS:
+            return before[:at]
+    return before
