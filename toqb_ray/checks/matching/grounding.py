@@ -41,10 +41,10 @@ class Grounds:
         """`examples` are the terms of the queries that the prompt shows."""
         self._conversation, self._examples = conversation, examples
         self._rules, self._said = rules, said = conversation.rules, request.said
-        self.terms = {*said.plain, *said.terms}
+        self.terms = {*conversation.user.vocabulary, *said.terms}
+        self._undoes = any(said.affirms(at) for term in _UNDOING & self.terms for at in said.positions(term))
         if repeated := self.terms & rules.results:
-            self.terms -= repeated.intersection(conversation.system.terms)
-        self._undoes = any(term in _UNDOING and said.affirms(at) for at, term in enumerate(said.terms))
+            self.terms -= repeated & conversation.system.vocabulary
         self.terms |= _UNDOING if self._undoes else set()
         self._minutes: set[object] = {minutes for time in said.times for minutes in time.minutes}
         self._numbers = {(one.value, unit_of(one.unit)) for one in said.numbers}
@@ -55,17 +55,13 @@ class Grounds:
             used.add(wanted.service)
             if wanted.type.kind == "date" and (day := iso_day(wanted.values[0].argument.text)):
                 self._numbers.add((str(day.year), ""))
-            values = (
-                one
-                for one in wanted.values + wanted.withdrawn
-                if request.source == "calls" or not one.argument.inferred
-            )
-            for key in (key for value in values for key in value.keys):
-                self.terms.update(wanted.type.cues, wanted.type.implies, key if isinstance(key, tuple) else ())
-                if isinstance(key, str):
-                    self._numbers.update((key, unit_of(unit)) for unit in wanted.type.cues or [""])
-                elif wanted.type.kind == "time":
-                    self._minutes.add(key)
+            for value in wanted.values + wanted.withdrawn:
+                for key in value.keys if request.source == "calls" or not value.argument.inferred else ():
+                    self.terms.update(wanted.type.cues, wanted.type.implies, key if isinstance(key, tuple) else ())
+                    if isinstance(key, str):
+                        self._numbers.update((key, unit_of(unit)) for unit in wanted.type.cues or [""])
+                    elif wanted.type.kind == "time":
+                        self._minutes.add(key)
         self.terms.update(term for term in rules.headings if rules.services.get(term) in used)
 
     def unsupported(self, query: ParsedText, text: str) -> list[UnsupportedSpan]:
@@ -81,22 +77,12 @@ class Grounds:
         """A thing that the user only ever turned down, and the query asks for, or the other way round."""
         if self._undoes and all(term not in _UNDOING or at in query.negated for at, term in enumerate(query.terms)):
             yield Fault("wrong_action", "The user asks to cancel or remove something, and the query does not.")
-        if self._said.negated or query.negated:
-            ours, theirs = self._senses(query), self._senses(self._said)
-            for term in (term for term in ours if term in theirs and ours[term].isdisjoint(theirs[term])):
-                if False in ours[term] or term not in self._conversation.accepted.terms:
-                    word, how = (
-                        query.words[query.terms.index(term)],
-                        "turns down" if False in ours[term] else "asks for",
-                    )
-                    yield Fault("negation", f'The query {how} "{word}", and the user does the opposite.')
-
-    def _senses(self, text: ParsedText) -> dict[str, set[bool]]:
-        senses: dict[str, set[bool]] = {}
-        for at, term in enumerate(text.terms):
-            if self._rules.tells(term):
-                senses.setdefault(term, set()).update((at not in text.negated, text.affirms(at)))
-        return senses
+        denied = {text.terms[at] for text in (query, self._said) for at in text.negated}
+        for term in sorted(filter(self._rules.tells, denied.intersection(query.terms)), key=query.terms.index):
+            ours, theirs = _senses(query, term), _senses(self._said, term)
+            if theirs and ours.isdisjoint(theirs) and (False in ours or term not in self._conversation.accepted.terms):
+                word, how = query.words[query.terms.index(term)], "turns down" if False in ours else "asks for"
+                yield Fault("negation", f'The query {how} "{word}", and the user does the opposite.')
 
     def _time(self, query: ParsedText, time: Time) -> UnsupportedSpan | None:
         def is_in(text: ParsedText) -> bool:
@@ -171,7 +157,7 @@ class Grounds:
             if (
                 term in unknown
                 and at not in figures
-                and (query.affirms(at) or term not in self._conversation.system.terms)
+                and (query.affirms(at) or term not in self._conversation.system.vocabulary)
             ):
                 if runs and runs[-1][1] == at:
                     runs[-1][1] += 1
@@ -181,7 +167,7 @@ class Grounds:
 
     def _words(self, query: ParsedText, written: str, start: int, end: int) -> UnsupportedSpan:
         terms, words, text = set(query.terms[start:end]), query.words[start:end], query.quote(start, end)
-        leaked = not terms.isdisjoint(self._conversation.system.terms)
+        leaked = not terms.isdisjoint(self._conversation.system.vocabulary)
         if codes := list(filter(_MIXED.fullmatch, words)):
             said = " ".join(squeezed(turn.text) for turn in self._conversation.turns if turn.speaker == "user")
             return self._span(("identifier",), text, leaked, any(squeezed(code) not in said for code in codes))
@@ -223,6 +209,10 @@ class Grounds:
     @cached_property
     def _squeezed(self) -> str:
         return " ".join(squeezed(turn.text.replace("@", " ")) for turn in self._conversation.turns)
+
+
+def _senses(text: ParsedText, term: str) -> set[bool]:
+    return {sense for at in text.positions(term) for sense in (at not in text.negated, text.affirms(at))}
 
 
 def _style(day: Date) -> str:

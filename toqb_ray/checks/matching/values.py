@@ -1,17 +1,18 @@
 """The one matcher: a value as keys that can be compared, and found in a text, whatever its wording."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
 from toqb_ray.checks.text.codes import spellings_of
 from toqb_ray.checks.text.dates import day_meant, is_day, weekday_of, wordings_of
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
 from toqb_ray.checks.text.figures import PEOPLE, Number, described_unit
-from toqb_ray.checks.text.lexicon import Terms
-from toqb_ray.checks.text.names import Names, core_of
+from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
+from toqb_ray.checks.text.names import NameMention, Names, core_of
 from toqb_ray.checks.text.parsed import ParsedText, Span
 from toqb_ray.checks.text.polarity import NEGATORS
 
@@ -55,12 +56,15 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
     return [tuple(sorted(set(telling)))] if telling else []
 
 
-def keys_of_all(spellings: Sequence[str], type_: SlotType, rules: CompiledRules, today: date | None) -> list[Key]:
+@lru_cache(MOST_VALUES)
+def keys_of_all(
+    spellings: tuple[str, ...], type_: SlotType, rules: CompiledRules, today: date | None
+) -> tuple[Key, ...]:
     each = [keys_of(spelling, type_, rules, today) for spelling in spellings]
     if type_.kind == "time":  # "8:30" beside "08:30" is the morning
         exact = {keys[0] for keys in each if len(keys) == 1}
         each = [[key for key in keys if key in exact] or keys for keys in each]
-    return list(dict.fromkeys(key for keys in each for key in keys))
+    return tuple(dict.fromkeys(key for keys in each for key in keys))
 
 
 def same_value(rules: CompiledRules, slot: str, one: str, other: str, today: date | None = None) -> bool:
@@ -85,7 +89,7 @@ def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]
     """Where a text mentions the value, in whatever role and whether or not it denies it."""
     match type_.kind:
         case "name" | "identifier":
-            return [(name.start, name.end) for name in text.names if name.core in keys]
+            return find_name(keys, text.names)
         case "time":
             return [(one.start, one.end) for one in text.times if one.minutes[0] in keys or one.minutes[-1] in keys]
         case "count" | "money":
@@ -96,14 +100,19 @@ def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]
     return [span for key in keys if isinstance(key, tuple) for span in search(key, text)]
 
 
+def find_name(keys: Collection[Key], names: list[NameMention]) -> list[Span]:
+    return [(name.start, name.end) for name in names if name.core in keys]
+
+
 def unit_of(term: str) -> str:
     """Tickets and seats are as many as the people."""
     return PEOPLE if term in ("ticket", "seat") else term
 
 
 def iso_day(text: str) -> date | None:
-    with suppress(ValueError):
-        return date.fromisoformat(day[0]) if (day := ISO_DAY.match(text)) else None
+    if day := ISO_DAY.match(text):
+        with suppress(ValueError):
+            return date.fromisoformat(day[0])
     return None
 
 

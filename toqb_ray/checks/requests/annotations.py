@@ -156,7 +156,7 @@ class _Drafts:
         if not set(old.spellings).isdisjoint(new.spellings):
             return True
         today = self._conversation.today
-        ours, theirs = (keys_of_all(one.spellings, one.type, self._rules, today) for one in (old, new))
+        ours, theirs = (keys_of_all(tuple(one.spellings), one.type, self._rules, today) for one in (old, new))
         return not set(ours).isdisjoint(theirs)
 
     def _is_another_request(self, old: Given, new: Given) -> bool:

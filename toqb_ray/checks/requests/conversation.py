@@ -10,7 +10,7 @@ from typing import Literal
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.text.english import COMMON, TURN, listed, spelled
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.text.parsed import ParsedText, Span, parse
+from toqb_ray.checks.text.parsed import ParsedText, Span, parse, positions
 from toqb_ray.checks.text.wording import sentences
 from toqb_ray.checks.verdict import Evidence
 from toqb_ray.corpora.dialogue import Dialogue, Speaker, Turn
@@ -22,7 +22,7 @@ _CORRECTIONS, _ADDITIONS, _SETBACKS = listed("corrections"), listed("additions")
 _CORRECTING_PAIRS = {("make", "that"), ("no", ","), ("2th", "thought")}
 _ASSENTS, _REFUSALS = spelled("assents"), spelled("refusals")
 _ANYTHING_ELSE = re.compile(r"\b(?:any ?thing (?:else|more|further)|(?:help|assist)\w*(?: you)? (?:further|with any))")
-_ASKS = re.compile(r"\?$|\bplease\b|\b(?:can|could|may|would|will) (?:i|you)\b|\bneed your\b|^what\b", re.I)
+_ASKS = re.compile(r"\b(?:please|(?:can|could|may|would|will) (?:i|you)|need your|^what)\b", re.I)
 _GIVES_A_CODE = re.compile(r"\d|@")
 _SHARE_OF_COMMON_WORDS = 0.3
 
@@ -36,7 +36,8 @@ class Speech:
         self.terms, self.words = rules.lexicon.split(
             TURN.join([turns[at].text.replace(TURN, " ") for at in self.turns])
         )
-        self._breaks = [at for at, term in enumerate(self.terms) if term == TURN]
+        self.vocabulary = frozenset(self.terms)
+        self._breaks = positions(self.terms, TURN)
 
     def turn_at(self, position: int) -> int:
         return self.turns[bisect_left(self._breaks, position)]
@@ -53,10 +54,11 @@ class Speech:
         """Where the turn's own text has these words. All of it, if they were spelled another way."""
         turn = self.turn_at(span[0])
         text, start, end = self._all[turn].text.lower(), 0, 0
-        for at in range(self.span_of(turn)[0], span[1]):
-            if (found := text.find(self.words[at], end, end + 40)) >= 0:
-                start, end = (found if at <= span[0] else start), found + len(self.words[at])
-            elif at == span[0]:
+        opening, (first, last) = self.span_of(turn)[0], span
+        for at, word in enumerate(self.words[opening:last], opening):
+            if (found := text.find(word, end, end + 40)) >= 0:
+                start, end = (found if at <= first else start), found + len(word)
+            elif at == first:
                 return Evidence(turn, 0, len(self._all[turn].text))
         return Evidence(turn, start, end)
 
@@ -66,6 +68,7 @@ class Conversation:
         self.id, self.turns, self.rules = dialogue.id, dialogue.turns, rules
         self.today = dialogue.today or rules.source.today
         self.user = Speech(self.turns, "user", rules)
+        self._asked: dict[int, list[str]] = {}
 
     @cached_property
     def system(self) -> Speech:
@@ -88,7 +91,8 @@ class Conversation:
         """What a value in the turn `new` does to another of its kind in the turn `old`."""
         terms = self.user.terms_of(new)
         between = (self.system.terms_of(at) for at in range(old, new) if self.turns[at].speaker == "system")
-        if any(one in _SETBACKS and two not in ("problem", "worri") for turn in between for one, two in pairwise(turn)):
+        pairs = (pair for turn in between if not _SETBACKS.isdisjoint(turn) for pair in pairwise(turn))
+        if any(one in _SETBACKS and two not in ("problem", "worri") for one, two in pairs):
             return "fallback"
         corrects = not _CORRECTIONS.isdisjoint(terms) or not _CORRECTING_PAIRS.isdisjoint(pairwise(terms))
         if not _ADDITIONS.isdisjoint(terms) or (old == new and not corrects):
@@ -97,14 +101,12 @@ class Conversation:
 
     def uptake(self, turn: int) -> Uptake:
         """How the user took a turn of the system's."""
-        asks = self._questions(turn)
-        reply = words_in("".join(self._replies(turn)[:1]))[:3]
-        if not asks:
+        if not (asks := self._questions(turn)):
             return "none"
+        replies = self._replies(turn)
+        reply = words_in("".join(replies[:1]))[:3]
         # A choice is taken up only in the user's own words, but "name or account ID?" may get an identifier.
-        chooses = any(" or " in question for question in asks) and not any(
-            map(_GIVES_A_CODE.search, self._replies(turn))
-        )
+        chooses = any(" or " in question for question in asks) and not any(map(_GIVES_A_CODE.search, replies))
         if chooses or _REFUSALS.intersection(reply[:1]):
             return "refused"
         return "accepted" if _ASSENTS.intersection(reply) and "but" not in reply else "answered"
@@ -125,6 +127,7 @@ class Conversation:
         return [one.text for one in self.turns[turn : turn + 6] if one.speaker == "user"][:3]
 
     def _questions(self, turn: int) -> list[str]:
-        text = self.turns[turn].text
-        asked = [one for one in sentences(text) if _ASKS.search(one)]
-        return [question for question in asked if not _ANYTHING_ELSE.search(question.lower())]
+        if turn not in self._asked:
+            asked = [one for one in sentences(self.turns[turn].text) if one.endswith("?") or _ASKS.search(one)]
+            self._asked[turn] = [question for question in asked if not _ANYTHING_ELSE.search(question.lower())]
+        return self._asked[turn]

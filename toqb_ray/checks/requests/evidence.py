@@ -6,19 +6,20 @@ the source disagree on a value, a role or a yes, the words win.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.matching.values import Key, find, iso_day, keys_of_all, unit_of
+from toqb_ray.checks.matching.values import Key, find, find_name, iso_day, keys_of_all, unit_of
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import Requirement, Value
 from toqb_ray.checks.text.codes import spellings_of
 from toqb_ray.checks.text.dates import weekday_of
 from toqb_ray.checks.text.english import listed
-from toqb_ray.checks.text.names import Names, core_of
+from toqb_ray.checks.text.names import NameMention, Names, core_of
 from toqb_ray.checks.text.parsed import Span, parse
 from toqb_ray.checks.text.polarity import is_asked_about
 from toqb_ray.checks.text.roles import OPPOSITE, bound_at, role_at
@@ -85,16 +86,16 @@ class EvidenceFinder:
             self._add_earlier(wanted, old, given, bool(own))
         if not own and not (type_.optional or given.waived or self._trusted) and type_.kind != "name":
             wanted.referred = not _POINTING.get(type_.kind, _SAME).isdisjoint(self._user.terms_of(given.turn))
-        wanted.denied = any(not said.affirms(start) for start, _ in own)
+        wanted.denied = bool(said.negated or said.unsure) and any(not said.affirms(start) for start, _ in own)
         if type_.role:
             mentions = find(value.keys, type_, said)
             turns = [self._user.turn_at(start) for start, _ in mentions] if type_.kind == "time" else []
             if turns and turns[-1] > given.turn and self._conversation.change(given.turn, turns[-1]) == "corrected":
                 own = mentions = mentions[-1:]  # "actually, I must be there by three"
-            roles = ((role_at(said, span, type_.role), span) for span in mentions)
-            wanted.spoken_roles = frozenset(role for (role, sure), span in roles if sure or span in own)
-            outright = {role for role, sure in (role_at(said, span, type_.role) for span in own[-1:]) if sure}
-            wanted.role = OPPOSITE[type_.role] if outright == {OPPOSITE[type_.role]} else type_.role
+            roles = {span: role_at(said, span, type_.role) for span in mentions}
+            wanted.spoken_roles = frozenset([role for span, (role, sure) in roles.items() if sure or span in own])
+            if own and (roles.get(own[-1]) or role_at(said, own[-1], type_.role)) == (OPPOSITE[type_.role], True):
+                wanted.role = OPPOSITE[type_.role]
         if type_.kind in ("time", "count", "money") and len(bounds := {bound_at(said, at) for at, _ in own}) == 1:
             wanted.bound = bounds.pop()
         wanted.twelve_hour = any(len(time.minutes) > 1 for time in said.times if (time.start, time.end) in own)
@@ -131,20 +132,22 @@ class EvidenceFinder:
         keys = self._keys(given)
         if type_.kind == "items":
             return Value(keys, self._item(given)), []
-        own = self._own(given, find(keys, type_, self.said))
+        own = self._own(given, mentions) if (mentions := find(keys, type_, self.said)) else []
         if not own and (spoken := self._spoken_instead(given)):
             text, keys, own = spoken
         if type_.kind == "time" and own:
             heard = [one.minutes for one in self.said.times if (one.start, one.end) in own]
             keys = [key for key in keys if any(key in minutes for minutes in heard)]
-        evidence = self._user.evidence(own[-1]) if own else self._elsewhere(given, keys)
+        # Failing the user's words on this slot: those on another, or else what the system offered.
+        evidence = self._user.evidence((own or mentions)[-1]) if own or mentions else self._offer(given, keys)
         asked = [at for at, _ in own if type_.kind not in ("choice", "count", "flag") or self._is_a_wish(at)]
         if type_.kind == "flag":
             keys, asked = self._answer(keys, asked)
             text = text if keys == self._keys(given) else "no"
-        offered = type_.kind == "name" and bool(own) and not self._trusted and self._was_offered(keys, own[0][0])
         # Whoever asks for "a hotel" has not thereby chosen the type `hotel`.
-        needed = bool(asked) and not (type_.optional or given.waived or offered or (given.service,) in keys)
+        needed = bool(asked) and not (type_.optional or given.waived or (given.service,) in keys)
+        if needed and type_.kind == "name" and not self._trusted:
+            needed = not self._was_offered(keys, own[0][0])
         needed |= given.vouched
         value = given.value if given.value is not None and text == given.spellings[0] else typed(text, type_, keys)
         inferred = not keys or not (own or given.vouched or (evidence and type_.kind != "flag"))
@@ -157,17 +160,17 @@ class EvidenceFinder:
         turn, text = self._conversation.turns[given.turn], " ".join(given.spellings[0].split())
         evidence = Evidence(given.turn, *span_in(turn.text, text) or (0, len(turn.text)))
         telling = set(filter(self._rules.tells, self._rules.lexicon.terms(text))) - self._rules.generic
-        asked = turn.speaker == "user" and telling.issubset(self._user.terms)
-        if turn.speaker == "system" and len(turn.slots) == 1 and telling.isdisjoint(self._user.terms):
+        asked = turn.speaker == "user" and telling.issubset(self._user.vocabulary)
+        if turn.speaker == "system" and len(turn.slots) == 1 and telling.isdisjoint(self._user.vocabulary):
             asked = self._conversation.uptake(given.turn) == "accepted"
         asked &= not given.type.optional
         return Argument(given.path, given.value or text, given.slot, text, "items", asked or given.vouched, evidence)
 
     def _keys(self, given: Given) -> list[Key]:
         if given.type.kind == "name":
-            cores = (self.names.cores[self._rules.lexicon.terms(text)] for text in given.spellings)
+            cores = [self.names.cores[self._rules.lexicon.terms(text)] for text in given.spellings]
             return [*dict.fromkeys(filter(None, cores))]
-        keys = keys_of_all(given.spellings, given.type, self._rules, self._conversation.today)
+        keys = list(keys_of_all(tuple(given.spellings), given.type, self._rules, self._conversation.today))
         # A log's date is right, so its weekday states it. A model's may be a week out.
         if given.type.kind == "date" and not given.quote and (day := iso_day(given.spellings[0])):
             keys += [(*weekday_of(day), *which) for which in ((), ("next",))]
@@ -188,27 +191,31 @@ class EvidenceFinder:
         if self._trusted or given.vouched or given.value is not None:
             return None
         start, end = self._user.span_of(given.turn)
-        others = [one for one in self._every if one is not given and one.type.kind == given.type.kind]
-        claimed = {span for one in others for span in find(self._keys(one), one.type, self.said)}
         figures: list[tuple[Span, list[Key]]] = []
         if given.type.kind == "count":
             figures = [((n.start, n.end), [n.value]) for n in self.said.numbers if n.unit in given.type.cues]
         elif given.type.kind == "time":
             figures = [((time.start, time.end), [*time.minutes]) for time in self.said.times]
-        figures = [(span, keys) for span, keys in figures if start <= span[0] < end and span not in claimed]
+        if not (figures := [(span, keys) for span, keys in figures if start <= span[0] < end]):
+            return None
+        others = [one for one in self._every if one is not given and one.type.kind == given.type.kind]
+        claimed = {span for one in others for span in find(self._keys(one), one.type, self.said)}
+        figures = [(span, keys) for span, keys in figures if span not in claimed]
         return (self.said.quote(*figures[0][0]), figures[0][1], [figures[0][0]]) if len(figures) == 1 else None
 
-    def _elsewhere(self, given: Given, keys: list[Key]) -> Evidence | None:
-        """What the user said of another slot, or else what the system offered."""
-        if mentions := find(keys, given.type, self.said):
-            return self._user.evidence(mentions[-1])
+    def _offer(self, given: Given, keys: list[Key]) -> Evidence | None:
         system = self._conversation.system
         if given.type.kind in ("name", "identifier"):
-            heard = parse(system.terms, system.words, self._rules.units, self.names)
+            spans = find_name(keys, self._names_heard)
         else:
-            heard = self._conversation.heard
-        offers = [span for span in find(keys, given.type, heard) if system.turn_at(span[0]) < given.turn]
+            spans = find(keys, given.type, self._conversation.heard)
+        offers = [span for span in spans if system.turn_at(span[0]) < given.turn]
         return system.evidence(offers[-1]) if offers else None
+
+    @cached_property
+    def _names_heard(self) -> list[NameMention]:
+        system = self._conversation.system
+        return self.names.find(system.terms.copy(), system.words)
 
     def _is_a_wish(self, at: int) -> bool:
         return at not in self.said.unsure and (self._trusted or not is_asked_about(self.said.terms, at))
@@ -221,21 +228,24 @@ class EvidenceFinder:
 
     def _was_offered(self, keys: list[Key], before: int) -> bool:
         system = self._conversation.system
-        earlier = {term for at in system.turns if at < self._user.turn_at(before) for term in system.terms_of(at)}
         cores = [key for key in keys if isinstance(key, tuple)]
+        if not any(map(system.vocabulary.issuperset, cores)):
+            return False
+        turn = self._user.turn_at(before)
+        earlier = {term for at in system.turns if at < turn for term in system.terms_of(at)}
         # The system says the name of its own town without offering it.
         return any(map(earlier.issuperset, cores)) and not any(map(self._rules.vocabulary.issuperset, cores))
 
     def _as_typed(self, given: Given) -> list[str]:
         """With the name as the user gave it, in part or with slips. If that is another name, it is the only one."""
         rules, user = self._rules, self._user
-        spellings = [*given.spellings, *(text.partition(", ")[0] for text in given.spellings if ", " in text)]
+        spellings = given.spellings + [text.partition(", ")[0] for text in given.spellings if ", " in text]
         spellings = [text.replace("_", " ") for text in spellings]
         cores = [core_of(rules.lexicon.terms(text), rules.generic) for text in spellings]
+        if given.vouched or not user.turns or not cores[0] or any(map(user.vocabulary.issuperset, filter(None, cores))):
+            return spellings
         first = user.span_of(given.turn)[0] if given.value is None else 0
         terms = user.terms[first : user.span_of(given.turn)[1]]
-        if given.vouched or not user.turns or not cores[0] or any(map(set(user.terms).issuperset, filter(None, cores))):
-            return spellings
         core = max(cores, key=len)
         places = [_closest(term, terms) for term in core]
         found = [at for at in places if at is not None]

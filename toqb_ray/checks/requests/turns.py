@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from rapidfuzz.distance import OSA
 
@@ -24,12 +25,12 @@ _MOST = 24
 
 def named_in(conversation: Conversation, known: Sequence[Given], with_places: bool) -> list[Given]:
     """These must be known before the turns are parsed."""
-    covered = {code for given in known for one in (given, *given.earlier) for code in spellings_of(one.spellings[0])}
+    every = [one.spellings[0] for given in known for one in (given, *given.earlier)]
     found = []
     for at in asking_turns(conversation):
         text = conversation.turns[at].text
         for code in codes_in(text):
-            if covered.isdisjoint(spellings_of(code[0])):
+            if set(spellings_of(code[0])).isdisjoint(chain.from_iterable(map(spellings_of, every))):
                 found.append(_given(SlotType("identifier"), code[0], at, "email" if "@" in code[0] else "code"))
         for place in _PLACE.finditer(text) if with_places else ():
             if not conversation.rules.parse(f"on {place[2]}").dates:
@@ -76,6 +77,8 @@ def figures_in(
                         number.unit or "x" * len(number.value),
                     )
                 )
+    if not spans:
+        return []
     asking, turn_at = asking_turns(conversation), conversation.user.turn_at
     givens = (
         _given(type_, conversation.quote(conversation.user.evidence(span)), turn_at(span[0]), slot)

@@ -1,17 +1,18 @@
 """Finding a source's names and identifiers in a text."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import permutations
 
 from msgspec import Struct
 
 from toqb_ray.checks.text.codes import squeezed
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION
-from toqb_ray.checks.text.lexicon import Terms
+from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
 
 _JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
-_MARKS = frozenset(".:!?")
-"""As in "Dr. Yew" and "Alder: The Return"."""
+_SKIPPABLE = _JOINERS | frozenset(".:!?")
+"""The marks are as in "Dr. Yew" and "Alder: The Return"."""
 _MOST_COMPARED = 24
 
 
@@ -21,6 +22,7 @@ class NameMention(Struct, frozen=True, gc=False):
     core: Terms
 
 
+@lru_cache(MOST_VALUES)
 def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
     """The terms without which it is not this name: "alder", of "the Alder Hotel"."""
     whole = tuple(term for term in spelling if term not in PUNCTUATION)
@@ -33,14 +35,14 @@ def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
 class Names:
     def __init__(self, spellings: Iterable[Terms], generic: frozenset[str], codes: Iterable[str] = ()) -> None:
         self._generic = generic
-        self._skippable = generic | _JOINERS | _MARKS
         self._codes = sorted(set(codes), key=lambda code: (-len(code), code))
         self.cores = {spelling: core_of(spelling, generic) for spelling in spellings}
         # Only their generic words tell "Alder Hotel" from "Alder Restaurant", so there they count.
         for (one, core), (other, twin) in permutations(list(self.cores.items())[:_MOST_COMPARED], 2):
-            ours, theirs = generic.intersection(one), generic.intersection(other)
-            if core == twin and ours and theirs and ours.isdisjoint(theirs):
-                self.cores[one] = core_of(one, frozenset())
+            if core == twin:
+                ours, theirs = generic.intersection(one), generic.intersection(other)
+                if ours and theirs and ours.isdisjoint(theirs):
+                    self.cores[one] = core_of(one, frozenset())
         self._by_opening: dict[str, dict[Terms, set[str]]] = {}
         for spelling, core in sorted(self.cores.items(), key=lambda pair: -len(pair[1])):
             if core:
@@ -77,7 +79,7 @@ class Names:
     def _end_of(self, core: Terms, terms: list[str], at: int) -> int:
         for wanted in core:
             limit = min(at + 4, len(terms))
-            while at < limit and terms[at] != wanted and terms[at] in self._skippable:
+            while at < limit and terms[at] != wanted and (terms[at] in _SKIPPABLE or terms[at] in self._generic):
                 at += 1
             if at == limit or terms[at] != wanted:
                 return 0

@@ -27,7 +27,7 @@ class ParsedText(Struct, frozen=True, gc=False):
     unsure: set[int]
 
     def positions(self, term: str) -> list[int]:
-        return [at for at, other in enumerate(self.terms) if other == term] if term in self.terms else []
+        return positions(self.terms, term)
 
     def affirms(self, at: int) -> bool:
         return at not in self.negated and at not in self.unsure
@@ -35,6 +35,13 @@ class ParsedText(Struct, frozen=True, gc=False):
     def quote(self, start: int, end: int) -> str:
         """A phrase that became several terms stands beside each, and is quoted once."""
         return " ".join(word for word, _ in groupby(self.words[start:end]) if word != TURN)[:80]
+
+
+def positions(terms: list[str], term: str) -> list[int]:
+    found, at = [], -1
+    for _ in range(terms.count(term)):
+        found.append(at := terms.index(term, at + 1))
+    return found
 
 
 def parse(plain: list[str], words: list[str], units: frozenset[str], names: Names | None = None) -> ParsedText:

@@ -20,6 +20,7 @@ def compile_template(template: str) -> Callable[[str], str]:
     """A function from a dialogue's text to its prompt. Raises ValueError for a template that cannot be one."""
     try:
         compiled = ImmutableSandboxedEnvironment(undefined=StrictUndefined).from_string(template)
+        compiled.globals = dict(compiled.globals)  # each rendering copies them, and a chain of maps is slow to copy
         uses_dialogue = compiled.render(dialogue="one") != compiled.render(dialogue="two")
     except Exception as error:  # a template's expressions can raise anything
         raise ValueError(f"{error}. The only variable is {{{{ dialogue }}}}.") from None
