@@ -143,5 +143,6 @@ def _with_stand_ins(findings: Findings, unsupported: list[UnsupportedSpan]) -> I
 
 def _once(arguments: Sequence[Argument]) -> tuple[Argument, ...]:
     """A kind of food that only announces a dish ("pizza", then "a cheese pizza") is no value of its own."""
-    items = [one.text.lower() for one in arguments if one.kind == "items"]
+    if not (items := [one.text.lower() for one in arguments if one.kind == "items"]):
+        return tuple(arguments)
     return tuple(one for one in arguments if one.kind == "items" or not any(one.text.lower() in item for item in items))

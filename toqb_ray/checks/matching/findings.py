@@ -74,7 +74,8 @@ class Matcher:
         query, first = self._query, spans[0][0]
         limited = wanted.bound and wanted.type.kind != "time"  # "no more than 50"
         if (
-            not wanted.denied
+            query.negated
+            and not wanted.denied
             and all(at in query.negated for at, _ in spans)
             and not limited
             and not wanted.type.optional
@@ -84,8 +85,8 @@ class Matcher:
             return fault("wrong_value", wanted, f'the query gives "{query.quote(*spans[0])}"')
         if wanted.type.kind == "name" and wanted.role and query.terms[max(first - 2, 0) : first] == ["i", "am"]:
             return fault("swapped", wanted, "the query takes it for the user's name")
-        if wanted.role:
-            wrong, roles = OPPOSITE[wanted.role], [role_at(query, span, wanted.role) for span in spans]
+        roles = [role_at(query, span, wanted.role) for span in spans] if wanted.role else []
+        if wanted.role and (wrong := OPPOSITE[wanted.role]) in dict(roles):
             shared = list(self._rivals(wanted, value))
             # Where the user's own words leave the role open, or another slot has the value, only plain words count.
             strict = wanted.role in wanted.spoken_roles and not shared

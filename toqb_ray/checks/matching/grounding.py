@@ -65,19 +65,18 @@ class Grounds:
         self.terms.update(term for term in rules.headings if rules.services.get(term) in used)
 
     def unsupported(self, query: ParsedText, text: str) -> list[UnsupportedSpan]:
-        spans = [
-            *(self._time(query, one) for one in query.times[:_MOST_FIGURES] if self._minutes.isdisjoint(one.minutes)),
-            *(self._number(query, one) for one in query.numbers[:_MOST_FIGURES] if not self._has(one)),
-            *(self._date(query, one) for one in query.dates[:_MOST_FIGURES] if one.key[0] not in self.terms),
-            *(self._words(query, text, *run) for run in self._new_words(query)),
-        ]
+        spans = [self._time(query, one) for one in query.times[:_MOST_FIGURES] if self._minutes.isdisjoint(one.minutes)]
+        spans += [self._number(query, one) for one in query.numbers[:_MOST_FIGURES] if not self._has(one)]
+        spans += [self._date(query, one) for one in query.dates[:_MOST_FIGURES] if one.key[0] not in self.terms]
+        spans += [self._words(query, text, *run) for run in self._new_words(query)]
         return [span for span in spans if span][:_MOST_SPANS]
 
     def reversals(self, query: ParsedText) -> Iterator[Fault]:
         """A thing that the user only ever turned down, and the query asks for, or the other way round."""
         if self._undoes and all(term not in _UNDOING or at in query.negated for at, term in enumerate(query.terms)):
             yield Fault("wrong_action", "The user asks to cancel or remove something, and the query does not.")
-        denied = {text.terms[at] for text in (query, self._said) for at in text.negated}
+        if not (denied := {text.terms[at] for text in (query, self._said) for at in text.negated}):
+            return
         for term in sorted(filter(self._rules.tells, denied.intersection(query.terms)), key=query.terms.index):
             ours, theirs = _senses(query, term), _senses(self._said, term)
             if theirs and ours.isdisjoint(theirs) and (False in ours or term not in self._conversation.accepted.terms):

@@ -47,7 +47,7 @@ class ItemMatcher:
         self._numbers = {one.value for one in said.numbers}
         self._spoken = spoken = Counter(said.plain)
         for wanted in sorted(requirements, key=lambda one: not one.required):
-            text = rules.parse(wanted.values[0].argument.text)
+            text = rules.parse_value(wanted.values[0].argument.text)
             telling = frozenset(filter(rules.tells, text.plain))
             count = next((one.value for one in text.numbers if one.unit not in _MEASURES), "")
             count = count or "a" * (text.terms[:1] in (["a"], ["an"]))
@@ -112,7 +112,8 @@ class ItemMatcher:
     def _counts_for(self, terms: frozenset[str]) -> set[str]:
         """Those of the items that are most like it. Two pizzas are also one with ham and one with olives."""
         likeness = {item: len(terms & item.terms) / len(terms | item.terms) for item in self._items}
-        alike = [item for item in self._items if likeness[item] == max(likeness.values()) > 0]
+        best = max(likeness.values(), default=0)
+        alike = [item for item in self._items if likeness[item] == best > 0]
         counts = [
             int(one.count) if one.count.isdecimal() else 1
             for one in self._items

@@ -48,9 +48,9 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
         case "date" if dates := rules.parse_value(f"on {text}").dates:
             day = iso_day(text) or (today and day_meant(dates[0].key, today))
             return [*wordings_of(day, today)] if day else [dates[0].key]
-    terms = rules.lexicon.terms(text.replace("_", " "))
+    terms = rules.parse_value(text.replace("_", " ")).plain
     if type_.kind == "items":
-        terms = tuple("without" if term in NEGATORS else term for term in terms if term != "1")
+        terms = ["without" if term in NEGATORS else term for term in terms if term != "1"]
     telling = [term for term in terms if term not in COMMON or term in _TELLING]
     telling = telling or [term for term in terms if term not in _FILLERS]
     return [tuple(sorted(set(telling)))] if telling else []

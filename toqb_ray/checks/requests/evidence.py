@@ -98,7 +98,8 @@ class EvidenceFinder:
                 wanted.role = OPPOSITE[type_.role]
         if type_.kind in ("time", "count", "money") and len(bounds := {bound_at(said, at) for at, _ in own}) == 1:
             wanted.bound = bounds.pop()
-        wanted.twelve_hour = any(len(time.minutes) > 1 for time in said.times if (time.start, time.end) in own)
+        for time in said.times:
+            wanted.twelve_hour |= len(time.minutes) > 1 and (time.start, time.end) in own
         return wanted
 
     def _add_earlier(self, wanted: Requirement, old: Given, new: Given, new_is_said: bool) -> None:
@@ -159,7 +160,7 @@ class EvidenceFinder:
         """It is required where the user said it, or where an offer of it alone got a yes."""
         turn, text = self._conversation.turns[given.turn], " ".join(given.spellings[0].split())
         evidence = Evidence(given.turn, *span_in(turn.text, text) or (0, len(turn.text)))
-        telling = set(filter(self._rules.tells, self._rules.lexicon.terms(text))) - self._rules.generic
+        telling = set(filter(self._rules.tells, self._rules.parse_value(text).plain)) - self._rules.generic
         asked = turn.speaker == "user" and telling.issubset(self._user.vocabulary)
         if turn.speaker == "system" and len(turn.slots) == 1 and telling.isdisjoint(self._user.vocabulary):
             asked = self._conversation.uptake(given.turn) == "accepted"
@@ -178,13 +179,13 @@ class EvidenceFinder:
 
     def _own(self, given: Given, mentions: list[Span]) -> list[Span]:
         """An earlier turn's mention is not about this slot if another took the same value from that turn."""
-        turns = [self._user.turn_at(start) for start, _ in mentions]
-        if given.turn in turns and given.value is None:
-            return [span for span, turn in zip(mentions, turns, strict=True) if turn == given.turn]
+        turns = {span: self._user.turn_at(span[0]) for span in mentions}
+        if given.value is None and given.turn in turns.values():
+            return [span for span in mentions if turns[span] == given.turn]
         taken = {one.turn for one in self._every if one.slot != given.slot and one.spellings[0] in given.spellings}
-        free = (turn for turn in turns if turn == given.turn or given.value is not None or turn not in taken)
+        free = (turn for turn in turns.values() if turn == given.turn or given.value is not None or turn not in taken)
         within = {turn for turn in free if given.since <= turn <= given.turn}
-        return [span for span, turn in zip(mentions, turns, strict=True) if turn in within]
+        return [span for span in mentions if turns[span] in within]
 
     def _spoken_instead(self, given: Given) -> tuple[str, list[Key], list[Span]] | None:
         """Where the turn says "2 nights" and the annotation 3, it is 2."""

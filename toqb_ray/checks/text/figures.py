@@ -90,7 +90,7 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
         length, certain = length + (2 if ahead[length] == "at" else 3), certain or before != "for"
     elif ahead[length] == "tonight":
         length, half = length + 1, _DAYPARTS["tonight"]
-    elif not _DAYPARTS.keys().isdisjoint(behind + ahead):
+    elif not _DAYPARTS.keys().isdisjoint(behind[:3] + ahead[length : length + 4]):
         half = _daypart(ahead[length : length + 4])
         half = _daypart(behind[:3]) if half is None and "night" not in behind else half
     if half and "night" in ahead[: length + 3] and "pm" not in ahead[:length] and (hour == 12 or hour < 5):

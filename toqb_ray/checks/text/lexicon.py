@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import iadd
 from typing import TypeVar
 
 from toqb_ray.checks.text.codes import EMAIL
@@ -35,14 +37,12 @@ def words_in(text: str) -> list[str]:
         lowered = _INITIALS.sub(r"\1\2", text).lower()
     if " 's " in lowered:
         lowered = lowered.replace(" 's ", "'s ")
-    if "-" in lowered:
+    if "-0" in lowered or "-1" in lowered:
         lowered = _ISO_DATE.sub(lambda day: f"{MONTH_NAMES[int(day[2]) - 1]} {int(day[3])}th {day[1]} ", lowered)
-        lowered = _FREE_OF.sub(r"no \1,", lowered) if "-free" in lowered else lowered
+    if "-free" in lowered:
+        lowered = _FREE_OF.sub(r"no \1,", lowered)
     # No token spans a space, and looking up what stands between two is much quicker than the pattern.
-    words: list[str] = []
-    for chunk in lowered.replace(TURN, f" {TURN} ").split(" "):
-        words += _WORDS[chunk]
-    return words
+    return reduce(iadd, map(_WORDS.__getitem__, lowered.replace(TURN, f" {TURN} ").split(" ")), [])
 
 
 class Memo(dict[str, _Result]):

@@ -18,6 +18,7 @@ class Speller:
     def __init__(self, texts: Iterable[Iterable[str]], known: Set[str], common: Set[str], exact: Set[str]) -> None:
         """`exact` are the terms of names, where a changed letter is more often a wrong name than a slip."""
         self._texts, self._known, self._common, self._exact = list(texts), known, common, exact
+        self._joined: dict[str, dict[str, tuple[str, str]]] = {}
 
     def respell(self, terms: list[str], words: list[str]) -> tuple[list[str], list[str]]:
         strange = [term for term in set(terms) - self._known - self._common if term.isalpha()]
@@ -38,8 +39,8 @@ class Speller:
         return new_terms, new_words
 
     def _meant(self, term: str) -> tuple[str, ...]:
-        if term in self._compounds:
-            return self._compounds[term]
+        if pair := self._compounds(term[0]).get(term):
+            return pair
         slips = 0 if len(term) < 5 or term in _CALENDAR else 1 if len(term) == 5 else 2
         for close, distance, _ in process.extract(term, self._telling, scorer=OSA.distance, score_cutoff=slips):
             if close[0] == term[0] and (
@@ -54,6 +55,10 @@ class Speller:
     def _telling(self) -> list[str]:
         return sorted(filter(str.isalpha, self._known - self._common))
 
-    @cached_property
-    def _compounds(self) -> dict[str, tuple[str, str]]:
-        return {term_of(pair[0] + pair[1]): pair for terms in self._texts for pair in pairwise(terms) if pair[0]}
+    def _compounds(self, initial: str) -> dict[str, tuple[str, str]]:
+        """Stemming every pair is slow, and only a word that opens with a digit can lose its first character."""
+        if initial not in self._joined:
+            pairs = (pair for terms in self._texts for pair in pairwise(terms) if pair[0])
+            alike = [pair for pair in pairs if pair[0][0] == initial or pair[0][0].isdigit()]
+            self._joined[initial] = {term_of(pair[0] + pair[1]): pair for pair in alike}
+        return self._joined[initial]

@@ -49,8 +49,8 @@ class DialogueTask(DomainTask[DialogueDomain]):
 
     def prepare(self, source: Dialogue) -> "PreparedDialogue | Skip":
         conversation, request = self.request(source)
-        spoken = [turn.text for turn in source.turns if turn.speaker == "user"]
-        if not request.arguments and all(map(is_pleasantry, spoken)):
+        spoken = conversation.user.turns
+        if not request.arguments and all(is_pleasantry(source.turns[at].text) for at in spoken):
             why = "the user only exchanges pleasantries" if spoken else "the user never speaks"
             return Skip(f"nothing to ask for: {why}", source)
         shots, shown = self._shots, self._shown
