@@ -1,17 +1,18 @@
 """Finding a source's names and identifiers in a text."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import permutations
 
 from msgspec import Struct
 
 from toqb_ray.checks.text.codes import squeezed
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION
-from toqb_ray.checks.text.lexicon import Terms
+from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
 
 _JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
-_MARKS = frozenset(".:!?")
-"""As in "Dr. Yew" and "Alder: The Return"."""
+_SKIPPABLE = _JOINERS | frozenset(".:!?")
+"""The marks are as in "Dr. Yew" and "Alder: The Return"."""
 _MOST_COMPARED = 24
 
 
@@ -21,6 +22,7 @@ class NameMention(Struct, frozen=True, gc=False):
     core: Terms
 
 
+@lru_cache(MOST_VALUES)
 def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
     """The terms without which it is not this name: "alder", of "the Alder Hotel"."""
     whole = tuple(term for term in spelling if term not in PUNCTUATION)
@@ -33,14 +35,14 @@ def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
 class Names:
     def __init__(self, spellings: Iterable[Terms], generic: frozenset[str], codes: Iterable[str] = ()) -> None:
         self._generic = generic
-        self._skippable = generic | _JOINERS | _MARKS
         self._codes = sorted(set(codes), key=lambda code: (-len(code), code))
         self.cores = {spelling: core_of(spelling, generic) for spelling in spellings}
         # Only their generic words tell "Alder Hotel" from "Alder Restaurant", so there they count.
         for (one, core), (other, twin) in permutations(list(self.cores.items())[:_MOST_COMPARED], 2):
-            ours, theirs = generic.intersection(one), generic.intersection(other)
-            if core == twin and ours and theirs and ours.isdisjoint(theirs):
-                self.cores[one] = core_of(one, frozenset())
+            if core == twin:
+                ours, theirs = generic.intersection(one), generic.intersection(other)
+                if ours and theirs and ours.isdisjoint(theirs):
+                    self.cores[one] = core_of(one, frozenset())
         self._by_opening: dict[str, dict[Terms, set[str]]] = {}
         for spelling, core in sorted(self.cores.items(), key=lambda pair: -len(pair[1])):
             if core:
@@ -50,15 +52,20 @@ class Names:
     def find(self, terms: list[str], words: Sequence[str]) -> list[NameMention]:
         """A step of the parse: it puts NAME in their place, so that "Restaurant Twenty" holds no number."""
         mentions = []
-        for start, term in enumerate(terms):
-            mention = self._code_at(words, start) if self._codes and term != NAME else None
-            if mention := mention or (self._name_at(terms, start) if term in self._by_opening else None):
+        openings = self._by_opening.keys() | self._code_openings(terms, words) if self._codes else self._by_opening
+        for start in [at for at, term in enumerate(terms) if term in openings] if openings else ():
+            mention = self._code_at(words, start) if self._codes and terms[start] != NAME else None
+            if mention := mention or self._name_at(terms, start):
                 terms[mention.start : mention.end] = [NAME] * (mention.end - mention.start)
                 mentions.append(mention)
         return mentions
 
+    def _code_openings(self, terms: list[str], words: Sequence[str]) -> set[str]:
+        initials = {code[:1] for code in self._codes}
+        return {term for term, word in zip(terms, words, strict=True) if word[0] in initials or not word.isalnum()}
+
     def _name_at(self, terms: list[str], start: int) -> NameMention | None:
-        for core, trimmings in self._by_opening[terms[start]].items():
+        for core, trimmings in self._by_opening.get(terms[start], {}).items():
             if end := self._end_of(core, terms, start):
                 if trimmings and self._generic.intersection(terms[end : end + 1]) - trimmings:
                     return None
@@ -72,7 +79,7 @@ class Names:
     def _end_of(self, core: Terms, terms: list[str], at: int) -> int:
         for wanted in core:
             limit = min(at + 4, len(terms))
-            while at < limit and terms[at] != wanted and terms[at] in self._skippable:
+            while at < limit and terms[at] != wanted and (terms[at] in _SKIPPABLE or terms[at] in self._generic):
                 at += 1
             if at == limit or terms[at] != wanted:
                 return 0
