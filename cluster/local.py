@@ -23,7 +23,7 @@ from typing import Any
 
 import psutil
 
-from toqb_ray.engine.cluster.session import ON_LOOPBACK, private_home
+from toqb_ray.engine.cluster.session import ON_LOOPBACK, private_home, private_temp
 from toqb_ray.paths import cache_folder
 
 BUCKET = "toqb"
@@ -89,7 +89,7 @@ def serve(state: Path, with_s3: bool) -> None:
         # A job's driver keeps Ray's home, so the model caches are named outright.
         caches = {"XDG_CACHE_HOME": str(cache_folder().parent)}
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-        os.environ |= settings | caches | path | ON_LOOPBACK | private_home(home)
+        os.environ |= settings | caches | path | ON_LOOPBACK | private_home(home) | private_temp(home)
         from ray.cluster_utils import Cluster
 
         cluster = Cluster()
