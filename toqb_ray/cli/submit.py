@@ -12,11 +12,13 @@ from toqb_ray.engine.cluster.submit import Cluster
 
 def submit(options: Namespace) -> int:
     if job := options.stop:
-        Cluster(options.address).stop(job)
-        say(f"{job} is stopping. Submitting the same run again continues it.")
+        (cluster := Cluster(options.address)).stop(job)
+        say(f"{job} is stopping at {cluster.address}. Submitting the same run again continues it.")
         return 0
     if job := options.follow:
-        return _follow(Cluster(options.address), job)
+        cluster = Cluster(options.address)
+        say(f"Following {job} at {cluster.address}.", "dim")
+        return _follow(cluster, job)
 
     settings = settings_from(options)
     cluster = Cluster(settings.address)

@@ -17,6 +17,7 @@ from typing import Any
 import yaml
 
 from toqb_ray.corpora.files import find_files
+from toqb_ray.engine.cluster.session import environment
 from toqb_ray.engine.preflight import load_domains, need_input, need_output
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import new_id
@@ -30,30 +31,34 @@ SUBMITTED = "TOQB_SUBMITTED"
 """Set in a submitted job. For an output folder, it names a file that the submitter has left there."""
 
 _DEFAULT_ADDRESS = "http://127.0.0.1:8265"
+_API_ADDRESS = "RAY_API_SERVER_ADDRESS"
 _POLL_SECONDS = 1.0
 _OUTAGE_SECONDS = 120
 
 
 class Cluster:
     def __init__(self, address: str | None) -> None:
-        self.address = address or os.environ.get("RAY_API_SERVER_ADDRESS") or _DEFAULT_ADDRESS
+        given = {"--address": address} | {name: os.environ.get(name) for name in (_API_ADDRESS, "RAY_ADDRESS")}
+        source, self.address = next(((name, value) for name, value in given.items() if value), ("", _DEFAULT_ADDRESS))
         if not self.address.startswith(("http://", "https://")):
             raise UsageError(
                 f"--address takes the cluster's dashboard, such as {_DEFAULT_ADDRESS}, not {self.address}."
+                if address
+                else f"{source} is {self.address}. Give the cluster's dashboard, such as --address {_DEFAULT_ADDRESS}."
             )
 
     def submit(self, settings: Settings, install: bool) -> str:
         name = f"toqb-{new_id()}"
         with tempfile.TemporaryDirectory() as folder:
             output = pack(settings, Path(folder))
-            environment: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
+            runtime_env: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
             if install:
-                environment["pip"] = {"packages": _pins(settings), "pip_check": False}
+                runtime_env["pip"] = {"packages": _pins(settings), "pip_check": False}
             with self._client() as client:
                 if not output.startswith("s3://"):
                     open_store(output).put(f".{name}", b"")
                 entrypoint = "python -m toqb_ray run run.yaml --address auto"
-                client.submit_job(entrypoint=entrypoint, runtime_env=environment, submission_id=name)
+                client.submit_job(entrypoint=entrypoint, runtime_env=runtime_env, submission_id=name)
         return name
 
     def follow(self, name: str, write: Callable[[str], None]) -> int | None:
@@ -87,10 +92,13 @@ class Cluster:
         from ray.exceptions import AuthenticationError
         from ray.job_submission import JobSubmissionClient
 
-        for talkative in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
-            logging.getLogger(talkative).setLevel(logging.WARNING)
+        # Some of Ray's loggers set their own level, so it is their common handler that has to be quiet.
+        for handler in logging.getLogger("ray").handlers:
+            handler.setLevel(logging.WARNING)
         try:
-            yield JobSubmissionClient(self.address)
+            with environment({_API_ADDRESS: self.address}):  # Ray puts its variables before the argument
+                client = JobSubmissionClient(self.address)
+            yield client
         except AuthenticationError:
             raise UsageError(
                 f"{self.address} wants its token. Put it in ~/.ray/auth_token, or name its file in RAY_AUTH_TOKEN_PATH."
