@@ -1,18 +1,19 @@
 # An autoscaling cluster on EC2: a small on-demand head, and spot workers that come and go with the work.
 #
+#   cluster/iam/create.sh                   # once, with your bucket in cluster/iam/node.json
 #   ray get-auth-token --generate
 #   printf 'export OPENAI_API_KEY=%s\n' "$OPENAI_API_KEY" > ~/.toqb-secrets && chmod 600 ~/.toqb-secrets
 #   ray up cluster/aws.yaml
 #   ray dashboard cluster/aws.yaml          # a tunnel to 127.0.0.1:8265, where `toqb submit` looks
 #   toqb submit RUN.yaml --workers 16 …     # workers that find no CPU are what adds nodes
-cluster_name: toqb
+cluster_name: toqb  # cluster/iam/head.json lets the head launch and end nodes of this name alone
 max_workers: 16
 idle_timeout_minutes: 5
 
 provider:
   type: aws
   region: us-west-2
-  cache_stopped_nodes: false
+  cache_stopped_nodes: false  # the head has no right to stop or start a node
 
 auth:
   ssh_user: ubuntu
@@ -28,9 +29,10 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m7i.xlarge
-      # Both node types need a profile that can read the input and write the output.
+      # With a profile named here, Ray makes no role of its own. This one must let the head launch the workers.
       IamInstanceProfile: {Name: toqb-head}
-      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
+      # Ray's own size for its default image. A volume smaller than the image is refused.
+      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
   spot:
     min_workers: 0
     max_workers: 16
@@ -39,7 +41,7 @@ available_node_types:
       InstanceType: c7i.xlarge
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: toqb-worker}
-      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 150}}]
+      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
 
 # Secrets reach the nodes over SSH, and Ray's processes inherit them. They never pass through the Jobs API.
 file_mounts:
@@ -48,7 +50,7 @@ file_mounts:
 
 head_start_ray_commands:
   - ray stop
-  - . ~/.toqb-secrets && ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --metrics-export-port=8080
+  - ulimit -n 65536; . ~/.toqb-secrets && ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --metrics-export-port=8080
 worker_start_ray_commands:
   - ray stop
-  - . ~/.toqb-secrets && ray start --address=$RAY_HEAD_IP:6379
+  - ulimit -n 65536; . ~/.toqb-secrets && ray start --address=$RAY_HEAD_IP:6379

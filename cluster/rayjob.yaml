@@ -1,4 +1,5 @@
-# One run on Kubernetes with KubeRay. Build the image from cluster/Dockerfile, put its name below, and:
+# One run on Kubernetes with KubeRay 1.5.1 or later, which `authOptions` needs.
+# Build the image from cluster/Dockerfile, put its name below, and:
 #
 #   kubectl create secret generic toqb --from-literal=OPENAI_API_KEY=… \
 #       --from-literal=AWS_ACCESS_KEY_ID=… --from-literal=AWS_SECRET_ACCESS_KEY=…
