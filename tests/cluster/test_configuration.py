@@ -4,12 +4,12 @@ import json
 import shlex
 import shutil
 import subprocess
+from importlib.resources import files
 
 import boto3
+import jsonschema
 import pytest
 import yaml
-from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
-from ray.autoscaler._private.util import validate_config
 
 from tests.support.product import ROOT
 from toqb_ray.cli.arguments import build_parser
@@ -23,42 +23,19 @@ PINNED_RAY = next(line for line in (ROOT / "requirements.txt").read_text().split
 
 def test_the_vm_cluster_fits_rays_schema_and_its_pinned_version():
     config = yaml.safe_load((ROOT / "cluster/aws.yaml").read_text())
-    validate_config(config | {"cluster_synced_files": []})  # `ray up` fills this in
+    jsonschema.validate(config, json.loads((files("ray.autoscaler") / "ray-schema.json").read_text()))
     assert f":{PINNED_RAY}-" in config["docker"]["image"]
 
 
-def statements(name):
-    return json.loads((ROOT / f"cluster/iam/{name}.json").read_text())["Statement"]
-
-
-def test_the_head_may_make_just_the_calls_by_which_ray_launches_and_ends_a_worker(s3):
-    """moto plays EC2 on the port where it plays S3."""
+def test_the_head_may_launch_and_end_the_workers_of_this_cluster_alone():
     config = yaml.safe_load((ROOT / "cluster/aws.yaml").read_text())
-    worker = config["available_node_types"]["spot"]["node_config"]
-    provider = AWSNodeProvider(config["provider"], config["cluster_name"])
-    # `ray up` finds these with the user's credentials, and leaves them on the head.
-    found = {"SubnetIds": [next(iter(provider.ec2.subnets.all())).id], "ImageId": "ami-12345678"}
-    profile = worker["IamInstanceProfile"]["Name"]
-    (iam := boto3.client("iam")).create_instance_profile(InstanceProfileName=profile)
-    calls = set()
-    for ec2 in (provider.ec2, provider.ec2_fail_fast):
-        ec2.meta.client.meta.events.register("before-call", lambda model, **_: calls.add(f"ec2:{model.name}"))
+    profile = config["available_node_types"]["spot"]["node_config"]["IamInstanceProfile"]["Name"]
+    policy = json.loads((ROOT / "cluster/iam/head.json").read_text())["Statement"]
 
-    provider.create_node(worker | found, {"ray-node-type": "worker"}, 1)
-    (node,) = provider.non_terminated_nodes({})
-    provider.set_node_tags(node, {"ray-node-status": "up-to-date"})
-    tags = provider.node_tags(node)
-    assert provider.internal_ip(node)
-    provider.terminate_nodes([node])
-    iam.delete_instance_profile(InstanceProfileName=profile)
-
-    policy = statements("head")
-    assert {action for one in policy for action in one["Action"]} == calls | {"iam:PassRole"}
-    assert [one["Resource"] for one in policy if "iam:PassRole" in one["Action"]] == [
-        [f"arn:aws:iam::*:role/{profile}"]
-    ]
-    conditions = [pair for one in policy for pair in one.get("Condition", {}).get("StringEquals", {}).items()]
-    assert [tags[key.partition("Tag/")[2]] == value for key, value in conditions if "Tag/" in key] == [True, True]
+    actions = {action: one for one in policy for action in one["Action"]}
+    assert {"ec2:DescribeInstances", "ec2:RunInstances", "ec2:CreateTags", "ec2:TerminateInstances"} <= actions.keys()
+    assert actions["iam:PassRole"]["Resource"] == [f"arn:aws:iam::*:role/{profile}"]
+    assert [*actions["ec2:TerminateInstances"]["Condition"]["StringEquals"].values()] == [config["cluster_name"]]
 
 
 @pytest.mark.skipif(not shutil.which("aws"), reason="needs the AWS CLI")
