@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import retrieval, scale, scenarios, stages
+from tests.bench import ceilings, retrieval, scale, scenarios, stages
 
 BENCHMARKS = [
     scenarios.request_quota,
@@ -10,10 +10,12 @@ BENCHMARKS = [
     scenarios.no_limit,
     scenarios.slow_fleet,
     scenarios.first_request,
+    ceilings.limiter_alone,
+    ceilings.driver_alone,
     stages.stages,
     stages.million_queries,
 ]
-ON_REQUEST = [scale.million, scale.limiter_alone, scale.driver_alone]
+ON_REQUEST = [scale.million, scale.recovery]
 ON_REQUEST += [retrieval.picking, retrieval.examples_for_generating, retrieval.examples_for_understanding]
 
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS + ON_REQUEST}

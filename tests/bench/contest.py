@@ -30,7 +30,7 @@ class Result:
 
     @property
     def calls(self):
-        return [call for call in self.endpoint.calls if call.ride]
+        return [call for call in self.endpoint.calls if call.ride or call.is_ruling]
 
     @property
     def window(self):

@@ -1,126 +1,138 @@
-"""How far a run scales: the figures of docs/cluster.md. `million` needs SeaweedFS (`make cluster-setup`)."""
+"""Whole runs on SeaweedFS (`make cluster-setup`): the figures of docs/cluster.md."""
 
-import asyncio
 import gzip
 import os
+import re
 import tempfile
+import threading
 import time
-from collections import Counter
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
-from unittest.mock import patch
+from statistics import median
 
 import msgspec
 import polars as pl
+import psutil
 
 from cluster.local import BUCKET, start_s3
 from tests.bench.measure import measure, print_table
 from tests.support.endpoint import Endpoint
-from tests.support.in_process import ride_settings
-from tests.support.product import Notes, command
+from tests.support.product import command, wait_until
+from tests.support.relay import Relay
 from tests.support.rides import Ride, ride_id
-from toqb_ray.engine.cluster.session import ray_session
-from toqb_ray.engine.job import SHARD_ITEMS, Finished, News, Tally
-from toqb_ray.engine.run import run
-from toqb_ray.llm.endpoint import Endpoint as Settings
-from toqb_ray.llm.pace import Outcome
-from toqb_ray.llm.quota import Claim, Lane, Want
-from toqb_ray.llm.spend import UNLIMITED
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import TABLES, require_manifest
+from toqb_ray.store.manifest import read_manifest, require_manifest
+from toqb_ray.store.partitions import bucket_of, index_of
 from toqb_ray.store.tables import read_frames
 from toqb_ray.tasks.domain_files import built_in_domains
 
-DOMAINS, FILE_DIALOGUES = 20, 5000
+FILE_DIALOGUES = 5000
+_S3_LATENCY = 0.015
+"""Each way."""
+
+
+@contextmanager
+def _corpus(size, domains):
+    """Yields the command for the files that a glob matches, and the relay through which it reaches S3."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        os.environ |= start_s3(Path(folder), stack)
+        relay = stack.enter_context(Relay(int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2])))
+        rules = built_in_domains()["taxi_single"].read_text()
+        files = [Path(folder, f"fleet{number}.yaml") for number in range(domains)]
+        for path in files:
+            path.write_text(rules.replace("services: [taxi]", f"services: [{path.stem}]"))
+        store = open_store(f"s3://{BUCKET}")
+        for start in range(0, size, FILE_DIALOGUES):
+            numbers = range(start, start + FILE_DIALOGUES)
+            records = [Ride.numbered(number).record(ride_id(number), f"fleet{number % domains}") for number in numbers]
+            store.put(f"in/{start:06}.json.gz", gzip.compress(msgspec.json.encode(records), 1))
+
+        def job(glob, output, endpoint):
+            places = ["--input", f"s3://{BUCKET}/in/{glob}", "--output", output.root, "--base-url", endpoint.url]
+            run = command("run", "--domain", *files, *places, "--model", "sim", "--judge", "none")
+            return ["env", f"AWS_ENDPOINT_URL={relay.url}", *run]
+
+        yield job, relay
+
+
+def _assert_whole(output, size):
+    ids = pl.concat(read_frames(output, require_manifest(output).files(), "queries", ["id"]))["id"]
+    assert ids.n_unique() == len(ids) == size
 
 
 def million():
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        os.environ |= start_s3(Path(folder), stack)
-        rules = built_in_domains()["taxi_single"].read_text()
-        domains = [Path(folder, f"fleet{number}.yaml") for number in range(DOMAINS)]
-        for path in domains:
-            path.write_text(rules.replace("services: [taxi]", f"services: [{path.stem}]"))
-        store = open_store(f"s3://{BUCKET}")
-        for start in range(0, 1_000_000, FILE_DIALOGUES):
-            numbers = range(start, start + FILE_DIALOGUES)
-            records = [Ride.numbered(number).record(ride_id(number), f"fleet{number % DOMAINS}") for number in numbers]
-            store.put(f"in/{start:06}.json.gz", gzip.compress(msgspec.json.encode(records), 1))
-        runs = (
-            _scale_row(domains, f"s3://{BUCKET}/in/{glob}", size) for glob, size in [("0*", 100_000), ("*", 1_000_000)]
-        )
-        headings = ["Dialogues", "Seconds", "Driver MB", "Largest worker MB", "Objects", "MB stored", "Seconds again"]
-        print_table(f"{DOMAINS} domains, from S3 to S3", headings, runs)
+    def row(glob, size):
+        output, requests = open_store(f"s3://{BUCKET}/out-{size}"), Counter()
+        relay.watch = lambda data: requests.update(re.findall(rb"\A(GET|PUT|POST|DELETE) /[^ ?]*(\?list)?", data))
+        with Endpoint(keeps_bodies=False) as endpoint:
+            first = measure(job(glob, output, endpoint), timeout=3600)
+            relay.watch = lambda _: None
+            again = measure(job(glob, output, endpoint))
+        _assert_whole(output, size)
+        sizes, reads = output.sizes(), requests[b"GET", b""]
+        times = first.seconds, endpoint.calls[1].at - first.began, first.cpu_seconds, again.seconds
+        stored = len(sizes), sum(sizes.values()) / 1e6, reads, requests.total() - reads
+        return (f"{figure:,.0f}" for figure in (size, *times, first.memory["driver"], first.memory["worker"], *stored))
+
+    headings = ["Dialogues", "Seconds", "Before the first request", "CPU s", "Seconds again", "Driver MB"]
+    headings += ["Largest worker MB", "Objects", "MB stored", "GETs", "Other requests"]
+    with _corpus(1_000_000, 20) as (job, relay):
+        print_table("20 domains, from S3 to S3", headings, (row(*run) for run in [("0*", 100_000), ("*", 1_000_000)]))
 
 
-def _scale_row(domains, source, size):
-    store = open_store(f"s3://{BUCKET}/out-{size}")
-    with Endpoint(keeps_bodies=False) as endpoint:
-        job = ["--domain", *domains, "--input", source, "--output", store.root, "--base-url", endpoint.url]
-        first, again = (
-            measure(command("run", *job, "--model", "sim", "--judge", "none"), timeout=3600) for _ in range(2)
-        )
-    ids = pl.concat(read_frames(store, require_manifest(store).files(), "queries", ["id"]))["id"]
-    assert ids.n_unique() == len(ids) == size
-    sizes = store.sizes()
-    memory = (max(one.memory.get(kind, 0) for one in (first, again)) for kind in ("driver", "worker"))
-    return (
-        f"{figure:,.0f}"
-        for figure in (size, first.seconds, *memory, len(sizes), sum(sizes.values()) / 1e6, again.seconds)
-    )
+def recovery():
+    """One of three workers is killed early in a run, and another late, when the journal is nine times as large."""
+    size, kills, committed, ended = 150_000, [], {}, threading.Event()
+
+    def kill_workers():
+        for share in (0.1, 0.9):
+            wait_until(lambda share=share: len(endpoint.calls) > share * size, 900)
+            journal = sum(output.sizes("journal").values())
+            next(_workers()).kill()
+            kills.append((time.monotonic(), journal))
+
+    def watch_commits():
+        while not ended.wait(0.5):
+            for domain in manifest.domains.values() if (manifest := read_manifest(output)) else ():
+                for index in domain.shares:
+                    committed.setdefault(index, time.monotonic())
+
+    with _corpus(size, 1) as (job, relay), Endpoint(keeps_bodies=False, latency=0.1) as endpoint:
+        output = open_store(f"s3://{BUCKET}/out")
+        relay.watch = lambda data: data.startswith((b"GET ", b"PUT ", b"POST ", b"HTTP/")) and time.sleep(_S3_LATENCY)
+        for chore in (kill_workers, watch_commits):
+            threading.Thread(target=chore, daemon=True).start()
+        measure([*job("*", output, endpoint), "--workers", 3, "--rpm", 60_000])
+        time.sleep(1)
+        ended.set()
+        _assert_whole(output, size)
+        depth = require_manifest(output).depth
+
+    index = {Ride.numbered(number): index_of(bucket_of(ride_id(number), ""), depth) for number in range(size)}
+    alike = Counter(map(Ride.numbered, range(size)))  # a few rides are drawn twice, and have no one partition
+    moments = defaultdict(list)
+    for call in endpoint.generations:
+        if alike[call.ride] == 1:
+            moments[index[call.ride]].append(call.at)
+
+    def row(at, journal):
+        gaps = (pair for own in moments.values() for pair in pairwise(own))
+        resumed = max((later for earlier, later in gaps if earlier < at + 0.1 < later), default=at)
+        near = [call.at for call in endpoint.calls if at <= call.at <= at + 15]
+        pause = max(later - earlier for earlier, later in pairwise(near))
+        return f"{journal / 1e6:.0f}", f"{resumed - at:.1f}", f"{pause:.2f}"
+
+    headings = ["Journal MB", "Seconds until its partitions go on", "Longest pause of the others"]
+    print_table("A worker is killed", headings, (row(*kill) for kill in kills))
+    lags = [committed[one] - own[-1] for one, own in moments.items()]
+    rows = [(len(lags), f"{median(lags):.1f}", f"{max(lags):.1f}")]
+    print_table("Seconds from a partition's last request to its commit", ["Partitions", "Median", "Longest"], rows)
 
 
-def limiter_alone():
-    import ray
-
-    from toqb_ray.engine.cluster.actors import LimiterActor
-
-    class Timed(LimiterActor):
-        def cpu(self):
-            return time.process_time()
-
-    def row(workers, batch):
-        limiter = ray.remote(Timed).remote([Lane(Settings(concurrency=10**6))], UNLIMITED)
-        ray.get(limiter.gauge.remote({}, UNLIMITED))
-        wants, outcomes = [Want((0,), 100, 400, 1, 50)] * batch, [Outcome(0, "answered", 0.5, 0.5)] * batch
-        began, rounds = ray.get(limiter.cpu.remote()), 5000 // workers
-        for _ in range(rounds):
-            ray.get([limiter.lease.remote(Claim(str(name), wants, [0], outcomes=outcomes)) for name in range(workers)])
-        claims = rounds * workers / (ray.get(limiter.cpu.remote()) - began)
-        return workers, batch, f"{claims:,.0f}", f"{claims * batch:,.0f}"
-
-    with ray_session(None, None):
-        headings = ["Workers", "Permits a claim", "Claims a CPU-second", "Permits a CPU-second"]
-        print_table(
-            "The limiter alone", headings, (row(*shape) for shape in [(10, 1), (100, 1), (100, 32), (100, 128)])
-        )
-
-
-class InstantWorker:
-    """Finishes each shard at once, so that only the driver works."""
-
-    async def start(self, *_):
-        pass
-
-    async def exchange(self, order, _):
-        await asyncio.sleep(0)
-        rows = dict.fromkeys(TABLES, b" " * 300 * SHARD_ITEMS)
-        done = [Finished(one.task, one.position, rows, Counter(verified=SHARD_ITEMS)) for one in order.shards]
-        return News(done, 1, Tally(), "", closed=order.grace is not None)
-
-
-def driver_alone():
-    from toqb_ray.engine import crew, output
-
-    size, work, spent = 64_000, crew.Crew.work, []
-
-    def timed(*arguments):
-        began = time.process_time()
-        work(*arguments)
-        spent.append(time.process_time() - began)
-
-    with tempfile.TemporaryDirectory() as folder, Endpoint() as endpoint, patch.object(output.Output, "publish"):
-        with patch.object(crew, "WorkerActor", InstantWorker), patch.object(crew.Crew, "work", timed):
-            run(ride_settings(Path(folder), endpoint, size, workers=4), Notes())
-        rows = [(f"{size / SHARD_ITEMS / spent[0]:,.0f}", f"{size / spent[0]:,.0f}")]
-    print_table("The driver alone", ["Exchanges a CPU-second", "Items a CPU-second"], rows)
+def _workers():
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if "".join(child.cmdline()).startswith("ray::WorkerActor"):
+                yield child

@@ -23,13 +23,14 @@ def request_quota():
     rpm, rides = 3000, 3000
     served = {"rpm": rpm, "latency": 0.5}
     silent = served | {"states_limits": False, "retry_after": False}
+    judged = ["--workers", 4, "--judge", "sim"]
     runs = [
-        ("given", "toqb", lambda: ours(rides, ["--workers", 4, "--rpm", rpm], **served)),
+        ("given", "toqb", lambda: ours(rides, [*judged, "--rpm", rpm], **served)),
         ("given", "Curator", lambda: peer("Curator", rides, {"rpm": rpm}, **served)),
-        ("in headers", "toqb", lambda: ours(rides, ["--workers", 4], **served)),
+        ("in headers", "toqb", lambda: ours(rides, judged, **served)),
         ("in headers", "Curator", lambda: peer("Curator", rides, {"rpm": "from headers"}, **served)),
         ("in headers", "plain script", lambda: peer("plain script", rides, **served)),
-        ("not stated", "toqb", lambda: ours(rides, ["--workers", 4], **silent)),
+        ("not stated", "toqb", lambda: ours(rides, judged, **silent)),
     ]
 
     def row(limit, tool, run):

@@ -33,13 +33,14 @@ def test_a_dialogue_is_erased_everywhere_and_stays_out(tmp_path, endpoint, share
     job = ["--domain", "taxi_single", "--input", str(source.parent), "--output", place, *model]
     compare = ["compare", *job, "--preprocess", "user", "user_and_system", "--judge", "none"]
     for command in (
-        ["run", *job],
         ["run", *job, "--temperature", "0.1"],
+        ["run", *job],
         compare,
         ["eval", place, "--dialogues", *model],
     ):
         assert main(command) == 0
     reject(place, ["1", "2"])
+    assert toqb_ray.load(place).height == 18
     places = {name.partition("/")[0] for name in traces(place, Ride.numbered(0))}
     assert places >= {"journal", "reviews", "items", "candidates", "rejected", "compare", "eval"}
     spend = toqb_ray.run(

@@ -159,7 +159,7 @@ CAB = (
 @pytest.mark.parametrize("record", [{"messages": OPENAI}, {"conversations": SHAREGPT}, {"Messages": IN_PARTS}, OPENAI])
 def test_the_arguments_of_tool_calls_are_slots_of_the_turns_that_gave_them(read, record):
     lines = f"{json.dumps(record)}\n\n" * 2
-    assert read(lines, "log.jsonl") == [Dialogue("log.jsonl#1", CAB), Dialogue("log.jsonl#2", CAB)]
+    assert read(lines, "log.jsonl") == [Dialogue("text#727a8583b176", CAB, place=f"log.jsonl#{at}") for at in (1, 2)]
 
 
 def test_chat_logs_are_read_from_parquet(tmp_path):

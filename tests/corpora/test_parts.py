@@ -9,6 +9,7 @@ from io import BytesIO
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from toqb_ray.corpora import content, turn_table
 from toqb_ray.corpora.dialogue import Dialogue, Turn
@@ -79,7 +80,9 @@ def planned(folder, domains, limit=None):
         job, files = draft_job(settings, tasks, None), find_files([str(folder)])
         made = plan.make_plan(settings, job, files, writer, Contents(), (), map_on_ray)
         entries = [entry for one in made.assignments for entry in read_plan(writer.store, one.plan).entries]
-    return {task.name: [item for name, item in entries if name == task.name] for task in tasks}, made.notices
+    # A copy that another task read leaves a gap in the positions, so only their order is compared.
+    items = {task.name: [replace(item, position=0) for name, item in entries if name == task.name] for task in tasks}
+    return items, made.notices
 
 
 def test_ray_plans_what_the_driver_would_wherever_it_takes_over(tmp_path, shared_ray, monkeypatch):

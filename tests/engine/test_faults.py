@@ -133,7 +133,7 @@ def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, e
                 kill_family(process)
             at_risk |= in_the_last(2, endpoint, time.monotonic())
         assert read_status(bucket).state == "crashed"
-        with started(*flags(500, bucket), AWS_ENDPOINT_URL=relay.url) as process:
+        with started(*flags(500, bucket, own_ray=True), AWS_ENDPOINT_URL=relay.url) as process:
             relay.watch = lambda data: data.startswith(b"PUT") and b"/candidates/" in data[:99] and kill_family(process)
             assert process.wait(120) == -signal.SIGKILL
     assert open_store(bucket).sizes("queries")
@@ -217,7 +217,7 @@ def test_a_store_that_hangs_costs_no_worker_and_no_answer(flags, endpoint, bucke
         relay.watch = lambda _: flowing.wait()
         wait_until(lambda: len(endpoint.calls) >= 300)
         flowing.clear()
-        time.sleep(12)
+        time.sleep(17)
         assert len(endpoint.calls) < 1100
         flowing.set()
         printed = process.communicate(timeout=120)[1]

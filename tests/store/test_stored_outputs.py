@@ -2,19 +2,25 @@
 
 import json
 import shutil
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 import toqb_ray
 from tests.support.endpoint import judge_rides, query_in, ruling
+from tests.support.faulty_store import FaultyStore, Killed, kill
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
-from tests.support.rides import Ride, write_rides
+from tests.support.rides import Ride, write_chats, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.engine.status import read_status
-from toqb_ray.store.manifest import FORMAT_VERSION
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.manifest import FORMAT_VERSION, TABLES
+from toqb_ray.store.regroup import regroup
+from toqb_ray.store.writer import Writer
 
 
 def stored(name, folder):
@@ -87,3 +93,92 @@ def test_a_domain_that_a_run_leaves_alone_is_brought_to_the_new_format_whole(tmp
         plain = [column for column in old.columns if not old[column].dtype.is_nested()]
         assert new.select(plain).equals(old.select(plain))
     assert toqb_ray.load(output).height == 3
+
+
+@pytest.fixture
+def logs(tmp_path):
+    """The input of `version-1-logs`: two files whose ids restart, and one with none. Review rejected two rows."""
+    write_numbered(tmp_path / "in/feb.json", range(3))
+    write_numbered(tmp_path / "in/mar.json", range(10, 12))
+    write_chats(tmp_path / "in/log.jsonl", range(20, 24))
+    return tmp_path / "in"
+
+
+def rows_of(output):
+    return {
+        name: toqb_ray.load(output, name).select("id", "query").sort("id").rows() for name in ("queries", "rejected")
+    }
+
+
+def test_format_1_goes_on_with_its_ids_reviews_spend_and_answers(tmp_path, endpoint, shared_ray, logs):
+    output = stored("version-1-logs", tmp_path)
+    before, spent = rows_of(output), read_status(str(output)).manifest.spend
+    assert ([name[:2] for name, _ in before["rejected"]], spent.tokens) == (["1~", "lo"], 1091)
+
+    # The log is renamed and loses its first line, and a new file that sorts first takes the same ids.
+    (logs / "log.jsonl").unlink()
+    write_chats(logs / "older.jsonl", range(21, 24))
+    write_numbered(logs / "april.json", [30])
+    summary = run(ride_settings(tmp_path, endpoint, 0, input=logs, price={"input": 1, "output": 2}), Notes())
+    after = rows_of(output)
+    ((name, query),) = set(after["queries"]) - set(before["queries"])
+    assert (name[:2], query in Ride.numbered(30).right_queries()) == ("1~", True)
+    assert (len(after["queries"]), after["rejected"]) == (8, before["rejected"])
+    assert [call.ride for call in endpoint.generations if "taxi" in call.prompt and not is_extraction(call)] == [
+        Ride.numbered(30)
+    ]
+    assert summary.manifest.spend.tokens == spent.tokens + summary.spend.tokens
+    assert summary.manifest.spend.usd == pytest.approx(spent.usd + summary.spend.usd)
+
+
+def is_extraction(call):
+    return "Find what the user asked for" in call.body["messages"][0]["content"]
+
+
+def test_the_migration_survives_a_kill_at_every_step(tmp_path, taken_for_dead):
+    original = stored("version-1-logs", tmp_path)
+    tables, spent = {name: toqb_ray.load(original, name) for name in TABLES}, read_status(str(original)).manifest.spend
+
+    def migrate(store):
+        with Writer(store) as writer:
+            regroup(writer, items=2000)
+            writer.sweep()
+        return writer.manifest
+
+    def assert_whole(output):
+        for name, old in tables.items():
+            assert toqb_ray.load(output, name).drop("input_id", strict=False).equals(old.drop("input_id", strict=False))
+
+    for at in count():
+        output = shutil.copytree(original, tmp_path / str(at))
+        with suppress(Killed):
+            migrate(store := FaultyStore(open_store(str(output)), at, kill))
+        assert_whole(output)
+        manifest = migrate(open_store(str(output)))
+        assert_whole(output)
+        assert (manifest.format_version, manifest.spend.tokens) == (FORMAT_VERSION, spent.tokens)
+        assert table(output, "items").height == 9
+        if not store.reached:
+            break
+    assert len(manifest.domains["taxi_single"].shares) > 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["status"],
+        ["show"],
+        ["stats"],
+        ["report"],
+        ["export", "--format", "jsonl", "--to", "release"],
+        ["eval", "--predictions", "predictions.jsonl"],
+        ["forget", "--id", "log.jsonl#3"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_format_1_opens_in_every_command(tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    Path("predictions.jsonl").write_text('{"id": "1", "slots": {"taxi-leaveat": "13:00"}}\n')
+    output = stored("version-1-logs", tmp_path)
+    assert main([arguments[0], str(output), *arguments[1:]]) == 0
+    assert toqb_ray.load(output).height == 7 - (arguments[0] == "forget")

@@ -95,10 +95,10 @@ class Writer:
         """Delete what crashes and plans have left. No worker of this writer's may be at work."""
         if self.in_doubt and self.manifest.format_version == 1:  # only its migration can commit
             return
-        found = self._present(*TABLES, STAGING)
+        found = self._present(*TABLES, STAGING) | set(map(commit_file, commits(self.store)))
         if self.in_doubt:
             self.commit(self.manifest)
-        if strays := found - set(self.manifest.files()):
+        if strays := found - {*self.manifest.files(), commit_file(self.manifest.commit)}:
             self.lock.check()
             self.store.delete(sorted(strays))
 

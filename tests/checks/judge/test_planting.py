@@ -48,4 +48,4 @@ def test_neither_the_query_itself_nor_its_repair_is_planted(turn, query):
     ],
 )
 def test_a_judge_fails_if_it_passes_most_in_all_or_of_late(results, fails):
-    assert judge_fails({at: [result] for at, result in reversed(list(enumerate(results)))}) == fails
+    assert judge_fails(results) == fails
