@@ -49,7 +49,7 @@ def limiter_alone():
     def row(workers):
         limiter = ray.remote(TimedLimiter).remote([Lane(EndpointSettings(concurrency=10**7))], UNLIMITED)
         ray.get(limiter.gauge.remote(workers, {}, UNLIMITED))
-        pause = max(pause_between_claims(workers), 0.06)
+        pause = max(pause_between_claims(workers), 0.1)
         wants = [Want((0,), 100, 400, 1, 50, round(ITEMS_A_SECOND * pause / 8))] * 8
         claims = [
             Claim(str(name), wants, [0], outcomes=[Outcome(0, "answered", 0.5, 0.5)] * 8) for name in range(workers)
@@ -64,7 +64,7 @@ def limiter_alone():
 
     with ray_session(None, None):
         headings = ["Workers", "Requests a second", "Claims a second", "Claims a CPU-second", "Of one core"]
-        print_table("The limiter alone", headings, map(row, (10, 100, 500, 2000)))
+        print_table("The limiter alone", headings, map(row, (10, 100, 500, 1000)))
 
 
 class PretendWorkers:

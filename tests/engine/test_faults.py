@@ -130,8 +130,9 @@ def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, e
         for calls in (400, 800):
             with started(*flags(500, bucket, own_ray=calls == 400), "--rpm", 3000) as process:
                 wait_until(lambda calls=calls: len(endpoint.calls) >= calls)
+                killed_at = time.monotonic()
                 kill_family(process)
-            at_risk |= in_the_last(2, endpoint, time.monotonic())
+            at_risk |= {call.ride for call in endpoint.generations if call.at >= killed_at - 2}
         assert read_status(bucket).state == "crashed"
         with started(*flags(500, bucket, own_ray=True), AWS_ENDPOINT_URL=relay.url) as process:
             relay.watch = lambda data: data.startswith(b"PUT") and b"/candidates/" in data[:99] and kill_family(process)

@@ -16,7 +16,7 @@ from toqb_ray.llm.pace import Outcome
 from toqb_ray.llm.quota import HEARTBEAT, HORIZON, Claim, Lane, Lease, Permit, Want
 from toqb_ray.llm.spend import Amount
 
-_SPACING, _SPACING_UNHINDERED = 0.02, 0.06
+_SPACING, _SPACING_UNHINDERED = 0.02, 0.1
 """Between claims. Each costs two processes a millisecond, which is wasted where the limiter grants all it is asked."""
 _SOON = 0.001
 """Seconds that are not worth a timer."""
