@@ -40,9 +40,13 @@ def _commands(parser: ArgumentParser, shown: set[tuple[str, str]]) -> Iterator[s
     yield f"## {parser.prog}\n\n{parser.description}{shared * like_run}\n"
     if own := [row for row in rows if not (like_run and row in shown)]:
         yield "| Argument | Meaning |\n|---|---|"
-        yield "".join(f"| `{word}` | {meaning} |\n".replace("N|auto", "N\\|auto") for word, meaning in own)
+        yield "".join(f"| `{_escaped(word)}` | {meaning} |\n" for word, meaning in own)
     if parser.prog == "toqb run":
         shown.update(rows)
+
+
+def _escaped(cell: str) -> str:
+    return cell.replace("|", "\\|")
 
 
 def _schema(*sections: type[Section]) -> str:
