@@ -12,7 +12,7 @@ from toqb_ray.llm.request import Limits
 from toqb_ray.llm.window import FIRST, Window
 
 # Requests arrive less evenly than they leave, and limits may be enforced second by second.
-_SHARE_USED = 0.994
+_SHARE_USED = 0.997
 _BEARABLE_OVERLOAD = 0.25
 _FAILURES_WHEN_DOWN = 8
 _SECONDS_BETWEEN_KNOCKS = 1.0
