@@ -23,7 +23,7 @@ from typing import Any
 
 import psutil
 
-from toqb_ray.engine.cluster.session import ON_LOOPBACK, private_home, private_temp
+from toqb_ray.engine.cluster.environment import ON_LOOPBACK, private_home, private_temp
 from toqb_ray.paths import cache_folder
 
 BUCKET = "toqb"

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.support.product import ROOT, kill_family, wait_until
-from toqb_ray.engine.cluster import session
+from toqb_ray.engine.cluster import environment, private_ray
 
 PRELUDE = """
 import os, signal, sys, threading, time
@@ -98,7 +98,7 @@ def test_a_killed_driver_leaves_no_process_and_no_folder(started):
         assert not started or process.stdout.readline() == "up\n"
         wait_until(lambda: any(child.name() == "gcs_server" for child in alive(process.children())))
         family = process.children(recursive=True)
-        folder = Path(next(one.cmdline()[-1] for one in family if session.__name__ in one.cmdline()))
+        folder = Path(next(one.cmdline()[-1] for one in family if private_ray.__name__ in one.cmdline()))
         assert folder.is_dir()
         process.kill()
         wait_until(lambda: not alive(family) and not folder.exists(), 30)
@@ -208,7 +208,7 @@ with ray_session("127.0.0.1:{port}", None):
 signal.raise_signal(signal.SIGTERM)
 print(heard)
 """
-    with driver(script, RAY_AUTH_TOKEN_PATH=os.environ["RAY_AUTH_TOKEN_PATH"], **session.ON_LOOPBACK) as process:
+    with driver(script, RAY_AUTH_TOKEN_PATH=os.environ["RAY_AUTH_TOKEN_PATH"], **environment.ON_LOOPBACK) as process:
         assert process.communicate(timeout=90)[0] == "[15, 15]\n"
 
 

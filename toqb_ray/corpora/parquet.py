@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from toqb_ray.corpora.content import BLOCK_BYTES, Stream
-from toqb_ray.errors import UsageError
+from toqb_ray.errors import StoreError, UsageError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,9 +41,14 @@ def open_parquet(path: str, stream: Stream) -> Iterator[Parquet]:
         local = Path(path)
         if path.startswith("s3://") or path.lower().endswith(".gz"):
             # Polars would reach a bucket with settings of its own, not boto3's.
-            local = Path(stack.enter_context(TemporaryDirectory()), "copy.parquet")
-            with local.open("wb") as copy:
-                shutil.copyfileobj(stream, copy, BLOCK_BYTES)
+            try:
+                local = Path(stack.enter_context(TemporaryDirectory()), "copy.parquet")
+                with local.open("wb") as copy:
+                    shutil.copyfileobj(stream, copy, BLOCK_BYTES)
+            except OSError as error:
+                if error.errno is None:  # a bad gzip file
+                    raise
+                raise StoreError(f"Cannot make a local copy of {path}: {error.strerror}. Set TMPDIR.") from None
         try:
             yield Parquet(pl.scan_parquet(local.expanduser(), glob=False, hive_partitioning=False))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

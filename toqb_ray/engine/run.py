@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from toqb_ray.corpora.files import InputFile
+from toqb_ray.engine.cluster.private_ray import check_temp_folder
 from toqb_ray.engine.cluster.session import in_session, ray_session
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
@@ -92,6 +93,8 @@ class _Run:
 
     @cached_property
     def _probe(self) -> Probe:
+        if not (self._settings.address or in_session()):
+            check_temp_folder()
         return probe_for(self._writer, self._settings, self._job, bool(self._journal), self._watcher.note)
 
     def _start_ray(self) -> None:

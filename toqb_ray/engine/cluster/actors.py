@@ -14,7 +14,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from toqb_ray.engine.cluster.session import restore_home
+from toqb_ray.engine.cluster.environment import restore_home
 from toqb_ray.engine.driver.runtime import Actor, ActorLost
 from toqb_ray.engine.job import Job, WorkerCommand, WorkerReport
 from toqb_ray.engine.limiter import Limiter

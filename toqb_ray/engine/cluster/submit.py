@@ -17,7 +17,7 @@ from typing import Any
 import yaml
 
 from toqb_ray.corpora.files import find_files
-from toqb_ray.engine.cluster.session import environment
+from toqb_ray.engine.cluster.environment import environment
 from toqb_ray.engine.preflight import load_domains, need_input, need_output
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import new_id

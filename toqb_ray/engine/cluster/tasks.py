@@ -7,7 +7,7 @@ from typing import Any
 
 import ray
 
-from toqb_ray.engine.cluster.session import restore_home
+from toqb_ray.engine.cluster.environment import restore_home
 from toqb_ray.errors import UsageError
 
 _MOST_AHEAD = 1024
