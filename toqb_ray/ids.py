@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
-_OF_TEXT, _OF_PLACE = re.compile(r"text#[0-9a-f]{12}"), re.compile(r".+\.\w+#\d+")
+_OF_TEXT = re.compile(r"text#[0-9a-f]{12}")
+_OF_PLACE = re.compile(r".+\.(jsonl?|ndjson|parquet|[ct]sv|txt|log|zip|gz)#\d+", re.IGNORECASE)
 
 
 def digest(*parts: Any) -> str:
@@ -38,8 +39,8 @@ def content_mark(dialogue_id: str, text_digest: str) -> str:
     return digest("" if is_anonymous(dialogue_id) else dialogue_id, text_digest)[:16]
 
 
-def place_mark(file: str | None, input_id: str) -> str:
-    return digest(file, input_id)[:16]
+def place_mark(file: str, split: str, dialogue_id: str) -> str:
+    return digest(dialogue_id if _OF_TEXT.fullmatch(dialogue_id) else (file, split, dialogue_id))[:16]
 
 
 def new_id() -> str:

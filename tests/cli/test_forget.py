@@ -1,3 +1,4 @@
+import json
 import shutil
 from contextlib import suppress
 from itertools import count
@@ -6,15 +7,18 @@ import polars as pl
 import pytest
 
 import toqb_ray
+from tests.support.endpoint import ruling
 from tests.support.faulty_store import FaultyStore, Killed, kill
 from tests.support.in_process import ride_settings
 from tests.support.product import ROOT, Notes, reject
-from tests.support.rides import Ride, write_numbered
+from tests.support.rides import Ride, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.store import lock
+from toqb_ray.store.dialogue_rows import ItemRow, named
 from toqb_ray.store.forget import forget
 from toqb_ray.store.locations import open_store
+from toqb_ray.tasks.domain_files import built_in_domains
 
 
 def traces(output, ride):
@@ -90,3 +94,66 @@ def test_after_a_kill_at_any_step_the_same_command_finishes_it(tmp_path, monkeyp
         assert all(any("journal" in name for name in traces(output, Ride.numbered(ride))) for ride in (0, 2))
         if not store.reached:
             break
+
+
+def test_the_text_from_before_an_edit_goes_from_a_comparison_too_and_no_other_task_brings_it_back(
+    tmp_path, endpoint, shared_ray
+):
+    source, output = write_numbered(tmp_path / "jan.json", range(20)), str(tmp_path / "out")
+    job = ["--output", output, "--model", "sim", "--base-url", endpoint.url, "--judge", "none", "--retries", "0"]
+    rides = [*job, "--domain", "taxi_single", "--input", str(source)]
+    assert (main(["run", *rides]), main(["compare", *rides, "--preprocess", "user", "user_and_system"])) == (0, 0)
+    write_numbered(source, [999, *range(1, 20)])
+    assert (main(["run", *rides]), main(["forget", output, "--id", "1", "2"])) == (0, 0)
+    assert traces(output, Ride.numbered(0)) == []
+
+    for file, numbers in ((source, [998, 1, 2]), (tmp_path / "moved.json", [999, 1, 2])):
+        assert main(["run", *job, "--domain", "utterances", "--input", str(write_numbered(file, numbers))]) == 0
+        assert set(toqb_ray.load(output, "items").filter(domain="utterances")["dialogue_id"]) == {"3"}
+
+
+def test_an_id_that_two_domains_give_to_different_dialogues_needs_its_domain(tmp_path, endpoint, shared_ray, capsys):
+    (hotel := tmp_path / "hotel.yaml").write_text(
+        built_in_domains()["taxi_single"].read_text().replace("[taxi]", "[inn]")
+    )
+    write_rides(tmp_path / "in/jan.json", 2)
+    (tmp_path / "in/feb.json").write_text(json.dumps([Ride.numbered(100).record("RIDE1", "inn")]))
+    settings = ride_settings(tmp_path, endpoint, 0, input=tmp_path / "in", domains=["taxi_single", hotel], retries=0)
+    output = run(settings, Notes()).output
+    assert (main(["forget", output, "--id", "RIDE1"]), "--domain hotel" in capsys.readouterr().err) == (2, True)
+    assert main(["forget", output, "--id", "RIDE1", "--domain", "taxi_single"]) == 0
+    assert toqb_ray.load(output, "items").select("domain", "id").sort("id").rows() == [
+        ("taxi_single", "RIDE0"),
+        ("hotel", "RIDE1"),
+    ]
+    assert traces(output, Ride.numbered(1)) == []
+    assert any("journal" in name for name in traces(output, Ride.numbered(100)))
+
+
+def test_answers_that_have_no_row_yet_are_erased_too(tmp_path, endpoint, shared_ray):
+    endpoint.judge = lambda _: ruling("none")
+    output = run(ride_settings(tmp_path, endpoint, 5, judge="sim"), Notes()).output
+    assert (toqb_ray.load(output).height, bool(traces(output, Ride.numbered(0)))) == (0, True)
+    (tmp_path / "out/.scratch" / ("0" * 32)).write_text(Ride.numbered(0).origin)  # as a kill leaves it
+    assert main(["forget", output, "--id", "RIDE0"]) == 0
+    assert run(ride_settings(tmp_path, endpoint, 5), Notes()).manifest.rows == 4
+    assert traces(output, Ride.numbered(0)) == []
+
+
+def test_forgetting_a_row_of_format_1_does_not_keep_out_a_later_files_dialogue(tmp_path, endpoint, shared_ray):
+    output = shutil.copytree(ROOT / "tests/store/stored/version-1", tmp_path / "out")
+    assert main(["forget", str(output), "--id", "RIDE1"]) == 0
+    (tmp_path / "feb.json").write_text(json.dumps([Ride.numbered(100).record("RIDE1")]))
+    run(
+        ride_settings(tmp_path, endpoint, 0, input=[write_rides(tmp_path / "jan.json", 3), tmp_path / "feb.json"]),
+        Notes(),
+    )
+    assert toqb_ray.load(output).filter(dialogue_id="RIDE1")["query"].item() in Ride.numbered(100).right_queries()
+
+
+def test_the_copies_that_format_1_made_of_a_renamed_log_go_together():
+    rows = [
+        ItemRow("taxi", name, name, "", text, None, name)
+        for name, text in [("a.jsonl#1", "x"), ("b.jsonl#1", "x"), ("b.jsonl#2", "y")]
+    ]
+    assert named("b.jsonl#1", rows, None) == rows[:2]

@@ -2,16 +2,18 @@
 
 import json
 import random
+import shutil
 
 import pytest
 
 import toqb_ray
-from tests.support.product import reject, table
+from tests.support.product import ROOT, reject, table
 from tests.support.rides import Ride, write_chats, write_numbered
 from toqb_ray.cli.main import main
 from toqb_ray.engine.planning.identity import KnownItem, identify
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import digest
+from toqb_ray.ids import digest, is_anonymous
+from toqb_ray.store.manifest import TABLES
 from toqb_ray.tasks.domain_files import built_in_domains
 from toqb_ray.tasks.task import Item
 
@@ -128,3 +130,51 @@ def test_whatever_files_come_an_id_changes_its_text_only_by_an_edit_in_its_own_f
         assert len({item.id for item, _ in found.items}) == len({(id, text) for _, id, text in drawn})
         again = identify(items, list(rows.values()), {}, (), replaces, files)
         assert (all(row for _, row in again.items), bool(again.changes)) == (True, False)
+
+
+@pytest.fixture
+def named(tmp_path):
+    def named(name):
+        (path := tmp_path / f"{name}.yaml").write_text(built_in_domains()["taxi_single"].read_text())
+        return str(path)
+
+    return named
+
+
+def test_reviews_follow_a_domain_through_every_name_and_an_edit_leaves_nothing_behind(go, tmp_path, named):
+    go(input=write_numbered(export := tmp_path / "jan.json", JANUARY), domains=named("a"))
+    reject(tmp_path / "out", ["2"])
+    go(input=write_numbered(export, [999, *JANUARY[1:]]), domains=named("b"))
+    go(input=export, domains=named("c"))
+    assert list(go(input=export, domains=named("c"), retries=9).manifest.domains) == ["c"]
+    assert toqb_ray.load(tmp_path / "out", "rejected")["id"].to_list() == ["2"]
+
+
+def test_a_renamed_domain_leaves_free_the_ids_that_it_has_yet_to_take_over(go, tmp_path, named):
+    go(input=write_numbered(tmp_path / "in/jan.json", JANUARY), domains=named("a"))
+    january = queries(tmp_path)
+    go(input=write_numbered(tmp_path / "in/feb.json", FEBRUARY), domains=named("b"))
+    assert go(input=tmp_path / "in", domains=named("b")).manifest.rows == 40
+    assert january.items() <= queries(tmp_path).items()
+
+
+def test_a_domain_of_format_1_can_be_renamed(go, tmp_path, named):
+    shutil.copytree(ROOT / "tests/store/stored/version-1", tmp_path / "out")
+    assert (list(go(3, domains=named("cabs")).manifest.domains), go.bought) == (["cabs"], [])
+
+
+@pytest.mark.parametrize("tables", [["items"], TABLES])
+def test_ids_and_reviews_outlast_deleted_tables(go, tmp_path, tables):
+    go(input=write_numbered(tmp_path / "in/jan.json", JANUARY))
+    reject(tmp_path / "out", ["1"])
+    write_numbered(tmp_path / "in/feb.json", FEBRUARY)
+    go(input=tmp_path / "in")
+    before = queries(tmp_path)
+    for name in tables:
+        shutil.rmtree(tmp_path / "out" / name)
+    go(input=tmp_path / "in")
+    assert (queries(tmp_path), toqb_ray.load(tmp_path / "out").height, go.bought) == (before, 39, [])
+
+
+def test_an_id_that_looks_like_a_link_is_an_id():
+    assert [is_anonymous(name) for name in ("acme.example.com#12", "log.jsonl#12")] == [False, True]

@@ -10,23 +10,25 @@ from toqb_ray.store.forget import forget as erase
 
 def forget(options: Namespace) -> None:
     store = Dataset.at(options.output).store
-    result = erase(store, options.ids)
+    result = erase(store, options.ids, options.domain)
     for dataset in result.changed:
         if dataset.manifest.domains:
             write_report(dataset)
-    for domain, name in result.rows:
-        show(f"{domain}: {name}")
+    for row in result.rows:
+        show(f"{row.domain}: {row.id}")
     say(
         f"Erased {len(result.rows):,} items, with {result.answers:,} answers and {result.decisions:,} decisions. "
         "Later runs leave them out."
     )
     if result.namesakes:
-        warn(f"Other dialogues had that id in their own files, and stay: {', '.join(result.namesakes)}")
+        others = (f"{row.domain}: {row.id}" for row in result.namesakes)
+        warn("\n  ".join(["These stay, as other dialogues with the same id or text:", *others]))
     out_of_reach = [
         "the input, and any examples that a domain file took from it (the manifest keeps each domain's definition)",
         "exports, and pages or tables that were copied elsewhere",
         "the bucket's old versions, if it keeps any" if store.root.startswith("s3://") else "backups of the folder",
         "what the endpoint's provider has logged",
-        *["answers that version 0.1.0 bought under another prompt or model"] * result.has_format_1_answers,
     ]
+    if result.has_format_1_answers:
+        out_of_reach.append("answers that version 0.1.0 bought with another prompt or model, or before an edit")
     warn("\n  ".join(["Copies that this cannot reach:", *out_of_reach]))

@@ -74,7 +74,7 @@ def run_here(settings: Settings, job: Job, entries: Iterable[Entry], watcher: Wa
         left = coordinator.left.total()
         stopped = coordinator.halt if left else ""
         try:
-            committer.commit(0, watcher.note)
+            committer.commit(0, interrupt, watcher.note)
         except StoreError as error:
             stopped = f"{coordinator.unsaved:,} answers could not be saved. {error}"
     if interrupt.grace is not None:

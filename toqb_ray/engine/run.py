@@ -118,20 +118,22 @@ class _Run:
 
     def _carry_out(self, plan: Plan, summary: Summary, interrupt: Interrupt) -> Summary:
         settings, writer, note = self._settings, self._writer, self._watcher.note
+        for notice in plan.notices:
+            note(notice)
         if not plan.assignments:
-            note(_NOTHING_TO_DO)
+            note("Every item's row is up to date.")
             self._conclude(Counter(), changed=False)
             return summary
         if self._probe.exhausted and not self._journal:
             return replace(summary, stopped=self._probe.exhausted)
         self._start_ray()
-        for notice in [*plan.notices, *gold_notices(settings, self._job, self._files)]:
+        for notice in gold_notices(settings, self._job, self._files):
             note(notice)
         writer.manifest = replace(writer.manifest, settings=settings.model_dump(mode="json"))
 
         job = replace(self._probe.job, decisions={name: self._decisions(name, plan) for name in self._job.tasks})
         judge = JudgeCheck(job, on_trial=True)
-        committer = Committer(writer, self._record.recorder(plan.survey.adopted_from, judge))
+        committer = Committer(writer, self._record.recorder(plan.former_names, judge))
         coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
         interrupt.deferred = True
         self._work(coordinator, len(plan.assignments), interrupt)
@@ -143,7 +145,8 @@ class _Run:
         stopped = (failure and f"{failure} {_AFTER_A_BAD_JUDGE}") or (coordinator.halt if left else "")
         try:
             # A store that has already outlasted the workers' patience gets one more try.
-            committer.commit(0 if coordinator.unfinished else settings.patience, note)
+            committer.commit(0 if coordinator.unfinished else settings.patience, interrupt, note)
+            interrupt.deferred = False
             if coordinator.denied_outright:
                 raise UsageError(coordinator.halt)
             if not failure:
@@ -157,9 +160,8 @@ class _Run:
         return replace(summary, to_retry=left.total(), stopped=stopped, interrupted=interrupt.grace is not None)
 
     def _decisions(self, name: str, plan: Plan) -> dict[str, Decision]:
-        store, manifest = self._writer.store, self._writer.manifest
-        files = (file for one in (name, *plan.survey.adopted_from[name]) for file in manifest.review_files(store, one))
-        return read_decisions(store, list(dict.fromkeys(files)))
+        store = self._writer.store
+        return read_decisions(store, self._writer.manifest.review_files(store, name, *plan.former_names[name]))
 
     def _work(self, coordinator: Coordinator, partitions: int, interrupt: Interrupt) -> None:
         from toqb_ray.engine.cluster.actors import OnRay
@@ -197,6 +199,8 @@ class _Run:
 
     def _report(self, manifest: Manifest) -> None:
         if self._on_ray and manifest.rows > ROWS_READ_HERE:
-            list(self._map_on_ray(report_on, self._writer.store.root, [manifest]))
+            list(
+                self._map_on_ray(report_on, self._writer.store.root, [manifest], cpus=0)
+            )  # it must not wait for a node
         else:
             report_on(self._writer.store.root, manifest)

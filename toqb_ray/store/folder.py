@@ -10,7 +10,7 @@ from toqb_ray.errors import StoreError
 from toqb_ray.store.objects import Entry
 
 # Half-written files wait outside the tables, where a reader of the folder would trip on them.
-_SCRATCH = ".scratch"
+SCRATCH = ".scratch"
 
 
 class Folder:
@@ -30,7 +30,7 @@ class Folder:
                 return None
 
     def put(self, name: str, data: bytes) -> None:
-        path, draft = Path(self.root, name), Path(self.root, _SCRATCH, uuid.uuid4().hex)
+        path, draft = Path(self.root, name), Path(self.root, SCRATCH, uuid.uuid4().hex)
         with _explained("write", path):
             draft.parent.mkdir(parents=True, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -4,19 +4,19 @@ The rows go last, in one commit with the tombstones that keep them out. So after
 again, and finishes the work.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import content_mark, id_mark, place_mark
+from toqb_ray.ids import id_mark, place_mark
 from toqb_ray.store import journal
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.decisions import read_decision
+from toqb_ray.store.dialogue_rows import ItemRow, item_rows, like, named
 from toqb_ray.store.fetching import fetch
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import COMPARISONS, EVALUATION_PAGE, EVALUATIONS, NAME, REPORT, Tombstone
@@ -27,17 +27,12 @@ from toqb_ray.store.reviews import apply_reviews
 from toqb_ray.store.shares import read_share, without, write_share
 from toqb_ray.store.writer import Writer
 
-_COLUMNS = ["id", "dialogue_id", "digest", "file", "input_id"]
-
-Row = dict[str, Any]
-
 
 @dataclass
 class Forgotten:
-    rows: list[tuple[str, str]] = field(default_factory=list)
-    """Each one's domain and id."""
-    namesakes: list[str] = field(default_factory=list)
-    """The ids of other dialogues that had a given id in their own files, and stay."""
+    rows: list[ItemRow] = field(default_factory=list)
+    namesakes: list[ItemRow] = field(default_factory=list)
+    """Those of other dialogues with the same id, which stay."""
     answers: int = 0
     decisions: int = 0
     has_format_1_answers: bool = False
@@ -45,47 +40,56 @@ class Forgotten:
     """The output, and those within it, which need their reports written again."""
 
 
-def forget(store: Store, ids: Sequence[str]) -> Forgotten:
-    result = Forgotten()
+def forget(store: Store, ids: Sequence[str], domain: str | None = None) -> Forgotten:
+    """`domain` says whose ids are meant, where two domains give one id to different dialogues."""
     with Writer(store) as writer:
         regroup(writer)
-        items = _items(writer)
-        known = {*items["id"], *items["dialogue_id"]}
-        gone = {mark for one in writer.manifest.forgotten for mark in (one.id, one.dialogue_id)}
-        if unknown := [name for name in ids if name not in known and id_mark(name) not in gone]:
-            raise UsageError(f"{store.root} has no dialogue {unknown[0]!r}, so nothing was erased. See `toqb show`.")
-        doomed = _named(items, ids)
-        result.rows = doomed.select("domain", "id").rows()
-        others = items.filter(pl.col("dialogue_id").is_in(ids)).join(doomed, "id", "anti")
-        result.namesakes = others["id"].unique(maintain_order=True).to_list()
+        writer.sweep()
+        dataset = Dataset(store, writer.manifest)
+        dataset.domains([domain] if domain else [])
+        rows = item_rows(dataset, like(item_rows(dataset, pl.col("id").is_in(ids) | pl.col("dialogue_id").is_in(ids))))
+        found = {name: named(name, rows, domain) for name in ids}
+        doomed = list(dict.fromkeys(row for some in found.values() for row in some))
+        unpublished = _unpublished(writer, [name for name in ids if not found[name]], rows)
+        result = Forgotten(doomed, [row for row in rows if row not in doomed])
         for root in _inner_outputs(store):
             with Writer(open_store(root)) as inner:
                 regroup(inner)
-                _erase(inner, _copies(_items(inner), doomed), result)
+                _erase(inner, _copies(Dataset(inner.store, inner.manifest), doomed), result)
+        if unpublished:
+            writer.commit(replace(writer.manifest, forgotten=(*writer.manifest.forgotten, *unpublished)))
+        if contents := {one.content for one in writer.manifest.forgotten if not one.dialogue_id}:
+            folders = journal.list_contents(store).folders
+            result.answers += _erase_answers(store, folders, lambda _, content: content in contents)
         _erase(writer, doomed, result)
     return result
 
 
-def _items(writer: Writer) -> pl.DataFrame:
-    dataset = Dataset(writer.store, writer.manifest)
-    frames = [dataset.table(name, "items", _COLUMNS).with_columns(domain=pl.lit(name)) for name in dataset.domains()]
-    return pl.concat([pl.DataFrame(schema=dict.fromkeys([*_COLUMNS, "domain"], pl.String)), *frames])
+def _unpublished(writer: Writer, ids: Sequence[str], rows: Sequence[ItemRow]) -> list[Tombstone]:
+    """A run that was stopped leaves answers with no rows. Raises UsageError for an id that has neither."""
+    gone = {mark for one in writer.manifest.forgotten for mark in (one.id, one.dialogue_id)}
+    names = {id_mark(name): name for name in ids if id_mark(name) not in gone}
+    folders = journal.list_contents(writer.store).folders if names else ()
+    marks = {one.about for one in journal.answers_in(writer.store, folders) if one.about and one.about[0] in names}
+    tombstones = [Tombstone(id, content, "", "") for id, content in marks - {(id_mark(r.id), r.content) for r in rows}]
+    if unknown := [name for mark, name in names.items() if all(one.id != mark for one in tombstones)]:
+        raise UsageError(f"{writer.store.root} has no dialogue {unknown[0]!r}, so nothing was erased. See `toqb show`.")
+    return tombstones
 
 
-def _named(items: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
-    """With the same dialogue's rows in other domains, and those of its sentences. A suffix marks another dialogue."""
-    of_dialogue = pl.col("dialogue_id").is_in(ids) & (
-        (pl.col("id") == pl.col("input_id")) | ~pl.col("id").str.contains("~[0-9a-f]{8}$")
-    )
-    named = items.filter(pl.col("id").is_in(ids) | of_dialogue)
-    return items.join(named, ["dialogue_id", "digest"], "semi", maintain_order="left")
+def _copies(inner: Dataset, doomed: Sequence[ItemRow]) -> list[ItemRow]:
+    """A comparison has the dialogue, perhaps from before an edit. A scoring has its query or turns, under its id."""
+    contents = {row.content for row in doomed}
 
+    def is_copy(one: ItemRow) -> bool:
+        alike = (row for row in doomed if (row.dialogue_id, row.split) == (one.dialogue_id, one.split))
+        return one.content in contents or any(
+            row.file == one.file or (None in (row.file, one.file) and row.id == one.id) for row in alike
+        )
 
-def _copies(items: pl.DataFrame, doomed: pl.DataFrame) -> pl.DataFrame:
-    """A comparison has the dialogue itself, and a scoring has its query or its turns, under the row's id."""
-    starts = [pl.col("id").str.starts_with(name + sign) for name in set(doomed["id"]) for sign in " @"]
-    asked = items.filter(pl.any_horizontal(pl.lit(False), *starts))
-    return pl.concat([items.join(doomed, ["dialogue_id", "digest"], "semi"), asked]).unique()
+    starts = [pl.col("id").str.starts_with(row.id + sign) for row in doomed for sign in " @"]
+    asked = item_rows(inner, pl.any_horizontal(*starts)) if starts else []
+    return list(dict.fromkeys([*filter(is_copy, item_rows(inner, like(doomed))), *asked]))
 
 
 def _inner_outputs(store: Store) -> list[str]:
@@ -93,66 +97,75 @@ def _inner_outputs(store: Store) -> list[str]:
     return [f"{store.root}/{name.removesuffix(f'/{NAME}')}" for name in names if name.endswith(f"/{NAME}")]
 
 
-def _erase(writer: Writer, doomed: pl.DataFrame, result: Forgotten) -> None:
-    store, depth = writer.store, writer.manifest.depth
+def _erase(writer: Writer, doomed: Sequence[ItemRow], result: Forgotten) -> None:
     apply_reviews(writer)
-    by_partition: dict[int, list[Row]] = defaultdict(list)
-    for row in doomed.to_dicts():
-        by_partition[index_of(bucket_of(row["dialogue_id"], row["digest"]), depth)].append(row)
-    contents, manifest, rewritten = journal.list_contents(store), writer.manifest, []
-    candidates: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for index, rows in by_partition.items():
-        marks = {mark for row in rows for mark in (id_mark(row["id"]), content_mark(row["dialogue_id"], row["digest"]))}
-        for folder in contents.around(Partition(depth, index)).folders:
-            result.answers += _erase_marked(store, journal.read_folder(store, folder), marks)
-        for name in {row["domain"] for row in rows}:
-            ids = [row["id"] for row in rows if row["domain"] == name]
-            tables = read_share(store, manifest.domains[name].shares[index])
-            for id, query in tables["candidates"].filter(pl.col("id").is_in(ids)).select("id", "query").rows():
-                candidates[name, id].add(query)
-            rewritten.append((index, {name: write_share(store, name, index, without(tables, ids))}))
-    result.has_format_1_answers |= bool(contents.unfiled)
-    result.answers += _erase_unfiled(store, contents.unfiled, list(candidates.values()))
+    store, manifest = writer.store, writer.manifest
+    dataset, contents = Dataset(store, manifest), journal.list_contents(store)
+    ids, texts = {id_mark(row.id) for row in doomed}, {row.content for row in doomed}
+    # An id also marks the answers from before an edit, and those of its namesake in another domain.
+    kept = {row.content for row in item_rows(dataset, pl.col("id").is_in([row.id for row in doomed]))} - texts
+    by_share: dict[tuple[str, int], list[str]] = defaultdict(list)
+    for row in doomed:
+        by_share[row.domain, index_of(bucket_of(row.dialogue_id, row.digest), manifest.depth)].append(row.id)
+    folders = {one for _, index in by_share for one in contents.around(Partition(manifest.depth, index)).folders}
+    result.answers += _erase_answers(store, folders, lambda id, text: text in texts or (id in ids and text not in kept))
+    if contents.unfiled:
+        result.has_format_1_answers = True
+        result.answers += _erase_unfiled(store, contents.unfiled, _own_queries(dataset, doomed))
 
-    for name in set(doomed["domain"]):
-        ids = doomed.filter(domain=name)["id"].to_list()
+    rewritten = []
+    for (name, index), some in by_share.items():
+        tables = without(read_share(store, manifest.domains[name].shares[index]), some)
+        rewritten.append((index, {name: write_share(store, name, index, tables)}))
+    for name in {row.domain for row in doomed}:
+        own = {row.id for row in doomed if row.domain == name}
         files = manifest.review_files(store, name)
-        store.delete(gone := [file for file in files if read_decision(store, file).id in ids])
+        store.delete(gone := [file for file in files if read_decision(store, file).id in own])
         manifest = manifest.with_domain(name, reviews=manifest.domains[name].reviews - len(gone))
         result.decisions += len(gone)
     if rewritten:
         store.delete([REPORT, EVALUATION_PAGE])
-        forgotten = tuple(dict.fromkeys([*manifest.forgotten, *_tombstones(doomed)]))
+        forgotten = tuple(dict.fromkeys([*manifest.forgotten, *map(_tombstone, doomed)]))
         writer.commit(replace(manifest.with_shares(rewritten), forgotten=forgotten))
     writer.sweep()
     result.changed.append(Dataset(store, writer.manifest))
 
 
-def _erase_marked(store: Store, segments: dict[str, bytes], marks: Collection[str]) -> int:
+def _erase_answers(store: Store, folders: Collection[Partition], is_about: Callable[[str, str], bool]) -> int:
     """A line that is cut off can no longer say whose it is, so it goes too."""
 
     def doomed(line: bytes) -> bool:
         answer = journal.parse(line)
-        return answer is None or any(mark in marks for mark in answer.about)
+        return answer is None or (bool(answer.about) and is_about(*answer.about))
 
-    return journal.erase(store, segments.items(), doomed)
+    return sum(journal.erase(store, journal.read_folder(store, folder).items(), doomed) for folder in folders)
 
 
-def _erase_unfiled(store: Store, names: Sequence[str], queries: list[set[str]]) -> int:
-    """An answer of format 1 names no item. Each item's are those under the key that has most of its candidates."""
-    if not (names and queries):
-        return 0
-    found: list[dict[str, set[str]]] = [defaultdict(set) for _ in queries]
+def _own_queries(dataset: Dataset, doomed: Sequence[ItemRow]) -> set[str]:
+    """Their candidates, but for any that a row which stays has too: those tell nothing of one dialogue."""
+    own: set[str] = set()
+    shared: set[str] = set()
+    for name in dataset.domains():
+        own |= {one["query"] for one in dataset.rows(name, "candidates", [r.id for r in doomed if r.domain == name])}
+    for name in dataset.domains():
+        stays = ~pl.col("id").is_in([row.id for row in doomed if row.domain == name])
+        for part in dataset.parts(name, "candidates", ["id", "query"]):
+            shared.update(part.filter(stays, pl.col("query").is_in(list(own)))["query"])
+    return own - shared - {""}
+
+
+def _erase_unfiled(store: Store, names: Sequence[str], queries: Collection[str]) -> int:
+    """An answer of format 1 names no item. Each query's are those under the keys that come closest to its text."""
+    spare: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
     for answer in filter(None, map(journal.parse, journal.lines_of(data for _, data in fetch(store, names, 2)))):
-        for own, by_key in zip(queries, found, strict=True):
-            if held := {query for query in own if query and any(query in one.text for one in answer.choices)}:
-                by_key[answer.key] |= held
-    sizes = [Counter({key: len(held) for key, held in by_key.items()}) for by_key in found if by_key]
-    keys = {key for one in sizes for key, size in one.items() if size == max(one.values())}
+        for text in (choice.text for choice in answer.choices):
+            for query in (query for query in queries if query in text):
+                spare[query][len(text) - len(query)].add(answer.key)
+    keys = {key for by_length in spare.values() for key in by_length[min(by_length)]}
     return journal.erase(store, fetch(store, names, 2), lambda line: getattr(journal.parse(line), "key", None) in keys)
 
 
-def _tombstones(rows: pl.DataFrame) -> Iterator[Tombstone]:
-    for row in rows.to_dicts():
-        content, place = content_mark(row["dialogue_id"], row["digest"]), place_mark(row["file"], row["input_id"])
-        yield Tombstone(id_mark(row["id"]), content, place, id_mark(row["dialogue_id"]))
+def _tombstone(row: ItemRow) -> Tombstone:
+    """A row of format 1 has no file, and its id alone could be any later file's."""
+    place = "" if row.file is None else place_mark(row.file, row.split, row.dialogue_id)
+    return Tombstone(id_mark(row.id), row.content, place, id_mark(row.dialogue_id))

@@ -141,6 +141,10 @@ def read_folder(store: Store, partition: Partition) -> dict[str, bytes]:
             return segments
 
 
+def answers_in(store: Store, folders: Iterable[Partition]) -> Iterator[Answer]:
+    return filter(None, map(parse, lines_of(data for one in folders for data in read_folder(store, one).values())))
+
+
 def read_unfiled(store: Store, names: Sequence[str], keys: Collection[str]) -> Answers:
     wanted = {key.encode() for key in keys}
     return Answers(line for _, data in fetch(store, names, 2) for line in lines_of([data]) if line[_KEY] in wanted)

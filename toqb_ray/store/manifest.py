@@ -110,8 +110,9 @@ class Tombstone(Struct, frozen=True, gc=False):
     id: str
     content: str
     place: str
-    """Of its file, and of what that calls it."""
+    """Of its file and its dialogue's id there. Empty if the file is not known."""
     dialogue_id: str
+    """Empty if it had answers and no row."""
 
 
 Rewritten = Iterable[tuple[int, Mapping[str, Share | None]]]
@@ -162,9 +163,13 @@ class Manifest(Struct, frozen=True):
             return self
         return replace(self, domains=self.domains | {name: replace(self.domains[name], **changes)})
 
-    def review_files(self, store: Store, domain: str) -> list[str]:
-        names = (domain, *self.domains.get(domain, DomainSummary()).former_names)
-        files = (file for name in names for file in store.sizes(f"{REVIEWS}/{name}"))
+    def all_names(self, domains: Iterable[str]) -> list[str]:
+        """With those that they have had."""
+        names = (one for name in domains for one in (name, *self.domains.get(name, DomainSummary()).former_names))
+        return list(dict.fromkeys(names))
+
+    def review_files(self, store: Store, *domains: str) -> list[str]:
+        files = (file for name in self.all_names(domains) for file in store.sizes(f"{REVIEWS}/{name}"))
         return [file for file in files if re.search(r"/[0-9a-f]{16}\.json$", file)]
 
     def behind_on_reviews(self, store: Store) -> list[str]:

@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.store import journal
+from toqb_ray.store.folder import SCRATCH
 from toqb_ray.store.lock import Lock
 from toqb_ray.store.manifest import (
     NAME,
@@ -32,6 +33,7 @@ from toqb_ray.store.objects import Store
 from toqb_ray.version import __version__
 
 _OURS = re.compile(rf"\w+/domain=[^/]+/part-\d{{5}}-[0-9a-f]{{8}}\.parquet|{STAGING}/[0-9a-f]{{16}}\.msgpack")
+_DRAFT = re.compile(rf"{SCRATCH}/[0-9a-f]{{32}}")
 _SKIP = 10**6
 """More commits than a writer could try between two checks of its lock."""
 
@@ -47,10 +49,13 @@ class Writer:
         self.in_doubt = False
         """The store may hold another state than `manifest`, or may come to."""
         self._tried = False
+        self._drafts: set[str] = set()
+        """Half-written files from before this writer. A newer one may be a reviewer's, who takes no lock."""
 
     def __enter__(self) -> Self:
         if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
             check_unclaimed(self.store)
+        self._drafts = set(filter(_DRAFT.fullmatch, self.store.sizes(SCRATCH)))
         dead = self.lock.acquire()
         try:
             stored, earlier = read_manifest(self.store), commits(self.store)
@@ -95,7 +100,7 @@ class Writer:
         """Delete what crashes and plans have left. No worker of this writer's may be at work."""
         if self.in_doubt and self.manifest.format_version == 1:  # only its migration can commit
             return
-        found = self._present(*TABLES, STAGING) | set(map(commit_file, commits(self.store)))
+        found = {*self._present(*TABLES, STAGING), *map(commit_file, commits(self.store)), *self._drafts}
         if self.in_doubt:
             self.commit(self.manifest)
         if strays := found - {*self.manifest.files(), commit_file(self.manifest.commit)}:

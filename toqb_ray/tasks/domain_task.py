@@ -42,9 +42,12 @@ def item_id(record: Record) -> str:
     return f"{record.split}/{record.id}" if record.split else record.id
 
 
+def text_digest(source: Record) -> str:
+    return digest(source.reason if isinstance(source, Malformed) else [turn.text for turn in source.turns])
+
+
 def item_of(name: str, source: Record) -> Item:
-    content = source.reason if isinstance(source, Malformed) else [turn.text for turn in source.turns]
-    text, place = digest(content), ""
+    text, place = text_digest(source), ""
     if isinstance(source, Dialogue) and source.place:
         source, place = replace(source, place=""), source.place  # so that moving it changes nothing
         # Such an item is known by its text alone, and a sentence's changes with the context that it is given.

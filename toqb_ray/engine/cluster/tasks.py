@@ -18,9 +18,10 @@ def map_on_ray(
     shared: Any,
     arguments: Iterable[Any],
     on_error: Callable[[Any, UsageError], Any] | None = None,
+    cpus: int = 1,
 ) -> Iterator[Any]:
     """The results in order. Arguments are taken only as there is a CPU for them, since some hold a part of a file."""
-    remote, there, left = ray.remote(_call), ray.put(shared), iter(arguments)
+    remote, there, left = ray.remote(num_cpus=cpus)(_call), ray.put(shared), iter(arguments)
     begun: deque[tuple[Any, Any]] = deque()
     try:
         while True:

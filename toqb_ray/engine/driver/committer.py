@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from toqb_ray.engine.driver.interrupts import Interrupt
 from toqb_ray.engine.job import Finished
 from toqb_ray.errors import LockLost, StoreError
 from toqb_ray.store.manifest import Manifest
@@ -39,14 +40,14 @@ class Committer:
         if self._current:
             await self._current
 
-    def commit(self, patience: float, note: Callable[[str], None]) -> None:
+    def commit(self, patience: float, interrupt: Interrupt, note: Callable[[str], None]) -> None:
         """The last one. It outlasts an outage of the store for as long as the run's patience."""
         deadline = time.monotonic() + patience
         while True:
             try:
                 return self._commit()
             except StoreError as error:
-                if isinstance(error, LockLost) or time.monotonic() > deadline:
+                if isinstance(error, LockLost) or interrupt.grace is not None or time.monotonic() > deadline:
                     raise
                 note(f"Trying again: {error}")
                 time.sleep(_SHORTEST_PAUSE)

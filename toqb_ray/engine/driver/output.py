@@ -32,7 +32,7 @@ class RunRecord:
         return all(one and one.fingerprint == own and not (retry and one.counts.failed) for one, own in domains)
 
     def recorder(
-        self, former_names: dict[str, Counter[str]], judge: JudgeCheck
+        self, former_names: dict[str, list[str]], judge: JudgeCheck
     ) -> Callable[[Manifest, list[Finished]], Manifest]:
         def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
             manifest = manifest.with_shares((one.index, one.shares) for one in finished)

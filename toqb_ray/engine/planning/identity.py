@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toqb_ray.ids import id_mark, is_anonymous, is_place, place_mark
+from toqb_ray.ids import content_mark, id_mark, is_anonymous, is_place, place_mark
 from toqb_ray.store.changes import Changes, Label
 from toqb_ray.store.manifest import Tombstone
 from toqb_ray.tasks.domain_task import suffixed
@@ -54,37 +54,50 @@ def identify(
     tombstones: Collection[Tombstone],
     edits_replace: bool,
     files_read: Collection[str],
+    answered: Collection[tuple[str, ...]] = (),
 ) -> Identities:
-    """`former_rows` are those under names that the domain may have had. `files_read` were read to their ends."""
+    """`former_rows` are those under names that the domain may have had. `files_read` were read to their ends.
+
+    Where rows have been deleted, the marks on `answered` items tell which ids those had.
+    """
     result, taken = Identities(), {row.id for row in rows}
     distinct = list({(item.id, item.digest): item for item in reversed(items)}.values())[::-1]
     result.events["copies"] = len(items) - len(distinct)
     inherited = {row.id: (name, row) for name, some in former_rows.items() for row in some if row.id not in taken}
-    same = _same_text(distinct, [*rows, *(row for _, row in inherited.values())])
+    known = [*rows, *(row for _, row in inherited.values())]
+    same = _same_text(distinct, known)
     claimed = {row.id for row in same.values()}
-    taken |= claimed
+    taken |= inherited.keys()
     unclaimed: dict[str, list[KnownItem]] = defaultdict(list)
     row: KnownItem | None
-    for row in (row for row in rows if row.id not in claimed):
+    for row in (row for row in known if row.id not in claimed):
         if not is_anonymous(row.dialogue_id):
             unclaimed[row.input_id].append(row)
-        elif is_place(row.dialogue_id) and row.status == "skipped" and row.file in files_read:
+        elif (
+            is_place(row.dialogue_id) and row.status == "skipped" and row.file in files_read and row.id not in inherited
+        ):
             result.changes.dropped.append(row.id)  # a malformed record, since mended or moved
             taken.discard(row.id)
     retired_ids, retired_places = {one.id for one in tombstones}, {one.place for one in tombstones}
+    remembered = _remembered(distinct, answered, taken)
+    taken |= {*remembered.values()}
+
+    def adopt(row: KnownItem) -> None:
+        if row.id in inherited:
+            result.changes.adopted.setdefault(inherited[row.id][0], []).append(row.id)
+            result.events["adopted"] += 1
 
     for at, item in enumerate(distinct):
         if row := same.get(at):
             result.known[item.file] += 1
             result.items.append((replace(item, id=row.id, dialogue_id=row.dialogue_id), row))
-            if row.id in inherited:
-                result.changes.adopted.setdefault(inherited[row.id][0], []).append(row.id)
-                result.events["adopted"] += 1
+            adopt(row)
             if (row.position, row.file, row.input_id) != (item.position, item.file, item.id):
                 result.changes.labels.append(Label(row.id, item.position, item.file, item.id))
             continue
         if row := next((row for row in unclaimed.get(item.id, ()) if row.file in (item.file, None)), None):
             unclaimed[item.id].remove(row)
+            adopt(row)
             if row.status != "skipped":  # or else nothing would be lost
                 result.known[item.file] += 1
                 result.edited[item.file] += 1
@@ -93,11 +106,11 @@ def identify(
                 result.items.append((replace(item, id=row.id), None))
                 continue
             result.changes.labels.append(Label(row.id, row.position, row.file, ""))
-        elif retired_places and edits_replace and _was_at(item, retired_places):
+        elif retired_places and edits_replace and place_mark(item.file, item.split, item.dialogue_id) in retired_places:
             result.events["forgotten"] += 1
             continue
-        name = item.id
-        while name in taken or (retired_ids and id_mark(name) in retired_ids):
+        name = remembered.get(at, item.id)
+        while at not in remembered and (name in taken or (retired_ids and id_mark(name) in retired_ids)):
             name = suffixed(name, item.digest)
         taken.add(name)
         result.events["namesakes"] += name != item.id
@@ -124,5 +137,12 @@ def _content(one: Item | KnownItem) -> tuple[str, str]:
     return "" if is_anonymous(one.dialogue_id) else one.dialogue_id, one.digest
 
 
-def _was_at(item: Item, places: Collection[str]) -> bool:
-    return any(place_mark(file, item.id) in places for file in (item.file, None))
+def _remembered(items: Sequence[Item], answered: Collection[tuple[str, ...]], taken: set[str]) -> dict[int, str]:
+    """By each item's place in the list, the id under which it was answered, if that is free."""
+    places: dict[str, int] = {}
+    for at, item in enumerate(items if answered else ()):
+        names = (name for name in (suffixed(item.id, item.digest), item.id) if name not in taken and name not in places)
+        content = content_mark(item.dialogue_id, item.digest)
+        if name := next((name for name in names if (id_mark(name), content) in answered), None):
+            places[name] = at
+    return {at: name for name, at in places.items()}

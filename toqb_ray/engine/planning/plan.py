@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -20,6 +20,7 @@ from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.regroup import recipe, regroup
 from toqb_ray.store.writer import Writer
+from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 
 BYTES_READ_HERE = 64 * 2**20
 ROWS_READ_HERE = 50_000
@@ -56,6 +57,8 @@ class Plan:
     assignments: list[Assignment]
     survey: Survey
     notices: list[str]
+    former_names: dict[str, list[str]] = field(default_factory=dict)
+    """By domain, the names whose reviews it takes over."""
 
 
 def make_plan(
@@ -89,15 +92,19 @@ def make_plan(
         settings.same_id != "add",
         settings.retry_failed,
     )
-    places = [(Partition(manifest.depth, index), manifest.shares_in(index)) for index in range(2**manifest.depth)]
+    partitions = (Partition(manifest.depth, index) for index in range(2**manifest.depth))
+    places = [(one, manifest.shares_in(one.index), journal.around(one)) for one in partitions]
     total, assignments = Survey(), []
-    for (partition, shares), (survey, plan) in zip(places, mapper(Surveyor.survey, surveyor, places), strict=True):
+    for (partition, shares, answers), (survey, plan) in zip(
+        places, mapper(Surveyor.survey, surveyor, places), strict=True
+    ):
         total.add(survey)
         if plan:
-            assignments.append(Assignment(partition, plan, survey.pending.total(), shares, journal.around(partition)))
+            assignments.append(Assignment(partition, plan, survey.pending.total(), shares, answers))
     if settings.same_id is None:
         _check_edits(total)
-    return Plan(assignments, total, [*findings.notices, *_notices(job, findings, total)])
+    former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
+    return Plan(assignments, total, [*findings.notices, *_notices(job, findings, total)], former)
 
 
 def _stage(
@@ -149,10 +156,18 @@ def _former_names(settings: Settings, job: Job, manifest: Manifest) -> dict[str,
     absent = {name: one.recipe for name, one in manifest.domains.items() if name not in job.tasks}
     names = {}
     for name, one in job.tasks.items():
-        own = recipe(one.task.definition, settings.model_dump(mode="json"))
-        names[name] = [old for old, its in absent.items() if its == own]
-        absent = {old: its for old, its in absent.items() if its != own}
+        definitions = one.task.definition, _in_format_1(one.task.definition)
+        own = {recipe(definition, settings.model_dump(mode="json")) for definition in definitions}
+        names[name] = [old for old, its in absent.items() if its in own]
+        absent = {old: its for old, its in absent.items() if its not in own}
     return names
+
+
+def _in_format_1(definition: dict[str, Any]) -> dict[str, Any]:
+    """It stored the paper's prompt where a domain named none."""
+    defaults = {"preprocess": "user_unlabelled", "template": PAPER_TEMPLATE}
+    prompt = {key: defaults.get(key) if value is None else value for key, value in definition.get("prompt", {}).items()}
+    return definition | {"prompt": prompt}
 
 
 def _check_edits(survey: Survey) -> None:

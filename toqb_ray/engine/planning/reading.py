@@ -8,11 +8,13 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from toqb_ray.corpora.dialogue import Record
 from toqb_ray.corpora.files import InputFile, parts_of, streams
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.parts import Part
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import content_mark
+from toqb_ray.tasks.domain_task import text_digest
 from toqb_ray.tasks.task import Item, Task
 
 LARGE_BYTES = 32 * 2**20
@@ -102,9 +104,17 @@ class Reader:
                 elif takers:
                     records = list(part.read())
                     findings.services.update(service for record in records for service in record.services)
-                    yield from ((task, file.path, task.items(records)) for task in takers)
+                    records, gone = self._sift(records)
+                    for task in takers:
+                        findings.forgotten[task.name] += len(list(task.items(gone)))
+                        yield task, file.path, task.items(records)
                 if not self.hungry(findings):
                     return
+
+    def _sift(self, records: list[Record]) -> tuple[list[Record], list[Record]]:
+        """Those that stay, and the forgotten. A task that cut one of those up would not know it again."""
+        gone = [one for one in records if self.forgotten and content_mark(one.id, text_digest(one)) in self.forgotten]
+        return [one for one in records if one not in gone], gone
 
 
 class Pieces:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from toqb_ray.engine.job import JobTask
 from toqb_ray.engine.planning.identity import KnownItem, identify
 from toqb_ray.engine.planning.staging import Entry, PartitionPlan, read_batch, write_plan
+from toqb_ray.store.journal import Contents, answers_in
 from toqb_ray.store.manifest import Share, Tombstone
 from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition
@@ -48,13 +49,24 @@ class Surveyor:
     edits_replace: bool
     retry_failed: bool
 
-    def survey(self, where: tuple[Partition, dict[str, Share]]) -> tuple[Survey, str | None]:
+    def survey(self, where: tuple[Partition, dict[str, Share], Contents]) -> tuple[Survey, str | None]:
         """With the name of its plan, unless there is nothing to do."""
-        (partition, shares), survey, entries, changes = where, Survey(), [], {}
-        for name, items in self._items(partition).items():
+        (partition, shares, journal), survey, entries, changes = where, Survey(), [], {}
+        by_task = self._items(partition)
+        may_lack_rows = {name for name in by_task if not (name in shares and shares[name].whole)}
+        answered = {one.about for one in answers_in(self.store, journal.folders)} if may_lack_rows else set()
+        for name, items in by_task.items():
             former = {old: self._rows(shares.get(old)) for old in self.former_names[name]}
             rows = self._rows(shares.get(name))
-            found = identify(items, rows, former, self.tombstones, self.edits_replace, self.files_read)
+            found = identify(
+                items,
+                rows,
+                former,
+                self.tombstones,
+                self.edits_replace,
+                self.files_read,
+                answered if name in may_lack_rows else (),
+            )
             for item, row in found.items:
                 stands = row and row.fingerprint == self.tasks[name].fingerprint(item)
                 if row and stands and not (self.retry_failed and row.status == "failed"):
