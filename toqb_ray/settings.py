@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Discriminator,
     Field,
     JsonValue,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     Tag,
@@ -22,6 +24,7 @@ from toqb_ray.config import merged, read_extended, read_yaml, validate
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
+from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.domain_files import is_path
@@ -29,7 +32,7 @@ from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Task
 
 _OF_A_DOMAIN = {"task", "select", "slots", "prompt", "vocabulary", "description"}
-_OURS_TO_SEND = {"model", "messages", "n", "max_tokens", "max_completion_tokens", "stream"}
+_FLEX_TIMEOUT = 900
 
 
 def _plain(value: Any) -> Any:
@@ -49,9 +52,15 @@ def _form_of(judge: Any) -> str:
     return "none" if judge == "none" else "endpoint"
 
 
-_Judge = Annotated[
-    Annotated[Endpoint, Tag("endpoint")] | Annotated[Literal["none"], Tag("none")], Discriminator(_form_of)
-]
+Parameters = Annotated[dict[str, JsonValue], AfterValidator(checked)]
+
+
+class Judge(Endpoint):
+    parameters: Parameters = {}
+    """Sent with every ruling, over those of the run's that suit it."""
+
+
+_Judge = Annotated[Annotated[Judge, Tag("endpoint")] | Annotated[Literal["none"], Tag("none")], Discriminator(_form_of)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
@@ -65,20 +74,32 @@ class Settings(Endpoint):
     """How they are picked. With no pool, it picks among the domain's own."""
     endpoints: tuple[Endpoint, ...] = ()
     """Several that serve the same model, in place of the one that `base_url` gives."""
-    judge: Annotated[_Judge | None, BeforeValidator(_as_endpoint, json_schema_input_type=Endpoint | str | None)] = None
+    judge: Annotated[_Judge | None, BeforeValidator(_as_endpoint, json_schema_input_type=Judge | str | None)] = None
     """A model's name, an endpoint, or `none`. It is the run's own model unless told, and the embedded one has none."""
     candidates: int | Literal["auto"] = "auto"
     retries: int = Field(10, ge=0, le=10)
     temperature: NonNegativeFloat | None = None
     max_output_tokens: PositiveInt | None = None
-    parameters: dict[str, JsonValue] = {}
-    """Sent with every request, such as `reasoning_effort` or `logprobs`."""
+    parameters: Parameters = {}
+    """Sent with every request for a query, such as `reasoning_effort` or `logprobs`."""
+    cases_a_ruling: int = Field(5, ge=1, le=20)
+    """How many items' queries the judge gets in one request."""
+    batch: bool = False
+    """Through the provider's Batch API."""
+    batch_files: str | None = None
+    """A folder for files of requests and their results, in place of an endpoint."""
+    live_remainder: NonNegativeInt = 0
+    """With `batch`, so few requests are sent live, at the full price, and not in another batch."""
     limit: PositiveInt | None = None
     budget_usd: PositiveFloat | None = None
     budget_tokens: PositiveInt | None = None
     workers: PositiveInt | None = None
     address: str | None = None
-    timeout: PositiveFloat = 120
+    timeout: PositiveFloat = Field(
+        default_factory=lambda given: (
+            _FLEX_TIMEOUT if given.get("parameters", {}).get("service_tier") == "flex" else 120
+        )
+    )
     patience: PositiveFloat = Field(default_factory=lambda given: max(180, given.get("timeout", 0) + 60))
     """Seconds with no answer after which the run stops."""
     retry_failed: bool = False
@@ -93,13 +114,6 @@ class Settings(Endpoint):
             raise ValueError(f"give auto or a number from 1 to {MOST_CANDIDATES}, not {value!r}.")
         return "auto" if value == "auto" else int(value)
 
-    @field_validator("parameters")
-    @classmethod
-    def _leaves_ours_alone(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if taken := sorted(parameters.keys() & _OURS_TO_SEND):
-            raise ValueError(f"toqb sets {', '.join(taken)} itself. See `candidates` and `max_output_tokens`.")
-        return parameters
-
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
         if self.model is None and (self.base_url or self.endpoints or self.api_key_env):
@@ -108,10 +122,14 @@ class Settings(Endpoint):
             raise ValueError("endpoints: give base_url, api_key_env and limits in each entry, not beside the list.")
         if isinstance(self.judge, Endpoint) and not (self.judge.model or self.model):
             raise ValueError("judge: the embedded model is too small to judge. Give the judge a model.")
+        if self.in_batches and (self.model is None or len(self.endpoints) > 1 or (self.batch and self.batch_files)):
+            raise ValueError("batch: give --batch or --batch-files, with one --model at one endpoint.")
+        if self.live_remainder and not self.batch:
+            raise ValueError("live_remainder: it is for --batch.")
         if self.budget_usd and not all(one.price for one in [*self.generators(), self.own_judge()] if one):
             raise ValueError(
-                "budget_usd: dollars cannot be counted without a price for every model, and a run file's price is for "
-                "its own model alone. Give --price 0.15 0.60 (dollars a million tokens in and out), or "
+                "budget_usd: no price is listed for a model at that endpoint, and a run file's price is for its own "
+                "model alone. Give --price 0.15 0.60 (dollars a million tokens in and out), or "
                 "`price: {input: 0.15, output: 0.60}` in the run file, where another judge needs its own, under "
                 "`judge`. Or use --budget-tokens."
             )
@@ -133,13 +151,23 @@ class Settings(Endpoint):
         return self._judge_is_given
 
     @property
+    def in_batches(self) -> bool:
+        return self.batch or self.batch_files is not None
+
+    @property
+    def tier(self) -> str:
+        return str(self.parameters.get("service_tier") or "")
+
+    @property
     def budget(self) -> Amount:
         return Amount(self.budget_tokens or UNLIMITED.tokens, self.budget_usd or UNLIMITED.usd)
 
     def generators(self) -> list[Endpoint]:
         own = Endpoint(**{name: getattr(self, name) for name in Endpoint.model_fields})
         return [
-            one.model_copy(update={"model": one.model or self.model, "price": one.price or self.price}).resolved()
+            one.model_copy(update={"model": one.model or self.model, "price": one.price or self.price}).resolved(
+                self.tier
+            )
             for one in self.endpoints or [own]
         ]
 
@@ -155,14 +183,21 @@ class Settings(Endpoint):
             judge = judge.model_copy(
                 update={"base_url": first.base_url, "api_key_env": judge.api_key_env or first.api_key_env}
             )
-        return judge.model_copy(update={"model": judge.model or self.model}).resolved()
+        tier = str(self.judge_parameters().get("service_tier") or "")
+        return judge.model_copy(update={"model": judge.model or self.model}).resolved(tier)
+
+    def judge_parameters(self) -> dict[str, Any]:
+        """Another model may not take the run's, and another provider not even its tier."""
+        judge = self.judge if isinstance(self.judge, Judge) else Judge(model=None)
+        if judge.base_url not in (None, self.base_url):
+            return judge.parameters
+        return (for_reading if judge.model in (None, self.model) else of_delivery)(self.parameters) | judge.parameters
 
     def policy(self, task: Task) -> Policy:
         chosen = {} if self.temperature is None else {"temperature": self.temperature}
         sampling = task.sampling | self.parameters | chosen
-        return Policy(
-            self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, self.judge_model
-        )
+        judge = self.judge_model, self.judge_parameters()
+        return Policy(self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, *judge)
 
 
 def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> Settings:
@@ -189,8 +224,8 @@ def _read(path: Path) -> dict[str, Any]:
     own = read_yaml(path)
     if own.keys() & _OF_A_DOMAIN and "domains" not in own:
         raise UsageError(f"{path} is a domain file, not a run file. Give it to --domain.")
-    if own.get("output"):
-        own["output"] = placed(own["output"])
+    for key in filter(own.get, ("output", "batch_files")):
+        own[key] = placed(own[key])
     for key in filter(own.get, ("input", "examples", "domains")):
         own[key] = [placed(name, may_be_built_in=key != "input") for name in _listed(own[key])]
     return own

@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import uvloop
@@ -22,6 +22,7 @@ from aiohttp import web
 
 from tests.support.limits import Bucket
 from tests.support.rides import Ride
+from toqb_ray.checks.judge.ruling import CLOSING, REPLY_FORM
 
 FAULTS = ["500", "502", "503", "reset", "cut-off JSON", "error in a 200"]
 
@@ -39,6 +40,25 @@ def message(text, tools):
 
 def is_ruling(body):
     return body["messages"][0]["content"].startswith("You judge")
+
+
+def cases_in(body):
+    """A request to the judge as one for each of its cases, worded as if each had come alone."""
+    system, user, *_ = body["messages"]
+    if not user["content"].startswith("# Case 1\n"):
+        return [body]
+    system = system | {"content": system["content"].partition("You get several")[0] + REPLY_FORM}
+    cases = re.split(r"^# Case \d+\n", user["content"].rpartition("The cases end")[0], flags=re.MULTILINE)[1:]
+    return [body | {"messages": [system, user | {"content": case + CLOSING}]} for case in cases]
+
+
+def with_system_role(body):
+    """For a model that has none, the judge's instruction opens the user's message."""
+    first, *rest = body["messages"]
+    if first["role"] == "system" or not is_ruling(body):
+        return body
+    system, user = re.split(r"(?<=null})\n\n|(?<=null}]})\n\n", first["content"], maxsplit=1)
+    return body | {"messages": [{"role": "system", "content": system}, first | {"content": user}, *rest]}
 
 
 def query_in(body):
@@ -101,6 +121,9 @@ class Endpoint:
     """From a request's body to one candidate's text, in place of the rides' own."""
     judge: Callable = judge_rides
     """The same, for a ruling."""
+    rules_on_groups: bool = True
+    """If so, `judge` gets each case of a request by itself."""
+    batches: object = None
     intercept: Callable | None = None
     """From a request and its body to a response, "hang", or None to serve it."""
     keeps_bodies: bool = True
@@ -136,7 +159,9 @@ class Endpoint:
 
     @property
     def rulings(self):
-        return [call for call in self.calls if call.is_ruling]
+        """A call for each case."""
+        cases = ((call, case) for call in self.calls if call.is_ruling for case in cases_in(call.body))
+        return [replace(call, body=case, ride=Ride.in_prompt(case["messages"][1]["content"])) for call, case in cases]
 
     async def _serve(self, ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
@@ -167,9 +192,14 @@ class Endpoint:
             return error(401, f"Incorrect API key provided: {given}", code="invalid_api_key")
         if request.path == "/v1/models":
             return web.json_response({"data": [{"id": self.model or "sim"}]})
+        if self.batches and request.path.startswith(("/v1/files", "/v1/batches")):
+            return await self.batches.respond(request, self)
         if request.path != "/v1/chat/completions":
             return web.Response(status=404, text="Not Found")
-        body = msgspec.json.decode(await request.read())
+        return await self.answer(request, msgspec.json.decode(await request.read()))
+
+    async def answer(self, request, body):
+        """A line of a batch has no request."""
         response = self.intercept and self.intercept(request, body)
         if response == "hang":
             await self._stop.wait()
@@ -249,9 +279,16 @@ class Endpoint:
         content = msgspec.json.encode(reply | {"choices": choices, "usage": usage})
         return web.Response(body=content, content_type="application/json", headers=headers)
 
+    def _rule(self, body):
+        if len(cases := cases_in(body)) == 1 or not self.rules_on_groups:
+            return self.judge(body)
+        texts = (self.judge(case) for case in cases)
+        numbered = (re.sub(r"^\s*{", f'{{"case": {at}, ', text) for at, text in enumerate(texts, 1))
+        return f'{{"rulings": [{", ".join(numbered)}]}}'
+
     def _text(self, body, ride):
         if is_ruling(body):
-            return self.judge(body)
+            return self._rule(with_system_role(body))
         if self.write and (text := self.write(body)) is not None:
             return text
         if ride is None:

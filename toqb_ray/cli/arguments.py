@@ -8,6 +8,7 @@ _PATH = "a file, a folder, a glob or s3://…"
 _OUTPUT = "the --output of a run"
 _ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_CASES = "how many queries the judge gets in one request (5)"
 _TABLE = "a table's own names: speaker=Who text=Said user=Client"
 
 
@@ -45,6 +46,7 @@ def build_parser() -> ArgumentParser:
     add("--queries", metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query")
     add("--references", action="store_true", help="judge the input's own reference texts")
     verify.add_argument("--output", metavar="PATH", help="a folder or s3://… that keeps the judge's rulings")
+    verify.add_argument("--cases-a-ruling", metavar="N", help=_CASES)
     _model_options(verify, "the judge", "with none, the rules alone decide")
 
     add = _command(
@@ -164,6 +166,7 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--candidates", metavar="N|auto", help="a round, up to 8 (auto: few, and more where they fail)")
     add("--retries", metavar="N", help="more rounds for an item with no passing candidate (10)")
     add("--judge", metavar="MODEL|none", help="rules on each query (the run's own model; the embedded one has none)")
+    add("--cases-a-ruling", metavar="N", help=_CASES)
     add(
         "--retry-failed",
         action="store_const",
@@ -202,19 +205,28 @@ def _endpoint_options(parser: ArgumentParser, title: str, with_none: str) -> Cal
     add("--model", metavar="NAME", help=with_none)
     add("--base-url", metavar="URL", help="any OpenAI-compatible endpoint (OPENAI_BASE_URL, or OpenAI)")
     add("--api-key-env", metavar="VAR", help="the variable that holds the endpoint's key")
-    add("--price", nargs=2, metavar="X", help="two of them: dollars a million tokens in, and out")
-    add("--timeout", metavar="SECONDS", help="for one request (120)")
+    add(
+        "--price",
+        nargs=2,
+        metavar="X",
+        help="two of them: dollars a million tokens in, and out (a known model's listed price)",
+    )
+    add("--timeout", metavar="SECONDS", help="for one request (120, or 900 in the flex tier)")
     return add
 
 
 def _model_options(parser: ArgumentParser, title: str, with_none: str) -> Callable[..., Any]:
     """Returns what adds more options under the title."""
     add_to_model = _endpoint_options(parser, title, with_none)
+    add = parser.add_argument_group("batches, at half the price").add_argument
+    add("--batch", action="store_const", const=True, help="through the Batch API of OpenAI, Azure or Groq")
+    add("--live-remainder", metavar="N", help="once so few requests are left, send them live (0)")
+    add("--batch-files", metavar="FOLDER", help="with no endpoint: write requests there, and take in their results")
     add = parser.add_argument_group("limits, for all workers together").add_argument
     add("--rpm", metavar="N", help="requests a minute (learned from the endpoint)")
     add("--tpm", metavar="N", help="tokens a minute (learned from the endpoint)")
     add("--concurrency", metavar="N", help="requests in flight (found from latency)")
-    add("--budget-usd", metavar="X", help="a cap over all runs on the output; needs a price")
+    add("--budget-usd", metavar="X", help="a cap over all runs on the output")
     add("--budget-tokens", metavar="N", help="the same, in tokens")
     add("--patience", metavar="SECONDS", help="stop after this long with no answer (180, or 60 more than the timeout)")
     return add_to_model

@@ -73,7 +73,7 @@ def _ask_for_tools(settings: Settings, dialogues: list[Dialogue]) -> tuple[Tool,
     request = Request(settings.model_name, wording.messages, 1, _ROOM_FOR_TOOLS, schema=wording.schema)
     say(f"Asking {settings.model} to draft tools from a sample of about {request.prompt_tokens:,} tokens.")
     reply = asyncio.run(ask_once(endpoint, request, max(settings.timeout, _SECONDS_FOR_TOOLS)))
-    usd = endpoint.usd(reply.prompt_tokens, reply.completion_tokens)
+    usd = endpoint.usd(reply)
     say(f"That took {spend_line(Spend(1, 0, reply.prompt_tokens, reply.completion_tokens, usd or 0))}.")
     return drafted_tools(reply.choices[0].text)
 

@@ -25,10 +25,12 @@ def forget(options: Namespace) -> None:
         warn("\n  ".join(["These stay, as other dialogues with the same id or text:", *others]))
     out_of_reach = [
         "the input, and any examples that a domain file took from it (the manifest keeps each domain's definition)",
-        "exports, and pages or tables that were copied elsewhere",
+        "exports, batch files, and pages or tables that were copied elsewhere",
         "the bucket's old versions, if it keeps any" if store.root.startswith("s3://") else "backups of the folder",
         "what the endpoint's provider has logged",
     ]
+    if result.changed[-1].manifest.batches:
+        out_of_reach.append("batches that are out, whose answers about it will be dropped")
     if result.has_format_1_answers:
         out_of_reach.append("answers that version 0.1.0 bought with another prompt or model, or before an edit")
     warn("\n  ".join(["Copies that this cannot reach:", *out_of_reach]))

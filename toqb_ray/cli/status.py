@@ -31,5 +31,9 @@ def status(options: Namespace) -> None:
         for line in checks_lines(manifest, list(manifest.domains)):
             show(line)
         show(f"Published so far: {spend_line(manifest.spend)}.")
+    for name, batch in manifest.batches.items():
+        if batch.is_out:
+            where = f"{batch.folder}/{name}" if batch.folder else f"{batch.id or name} at {batch.base_url}"
+            show(f"Out for {duration(max(0, time.time() - batch.created))}: {batch.lines:,} requests, in {where}")
     if found.state in ("crashed", "unfinished"):
         show("Running the same command again continues it, once any budget that stopped it is raised.")

@@ -13,6 +13,7 @@ from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.predictions import Predictions
 from toqb_ray.evaluation.quiz import Quiz, question_id, quiz_for
 from toqb_ray.ids import digest
+from toqb_ray.llm.parameters import deciding
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
@@ -53,7 +54,7 @@ def ask(
 def _output(settings: Settings, by_tool: bool) -> str:
     """Two servers may give one name to different models, and neither's answers may pass for the other's."""
     models = sorted((endpoint.base_url or "", endpoint.model or "") for endpoint in settings.generators())
-    sampling = settings.temperature or 0, settings.parameters, settings.max_output_tokens
+    sampling = settings.temperature or 0, deciding(settings.parameters), settings.max_output_tokens
     pool = sorted(path if path in built_in_domains() else absolute(path).rstrip("/") for path in settings.examples)
     which = digest(models, by_tool, sampling, pool, (settings.retrieval or Retrieval()).model_dump())
     name = re.sub(r"[^A-Za-z0-9]+", "-", settings.model_name)[:60]

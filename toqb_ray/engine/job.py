@@ -15,6 +15,7 @@ from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Item, Task
 
 NOT_REACHED = "not answered yet: the run stopped first"
+IN_A_BATCH = "not answered yet: it waits for a batch"
 
 
 class JobTask(Struct, frozen=True):
@@ -25,6 +26,19 @@ class JobTask(Struct, frozen=True):
 
     def fingerprint(self, item: Item) -> str:
         return blake2b(item.subject, digest_size=8, key=self.version.encode()).hexdigest()
+
+
+class Deferral(Struct, frozen=True):
+    """Requests are not sent, but left in outboxes."""
+
+    refusals: dict[str, str]
+    """By question, why the last batches got no answer to it. With no reason, it is to be asked alone."""
+
+
+class Outbox(Struct, frozen=True):
+    partition: Partition
+    name: str
+    requests: int
 
 
 class Job(Struct, frozen=True):
@@ -39,6 +53,8 @@ class Job(Struct, frozen=True):
     output: str | None = None
     lock: str = ""
     decisions: dict[str, dict[str, Decision]] = {}
+    cases_a_ruling: int = 1
+    deferral: Deferral | None = None
 
     @property
     def judge(self) -> str | None:
@@ -85,6 +101,7 @@ class Finished(Struct, frozen=True):
     statuses: dict[str, Counter[str]] = {}
     to_retry: Counter[str] = field(default_factory=Counter)
     damaged_answers: int = 0
+    outbox: Outbox | None = None
 
 
 class Tally(Struct):

@@ -6,18 +6,19 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from toqb_ray.engine.batches.exchange import Exchange, Pass
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
-from toqb_ray.engine.driver.interrupts import handling_signals
+from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.runtime import InProcess, wait_for
-from toqb_ray.engine.job import Assignment, Finished, Job, Tally
+from toqb_ray.engine.job import Assignment, Deferral, Finished, Job, Tally
 from toqb_ray.engine.planning.plan import Plan
 from toqb_ray.engine.planning.staging import Entry, PartitionPlan, write_plan
 from toqb_ray.engine.planning.survey import Survey
 from toqb_ray.engine.probe import probe_for
 from toqb_ray.engine.progress import Watcher
-from toqb_ray.errors import StoreError
+from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import content_mark
 from toqb_ray.llm.spend import Spend
 from toqb_ray.settings import Settings
@@ -44,40 +45,71 @@ class LocalRun(Struct, frozen=True):
 
 def run_here(settings: Settings, job: Job, entries: Iterable[Entry], watcher: Watcher, tries_judge: bool) -> LocalRun:
     """If the job has an output, its journal gives the answers that it has and keeps the new ones."""
-    memory, made = Memory(), Manifest()
+    if settings.in_batches and not job.output:
+        raise UsageError("Batches need an --output, which keeps the record of them.")
+    memory = Memory()
+    with handling_signals() as interrupt, Writer(open_store(job.output) if job.output else Memory()) as writer:
+        before, has_answers = writer.lock.ledger.spend, bool(list_contents(writer.store))
+        job = probe_for(writer, settings, replace(job, lock=writer.lock.name), has_answers, watcher.note).job
+        regroup(writer)
+        grouped = _by_partition(entries, writer.manifest)
+
+        def make_pass(deferral: Deferral | None) -> Pass[LocalRun]:
+            own = replace(job, deferral=deferral)
+            return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt)
+
+        if settings.in_batches:
+            done, stopped = Exchange(settings, job, writer, memory, watcher.note).run(make_pass)
+        else:  # batches that a run has out are left to that run
+            done, stopped = make_pass(None).result, ""
+    if interrupt.grace is not None:
+        raise KeyboardInterrupt
+    done = done or LocalRun(job, Dataset(memory, Manifest()), Tally(), JudgeCheck(job, False), Spend(), 0, "")
+    return replace(done, spend=writer.lock.ledger.spend - before, stopped=stopped or done.stopped)
+
+
+def _by_partition(entries: Iterable[Entry], manifest: Manifest) -> dict[Partition, list[Entry]]:
+    forgotten = {one.content for one in manifest.forgotten}
+    grouped: dict[Partition, list[Entry]] = defaultdict(list)
+    for name, item in entries:
+        if content_mark(item.dialogue_id, item.digest) not in forgotten:
+            index = index_of(bucket_of(item.dialogue_id, item.digest), manifest.depth)
+            grouped[Partition(manifest.depth, index)].append((name, item))
+    return grouped
+
+
+def _make_pass(
+    settings: Settings,
+    job: Job,
+    grouped: dict[Partition, list[Entry]],
+    writer: Writer,
+    memory: Memory,
+    judge: JudgeCheck,
+    interrupt: Interrupt,
+) -> Pass[LocalRun]:
+    made, journal = Manifest(), list_contents(writer.store)
 
     def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
         nonlocal made
         made = made.with_shares((one.index, one.shares) for one in finished)
         return manifest
 
-    with handling_signals() as interrupt, Writer(open_store(job.output) if job.output else Memory()) as writer:
-        before, journal = writer.lock.ledger.spend, list_contents(writer.store)
-        job = probe_for(writer, settings, replace(job, lock=writer.lock.name), bool(journal), watcher.note).job
-        regroup(writer)
-        depth, forgotten = writer.manifest.depth, {one.content for one in writer.manifest.forgotten}
-        grouped: dict[Partition, list[Entry]] = defaultdict(list)
-        for name, item in entries:
-            if content_mark(item.dialogue_id, item.digest) not in forgotten:
-                grouped[Partition(depth, index_of(bucket_of(item.dialogue_id, item.digest), depth))].append(
-                    (name, item)
-                )
-        assignments = [
-            Assignment(partition, write_plan(memory, PartitionPlan(some)), len(some), {}, journal.around(partition))
-            for partition, some in grouped.items()
-        ]
-        plan = Plan(assignments, Survey(pending=Counter(name for some in grouped.values() for name, _ in some)), [])
-        committer = Committer(writer, record)
-        coordinator = Coordinator(settings, job, plan, committer, JudgeCheck(job, tries_judge), has_answers=True)
-        interrupt.deferred = True
-        wait_for(coordinator.work(InProcess(memory, writer.store), interrupt, lambda _: None))
-        left = coordinator.left.total()
-        stopped = coordinator.halt if left else ""
-        try:
-            committer.commit(0, interrupt, watcher.note)
-        except StoreError as error:
-            stopped = f"{coordinator.unsaved:,} answers could not be saved. {error}"
-    if interrupt.grace is not None:
-        raise KeyboardInterrupt
-    spend, tally = writer.lock.ledger.spend - before, next(iter(coordinator.tallies), Tally())
-    return LocalRun(job, Dataset(memory, made), tally, coordinator.judge, spend, left, stopped)
+    assignments = [
+        Assignment(partition, write_plan(memory, PartitionPlan(some)), len(some), {}, journal.around(partition))
+        for partition, some in grouped.items()
+    ]
+    plan = Plan(assignments, Survey(pending=Counter(name for some in grouped.values() for name, _ in some)), [])
+    committer = Committer(writer, record)
+    coordinator = Coordinator(settings, job, plan, committer, judge, has_answers=True)
+    interrupt.deferred = True
+    wait_for(coordinator.work(InProcess(memory, writer.store), interrupt, lambda _: None))
+    left = coordinator.left.total()
+    stopped = coordinator.halt if left else ""
+    try:
+        committer.commit(0, interrupt, lambda _: None)
+    except StoreError as error:
+        stopped = f"{coordinator.unsaved:,} answers could not be saved. {error}"
+    interrupt.deferred = False
+    done = LocalRun(job, Dataset(memory, made), next(iter(coordinator.tallies), Tally()), judge, Spend(), left, stopped)
+    goes_on = not (stopped or judge.failure or interrupt.grace is not None)
+    return Pass(done, job, coordinator.outboxes if goes_on else [], is_complete=goes_on and not left)

@@ -5,18 +5,20 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from toqb_ray.checks.judge.planting import planted_positions
+from toqb_ray.checks.judge.planting import FIRST_PLANTED, planted_positions
 from toqb_ray.corpora.files import InputFile, find_files
 from toqb_ray.engine.job import Job, JobTask
 from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
 from toqb_ray.llm.quota import Lane
-from toqb_ray.llm.spend import Amount, Ledger
+from toqb_ray.llm.request import Reply
+from toqb_ray.llm.spend import Amount
 from toqb_ray.paths import PACKAGE
 from toqb_ray.settings import Settings
 from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import COMPARISONS, is_ours
+from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
 from toqb_ray.tasks.domain_task import PreparedSource
@@ -86,13 +88,23 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
         endpoints, judging = [*endpoints, judge], (len(endpoints),)
     own = {}
     positions = planted_positions() if plants and settings.judge_model else []
+    if positions and settings.in_batches:  # no item can wait for the judge's trial
+        positions += range(FIRST_PLANTED)
     for turn, task in enumerate(tasks):
         # The tasks take turns, so a run plants as many with many domains as with one.
         planted = frozenset(at // len(tasks) for at in positions if at % len(tasks) == turn)
         policy = settings.policy(task)
         version = digest(task.version, policy, code_digest("tasks", "checks", "language", "retrieval", "evaluation"))
         own[task.name] = JobTask(task, replace(policy, planted=planted), version)
-    return Job(own, tuple(map(Lane, endpoints)), generating, judging, settings.timeout, output)
+    return Job(
+        own,
+        tuple(map(Lane, endpoints)),
+        generating,
+        judging,
+        settings.timeout,
+        output,
+        cases_a_ruling=settings.cases_a_ruling,
+    )
 
 
 @cache
@@ -120,7 +132,8 @@ def gold_notices(settings: Settings, job: Job, files: Sequence[InputFile]) -> It
             )
 
 
-def budget_at_todays_price(settings: Settings, ledger: Ledger) -> Amount:
-    """A budget covers all runs on an output. This is less what the answers that had no price would now cost."""
-    unpriced = settings.generators()[0].usd(ledger.unpriced.prompt_tokens, ledger.unpriced.completion_tokens)
-    return settings.budget - Amount(0, unpriced or 0)
+def budget_left(settings: Settings, writer: Writer) -> Amount:
+    """A budget covers all runs on an output. Answers that had no price count at today's, and batches at their most."""
+    ledger, batches = writer.lock.ledger, writer.manifest.batches.values()
+    unpriced = settings.generators()[0].usd(Reply((), ledger.unpriced.prompt_tokens, ledger.unpriced.completion_tokens))
+    return settings.budget - sum((one.most for one in batches if one.is_out), ledger.used + Amount(0, unpriced or 0))

@@ -14,6 +14,7 @@ from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.engine.planning.staging import Entry
 from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks
 from toqb_ray.engine.progress import Watcher
+from toqb_ray.errors import UsageError
 from toqb_ray.llm.pace import Pace
 from toqb_ray.llm.request import Message, Request
 from toqb_ray.llm.spend import Spend
@@ -55,6 +56,9 @@ class Preview(Struct, frozen=True):
 
 def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     """With an output in the settings, the answers go to its journal, and the run will not buy them again."""
+    if settings.batch_files:
+        raise UsageError("A preview asks an endpoint. Drop --batch-files, or try that with --limit.")
+    settings = settings.model_copy(update={"batch": False, "live_remainder": 0})
     tasks = load_tasks(settings)
     # Planted faults would count as what each of so few items costs.
     job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from toqb_ray.checks.requests.extraction import strict_object
 from toqb_ray.engine.driver.runtime import wait_for
 from toqb_ray.engine.job import Job
-from toqb_ray.engine.preflight import budget_at_todays_price
+from toqb_ray.engine.preflight import budget_left
 from toqb_ray.llm.dialect import MOST_CANDIDATES
-from toqb_ray.llm.probe import Terms, Unreachable, probe
+from toqb_ray.llm.prices import BATCH
+from toqb_ray.llm.probe import SMALL_CAP, Terms, Unreachable, probe
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.request import Message, Request
 from toqb_ray.llm.spend import Amount, Ledger
@@ -20,8 +22,8 @@ from toqb_ray.store.journal import Answer
 from toqb_ray.store.manifest import FORMAT_VERSION
 from toqb_ray.store.writer import Writer
 
-_WORDS = (Message("user", "Say OK."),)
-_CAP = 16
+_WORDS = (Message("system", "Be brief."), Message("user", "Say OK."))
+_SCHEMA = strict_object(word={"type": "string"})
 
 
 class Probe(Struct, frozen=True):
@@ -36,25 +38,33 @@ def probe_for(writer: Writer, settings: Settings, job: Job, has_answers: bool, n
     """What it costs is on the output's record too."""
     lock, given = writer.lock, settings.model_dump(mode="json")
     same = all(given[key] == writer.manifest.settings.get(key) for key in ("model", "base_url", "endpoints", "judge"))
-    heard = _probe(job, has_answers and same, budget_at_todays_price(settings, lock.ledger) - lock.ledger.used, note)
+    if settings.batch_files:
+        heard = Probe(job, Ledger(), "")
+    else:  # batches need to know the endpoint's terms beforehand, since learning one takes an exchange
+        known_good = has_answers and same and not settings.batch
+        heard = _probe(job, known_good, budget_left(settings, writer), settings.batch, note)
     lock.ledger += heard.ledger
+    tier = BATCH if settings.in_batches else settings.tier
+    for model, price in {one.endpoint.model: one.endpoint.price for one in job.lanes}.items():
+        if price:
+            note(f"{model} is counted at {price.at(tier)}, a million tokens.")
     if not writer.manifest.domains:  # mark a new output as ours before anything else lands in it
         writer.commit(replace(writer.manifest, format_version=FORMAT_VERSION, settings=given))
     return heard
 
 
-def _probe(job: Job, known_good: bool, budget: Amount, note: Callable[[str], None]) -> Probe:
+def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: Callable[[str], None]) -> Probe:
     endpoints = [lane.endpoint for lane in job.lanes]
     requests = [_request(job, lane) for lane in range(len(endpoints))]
     sizes = [(request.most_prompt_tokens, request.n * request.cap) for request in requests]
-    most = sum((Amount(sum(size), one.usd(*size) or 0) for one, size in zip(endpoints, sizes, strict=True)), Amount())
+    most = sum((one.most(*size) for one, size in zip(endpoints, sizes, strict=True)), Amount())
 
     async def ask(lane: int) -> Terms | Unreachable:
         if endpoints[lane].embedded:
             ensure_model()
             return Terms()
         try:
-            return await probe(endpoints[lane], requests[lane], known_good or not budget.covers(most))
+            return await probe(endpoints[lane], requests[lane], known_good or not budget.covers(most), in_batches)
         except Unreachable as error:
             return error
 
@@ -76,8 +86,8 @@ def _probe(job: Job, known_good: bool, budget: Amount, note: Callable[[str], Non
         terms = outcome if isinstance(outcome, Terms) else Terms()
         lanes.append(Lane(endpoint, terms.dialect, terms.limits, terms.proven))
         if terms.reply:
-            used = terms.reply.prompt_tokens, terms.reply.completion_tokens
-            ledger += Answer("", "", request.model, (), *used, endpoint.usd(*used)).ledger
+            paid = replace(terms.reply, choices=())
+            ledger += Answer("", "", request.model).filled("", paid, endpoint.usd(paid)).ledger
     return Probe(replace(job, lanes=tuple(lanes)), ledger, exhausted)
 
 
@@ -86,7 +96,8 @@ def _request(job: Job, lane: int) -> Request:
     policy = next(iter(job.tasks.values())).policy
     model = job.lanes[lane].endpoint.model or policy.model
     if lane not in job.generating:
-        return Request(model, _WORDS, 1, _CAP)
-    return Request(
-        model, _WORDS, MOST_CANDIDATES if policy.candidates == "auto" else policy.candidates, _CAP, policy.sampling
-    )
+        return Request(model, _WORDS, 1, SMALL_CAP, policy.judge_parameters, _SCHEMA)
+    n = MOST_CANDIDATES if policy.candidates == "auto" else policy.candidates
+    n = min(n, 2) if policy.cap else n  # each cap counts against the token quota
+    schema = _SCHEMA if policy.judge and lane in job.judging else None
+    return Request(model, _WORDS, n, policy.cap or SMALL_CAP, policy.sampling, schema)

@@ -9,16 +9,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from toqb_ray.corpora.files import InputFile
+from toqb_ray.engine.batches.exchange import Exchange, Pass
 from toqb_ray.engine.cluster.private_ray import check_temp_folder
 from toqb_ray.engine.cluster.session import in_session, ray_session
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
-from toqb_ray.engine.driver.output import RunRecord, report_on
+from toqb_ray.engine.driver.output import RunRecord, mostly_refused, report_on
 from toqb_ray.engine.driver.runtime import wait_for
 from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
-from toqb_ray.engine.job import Job
+from toqb_ray.engine.job import Deferral, Job, Outbox
 from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, make_plan
 from toqb_ray.engine.preflight import draft_job, first_items, gold_notices, input_files, load_tasks, need_output
 from toqb_ray.engine.probe import Probe, probe_for
@@ -63,6 +64,10 @@ class _Run:
         self._record = RunRecord(settings, job, files)
         self._stack = stack
         self._on_ray = self._store_is_out = False
+        self._journal = Contents()
+        self._deferral: Deferral | None = None
+        self._outboxes: list[Outbox] = []
+        """These three are the current pass's."""
 
     def go(self, interrupt: Interrupt, forgotten: tuple[Tombstone, ...]) -> Summary:
         settings, job, writer, note = self._settings, self._job, self._writer, self._watcher.note
@@ -73,23 +78,44 @@ class _Run:
         try:
             if writer.in_doubt:
                 writer.sweep()  # until then, a reader of the folders would see a crashed run's rows twice
-            summary = Summary(writer.store.root, list(job.tasks), writer.manifest)
-            if self._record.is_finished(writer.manifest):
-                note(_NOTHING_TO_DO)
-                self._conclude(Counter(), changed=False)
-            else:
-                tombstones = (*writer.manifest.forgotten, *forgotten)
-                plan = make_plan(settings, job, self._files, writer, self._journal, tombstones, self._map_on_ray)
-                summary = self._carry_out(plan, summary, interrupt)
+            exchange = Exchange(settings, job, writer, writer.store, note)
+            last, stopped = exchange.run(lambda deferral: self._make_pass(deferral, interrupt, forgotten))
+        except KeyboardInterrupt:
+            if not writer.manifest.batches:
+                raise
+            last, stopped = None, "Its batches go on."
         finally:
             with suppress(StoreError):  # the next run sweeps
                 if not self._store_is_out:
                     writer.sweep()
-        return replace(summary, manifest=writer.manifest, spend=writer.lock.ledger.spend - before)
+        summary = last or Summary(writer.store.root, list(job.tasks), writer.manifest)
+        summary = replace(summary, manifest=writer.manifest, spend=writer.lock.ledger.spend - before)
+        if stopped:
+            return replace(summary, stopped=stopped, interrupted=interrupt.grace is not None)
+        if summary.complete and (refused := mostly_refused(writer.manifest, summary.domains)):
+            return replace(summary, stopped=refused, needs_choice=True)
+        return summary
 
-    @cached_property
-    def _journal(self) -> Contents:
-        return list_contents(self._writer.store)
+    def _make_pass(
+        self, deferral: Deferral | None, interrupt: Interrupt, forgotten: tuple[Tombstone, ...]
+    ) -> Pass[Summary]:
+        settings, writer = self._settings, self._writer
+        self._deferral, self._outboxes = deferral, []
+        summary = Summary(writer.store.root, list(self._job.tasks), writer.manifest)
+        if self._record.is_finished(writer.manifest):
+            self._watcher.note(_NOTHING_TO_DO)
+            self._conclude(Counter(), changed=False)
+            return Pass(summary, self._job, is_complete=True)
+        if writer.manifest.batches:  # what has failed since they began has just been tried
+            settings = settings.model_copy(update={"retry_failed": False})
+            writer.sweep()
+        self._journal = list_contents(writer.store)
+        tombstones = (*writer.manifest.forgotten, *forgotten)
+        plan = make_plan(settings, self._job, self._files, writer, self._journal, tombstones, self._map_on_ray)
+        summary = self._carry_out(plan, summary, interrupt)
+        if summary.stopped or summary.interrupted or not self._outboxes:
+            return Pass(summary, self._job, is_complete=summary.complete)
+        return Pass(summary, self._probe.job, self._outboxes)
 
     @cached_property
     def _probe(self) -> Probe:
@@ -100,7 +126,7 @@ class _Run:
     def _start_ray(self) -> None:
         """The endpoints are heard first, so that a mistake there does not wait for Ray."""
         if not self._on_ray:
-            job = self._probe.job
+            job = replace(self._probe.job, deferral=self._deferral)
             if not in_session():
                 address = self._settings.address
                 self._watcher.note(f"Joining Ray at {address}" if address else "Starting Ray")
@@ -124,15 +150,19 @@ class _Run:
             note("Every item's row is up to date.")
             self._conclude(Counter(), changed=False)
             return summary
-        if self._probe.exhausted and not self._journal:
+        if self._probe.exhausted and not (self._journal or settings.batch):
             return replace(summary, stopped=self._probe.exhausted)
         self._start_ray()
         for notice in gold_notices(settings, self._job, self._files):
             note(notice)
         writer.manifest = replace(writer.manifest, settings=settings.model_dump(mode="json"))
 
-        job = replace(self._probe.job, decisions={name: self._decisions(name, plan) for name in self._job.tasks})
-        judge = JudgeCheck(job, on_trial=True)
+        decisions = {name: self._decisions(name, plan) for name in self._job.tasks}
+        job = replace(self._probe.job, decisions=decisions, deferral=self._deferral)
+        earlier = {
+            name: one.judged for name, one in writer.manifest.domains.items() if one.judged and name in job.tasks
+        }
+        judge = JudgeCheck(job, on_trial=True, earlier=earlier if writer.manifest.batches else None)
         committer = Committer(writer, self._record.recorder(plan.former_names, judge))
         coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
         interrupt.deferred = True
@@ -141,7 +171,7 @@ class _Run:
             note(f"{coordinator.damaged_answers} answers in the journal are cut off or damaged, and were ignored.")
         if (failure := judge.failure) or coordinator.denied_outright:
             committer.waiting.clear()
-        left = +coordinator.left
+        left, self._outboxes = +coordinator.left, coordinator.outboxes
         stopped = (failure and f"{failure} {_AFTER_A_BAD_JUDGE}") or (coordinator.halt if left else "")
         try:
             # A store that has already outlasted the workers' patience gets one more try.

@@ -4,10 +4,11 @@ import asyncio
 import os
 import re
 import ssl
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from ipaddress import ip_address, ip_network
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.request import getproxies
 
 import aiohttp
@@ -20,6 +21,9 @@ from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure, classify
 from toqb_ray.llm.replies import read_reply
 from toqb_ray.llm.request import Choice, Reply, Request
+
+if TYPE_CHECKING:
+    import openai
 
 _CONNECT_SECONDS = 10
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1")
@@ -106,23 +110,35 @@ class Client:
     async def list_models(self) -> None:
         """A request that costs nothing, to see whether anybody is there."""
         import httpx2
+
+        async with self.sdk() as sdk:
+            response = await sdk.get("/models", cast_to=httpx2.Response)
+        if "html" in response.headers.get("content-type", ""):
+            raise Failure("denied", "a web page, not an API")
+
+    @asynccontextmanager
+    async def sdk(self) -> AsyncIterator["openai.AsyncOpenAI"]:
+        """With this client's key, proxy, certificates and deadline. Its errors leave as Failure."""
+        import httpx2
         import openai  # slow to import, and no worker needs it
 
-        headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit, **self._headers}
+        ours = self._headers
 
         class Sdk(openai.AsyncOpenAI):
             @property
             def default_headers(self) -> dict[str, Any]:
                 """The SDK would send the environment's organisation, project and custom headers to any host."""
-                return {}
+                return ours
 
         proxy = str(self._proxy) if self._proxy else None
         http = httpx2.AsyncClient(verify=self._trust or True, proxy=proxy, trust_env=False)
+        if not self._key:
+            http.event_hooks["request"].append(_drop_key)
         timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
         sdk = Sdk(base_url=self._base_url, api_key="none", max_retries=0, timeout=timeout, http_client=http)
         try:
             async with sdk, asyncio.timeout(self._timeout):
-                response = await sdk.get("/models", cast_to=httpx2.Response, options={"headers": headers})
+                yield sdk
         except openai.APIStatusError as error:
             body = self._redacted(error.response.content).decode(errors="replace")
             raise classify(error.status_code, error.response.headers, body) from None
@@ -130,8 +146,6 @@ class Client:
             cause = error.__cause__ if isinstance(error, openai.APIError) and error.__cause__ else error
             not_sent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
             raise self._unanswered(cause, sent=not not_sent) from None
-        if "html" in response.headers.get("content-type", ""):
-            raise Failure("denied", "a web page, not an API")
 
     async def close(self) -> None:
         if "_session" in vars(self):
@@ -149,6 +163,11 @@ class Client:
     def _redacted(self, body: bytes) -> bytes:
         """Some servers quote the key in their errors. Placeholder keys such as `none` are ordinary words."""
         return body.replace(self._key.encode(), b"[key]") if len(self._key) >= 12 else body
+
+
+async def _drop_key(request: Any) -> None:
+    """The SDK insists on one."""
+    del request.headers["Authorization"]
 
 
 def _proxy_for(url: URL) -> URL | None:

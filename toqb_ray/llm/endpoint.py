@@ -10,7 +10,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from toqb_ray.config import Section
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.failures import Failure
-from toqb_ray.llm.spend import Price
+from toqb_ray.llm.prices import BATCH, Price, listed_price
+from toqb_ray.llm.request import Reply
+from toqb_ray.llm.spend import Amount
 
 OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -26,6 +28,7 @@ class Endpoint(Section):
     concurrency: PositiveInt | None = None
     """Requests in flight. If not given, found from the endpoint's latency."""
     price: Price | None = None
+    """If not given, the one that is listed for a known provider's model."""
 
     @field_validator("base_url")
     @classmethod
@@ -47,12 +50,17 @@ class Endpoint(Section):
     def label(self) -> str:
         return self.base_url or "the embedded model"
 
-    def usd(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        price = self.price
-        return (prompt_tokens * price.input + completion_tokens * price.output) / 1e6 if price else None
+    def usd(self, reply: Reply) -> float | None:
+        return self.price.at(reply.tier).of(reply) if self.price else None
 
-    def resolved(self) -> Self:
-        """With the URL and the key's name that the environment implies, so that every node agrees on them."""
+    def most(self, prompt_tokens: int, completion_tokens: int, *, in_a_batch: bool = False) -> Amount:
+        """What so many tokens can cost."""
+        price, tokens = self.price, (prompt_tokens, completion_tokens)
+        usd = 0 if not price else price.at(BATCH).most(*tokens) if in_a_batch else price.most_live(*tokens)
+        return Amount(sum(tokens), usd)
+
+    def resolved(self, tier: str = "") -> Self:
+        """With the URL, the key's name and the price that it implies, so that every node agrees on them."""
         if self.embedded:
             return self.model_copy(update={"concurrency": 1})
         try:
@@ -63,7 +71,8 @@ class Endpoint(Section):
         is_openai = urlsplit(url)[:2] == urlsplit(OPENAI_URL)[:2]
         takes_openai_key = is_openai or (url == ambient and os.environ.get("OPENAI_API_KEY"))
         name = self.api_key_env or ("OPENAI_API_KEY" if takes_openai_key else None)
-        return self.model_copy(update={"base_url": url, "api_key_env": name})
+        price = self.price or listed_price(url, self.model or "", tier)
+        return self.model_copy(update={"base_url": url, "api_key_env": name, "price": price})
 
     def key(self) -> str:
         if not self.api_key_env:
@@ -84,7 +93,7 @@ class Endpoint(Section):
             remedy = "Add credit, or wait for the quota to come back."
         elif failure.kind == "refused":
             remedy = "Check `parameters` in the run file."
-        elif failure.status not in (401, 403):
+        elif not failure.about_key:
             remedy = f"Check --model ({self.model}), and --base-url, which usually ends in /v1."
         elif self.api_key_env:
             remedy = f"Check the key in {self.api_key_env}."
@@ -95,6 +104,8 @@ class Endpoint(Section):
 
 def _checked(url: str) -> str:
     parts = urlsplit(url.strip())
+    if "api-version" in parts.query or parts.path.startswith("/openai/deployments/"):
+        raise ValueError(f"for Azure, give https://{parts.hostname}/openai/v1, and the deployment's name as --model.")
     if parts.username or parts.password or parts.query:
         raise ValueError("the URL is saved with the output, so it takes no login or query. Use --api-key-env.")
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:

@@ -1,12 +1,13 @@
 """Asking an endpoint, before a run spends, whether it answers and on what terms."""
 
 import asyncio
+import re
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.dialect import Dialect
+from toqb_ray.llm.dialect import Dialect, shrunk
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure
 from toqb_ray.llm.request import Limits, Reply, Request
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 # An endpoint that takes longer is loading its model or is busy. Neither is a mistake of the user's.
 _SECONDS = 10
 _TRIES = 3
+SMALL_CAP = 16
+_BATCHES_ONLY = re.compile("operation (does not work|is unsupported|.{0,20}not (allowed|supported))", re.IGNORECASE)
+"""How a batch deployment of Azure's answers a live request."""
 _REMEDY = "Check that the server is up, and --base-url."
 
 
@@ -32,7 +36,7 @@ class Terms(Struct, frozen=True):
     proven: bool = False
 
 
-async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms:
+async def probe(endpoint: Endpoint, request: Request, known_good: bool, in_batches: bool = False) -> Terms:
     """Try a small request on the real path. One that has answered before need only show that it is there."""
     from toqb_ray.llm.client import Client  # aiohttp is slow to import
 
@@ -40,7 +44,7 @@ async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms
     try:
         if known_good and await _knock(client, endpoint) not in (401, 403):
             return Terms(proven=True)
-        if terms := await _ask(client, endpoint, request):
+        if terms := await _ask(client, endpoint, request, in_batches):
             return terms
         if (status := await _knock(client, endpoint)) != 200:
             raise Unreachable(f"{endpoint.base_url} gives no chat completion (HTTP {status}). {_REMEDY}")
@@ -49,15 +53,26 @@ async def probe(endpoint: Endpoint, request: Request, known_good: bool) -> Terms
         await client.close()
 
 
-async def _ask(client: "Client", endpoint: Endpoint, request: Request) -> Terms | None:
+async def _ask(client: "Client", endpoint: Endpoint, request: Request, in_batches: bool) -> Terms | None:
     dialect, tries = Dialect(), 0
     while tries < _TRIES:
         try:
             reply = await client.complete(request, dialect)
         except Failure as failure:
-            if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
+            plainer = dialect.without(failure, request) if failure.kind == "refused" else None
+            if request.cap > SMALL_CAP and (failure.kind == "unfit" or (plainer and plainer.most_cap < request.cap)):
+                raise UsageError(
+                    f"{endpoint.label} refused the request ({failure}). Lower --max-output-tokens."
+                ) from None
+            if plainer:
                 dialect = plainer
                 continue
+            if failure.kind == "too_large" and (smaller := shrunk(request, failure)):
+                request = smaller
+                dialect &= Dialect(most_tokens=failure.figure("limit") or dialect.most_tokens)
+                continue
+            if in_batches and _BATCHES_ONLY.search(str(failure)):
+                return Terms()
             if failure.kind == "denied" or (failure.kind == "refused" and failure.param):
                 raise UsageError(endpoint.explain(failure)) from None
             if failure.kind == "timed_out":

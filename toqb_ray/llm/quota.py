@@ -18,7 +18,7 @@ from toqb_ray.llm.pace import Outcome, Pace
 from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount
 
-_SPENT = "The budget is reached: another request could exceed it. First raise --budget-usd or --budget-tokens."
+SPENT = "The budget is reached: another request could exceed it. First raise --budget-usd or --budget-tokens."
 
 HORIZON = 0.1
 """Seconds ahead that permits are booked: enough to bridge two claims, too little to outlive a slow-down."""
@@ -57,8 +57,7 @@ class Want(Struct, frozen=True, gc=False, array_like=True):
 
     def most(self, endpoint: Endpoint, n: int) -> Amount:
         """What they can cost."""
-        prompt, completion = self.count * self.most_prompt_tokens, self.count * n * self.cap
-        return Amount(prompt + completion, endpoint.usd(prompt, completion) or 0)
+        return endpoint.most(self.count * self.most_prompt_tokens, self.count * n * self.cap)
 
 
 class Permit(Struct, frozen=True, gc=False, array_like=True):
@@ -171,7 +170,7 @@ class Quota:
             most = want.most(self._endpoints[lane], n)
             if not self._budget.covers(committed := total.committed + most):
                 # Requests in flight nearly always cost less than they reserved, which may make room.
-                return permits, "" if any(total.held) or want.count > 1 else _SPENT
+                return permits, "" if any(total.held) or want.count > 1 else SPENT
             if not self.allowance.covers(committed):
                 self.held_back = True
                 break

@@ -12,6 +12,7 @@ from toqb_ray.llm.headers import read_limits
 from toqb_ray.llm.request import Choice, Reply, Request, estimate_tokens
 
 _NO_LOGPROB = -9999
+_BROKEN_OFF = ("error", "aborted", "abort", "insufficient_system_resource")
 
 
 class _Part(Struct, gc=False):
@@ -47,15 +48,24 @@ class _Choice(Struct, gc=False):
     logprobs: Raw = Raw()
 
 
+class _Details(Struct, gc=False):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
 class _Usage(Struct, gc=False):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
+    prompt_tokens_details: _Details | None = None
+    completion_tokens_details: _Details | None = None
 
 
 class _Completion(Struct, gc=False):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
+    service_tier: str | None = None
 
 
 _decode = msgspec.json.Decoder(_Completion, strict=False).decode
@@ -67,15 +77,27 @@ def read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Rep
         completion = _decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise Failure("transient", "HTTP 200, but the body is not a chat completion", maybe_billed=True) from None
-    choices = tuple(_choice(choice) for choice in completion.choices or () if choice.finish_reason != "error")
-    if not choices:
-        raise classify(200, headers, body.decode(errors="replace"))
+    choices = tuple(_choice(one) for one in completion.choices or () if one.finish_reason not in _BROKEN_OFF)
     usage = completion.usage or _Usage()
     prompt_tokens = usage.prompt_tokens or request.prompt_tokens
     # Gemini counts reasoning in the total alone.
     completion_tokens = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt_tokens)
-    completion_tokens = completion_tokens or sum(estimate_tokens(choice.text) for choice in choices)
-    return Reply(choices, prompt_tokens, completion_tokens, read_limits(headers))
+    read, written = usage.prompt_tokens_details or _Details(), usage.completion_tokens_details or _Details()
+    reply = Reply(
+        choices,
+        prompt_tokens,
+        completion_tokens or sum(estimate_tokens(choice.text) for choice in choices),
+        read_limits(headers),
+        min(read.cached_tokens or 0, prompt_tokens),
+        read.cache_write_tokens or 0,
+        written.reasoning_tokens or 0,
+        completion.service_tier or "",
+    )
+    if choices:
+        return reply
+    failure = classify(200, headers, body.decode(errors="replace"))
+    failure.maybe_billed, failure.billed = bool(completion.choices), reply if completion.usage else None
+    raise failure
 
 
 def _choice(choice: _Choice) -> Choice:

@@ -56,3 +56,8 @@ class Reply(Struct, frozen=True, gc=False):
     prompt_tokens: int
     completion_tokens: int
     limits: Limits | None = None
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    """Each of the three is among those above."""
+    tier: str = ""

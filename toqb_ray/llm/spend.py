@@ -4,16 +4,6 @@ import math
 
 from msgspec import Struct
 from msgspec.structs import astuple
-from pydantic import NonNegativeFloat
-
-from toqb_ray.config import Section
-
-
-class Price(Section):
-    """US dollars a million tokens."""
-
-    input: NonNegativeFloat
-    output: NonNegativeFloat
 
 
 class Spend(Struct, frozen=True, gc=False):

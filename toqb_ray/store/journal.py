@@ -19,9 +19,10 @@ from functools import cached_property
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.ids import new_id
-from toqb_ray.llm.request import Choice
+from toqb_ray.llm.request import Choice, Reply
 from toqb_ray.llm.spend import Amount, Ledger, Spend
 from toqb_ray.store.fetching import fetch
 from toqb_ray.store.objects import Store
@@ -54,15 +55,26 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     """For a judge's answer, the digest of what the judge was asked."""
     extracted: str = ""
     """The same, for an answer that gives an item's calls and no query."""
+    shared: bool = False
+    """It came in one reply with others, the first of which counts as the request."""
     about: tuple[str, ...] = ()
     """Digests of its item's id and content, by which it can be forgotten."""
     presumed: bool = False
     """In format 1, no answer, but what a killed run may have spent beyond its record."""
 
     @property
+    def question(self) -> str:
+        """Names what was asked, whatever the cap and the number of candidates."""
+        return f"{self.key} {self.judged or self.extracted or self.round}"
+
+    def filled(self, id: str, reply: Reply, usd: float | None) -> "Answer":
+        tokens = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
+        return replace(self, id=id, choices=reply.choices, usd=usd, **tokens)
+
+    @property
     def spend(self) -> Spend:
         candidates = 0 if self.judged or self.extracted else len(self.choices)
-        return Spend(1, candidates, self.prompt_tokens, self.completion_tokens, self.usd or 0.0)
+        return Spend(int(not self.shared), candidates, self.prompt_tokens, self.completion_tokens, self.usd or 0.0)
 
     @property
     def ledger(self) -> Ledger:

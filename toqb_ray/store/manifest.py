@@ -10,11 +10,13 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from toqb_ray.errors import UsageError
+from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.spend import Amount, Ledger, Spend
 from toqb_ray.store.objects import Store
 
 FORMAT_VERSION = 2
 NAME = "manifest.json"
+BATCHES = "batches"
 COMMITS = "commits"
 COMPARISONS = "compare"
 EVALUATIONS = "eval"
@@ -115,6 +117,28 @@ class Tombstone(Struct, frozen=True, gc=False):
     """Empty if it had answers and no row."""
 
 
+class SentBatch(Struct, frozen=True):
+    created: float
+    folder: str
+    """Of its files, if it did not go to a provider."""
+    base_url: str
+    model: str
+    lines: int
+    tokens: int
+    most: Amount
+    """What it can cost, which counts against the budget while it is out."""
+    dialect: Dialect
+    rates: dict[str, Any] | None
+    is_out: bool = True
+    id: str = ""
+    """The provider's, from when it is known until the batch's files are deleted."""
+    taken: str = "0"
+    """In hexadecimal, a bit for each line whose answer is in the journal and has been counted."""
+    learned: Dialect = Dialect()
+    queue_limit: int | None = None
+    """Both are what its failures showed of the endpoint."""
+
+
 Rewritten = Iterable[tuple[int, Mapping[str, Share | None]]]
 """Partitions, each with the new share of the domains that changed there. None is one with no rows left."""
 
@@ -130,6 +154,8 @@ class Manifest(Struct, frozen=True):
     presumed: Amount = Amount()
     depth: int = 0
     forgotten: tuple[Tombstone, ...] = ()
+    batches: dict[str, SentBatch] = {}
+    """By name, until a run has nothing left to ask."""
     domains: dict[str, DomainSummary] = {}
 
     @property
@@ -226,6 +252,7 @@ def is_ours(output: str, path: str) -> bool:
     return first in (
         *TABLES,
         NAME,
+        BATCHES,
         COMMITS,
         REVIEWS,
         COMPARISONS,

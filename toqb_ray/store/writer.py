@@ -15,6 +15,7 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
+from toqb_ray.llm.spend import Ledger
 from toqb_ray.store import journal
 from toqb_ray.store.folder import SCRATCH
 from toqb_ray.store.lock import Lock
@@ -79,13 +80,13 @@ class Writer:
         uncommitted = self.lock.ledger != self.manifest.ledger
         self.lock.release(leave_beat=uncommitted or (self._tried and self.in_doubt))
 
-    def commit(self, manifest: Manifest) -> None:
-        """It may be tried again after a StoreError, with this state or a later one."""
+    def commit(self, manifest: Manifest, spent: Ledger | None = None) -> None:
+        """It may be tried again after a StoreError, with this state or a later one. `spent` counts only if it lands."""
         self.lock.check()
         self._number += 1
         now = datetime.now(UTC).isoformat(timespec="seconds")
         manifest = replace(manifest, toqb_version=__version__, updated=now, commit=self._number)
-        manifest = manifest.with_ledger(self.lock.ledger)
+        manifest = manifest.with_ledger(self.lock.ledger + (spent or Ledger()))
         data = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
         self.in_doubt = self._tried = True
         self._litter |= {*self.manifest.files(), commit_file(self._number)}
@@ -93,6 +94,8 @@ class Writer:
         self.lock.check()
         self.store.put(NAME, data)
         self.manifest, self.in_doubt = manifest, False
+        if spent:
+            self.lock.ledger += spent
         self.store.delete(sorted(self._litter - {*manifest.files(), commit_file(self._number)}))
         self._litter = {commit_file(self._number)}
 

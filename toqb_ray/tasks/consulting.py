@@ -1,10 +1,13 @@
 """The requests about an item that write no query: its extraction, and a judge's rulings."""
 
 from collections import defaultdict
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.ids import digest
+from toqb_ray.llm.parameters import deciding, for_reading
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.estimator import SamplingEstimator
@@ -23,8 +26,12 @@ class Ask(Struct, frozen=True, gc=False):
 
 
 class Consultations:
-    def __init__(self, key: str, estimator: SamplingEstimator) -> None:
-        self._key, self._estimator = key, estimator
+    def __init__(
+        self, blank: Answer, estimator: SamplingEstimator, of_writer: dict[str, Any], of_judge: dict[str, Any]
+    ) -> None:
+        """`blank` is what every filing of the item says. The last two are each model's parameters."""
+        self._blank, self._estimator = blank, estimator
+        self._of_writer, self._of_judge = of_writer, of_judge
         self._answers: dict[str, list[Answer]] = defaultdict(list)
 
     def take(self, answer: Answer) -> None:
@@ -33,7 +40,8 @@ class Consultations:
 
     def reply(self, model: str, wording: Wording, room: int, *, of_judge: bool) -> Choice | Ask:
         """The one that was bought, or else how to buy it. `room` is the tokens that it should take."""
-        case = digest(model, wording.messages)
+        parameters = self._of_judge if of_judge else for_reading(self._of_writer)
+        case = digest(model, wording.messages, *deciding(parameters).items())
         cap = max(room, self._estimator.least_caps.get(model, 0))
         if answers := self._answers.get(case):
             last = min(answers, key=lambda answer: (answer.choices[0].cut_off, -answer.cap))
@@ -44,5 +52,5 @@ class Consultations:
             if shown < room / 2:
                 self._estimator.least_caps[model] = max(CAP_FOR_REASONING, self._estimator.least_caps.get(model, 0))
         kind = {"judged" if of_judge else "extracted": case}
-        filing = Answer("", self._key, model, cap=cap, **kind)  # type: ignore[arg-type]
-        return Ask(Request(model, wording.messages, 1, cap, {"temperature": 0}, wording.schema), filing)
+        filing = replace(self._blank, model=model, cap=cap, **kind)
+        return Ask(Request(model, wording.messages, 1, cap, {"temperature": 0} | parameters, wording.schema), filing)

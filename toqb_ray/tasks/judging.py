@@ -43,13 +43,19 @@ class Judging:
         self.overruled = False
         """It rejected a query that the rules had passed."""
         self._model, self._consultations = model, consultations
+        self._first: Verdict | None = None
         self._to_plant, self._of_given_queries = to_plant, of_given_queries
 
-    def next(self, prepared: PreparedSource, candidates: Sequence[Candidate]) -> Ask | None:
+    def asks(self, prepared: PreparedSource, candidates: Sequence[Candidate]) -> list[Ask]:
         """Lays every ruling that there is on the candidates. None once one is approved, or none is worth a ruling."""
         groups = _unruled(candidates)
-        if groups and (ask := self._plant(prepared, min((group[0] for group in groups), key=_round).verdict)):
-            return ask
+        if groups and not self._first:
+            self._first = min((group[0] for group in groups), key=_round).verdict
+        return self._plant(prepared) + self._rule(prepared, candidates, groups)
+
+    def _rule(
+        self, prepared: PreparedSource, candidates: Sequence[Candidate], groups: list[list[Candidate]]
+    ) -> list[Ask]:
         waiting: list[tuple[Candidate, Ask]] = []
         for group in groups:
             if isinstance(verdict := self._judged(prepared, group[0].verdict), Ask):
@@ -58,25 +64,24 @@ class Judging:
                 for one in group:
                     one.verdict, one.ruled = verdict, True
         if self._of_given_queries:
-            return next((ask for _, ask in waiting), None)
+            return [ask for _, ask in waiting]
         if self.stuck or any(one.approved for one in candidates):
-            return None
+            return []
         # Under an earlier prompt, the last round is the one whose query was published.
         waiting.sort(key=lambda pair: pair[0].round < -1)
         ruled = len({one.verdict.query for one in candidates if one.ruled})
-        return waiting[0][1] if waiting and ruled < _RULINGS_A_ROUND * len(set(map(_round, candidates))) else None
+        return [waiting[0][1]] if waiting and ruled < _RULINGS_A_ROUND * len(set(map(_round, candidates))) else []
 
-    def _plant(self, prepared: PreparedSource, first: Verdict) -> Ask | None:
+    def _plant(self, prepared: PreparedSource) -> list[Ask]:
         """In the first query to be judged, which is the same one on a rerun."""
-        if len(self.caught) == self._to_plant:
-            return None
+        if len(self.caught) == self._to_plant or not (first := self._first):
+            return []
         said = " ".join(turn.text for turn in prepared.source.turns)
         others = [shot.answer for shot in prepared.task.own_shots if shot.details]
-        for query in planted(first, said, others, said, self._to_plant)[len(self.caught) :]:
-            if isinstance(ruled := self._ruled(prepared, replace(first, query=query), with_gold=False), Ask):
-                return ruled
-            self.caught.append(not ruled.ok and NO_RULING not in ruled.faults)
-        return None
+        queries = planted(first, said, others, said, self._to_plant)
+        rulings = [self._ruled(prepared, replace(first, query=query), with_gold=False) for query in queries]
+        self.caught = [not one.ok and NO_RULING not in one.faults for one in rulings if isinstance(one, Verdict)]
+        return [one for one in rulings if isinstance(one, Ask)]
 
     def _judged(self, prepared: PreparedSource, verdict: Verdict) -> Verdict | Ask:
         if isinstance(ruled := self._ruled(prepared, verdict, with_gold=True), Ask):

@@ -4,6 +4,8 @@ Stored answers and fresh ones come in by the same door, and the next request fol
 So a rerun takes up an item where it was left, and asks nothing for one that had ended.
 """
 
+from collections.abc import Sequence
+from itertools import product
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -12,8 +14,9 @@ from msgspec.structs import replace
 from toqb_ray.checks.judge.ruling import NOT_RULED
 from toqb_ray.checks.ranking import rank
 from toqb_ray.checks.verdict import Fault, Verdict
-from toqb_ray.ids import digest
+from toqb_ray.ids import content_mark, digest, id_mark
 from toqb_ray.llm.dialect import MOST_CANDIDATES
+from toqb_ray.llm.parameters import deciding
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.journal import Answer, Answers
@@ -35,6 +38,7 @@ class Policy(Struct, frozen=True):
     cap: int | None = None
     judge: str | None = None
     """The judge's model, if there is one."""
+    judge_parameters: dict[str, Any] = {}
     planted: frozenset[int] = frozenset()
     """The positions of the items in whose query a fault is planted for the judge."""
 
@@ -48,8 +52,10 @@ class Rounds:
         self.skip: Skip | None = None
         self._item, self._policy, self._estimator = item, policy, estimator
         self._first = Wording(()) if item.queries else prepared.wording()
-        self.key = self._key_of(self._first, prepared.source.id)
-        self._consultations = Consultations(self.key, estimator)
+        self.key = self._key_of(self._first, prepared.source.id, deciding(policy.sampling))
+        about = id_mark(item.id), content_mark(item.dialogue_id, item.digest)
+        self._blank = Answer("", self.key, policy.model, about=about)
+        self._consultations = Consultations(self._blank, estimator, policy.sampling, policy.judge_parameters)
         self.judging: Judging | None = None
         if policy.judge:
             self.judging = Judging(policy.judge, self._consultations, to_plant, bool(item.queries))
@@ -75,9 +81,12 @@ class Rounds:
         item = self._item
         names = list(dict.fromkeys(filter(None, [self.prepared.source.id, item.dialogue_id, item.place])))
         former = [] if item.queries else self.prepared.former_wordings()
-        return [self._key_of(self._first, name) for name in names], [
-            self._key_of(wording, name) for wording in former for name in names
-        ]
+        ways = list(product(names, [self._policy.sampling, deciding(self._policy.sampling)]))
+
+        def keys(wordings: Sequence[Wording]) -> list[str]:
+            return list(dict.fromkeys(self._key_of(wording, *way) for wording in wordings for way in ways))
+
+        return keys([self._first]), keys(former)
 
     def take_stored(self, stored: Answers, of_format_1: Answers) -> None:
         answers, former = stored[self.key], []
@@ -107,17 +116,18 @@ class Rounds:
             self._candidates += fresh
             self._owed -= len(fresh) - self._learn(answer, fresh)
 
-    def next(self) -> Ask | None:
+    def asks(self) -> list[Ask]:
+        """What it needs next, none of which depends on another's answer. Nothing once it has ended."""
         if self._owed > 0 and not (self._policy.candidates == "auto" and any(map(self._may_pass, self._candidates))):
-            return self._ask(self._rounds - 1, self._owed)
+            return [self._ask(self._rounds - 1, self._owed)]
         if ask := self._extract():
-            return ask
+            return [ask]
         if self.skip:
-            return None
+            return []
         if self.judging:
             assert isinstance(self.prepared, PreparedSource)  # the only kind whose runs have a judge
-            if (ask := self.judging.next(self.prepared, self._candidates)) or self.judging.stuck:
-                return ask
+            if (asks := self.judging.asks(self.prepared, self._candidates)) or self.judging.stuck:
+                return asks
             passed = self.approved
         else:
             passed = any(one.verdict.ok and one.verdict.query for one in self._candidates)
@@ -125,11 +135,11 @@ class Rounds:
             one.verdict.ok and not one.verdict.query for one in self._candidates
         ):
             self.skip = Skip(NOTHING_FOUND, self.prepared.source)
-            return None
+            return []
         repeating = self._stage(self._rounds - 2) >= FINAL_STAGE and self._last_news < self._rounds - 2
         if passed or repeating or self._rounds > self._policy.retries or self._item.queries:
-            return None
-        return self._ask(self._rounds)
+            return []
+        return [self._ask(self._rounds)]
 
     def ranked(self) -> list[Candidate]:
         """As they stand for publishing: with a judge, none passes that it has not approved."""
@@ -148,11 +158,11 @@ class Rounds:
             (candidates[index] for index, _ in order), key=lambda one: (not one.approved, not one.ruled and not settled)
         )
 
-    def _key_of(self, first: Wording, dialogue_id: str) -> str:
+    def _key_of(self, first: Wording, dialogue_id: str, sampling: dict[str, Any]) -> str:
         if self._item.queries:
             return digest(self._item.digest, dialogue_id)
         # The number of candidates and the cap are left out: they change what is paid, not what is asked.
-        return digest(self._policy.model, first.messages, self._policy.sampling, dialogue_id)
+        return digest(self._policy.model, first.messages, sampling, dialogue_id)
 
     def _may_pass(self, candidate: Candidate) -> bool:
         return candidate.verdict.ok or bool(self.judging and not (candidate.ruled or candidate.verdict.refuted))
@@ -222,8 +232,8 @@ class Rounds:
         cap = policy.cap or min(max(self._estimator.cap(self._length), self._least_cap), LARGEST_CAP)
         request = Request(policy.model, wording.messages, 1, cap, policy.sampling, wording.schema)
         wanted = self._wanted if owed else self._how_many(round_, request)
-        filing = Answer("", self.key, policy.model, round=round_, wanted=wanted, cap=cap)
-        return Ask(replace(request, n=owed or wanted), replace(filing, slots_in_prompt=wording.slots_in_prompt))
+        filing = replace(self._blank, round=round_, wanted=wanted, cap=cap, slots_in_prompt=wording.slots_in_prompt)
+        return Ask(replace(request, n=owed or wanted), filing)
 
     def _how_many(self, round_: int, request: Request) -> int:
         if self._policy.candidates != "auto":

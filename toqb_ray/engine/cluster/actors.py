@@ -117,7 +117,7 @@ def check_node(job: Job) -> None:
     """Raises UsageError unless this node has the keys and sees the output that the driver sees."""
     restore_home()
     try:
-        for lane in job.lanes:
+        for lane in () if job.deferral else job.lanes:
             lane.endpoint.key()
         if job.output and open_store(job.output).get(job.lock) is None:
             raise UsageError(f"{job.output} is not the driver's folder here. Use s3://… or a shared mount.")

@@ -23,7 +23,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.paths import PACKAGE, shipped
-from toqb_ray.settings import Settings
+from toqb_ray.settings import Judge, Settings
 from toqb_ray.store.locations import absolute, open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
@@ -134,9 +134,11 @@ def pack(settings: Settings, folder: Path) -> str:
         run = {key: value for key, value in run.items() if key not in Endpoint.model_fields.keys() - {"model"}}
         run["endpoints"] = [one.model_dump(mode="json", exclude_none=True) for one in settings.generators()]
     if judge := settings.own_judge():
-        run["judge"] = judge.model_dump(mode="json", exclude_none=True)
-    elif isinstance(settings.judge, Endpoint):
-        run["judge"] = {}
+        run["judge"] = judge.model_dump(mode="json", exclude_none=True) | {"parameters": settings.judge_parameters()}
+    elif isinstance(settings.judge, Judge):
+        run["judge"] = {"parameters": settings.judge.parameters}
+    if settings.batch_files:
+        run["batch_files"] = absolute(settings.batch_files)
     for name, content in (files | {"run.yaml": run}).items():
         (folder / name).write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
     return output

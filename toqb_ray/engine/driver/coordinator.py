@@ -16,9 +16,9 @@ from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.pool import TICK, WorkerPool
 from toqb_ray.engine.driver.runtime import Runtime
 from toqb_ray.engine.driver.work_queue import WorkQueue
-from toqb_ray.engine.job import Job, Tally, WorkerReport
+from toqb_ray.engine.job import Job, Outbox, Tally, WorkerReport
 from toqb_ray.engine.planning.plan import Plan
-from toqb_ray.engine.preflight import budget_at_todays_price
+from toqb_ray.engine.preflight import budget_left
 from toqb_ray.engine.progress import Progress
 from toqb_ray.llm.request import Limits
 from toqb_ray.settings import Settings
@@ -41,6 +41,7 @@ class Coordinator:
         self.left = plan.survey.pending.copy()
         """By domain, the items that a rerun would take up."""
         self.damaged_answers = self.unsaved = 0
+        self.outboxes: list[Outbox] = []
         self._settings, self._job, self._committer, self._has_answers = settings, job, committer, has_answers
         self._queue = WorkQueue(plan.assignments)
         self._statuses = {name: Counter(plan.survey.settled[name]) for name in job.tasks}
@@ -53,7 +54,9 @@ class Coordinator:
     async def work(self, runtime: Runtime, interrupt: Interrupt, show: Callable[[Progress], None]) -> None:
         lock = self._committer.writer.lock
         before = lock.ledger
-        reservation = BudgetReservation(lock, budget_at_todays_price(self._settings, before), before.used)
+        reservation = BudgetReservation(
+            lock, budget_left(self._settings, self._committer.writer) + before.used, before.used
+        )
         pool = self._pool = WorkerPool(self._job, runtime, self._queue, reservation, self._hear)
         self._try_judge()
         try:
@@ -97,6 +100,7 @@ class Coordinator:
                 self._statuses[name].update(counts)
                 self.left[name] -= counts.total() - finished.to_retry[name] if finished.shares else 0
             self._committer.add(finished)
+            self.outboxes += filter(None, [finished.outbox])
         if self.judge.hear(report.rulings):
             self._try_judge()
         if report.fatal:
@@ -109,7 +113,7 @@ class Coordinator:
     def _try_judge(self) -> None:
         if self.judge.failure:
             self._stop(self.judge.failure, _GRACE_AFTER_A_BAD_JUDGE, abandon=True, discard=True)
-        self._pool.tell(to_plant=0 if self._pool.command.halt else self.judge.to_plant)
+        self._pool.tell(to_plant=0 if self._pool.command.halt or self._job.deferral else self.judge.to_plant)
 
     def _keep_going(self, progress: Progress, interrupt: Interrupt) -> bool:
         pool, now = self._pool, time.monotonic()

@@ -1,5 +1,7 @@
 """What a run makes of its judge, from the faults that are planted for it."""
 
+from collections.abc import Mapping
+
 from toqb_ray.checks.judge.planting import FIRST_PLANTED, judge_fails
 from toqb_ray.engine.job import Job, Rulings
 from toqb_ray.store.manifest import PlantedFaults
@@ -10,15 +12,20 @@ _LATEST = 3
 
 
 class JudgeCheck:
-    def __init__(self, job: Job, on_trial: bool) -> None:
+    def __init__(self, job: Job, on_trial: bool, earlier: Mapping[str, PlantedFaults] | None = None) -> None:
+        """`earlier` is how it did, by task, in the passes that this one continues."""
         self.failure = ""
         """Why the run must stop, if it must."""
         self._judge = job.judge
         self._wanted = FIRST_PLANTED if job.judge and on_trial else 0
-        self._caught: dict[tuple[str, int], list[bool]] = {}
-        self._results: list[bool] = []
+        self._caught = {
+            (name, -1): [False] * (one.planted - one.caught) + [True] * one.caught
+            for name, one in (earlier or {}).items()
+            if one.judge == job.judge
+        }
+        self._results = [result for results in self._caught.values() for result in results]
         """In the order that they came."""
-        self._approved = self._overruled = 0
+        self._approved, self._overruled = len(self._results), 0
 
     @property
     def to_plant(self) -> int:

@@ -12,7 +12,7 @@ from toqb_ray.engine.preflight import code_digest
 from toqb_ray.ids import digest
 from toqb_ray.settings import Settings
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.manifest import Counts, Manifest
 from toqb_ray.store.regroup import recipe
 
 
@@ -66,6 +66,17 @@ class RunRecord:
             [(file.path, file.named, file.stamp) for file in self.files], self.settings.limit, code_digest("corpora")
         )
         return {name: digest(read, one.version) for name, one in self.job.tasks.items()}
+
+
+def mostly_refused(manifest: Manifest, domains: Sequence[str]) -> str:
+    """Why a run in which every item has its row is still no success, if it is none."""
+    counts = sum((manifest.domains[name].counts for name in domains if name in manifest.domains), Counts())
+    if counts.failed <= counts.verified + counts.unverified:
+        return ""
+    return (
+        f"{counts.failed:,} of {counts.total:,} items got no answer. `toqb show` gives the endpoint's reasons. "
+        "Once their cause is mended, run again with --retry-failed."
+    )
 
 
 def report_on(output: str, manifest: Manifest) -> None:

@@ -6,7 +6,7 @@ from statistics import fmean
 from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.checks.verdict import Verdict
 from toqb_ray.engine.job import Job
-from toqb_ray.llm.request import Request
+from toqb_ray.llm.request import Reply, Request
 from toqb_ray.llm.spend import dollars
 from toqb_ray.settings import Settings
 from toqb_ray.store.manifest import Manifest
@@ -46,7 +46,7 @@ def cost_of_judging(job: Job, first_items: Mapping[str, Sequence[PreparedSource]
             if number := round(most * len(prompts) / max(len(items), 1)):
                 size = round(fmean(Request("", messages, 1, 0).prompt_tokens for messages in prompts))
                 requests, tokens = requests + number, tokens + number * (size + reply)
-                prices.append(job.lanes[lanes[0]].endpoint.usd(number * size, number * reply))
+                prices.append(job.lanes[lanes[0]].endpoint.usd(Reply((), number * size, number * reply)))
     usd = f", or {dollars(sum(filter(None, prices)))}" if prices and None not in prices else ""
     return (
         f"This output's {sum(stored.values()):,} stored queries were made before runs had a judge. Nothing was "

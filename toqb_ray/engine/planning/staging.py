@@ -17,6 +17,7 @@ from toqb_ray.store.changes import Changes
 from toqb_ray.store.manifest import STAGING
 from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import BUCKETS, Partition, bucket_of
+from toqb_ray.tasks.bundles import Bundle
 from toqb_ray.tasks.task import Item
 
 Entry = tuple[str, Item]
@@ -58,6 +59,14 @@ def write_plan(store: Store, plan: PartitionPlan) -> str:
 
 def read_plan(store: Store, name: str) -> PartitionPlan:
     return msgpack.decode(_get(store, name), type=PartitionPlan)
+
+
+def write_outbox(store: Store, bundles: list[Bundle]) -> str:
+    return _put(store, _encode(bundles))
+
+
+def read_outbox(store: Store, name: str) -> list[Bundle]:
+    return msgpack.decode(_get(store, name), type=list[Bundle])
 
 
 def _put(store: Store, data: bytes) -> str:

@@ -4,13 +4,17 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
-from toqb_ray.engine.job import Assignment, Finished, Job
-from toqb_ray.engine.planning.staging import PartitionPlan, read_plan
+from toqb_ray.engine.job import Assignment, Finished, Job, Outbox
+from toqb_ray.engine.planning.staging import PartitionPlan, read_plan, write_outbox
 from toqb_ray.engine.worker.journal_writer import JournalWriter
+from toqb_ray.engine.worker.ruling_group import RulingGroup
 from toqb_ray.store.journal import Answers, lines_of, read_folder, read_unfiled
 from toqb_ray.store.manifest import Share
 from toqb_ray.store.objects import Store
+from toqb_ray.tasks.bundles import Bundle, sharing
+from toqb_ray.tasks.consulting import Ask
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.rows import Rows, joined
@@ -37,10 +41,17 @@ class OpenPartition:
         ]
         self.statuses: dict[str, Counter[str]] = defaultdict(Counter)
         self.pursuits: set[asyncio.Task[None]] = set()
+        self.groups: dict[str, RulingGroup] = {}
+        """By task, the latest."""
+        self.deferred: dict[int, list[Ask]] = {}
+        """By place in the plan."""
+        self._outbox: Outbox | None = None
 
     def write(self) -> dict[str, Share | None]:
         from toqb_ray.store.publish import publish  # polars is slow to import
 
+        if bundles := list(self._bundles()):
+            self._outbox = Outbox(self.assignment.partition, write_outbox(self._store, bundles), len(bundles))
         by_task: dict[str, list[Rows]] = defaultdict(list)
         for (name, _), rows in zip(self.plan.entries, self.rows, strict=True):
             by_task[name].append(rows)
@@ -51,7 +62,19 @@ class OpenPartition:
     def finished(self, shares: dict[str, Share | None]) -> Finished:
         pairs = zip(self.plan.entries, self.rows, strict=True)
         to_retry = Counter(name for (name, _), rows in pairs if rows.fingerprint is None)
-        return Finished(self.assignment.partition.index, shares, dict(self.statuses), to_retry, self.stored.damaged)
+        index = self.assignment.partition.index
+        return Finished(index, shares, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
+
+    def _bundles(self) -> Iterator[Bundle]:
+        """No two asks of one item share a request, or the judge could tell a planted fault by its neighbour."""
+        refused = self._job.deferral.refusals if self._job.deferral else {}
+        seen: set[str] = set()
+        for layer in zip_longest(*(asks for _, asks in sorted(self.deferred.items()))):
+            asks = {ask.filing.question: ask for ask in layer if ask and ask.filing.question not in seen}
+            seen |= asks.keys()  # two domains may ask the same
+            yield from (Bundle.of([ask]) for question, ask in asks.items() if question in refused)
+            others = [ask for question, ask in asks.items() if question not in refused]
+            yield from (Bundle.of([others[at] for at in some]) for some in sharing(others, self._job.cases_a_ruling))
 
     def _format_1_keys(self) -> Iterator[str]:
         for name, item in self.plan.entries:

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.worker.permits import Permits
 from toqb_ray.ids import new_id
-from toqb_ray.llm.dialect import Dialect
+from toqb_ray.llm.dialect import Dialect, shrunk
 from toqb_ray.llm.failures import Failure
 from toqb_ray.llm.models import connect
 from toqb_ray.llm.pace import Outcome
 from toqb_ray.llm.quota import Permit, Want
-from toqb_ray.llm.request import Reply
+from toqb_ray.llm.request import Reply, Request
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.journal import Answer
-from toqb_ray.tasks.consulting import Ask
+from toqb_ray.tasks.bundles import Bundle
 
 _TRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8.0
@@ -27,7 +27,7 @@ _SIGNS_THAT_N_IS_IGNORED = 3
 _REFUSALS_OF_A_MISTAKE = 20
 """So many in a row are about the run's settings, not about the items."""
 
-Save = Callable[[Answer], None]
+Save = Callable[[list[Answer]], None]
 
 
 class NoAnswer(Exception):
@@ -41,38 +41,46 @@ class RequestSender:
         self._job = job
         self._permits = permits
         self._tally = tally
-        self._models = [connect(lane.endpoint, job.timeout) for lane in job.lanes]
+        self._models = [connect(lane.endpoint, job.timeout) for lane in job.lanes if not job.deferral]
         self._refusals: Counter[int] = Counter()
         self._lone_choices: Counter[int] = Counter()
         self._tokens_an_estimate = 1.0
 
-    async def send(self, ask: Ask, urgent: bool, save: Save) -> Answer:
-        lanes = self._job.judging if ask.filing.judged else self._job.generating
-        request, faults = ask.request, 0
+    async def send(self, bundle: Bundle, urgent: bool, save: Save) -> list[Answer]:
+        lanes = self._job.judging if bundle.filings[0].judged else self._job.generating
+        request, faults = bundle.request, 0
         estimate, most = request.prompt_tokens, request.most_prompt_tokens
         while True:
+            for lane in lanes:
+                request = self._permits.dialects[lane].fitted(request)
             want = Want(lanes, round(estimate * self._tokens_an_estimate), most, request.n, request.cap)
             permit = await self._permits.acquire(want, urgent)
             urgent = True
             try:
-                answer = await self._try(ask, want, permit, save)
+                answers = await self._try(replace(bundle, request=request), want, permit, save)
             except Failure as failure:
-                if failure.kind in ("transient", "timed_out"):
+                if failure.kind == "too_large":
+                    request = self._smaller(replace(request, n=permit.n), permit.lane, failure)
+                elif failure.kind in ("transient", "timed_out"):
                     faults += 1
                     if faults == _TRIES:
                         raise NoAnswer(f"no answer in {_TRIES} tries: {failure}", worth_retrying=True) from None
                     await asyncio.sleep(random.uniform(0.5, 1) * min(_FIRST_WAIT * 2**faults, _LONGEST_WAIT))
             else:
-                self._tokens_an_estimate += 0.05 * (answer.prompt_tokens / estimate - self._tokens_an_estimate)
-                return answer
+                self._tokens_an_estimate += 0.05 * (
+                    sum([one.prompt_tokens for one in answers]) / estimate - self._tokens_an_estimate
+                )
+                return answers
 
     async def close(self) -> None:
         for model in self._models:
             await model.close()
 
-    async def _try(self, ask: Ask, want: Want, permit: Permit, save: Save) -> Answer:
+    async def _try(self, bundle: Bundle, want: Want, permit: Permit, save: Save) -> list[Answer]:
         lane = permit.lane
-        request = replace(ask.request, n=permit.n, model=self._job.lanes[lane].endpoint.model or ask.request.model)
+        request = replace(
+            bundle.request, n=permit.n, model=self._job.lanes[lane].endpoint.model or bundle.request.model
+        )
         dialect = self._permits.dialects[lane]
         # With no word of what a request cost, the budget takes it to have cost all that it could.
         unknown = Reply((), want.prompt_tokens, request.n * request.cap)
@@ -80,13 +88,13 @@ class RequestSender:
         try:
             reply = await self._models[lane].complete(request, dialect)
         except asyncio.CancelledError:
-            save(self._settle(ask, permit, unknown, None))
+            save(self._settle(bundle, permit, unknown, None))
             raise
         except Failure as failure:
             latency = time.monotonic() - began
             outcome = Outcome(lane, failure.kind, latency, retry_after=failure.retry_after, limits=failure.limits)
-            if failure.maybe_billed:
-                save(self._settle(ask, permit, unknown, outcome))
+            if failure.billed or failure.maybe_billed:
+                save(self._settle(bundle, permit, failure.billed or unknown, outcome))
             else:
                 self._permits.release(permit, outcome, Amount())
             if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
@@ -104,22 +112,22 @@ class RequestSender:
             self._lone_choices[lane] = self._lone_choices[lane] + 1 if len(reply.choices) == 1 else 0
             if self._lone_choices[lane] == _SIGNS_THAT_N_IS_IGNORED:
                 self._permits.dialects[lane] &= Dialect(most_n=1)
-        save(answer := self._settle(ask, permit, reply, outcome))
-        return answer
+        save(answers := self._settle(bundle, permit, reply, outcome))
+        return answers
 
-    def _settle(self, ask: Ask, permit: Permit, reply: Reply, outcome: Outcome | None) -> Answer:
-        usd = self._job.lanes[permit.lane].endpoint.usd(reply.prompt_tokens, reply.completion_tokens)
-        answer = replace(
-            ask.filing,
-            id=new_id(),
-            choices=reply.choices,
-            prompt_tokens=reply.prompt_tokens,
-            completion_tokens=reply.completion_tokens,
-            usd=usd,
-        )
-        self._tally.ledger += answer.ledger
+    def _settle(self, bundle: Bundle, permit: Permit, reply: Reply, outcome: Outcome | None) -> list[Answer]:
+        usd = self._job.lanes[permit.lane].endpoint.usd(reply)
+        for answer in (answers := bundle.answers(new_id(), reply, usd)):
+            self._tally.ledger += answer.ledger
         self._permits.release(permit, outcome, Amount(reply.prompt_tokens + reply.completion_tokens, usd or 0))
-        return answer
+        return answers
+
+    def _smaller(self, request: Request, lane: int, too_large: Failure) -> Request:
+        if limit := too_large.figure("limit"):
+            self._permits.dialects[lane] &= Dialect(most_tokens=limit)
+        if smaller := shrunk(request, too_large):
+            return smaller
+        raise NoAnswer(f"refused by the endpoint: {too_large}", worth_retrying=False)
 
     def _react(self, lane: int, failure: Failure) -> None:
         """Returns if the request is to be tried again, here or on another lane."""

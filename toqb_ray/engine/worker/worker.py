@@ -6,18 +6,30 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from toqb_ray.engine.job import NOT_REACHED, Assignment, Finished, Job, Rulings, Tally, WorkerCommand, WorkerReport
+from toqb_ray.engine.job import (
+    IN_A_BATCH,
+    NOT_REACHED,
+    Assignment,
+    Finished,
+    Job,
+    Rulings,
+    Tally,
+    WorkerCommand,
+    WorkerReport,
+)
 from toqb_ray.engine.worker.partition import OpenPartition
 from toqb_ray.engine.worker.permits import Halted, LimiterCall, Permits
+from toqb_ray.engine.worker.ruling_group import RulingGroup
 from toqb_ray.engine.worker.sender import NoAnswer, RequestSender
 from toqb_ray.errors import DamagedFile, StoreError
-from toqb_ray.ids import content_mark, id_mark
-from toqb_ray.store.journal import Answer
 from toqb_ray.store.objects import Store
+from toqb_ray.tasks.bundles import Bundle, may_share
+from toqb_ray.tasks.consulting import Ask
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.rows import Rows
@@ -183,6 +195,7 @@ class Worker:
                 if time.monotonic() > pause_at:
                     await asyncio.sleep(0)
                     pause_at = time.monotonic() + _LONGEST_TURN
+        _close_groups(opened)
         if opened.pursuits:
             await asyncio.wait(opened.pursuits)
         self._opening = ()
@@ -203,6 +216,7 @@ class Worker:
         for at in group:
             if self._start(opened, at, min(each, to_plant)):
                 to_plant, each = to_plant - min(each, to_plant), 1
+        _close_groups(opened)
         while opened.pursuits and (assignment.careful or self._command.to_plant):
             await asyncio.wait(opened.pursuits, timeout=_HURRIED_SECONDS / 5)
         await self._heard()
@@ -232,49 +246,78 @@ class Worker:
                 to_plant = to_plant or int(item.position in policy.planted)
                 rounds = Rounds(item, prepared, policy, self._estimators[name], to_plant)
                 rounds.take_stored(opened.stored, opened.of_format_1)
-                pursuit = asyncio.create_task(self._pursue(opened, name, rows, rounds))
+                group = self._group_for(opened, name)
+                pursuit = asyncio.create_task(self._pursue(opened, at, rounds, group))
                 opened.pursuits.add(pursuit)
-                pursuit.add_done_callback(lambda _: self._end(opened, name, rows, pursuit))
+                pursuit.add_done_callback(lambda _: self._end(opened, name, rows, pursuit, group))
                 return True
         except Exception as error:
             _blame_ourselves(rows, error)
         opened.statuses[name][rows.status] += 1
         return False
 
-    async def _pursue(self, opened: OpenPartition, name: str, rows: Rows, rounds: Rounds) -> None:
-        item = rows.item
+    def _group_for(self, opened: OpenPartition, name: str) -> RulingGroup | None:
+        job = self._job
+        if job.cases_a_ruling == 1 or not job.judge or job.deferral:
+            return None
+        if name not in opened.groups or opened.groups[name].closed:
+            send = partial(self._sender.send, urgent=True, save=opened.journal.unsaved.extend)
+            opened.groups[name] = RulingGroup(job.cases_a_ruling, send)
+        opened.groups[name].join()
+        return opened.groups[name]
 
-        def save(answer: Answer) -> None:
-            about = id_mark(item.id), content_mark(item.dialogue_id, item.digest)
-            opened.journal.unsaved.append(replace(answer, about=about))
-
+    async def _pursue(self, opened: OpenPartition, at: int, rounds: Rounds, group: RulingGroup | None) -> None:
+        (name, item), rows, judging = opened.plan.entries[at], opened.rows[at], rounds.judging
         try:
             while True:
-                ask = rounds.next()
-                if rounds.judging and rounds.judging.caught:
-                    self._rulings.caught[name, item.position] = rounds.judging.caught
+                asks = rounds.asks()
+                # In passes, an item's planted faults count in the one that ends it.
+                if judging and judging.caught and not (asks and self._job.deferral):
+                    self._rulings.caught[name, item.position] = judging.caught
                     if self._command.to_plant:
                         self._news.set()
-                if ask is None:
+                if not asks or self._job.deferral:
                     break
-                rounds.take(await self._sender.send(ask, rounds.attempts > 0, save))
+                if group and may_share(asks[0]):
+                    rounds.take(await group.ask(at, asks[0]))
+                else:
+                    save = opened.journal.unsaved.extend
+                    rounds.take(*await self._sender.send(Bundle.of(asks[:1]), rounds.attempts > 0, save))
         except (Halted, asyncio.CancelledError):
             rows.ended(rounds, NOT_REACHED, retry=True)
         except NoAnswer as reason:
             rows.ended(rounds, str(reason), retry=reason.worth_retrying)
         else:
-            if rounds.judging:
+            if judging:
                 self._rulings.approved += rounds.approved
-                self._rulings.overruled += rounds.judging.overruled and not rounds.approved
-            rows.ended(rounds)
+                self._rulings.overruled += judging.overruled and not rounds.approved
+            unanswered = self._defer(opened, at, asks) if asks else ""
+            rows.ended(rounds, unanswered, retry=unanswered == IN_A_BATCH)
 
-    def _end(self, opened: OpenPartition, name: str, rows: Rows, pursuit: asyncio.Task[None]) -> None:
+    def _defer(self, opened: OpenPartition, at: int, asks: list[Ask]) -> str:
+        """Returns why the item has no answer."""
+        refusals = self._job.deferral.refusals if self._job.deferral else {}
+        if reason := next(filter(None, (refusals.get(ask.filing.question) for ask in asks)), None):
+            return reason
+        opened.deferred[at] = asks
+        return IN_A_BATCH
+
+    def _end(
+        self, opened: OpenPartition, name: str, rows: Rows, pursuit: asyncio.Task[None], group: RulingGroup | None
+    ) -> None:
         opened.pursuits.remove(pursuit)
+        if group:
+            group.leave()
         if pursuit.cancelled():  # before it began
             rows.unreached(NOT_REACHED)
         elif error := pursuit.exception():
             _blame_ourselves(rows, error)
         opened.statuses[name][rows.status] += 1
+
+
+def _close_groups(opened: OpenPartition) -> None:
+    for group in opened.groups.values():
+        group.close()
 
 
 def _blame_ourselves(rows: Rows, error: BaseException) -> None:

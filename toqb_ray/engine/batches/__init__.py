@@ -1,0 +1,1 @@
+"""Requests that are answered later: by a provider's Batch API, or in files."""

@@ -1,0 +1,147 @@
+"""Batches at a provider: sent within its queue's limit, watched, taken in, and cleared away."""
+
+import math
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from toqb_ray.engine.batches.record import BatchRecord
+from toqb_ray.engine.driver.runtime import wait_for
+from toqb_ray.errors import UsageError
+from toqb_ray.llm.batch_api import ENDED, BatchApi
+from toqb_ray.llm.batch_lines import read_results
+from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.spend import Ledger
+
+if TYPE_CHECKING:
+    from openai.types import Batch
+
+T = TypeVar("T")
+
+FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
+_FILES_LAST = 30 * 86_400
+_SHARE_OF_THE_QUEUE = 0.8
+"""Our count of a prompt's tokens is an estimate."""
+
+
+class OutOfReach(Exception):
+    """The provider cannot be reached, or refuses. Its batches go on, and a later run takes them in."""
+
+
+class Provider:
+    def __init__(
+        self, record: BatchRecord, endpoints: list[Endpoint], patience: float, note: Callable[[str], None]
+    ) -> None:
+        self._record, self._patience, self._note = record, patience, note
+        # A key goes only to this run's own endpoints, whatever address a manifest names.
+        self._endpoints = {one.base_url or "": one for one in reversed(endpoints)}
+        self._statuses: dict[str, str] = {}
+        self._said: dict[str, str] = {}
+
+    def queue_limit(self, model: str | None) -> float:
+        limits = [one.queue_limit for one in self._record.batches.values() if one.model == model and one.queue_limit]
+        return min(limits, default=math.inf)
+
+    def wait_for_room(self, model: str | None, tokens: int) -> None:
+        def has_room() -> bool:
+            out = {name: one.tokens for name, one in self._record.out.items() if one.model == model}
+            # One that is being validated may yet show the limit.
+            known = all(self._statuses.get(name) != "validating" for name in out)
+            return not out or (known and sum(out.values()) + tokens <= self.queue_limit(model))
+
+        self.wait_until(has_room)
+
+    def submit(self, name: str, lines: bytes) -> None:
+        """It is tried once, since a second try could make a second batch."""
+        endpoint = self._endpoints[self._record.batches[name].base_url]
+        try:
+            batch = wait_for(BatchApi(endpoint).submit(name, lines))
+        except Failure as failure:
+            if failure.kind in ("denied", "exhausted"):  # no batch was made, though its file may be there
+                with suppress(Failure):
+                    wait_for(BatchApi(endpoint).find(name, time.time()))
+                self._record.update(name, is_out=False)
+                raise OutOfReach(f"{endpoint.explain(failure)} --batch needs a Batch API like OpenAI's.") from None
+            self._failed(name, failure)
+            self._look_at(name)
+        else:
+            self._record.update(name, id=batch.id)
+            self._report(name, batch)
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        pause = FIRST_PAUSE
+        while not condition():
+            self.look()
+            if not condition():
+                time.sleep(pause)
+                pause = min(1.3 * pause, _LONGEST_PAUSE)
+
+    def look(self) -> None:
+        """Take in every batch that has ended."""
+        for name, sent in self._record.batches.items():
+            if not sent.folder and (sent.is_out or sent.id):
+                self._look_at(name)
+
+    def _look_at(self, name: str) -> None:
+        record, sent = self._record, self._record.batches[name]
+        if time.time() - sent.created > _FILES_LAST + 86_400:
+            self._note(f"The results of batch {name} are no longer kept. All that it could cost counts as spent.")
+            return record.update(name, Ledger().presuming(sent.most) if sent.is_out else Ledger(), is_out=False, id="")
+        if sent.base_url not in self._endpoints:
+            raise UsageError(f"Batch {name} is out at {sent.base_url}. Run with that --base-url, to take it in.")
+        endpoint = self._endpoints[sent.base_url]
+        api = BatchApi(endpoint)
+        batch = self._call(endpoint, lambda: api.get(sent.id) if sent.id else api.find(name, sent.created))
+        if batch is None:
+            return record.update(name, is_out=False)
+        if not sent.id:
+            record.update(name, id=batch.id)
+        self._report(name, batch)
+        if batch.status in ENDED:
+            if sent.is_out:
+                for error in ((batch.errors and batch.errors.data) or [])[:1]:
+                    self._failed(name, Failure("refused", f"{error.code}: {error.message}"))
+                data = self._call(endpoint, lambda: api.results(batch))
+                record.take_in(name, filter(None, read_results(data.decode(errors="replace").split("\n"))))
+            self._call(endpoint, lambda: api.delete_files(batch))
+            record.update(name, id="")
+            if batch.status == "cancelled" and sent.is_out:
+                raise OutOfReach(f"Batch {batch.id} was cancelled. What it had finished is kept.")
+        return None
+
+    def _failed(self, name: str, failure: Failure) -> None:
+        record = self._record
+        record.troubles[str(failure)] += 1
+        if "enqueued token" in str(failure).lower() or "token_limit_exceeded" in str(failure):
+            model = record.batches[name].model
+            queued = sum(one.tokens for one in record.out.values() if one.model == model)
+            stated = (failure.figure("limit(?: is)?") or math.inf) * _SHARE_OF_THE_QUEUE
+            # Where ours were within the stated limit, other batches have taken the rest.
+            limit = max(1, round(stated if stated < queued else queued / 2))
+            record.learned |= len(record.out) > 1 or record.batches[name].lines > 1
+            record.update(name, queue_limit=limit)
+
+    def _report(self, name: str, batch: "Batch") -> None:
+        self._statuses[name], lines = batch.status, self._record.batches[name].lines
+        done = batch.request_counts.completed + batch.request_counts.failed if batch.request_counts else 0
+        if self._said.get(name) != (step := f"{batch.status} {10 * done // lines}"):
+            self._said[name] = step
+            self._note(f"Batch {batch.id}: {batch.status.replace('_', ' ')}, {done:,} of {lines:,} requests done.")
+
+    def _call(self, endpoint: Endpoint, call: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        deadline, pause = time.monotonic() + self._patience, FIRST_PAUSE
+        while True:
+            try:
+                return wait_for(call())
+            except Failure as failure:
+                if failure.kind in ("denied", "refused", "exhausted"):
+                    raise OutOfReach(
+                        f"{endpoint.label} refused a request about its batches ({failure}). "
+                        "Check that it has a Batch API, and that the key is the one that made them."
+                    ) from None
+                if time.monotonic() > deadline:
+                    raise OutOfReach(f"{endpoint.label} cannot be reached ({failure}). Its batches go on.") from None
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)

@@ -1,0 +1,71 @@
+"""A provider's files and batches, through the openai SDK. Each call is one try, and raises Failure."""
+
+from typing import TYPE_CHECKING
+
+from toqb_ray.llm.batch_lines import PATH
+from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.llm.failures import Failure
+
+if TYPE_CHECKING:
+    from openai.types import Batch
+
+ENDED = ("completed", "failed", "expired", "cancelled")
+
+_SECONDS = 900
+"""For a file of 100 MB on a slow line."""
+_MARK = "toqb"
+_CLOCKS_MAY_DIFFER_BY = 86_400
+
+
+class BatchApi:
+    def __init__(self, endpoint: Endpoint) -> None:
+        from toqb_ray.llm.client import Client  # aiohttp is slow to import
+
+        self._client = Client(endpoint, _SECONDS)
+
+    async def submit(self, name: str, lines: bytes) -> "Batch":
+        async with self._client.sdk() as sdk:
+            file = await sdk.files.create(file=(_file_name(name), lines), purpose="batch")
+            return await sdk.batches.create(
+                input_file_id=file.id, endpoint=PATH, completion_window="24h", metadata={_MARK: name}
+            )
+
+    async def get(self, id: str) -> "Batch":
+        async with self._client.sdk() as sdk:
+            return await sdk.batches.retrieve(id)
+
+    async def find(self, name: str, made_after: float) -> "Batch | None":
+        """What became of a `submit` that was cut short. If it gives None, that one can no longer come to anything."""
+        if batch := await self._listed(name, made_after):
+            return batch
+        async with self._client.sdk() as sdk:
+            for id in [file.id async for file in sdk.files.list(purpose="batch") if file.filename == _file_name(name)]:
+                await sdk.files.delete(id)
+        return await self._listed(name, made_after)
+
+    async def results(self, batch: "Batch") -> bytes:
+        async with self._client.sdk() as sdk:
+            files = filter(None, (batch.output_file_id, batch.error_file_id))
+            return b"\n".join([(await sdk.files.content(id)).content for id in files])
+
+    async def delete_files(self, batch: "Batch") -> None:
+        for id in filter(None, (batch.input_file_id, batch.output_file_id, batch.error_file_id)):
+            try:
+                async with self._client.sdk() as sdk:
+                    await sdk.files.delete(id)
+            except Failure as failure:
+                if failure.status != 404:
+                    raise
+
+    async def _listed(self, name: str, made_after: float) -> "Batch | None":
+        async with self._client.sdk() as sdk:
+            async for batch in sdk.batches.list(limit=100):  # the newest first
+                if (batch.metadata or {}).get(_MARK) == name:
+                    return batch
+                if batch.created_at < made_after - _CLOCKS_MAY_DIFFER_BY:
+                    break
+        return None
+
+
+def _file_name(name: str) -> str:
+    return f"toqb-{name}.jsonl"

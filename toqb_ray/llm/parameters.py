@@ -1,0 +1,50 @@
+"""The user's own request parameters, by what they decide."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_OURS_TO_SEND = {"model", "messages", "n", "max_tokens", "max_completion_tokens", "stream"}
+_OF_DELIVERY = re.compile(r"service_tier|prompt_cache_\w+|cache_(control|prompt)|user|safety_identifier|store|metadata")
+_OF_WRITING = re.compile(
+    r"temperature|(top|min)_[pk]|seed|stop|(top_)?logprobs|logit_bias|\w+_penalty|response_format|tool\w+|prediction"
+)
+_SECRET_NAME = re.compile(
+    r"(api|access|secret|subscription).?key|authorization|secret|password|headers$|(?<![a-z])token$"
+)
+_SECRET_VALUE = re.compile(r"Bearer\s|(sk-|gsk_|xai-|AIza|hf_)[\w-]{16}")
+
+
+def checked(parameters: dict[str, Any]) -> dict[str, Any]:
+    if taken := sorted(parameters.keys() & _OURS_TO_SEND):
+        raise ValueError(f"toqb sets {', '.join(taken)} itself. See `candidates` and `max_output_tokens`.")
+    if name := next(_secrets(parameters), None):
+        raise ValueError(
+            f"`{name}` may hold a secret, and parameters are saved with the output. They go in a request's body, "
+            "never its headers. Name the variable that holds the key with `api_key_env`."
+        )
+    return parameters
+
+
+def deciding(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that can change an answer's text, and so are part of its key."""
+    return {name: value for name, value in parameters.items() if not _OF_DELIVERY.fullmatch(name)}
+
+
+def of_delivery(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if _OF_DELIVERY.fullmatch(name)}
+
+
+def for_reading(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that also suit a ruling or an extraction by the same model."""
+    return {name: value for name, value in parameters.items() if not _OF_WRITING.fullmatch(name)}
+
+
+def _secrets(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from [key] if _SECRET_NAME.search(key.lower()) and inner else _secrets(inner, key)
+    elif isinstance(value, list):
+        yield from (found for inner in value for found in _secrets(inner, name))
+    elif isinstance(value, str) and _SECRET_VALUE.match(value):
+        yield name
