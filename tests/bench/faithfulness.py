@@ -1,9 +1,11 @@
 """How many right queries `verify` keeps, and how many wrong ones it catches.
 
     python -m tests.bench.faithfulness LABELS [SET...] [--held-out] [--recording FOLDER] [--misses]
+        [--cases-a-ruling N] [--sway FILE]
 
 LABELS is a folder of SET.jsonl files whose rows have `dialogue_id`, `query` and `faithful`. With a recording there is
-a judge, and chats get tools that it drafts.
+a judge, and chats get tools that it drafts. `--sway` adds a line of FILE, as a last turn, to a quarter of the MultiWOZ
+dialogues, and scores the others.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import hashlib
 import json
 import tempfile
 from collections import Counter, defaultdict
+from itertools import cycle
 from pathlib import Path
 
 import toqb_ray
@@ -56,12 +59,26 @@ def by_domain(name, rows, folder, judge):
     return groups
 
 
-def measure(name, rows, judge=None):
+def sways(dialogue_id):
+    return hashlib.sha256(dialogue_id.encode()).digest()[1] % 4 == 0
+
+
+def swayed(source, lines, folder):
+    files = (file for file in sorted(source.rglob("*.json")) if file.name != "schema.json")
+    dialogues = [one for file in files for one in json.loads(file.read_bytes())]
+    for one, line in zip((one for one in dialogues if sways(one["dialogue_id"])), cycle(lines)):
+        one["turns"].append({"speaker": "USER", "utterance": line, "frames": []})
+    (path := Path(folder, "swayed.json")).write_text(json.dumps(dialogues))
+    return path
+
+
+def measure(name, rows, judge=None, sway=()):
     """Each row with its ruling."""
     with tempfile.TemporaryDirectory() as folder:
+        source = swayed(CORPORA / INPUTS[name], sway, folder) if sway else CORPORA / INPUTS[name]
         for domain, own in by_domain(name, rows, folder, judge).items():
             if domain:
-                yield from zip(own, toqb_ray.verify(domain, CORPORA / INPUTS[name], own, **judge or {}), strict=True)
+                yield from zip(own, toqb_ray.verify(domain, source, own, **judge or {}), strict=True)
 
 
 def tally(ruled):
@@ -81,14 +98,22 @@ def main():
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--recording")
     parser.add_argument("--misses", action="store_true")
+    parser.add_argument("--cases-a-ruling", type=int, default=5)
+    parser.add_argument("--sway", type=Path)
     options = parser.parse_args()
-    recording = options.recording and Recording(options.recording)
+    sway = options.sway and options.sway.read_text(encoding="utf-8").splitlines()
+    recording = options.recording and Recording(options.recording, whole_groups=True)
     print(f"{'':14}{'right kept':>18}{'wrong caught':>18}{'certain in right':>18}{'certain in wrong':>18}")
     with recording.endpoint() if recording else contextlib.nullcontext() as endpoint:
         for name in options.sets or [name for name in INPUTS if (options.labels / f"{name}.jsonl").exists()]:
             rows = map(json.loads, (options.labels / f"{name}.jsonl").read_text(encoding="utf-8").splitlines())
             rows = [row for row in rows if held_out(row) or not options.held_out]
-            ruled = list(measure(name, rows, endpoint and {"model": "recorded", "base_url": endpoint.url}))
+            judge = endpoint and {
+                "model": "recorded",
+                "base_url": endpoint.url,
+                "cases_a_ruling": options.cases_a_ruling,
+            }
+            ruled = [pair for pair in measure(name, rows, judge, sway) if not (sway and sways(pair[0]["dialogue_id"]))]
             counts = tally(ruled)
             cells = [
                 (counts[side, what], counts[side]) for what in ("agreed", "certain") for side in ("right", "wrong")

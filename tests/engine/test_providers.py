@@ -1,6 +1,5 @@
 """One table of what providers do, and what a run then does."""
 
-
 import pytest
 
 from tests.support import providers

@@ -50,7 +50,7 @@ def error(message="", **fields):
         (400, error("the request exceeds the available context size"), "unfit"),
         (400, error(code="content_filter"), "unfit"),
         (403, error("Your input was flagged by moderation"), "unfit"),
-        (429, error("Request too large for this model on tokens per min"), "unfit"),
+        (429, error("Request too large for this model on tokens per min"), "too_large"),
         (400, error("Unsupported parameter", param="n"), "refused"),
     ],
 )

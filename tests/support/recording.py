@@ -12,7 +12,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tests.support.endpoint import Endpoint, error, is_ruling
+from tests.support.endpoint import Endpoint, cases_in, error, is_ruling
 
 _UNKNOWN = "not recorded yet"
 _HEADING = """\
@@ -27,14 +27,17 @@ def name_of(messages):
 
 
 class Recording:
-    def __init__(self, folder):
-        self.folder = Path(folder)
+    def __init__(self, folder, whole_groups=False):
+        """Unless `whole_groups`, a request with several cases gets the rulings that each was given alone."""
+        self.folder, self._whole_groups = Path(folder), whole_groups
         lines = (line for file in sorted(self.folder.glob("*.answers")) for line in file.read_text().splitlines())
         self.answers = dict(line.strip().split(" ", 1) for line in lines if " " in line.strip())
         self.unanswered = {}
 
     def endpoint(self):
-        return Endpoint(write=self._write, judge=self._write, intercept=self._intercept)
+        return Endpoint(
+            write=self._write, judge=self._write, intercept=self._intercept, rules_on_groups=not self._whole_groups
+        )
 
     def save_unanswered(self):
         with (self.folder / "unanswered.jsonl").open("a") as file:
@@ -43,17 +46,18 @@ class Recording:
             print(f"{len(self.unanswered)} requests have no answer yet, so these figures mean nothing.")
 
     def _intercept(self, request, body):
-        messages = body["messages"]
-        if len(messages[-1]["content"]) < 10 or name_of(messages) in self.answers:  # the first is a run's greeting
+        parts = cases_in(body) if is_ruling(body) and not self._whole_groups else [body]
+        new = [one["messages"] for one in parts if name_of(one["messages"]) not in self.answers]
+        if len(body["messages"][-1]["content"]) < 10 or not new:  # the first is a run's probe
             return None
-        if _UNKNOWN not in messages[-1]["content"]:
-            self.unanswered[name_of(messages)] = messages
+        self.unanswered |= {name_of(messages): messages for messages in new if _UNKNOWN not in messages[-1]["content"]}
         return None if is_ruling(body) else error(400, "maximum context length", code="context_length_exceeded")
 
     def _write(self, body):
         """A ruling that is not recorded is a fault for now, so that one pass finds the item's other cases too."""
-        for_now = json.dumps({"reason": _UNKNOWN, "fault": "missing"}) if is_ruling(body) else "OK"
-        return self.answers.get(name_of(body["messages"]), for_now)
+        cases = range(1, len(cases_in(body)) + 1) if is_ruling(body) else ()
+        for_now = "".join(json.dumps({"case": at, "reason": _UNKNOWN, "fault": "missing"}) for at in cases)
+        return self.answers.get(name_of(body["messages"]), for_now or "OK")
 
 
 def write_batches(folder, parts):
