@@ -39,8 +39,9 @@ def content_mark(dialogue_id: str, text_digest: str) -> str:
     return digest("" if is_anonymous(dialogue_id) else dialogue_id, text_digest)[:16]
 
 
-def place_mark(file: str, split: str, dialogue_id: str) -> str:
-    return digest(dialogue_id if _OF_TEXT.fullmatch(dialogue_id) else (file, split, dialogue_id))[:16]
+def file_mark(file: str, dialogue_id: str = "") -> str:
+    """A dialogue that is named by its text is the same one in any file."""
+    return digest("" if _OF_TEXT.fullmatch(dialogue_id) else file)[:16]
 
 
 def new_id() -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from contextlib import suppress
 from itertools import count
@@ -75,9 +76,23 @@ def test_an_unknown_id_erases_nothing_and_a_namesake_stays(tmp_path, endpoint, s
         write_numbered(tmp_path / f"in/{name}.json", rides)
     output = run(ride_settings(tmp_path, endpoint, 0, input=tmp_path / "in"), Notes()).output
     assert (main(["forget", output, "--id", "1", "7"]), toqb_ray.load(output).height) == (2, 3)
-    assert main(["forget", output, "--id", "1"]) == 0
+    capsys.readouterr()
+    assert (main(["forget", output, "--id", "1"]), toqb_ray.load(output).height) == (2, 3)
+    (first,) = re.findall(r"--id (\S+) .*a\.json", capsys.readouterr().err)
+    assert (main(["forget", output, "--id", first]), main(["forget", output, "--id", "1"])) == (0, 0)
     second, namesake = toqb_ray.load(output)["id"]
     assert (second, namesake in capsys.readouterr().err) == ("2", True)
+
+
+def test_it_stays_out_when_its_file_moves_and_it_is_edited(tmp_path, endpoint, shared_ray):
+    def ids_after(name, numbers, **settings):
+        settings = ride_settings(tmp_path, endpoint, 0, input=write_numbered(tmp_path / name, numbers), **settings)
+        return toqb_ray.load(run(settings, Notes()).output)["dialogue_id"].to_list()
+
+    ids_after("jan.json", [0, 1, 2])
+    assert main(["forget", str(tmp_path / "out"), "--id", "2"]) == 0
+    assert ids_after("moved.json", [0, 901, 2]) == ids_after("moved.json", [0, 902, 2]) == ["1", "3"]
+    assert ids_after("moved.json", [0, 902, 2], same_id="add") == ["1", "2", "3"]
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -112,7 +127,9 @@ def test_the_text_from_before_an_edit_goes_from_a_comparison_too_and_no_other_ta
         assert set(toqb_ray.load(output, "items").filter(domain="utterances")["dialogue_id"]) == {"3"}
 
 
-def test_an_id_that_two_domains_give_to_different_dialogues_needs_its_domain(tmp_path, endpoint, shared_ray, capsys):
+def test_an_id_that_two_domains_give_to_different_dialogues_erases_only_the_one_that_is_chosen(
+    tmp_path, endpoint, shared_ray, capsys
+):
     (hotel := tmp_path / "hotel.yaml").write_text(
         built_in_domains()["taxi_single"].read_text().replace("[taxi]", "[inn]")
     )
@@ -120,8 +137,8 @@ def test_an_id_that_two_domains_give_to_different_dialogues_needs_its_domain(tmp
     (tmp_path / "in/feb.json").write_text(json.dumps([Ride.numbered(100).record("RIDE1", "inn")]))
     settings = ride_settings(tmp_path, endpoint, 0, input=tmp_path / "in", domains=["taxi_single", hotel], retries=0)
     output = run(settings, Notes()).output
-    assert (main(["forget", output, "--id", "RIDE1"]), "--domain hotel" in capsys.readouterr().err) == (2, True)
-    assert main(["forget", output, "--id", "RIDE1", "--domain", "taxi_single"]) == 0
+    assert main(["forget", output, "--id", "RIDE1"]) == 2
+    assert main(["forget", output, "--id", *re.findall(r"--id (\S+) +taxi_single", capsys.readouterr().err)]) == 0
     assert toqb_ray.load(output, "items").select("domain", "id").sort("id").rows() == [
         ("taxi_single", "RIDE0"),
         ("hotel", "RIDE1"),
@@ -156,4 +173,4 @@ def test_the_copies_that_format_1_made_of_a_renamed_log_go_together():
         ItemRow("taxi", name, name, "", text, None, name)
         for name, text in [("a.jsonl#1", "x"), ("b.jsonl#1", "x"), ("b.jsonl#2", "y")]
     ]
-    assert named("b.jsonl#1", rows, None) == rows[:2]
+    assert named("b.jsonl#1", rows) == rows[:2]

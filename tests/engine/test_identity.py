@@ -79,6 +79,8 @@ def test_a_file_that_moves_keeps_its_rows_and_can_still_be_edited(go, tmp_path):
     go(input=write_numbered(tmp_path / "train/rides.json", [999, *JANUARY[1:]]))
     assert queries(tmp_path)["1"] in Ride.numbered(999).right_queries()
     assert (len(queries(tmp_path)), any("1 earlier rows give way" in note for note in go.notes)) == (20, True)
+    go(input=write_numbered(tmp_path / "moved/train/rides.json", [998, *JANUARY[1:]]))
+    assert (len(queries(tmp_path)), queries(tmp_path)["1"] in Ride.numbered(998).right_queries()) == (20, True)
 
 
 def test_a_malformed_record_that_is_mended_leaves_no_row_behind(go, tmp_path):
@@ -122,7 +124,11 @@ def test_whatever_files_come_an_id_changes_its_text_only_by_an_edit_in_its_own_f
             assert (
                 old is None
                 or old.digest == item.digest
-                or (replaces and (old.file, old.input_id) == (item.file, item.input_id))
+                or (
+                    replaces
+                    and old.input_id == item.input_id
+                    and (old.file == item.file or (old.file, item.file) in found.moves)
+                )
             )
             rows[item.id] = KnownItem(
                 item.id, item.dialogue_id, item.digest, "verified", item.position, item.file, item.input_id, ""

@@ -68,7 +68,6 @@ def build_parser() -> ArgumentParser:
     ).add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
     add("--id", dest="ids", required=True, metavar="ID", help="a row's id, or a dialogue's", **_SEVERAL)
-    add("--domain", metavar="NAME", help="whose ids they are, if another domain gives them to other dialogues")
 
     compare = _command(commands, "compare", "compare:compare", "Find the prompt or model that does best on a domain.")
     _run_options(compare)

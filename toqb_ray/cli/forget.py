@@ -10,18 +10,20 @@ from toqb_ray.store.forget import forget as erase
 
 def forget(options: Namespace) -> None:
     store = Dataset.at(options.output).store
-    result = erase(store, options.ids, options.domain)
+    result = erase(store, options.ids)
     for dataset in result.changed:
         if dataset.manifest.domains:
             write_report(dataset)
     for row in result.rows:
-        show(f"{row.domain}: {row.id}")
+        show(str(row))
+    for name in result.earlier:
+        say(f"A dialogue with the id {name} has been forgotten already, and no other is erased for it.")
     say(
         f"Erased {len(result.rows):,} items, with {result.answers:,} answers and {result.decisions:,} decisions. "
         "Later runs leave them out."
     )
     if result.namesakes:
-        others = (f"{row.domain}: {row.id}" for row in result.namesakes)
+        others = (f"--id {row.id_in_full}   {row}" for row in result.namesakes[:20])
         warn("\n  ".join(["These stay, as other dialogues with the same id or text:", *others]))
     out_of_reach = [
         "the input, and any examples that a domain file took from it (the manifest keeps each domain's definition)",

@@ -32,4 +32,7 @@ def status(options: Namespace) -> None:
             show(line)
         show(f"Published so far: {spend_line(manifest.spend)}.")
     if found.state in ("crashed", "unfinished"):
-        show("Running the same command again continues it, once any budget that stopped it is raised.")
+        has_budget = manifest.settings.get("budget_usd") or manifest.settings.get("budget_tokens")
+        show(
+            "Running the same command again continues it." + " If its budget stopped it, raise that." * bool(has_budget)
+        )

@@ -23,6 +23,15 @@ class ItemRow(NamedTuple):
     def content(self) -> str:
         return content_mark(self.dialogue_id, self.digest)
 
+    @property
+    def id_in_full(self) -> str:
+        """Its plain id may be other dialogues' too."""
+        return f"{self.id}~{self.digest[:8]}"
+
+    def __str__(self) -> str:
+        origin = f", from {self.file}" if self.file else ""
+        return f"{self.domain}: {self.id}{origin}{'' if self.input_id else ', before that was saved over'}"
+
 
 def item_rows(dataset: Dataset, where: pl.Expr) -> list[ItemRow]:
     parts = (
@@ -37,15 +46,22 @@ def like(rows: Collection[ItemRow]) -> pl.Expr:
     return pl.col("dialogue_id").is_in(ids) | pl.col("digest").is_in(digests)
 
 
-def named(name: str, rows: Sequence[ItemRow], domain: str | None) -> list[ItemRow]:
-    """All rows of the dialogue that a row's id, or else a dialogue's, names. `rows` has those that are `like` it."""
-    own = [row for row in rows if domain in (None, row.domain)]
-    meant = [row for row in own if row.id == name] or [row for row in own if row.dialogue_id == name]
-    found = of_dialogue(meant[0], rows) if meant else []
-    if others := [row for row in meant if row not in found]:
-        choices = [f"  --id {row.id} --domain {row.domain}   {row.file or ''}" for row in [meant[0], *others][:10]]
+def called(names: Collection[str]) -> pl.Expr:
+    in_full = pl.col("id") + "~" + pl.col("digest").str.head(8)
+    return pl.any_horizontal(column.is_in(list(names)) for column in (pl.col("id"), pl.col("dialogue_id"), in_full))
+
+
+def named(name: str, rows: Sequence[ItemRow]) -> list[ItemRow]:
+    """All rows of the dialogue with that id, or with a row of that id. `rows` has those that are `like` it."""
+    left = [row for row in rows if name in (row.id, row.dialogue_id, row.id_in_full)]
+    dialogues = []
+    while left:
+        dialogues.append(of_dialogue(left[0], rows))
+        left = [row for row in left if row not in dialogues[-1]]
+    if len(dialogues) > 1:
+        choices = [f"  --id {row.id_in_full if row.id == name else row.id}   {row}" for row, *_ in dialogues[:20]]
         raise UsageError("\n".join([f"{name} names several dialogues, so nothing was erased. Choose:", *choices]))
-    return found
+    return next(iter(dialogues), [])
 
 
 def of_dialogue(row: ItemRow, rows: Sequence[ItemRow]) -> list[ItemRow]:

@@ -12,11 +12,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import id_mark, place_mark
+from toqb_ray.ids import file_mark, id_mark
 from toqb_ray.store import journal
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.decisions import read_decision
-from toqb_ray.store.dialogue_rows import ItemRow, item_rows, like, named
+from toqb_ray.store.dialogue_rows import ItemRow, called, item_rows, like, named
 from toqb_ray.store.fetching import fetch
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import COMPARISONS, EVALUATION_PAGE, EVALUATIONS, NAME, REPORT, Tombstone
@@ -33,6 +33,8 @@ class Forgotten:
     rows: list[ItemRow] = field(default_factory=list)
     namesakes: list[ItemRow] = field(default_factory=list)
     """Those of other dialogues with the same id, which stay."""
+    earlier: list[str] = field(default_factory=list)
+    """The ids that had been forgotten already."""
     answers: int = 0
     decisions: int = 0
     has_format_1_answers: bool = False
@@ -40,18 +42,22 @@ class Forgotten:
     """The output, and those within it, which need their reports written again."""
 
 
-def forget(store: Store, ids: Sequence[str], domain: str | None = None) -> Forgotten:
-    """`domain` says whose ids are meant, where two domains give one id to different dialogues."""
+def forget(store: Store, ids: Sequence[str]) -> Forgotten:
     with Writer(store) as writer:
         regroup(writer)
         writer.sweep()
         dataset = Dataset(store, writer.manifest)
-        dataset.domains([domain] if domain else [])
-        rows = item_rows(dataset, like(item_rows(dataset, pl.col("id").is_in(ids) | pl.col("dialogue_id").is_in(ids))))
-        found = {name: named(name, rows, domain) for name in ids}
+        rows = item_rows(dataset, like(item_rows(dataset, called(ids))))
+        retired = {mark for one in writer.manifest.forgotten for mark in (one.id, one.dialogue_id)}
+        # The same command again must not go on to the next dialogue with that id.
+        found = {name: [] if id_mark(name) in retired else named(name, rows) for name in ids}
         doomed = list(dict.fromkeys(row for some in found.values() for row in some))
-        unpublished = _unpublished(writer, [name for name in ids if not found[name]], rows)
-        result = Forgotten(doomed, [row for row in rows if row not in doomed])
+        unpublished = _unpublished(
+            writer, [name for name in ids if not (found[name] or id_mark(name) in retired)], rows
+        )
+        result = Forgotten(
+            doomed, [row for row in rows if row not in doomed], [name for name in ids if id_mark(name) in retired]
+        )
         for root in _inner_outputs(store):
             with Writer(open_store(root)) as inner:
                 regroup(inner)
@@ -67,13 +73,15 @@ def forget(store: Store, ids: Sequence[str], domain: str | None = None) -> Forgo
 
 def _unpublished(writer: Writer, ids: Sequence[str], rows: Sequence[ItemRow]) -> list[Tombstone]:
     """A run that was stopped leaves answers with no rows. Raises UsageError for an id that has neither."""
-    gone = {mark for one in writer.manifest.forgotten for mark in (one.id, one.dialogue_id)}
-    names = {id_mark(name): name for name in ids if id_mark(name) not in gone}
+    names = {id_mark(name): name for name in ids}
     folders = journal.list_contents(writer.store).folders if names else ()
     marks = {one.about for one in journal.answers_in(writer.store, folders) if one.about and one.about[0] in names}
     tombstones = [Tombstone(id, content, "", "") for id, content in marks - {(id_mark(r.id), r.content) for r in rows}]
     if unknown := [name for mark, name in names.items() if all(one.id != mark for one in tombstones)]:
-        raise UsageError(f"{writer.store.root} has no dialogue {unknown[0]!r}, so nothing was erased. See `toqb show`.")
+        raise UsageError(
+            f"{writer.store.root} has no dialogue {unknown[0]!r}, so nothing was erased. "
+            "The `items` table has each one's id, file and text."
+        )
     return tombstones
 
 
@@ -167,5 +175,5 @@ def _erase_unfiled(store: Store, names: Sequence[str], queries: Collection[str])
 
 def _tombstone(row: ItemRow) -> Tombstone:
     """A row of format 1 has no file, and its id alone could be any later file's."""
-    place = "" if row.file is None else place_mark(row.file, row.split, row.dialogue_id)
-    return Tombstone(id_mark(row.id), row.content, place, id_mark(row.dialogue_id))
+    file = "" if row.file is None else file_mark(row.file, row.dialogue_id)
+    return Tombstone(id_mark(row.id), row.content, file, id_mark(row.dialogue_id))

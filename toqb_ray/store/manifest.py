@@ -109,8 +109,8 @@ class Tombstone(Struct, frozen=True, gc=False):
 
     id: str
     content: str
-    place: str
-    """Of its file and its dialogue's id there. Empty if the file is not known."""
+    file: str
+    """Empty if that is not known."""
     dialogue_id: str
     """Empty if it had answers and no row."""
 

@@ -62,9 +62,8 @@ class RunRecord:
         return manifest
 
     def _fingerprints(self) -> dict[str, str]:
-        read = digest(
-            [(file.path, file.named, file.stamp) for file in self.files], self.settings.limit, code_digest("corpora")
-        )
+        stamps = [(file.path, file.named, file.stamp) for file in self.files]
+        read = digest(stamps, self.settings.limit, self.settings.same_id == "add", code_digest("corpora"))
         return {name: digest(read, one.version) for name, one in self.job.tasks.items()}
 
 

@@ -3,6 +3,7 @@
 - An id, once given, never moves: no row changes its id, and no other dialogue takes it.
 - An item with a row's dialogue id and text is that row, wherever it now lies. With no id, its text alone decides.
 - An item with other text, under the id and in the file where a row was last seen, is an edit of that row.
+  A file that has gone from the input is taken to be wherever its rows' texts now are.
 - Any other item is new, and gets a suffix if its id is taken.
 """
 
@@ -13,7 +14,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toqb_ray.ids import content_mark, id_mark, is_anonymous, is_place, place_mark
+from toqb_ray.ids import content_mark, file_mark, id_mark, is_anonymous, is_place
 from toqb_ray.store.changes import Changes, Label
 from toqb_ray.store.manifest import Tombstone
 from toqb_ray.tasks.domain_task import suffixed
@@ -41,7 +42,11 @@ class Identities:
     """Each under the id that it has for good, and with its row if that has the same text."""
     changes: Changes = field(default_factory=Changes)
     events: Counter[str] = field(default_factory=Counter)
-    """How many items were `copies`, `namesakes`, `edits`, `adopted` or `forgotten`."""
+    """How many items were `copies`, `namesakes`, `edits`, `adopted`, `forgotten` or `successors` of the forgotten."""
+    examples: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """Ids for the last two, and by file for edits."""
+    moves: set[tuple[str, str]] = field(default_factory=set)
+    """Files' old paths and their new ones."""
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
     """By file, the ids that the output knows there, and those of them that have other text."""
@@ -78,9 +83,19 @@ def identify(
         ):
             result.changes.dropped.append(row.id)  # a malformed record, since mended or moved
             taken.discard(row.id)
-    retired_ids, retired_places = {one.id for one in tombstones}, {one.place for one in tombstones}
+    result.moves = {
+        (row.file, distinct[at].file)
+        for at, row in same.items()
+        if row.file and files_read and row.file not in files_read
+    }
+    retired_ids, retired = {one.id for one in tombstones}, defaultdict(set)
+    for one in after_moves(tombstones, result.moves):
+        retired[one.dialogue_id].add(one.file)
     remembered = _remembered(distinct, answered, taken)
     taken |= {*remembered.values()}
+
+    def is_in_the_file_of(row: KnownItem, item: Item) -> bool:
+        return row.file in (item.file, None) or (row.file, item.file) in result.moves
 
     def adopt(row: KnownItem) -> None:
         if row.id in inherited:
@@ -95,20 +110,24 @@ def identify(
             if (row.position, row.file, row.input_id) != (item.position, item.file, item.id):
                 result.changes.labels.append(Label(row.id, item.position, item.file, item.id))
             continue
-        if row := next((row for row in unclaimed.get(item.id, ()) if row.file in (item.file, None)), None):
+        if row := next((row for row in unclaimed.get(item.id, ()) if is_in_the_file_of(row, item)), None):
             unclaimed[item.id].remove(row)
             adopt(row)
             if row.status != "skipped":  # or else nothing would be lost
                 result.known[item.file] += 1
                 result.edited[item.file] += 1
+                result.examples[item.file].append(item.id)
             if edits_replace:
                 result.events["edits"] += 1
                 result.items.append((replace(item, id=row.id), None))
                 continue
             result.changes.labels.append(Label(row.id, row.position, row.file, ""))
-        elif retired_places and edits_replace and place_mark(item.file, item.split, item.dialogue_id) in retired_places:
-            result.events["forgotten"] += 1
-            continue
+        elif retired and (files := retired.get(id_mark(item.dialogue_id))):
+            kind = "forgotten" if edits_replace and file_mark(item.file, item.dialogue_id) in files else "successors"
+            result.events[kind] += 1
+            result.examples[kind].append(f"{item.id} in {item.file}")
+            if kind == "forgotten":
+                continue
         name = remembered.get(at, item.id)
         while at not in remembered and (name in taken or (retired_ids and id_mark(name) in retired_ids)):
             name = suffixed(name, item.digest)
@@ -116,6 +135,13 @@ def identify(
         result.events["namesakes"] += name != item.id
         result.items.append((replace(item, id=name), None))
     return result
+
+
+def after_moves(tombstones: Collection[Tombstone], moves: Collection[tuple[str, str]]) -> tuple[Tombstone, ...]:
+    """With one more for each whose file has moved."""
+    marks = [(file_mark(old), file_mark(new)) for old, new in moves] if tombstones else []
+    moved = (replace(one, file=new) for one in tombstones for old, new in marks if one.file == old)
+    return tuple(dict.fromkeys([*tombstones, *moved]))
 
 
 def _same_text(items: Sequence[Item], rows: Sequence[KnownItem]) -> dict[int, KnownItem]:

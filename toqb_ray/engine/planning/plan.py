@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
+from msgspec.structs import replace
+
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.job import Assignment, Job
+from toqb_ray.engine.planning.identity import after_moves
 from toqb_ray.engine.planning.reading import Findings, Piece, Pieces, Reader
 from toqb_ray.engine.planning.staging import write_batch
 from toqb_ray.engine.planning.survey import Survey, Surveyor
@@ -36,8 +39,8 @@ _NOTICES = {
     "copies": "exact copies of earlier items are left out.",
     "forgotten": "items were forgotten, and are left out.",
     "edits": "earlier rows give way to edited copies of their dialogues.",
-    "namesakes": "items have the id of another dialogue, and get a suffix. "
-    "If they are the rest of a dialogue from another file, join the files.",
+    "namesakes": "items have the id of another dialogue, and get a suffix. A dialogue's turns must be in one file.",
+    "successors": "items have the id of a forgotten dialogue, with other text, and count as new.",
 }
 
 
@@ -103,6 +106,7 @@ def make_plan(
             assignments.append(Assignment(partition, plan, survey.pending.total(), shares, answers))
     if settings.same_id is None:
         _check_edits(total)
+    writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, total.moves))
     former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
     return Plan(assignments, total, [*findings.notices, *_notices(job, findings, total)], former)
 
@@ -173,7 +177,8 @@ def _in_format_1(definition: dict[str, Any]) -> dict[str, Any]:
 def _check_edits(survey: Survey) -> None:
     if files := [file for file, count in survey.edited.items() if file and count > _MOST_EDITED * survey.known[file]]:
         lines = [
-            f"In {file}, {survey.edited[file]:,} of {survey.known[file]:,} known ids now have other text."
+            f"In {file}, {survey.edited[file]:,} of {survey.known[file]:,} known ids now have other text"
+            f", such as {', '.join(survey.examples[file])}."
             for file in files
         ]
         advice = (
@@ -186,7 +191,9 @@ def _check_edits(survey: Survey) -> None:
 def _notices(job: Job, findings: Findings, survey: Survey) -> Iterator[str]:
     for name in job.tasks:
         events = survey.events[name] + Counter(copies=findings.copies[name], forgotten=findings.forgotten[name])
-        yield from (f"{name}: {events[kind]:,} {text}" for kind, text in _NOTICES.items() if events[kind])
+        for kind in (kind for kind in _NOTICES if events[kind]):
+            examples = f" For example: {', '.join(survey.examples[kind])}." if kind in survey.examples else ""
+            yield f"{name}: {events[kind]:,} {_NOTICES[kind]}{examples}"
         if events["adopted"]:
             former = ", ".join(survey.adopted_from[name])
             yield f"{name}: it is {former} under a new name, and takes over {events['adopted']:,} of its rows."

@@ -15,10 +15,12 @@ from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition
 from toqb_ray.tasks.task import Item
 
+_EXAMPLES = 3
+
 
 @dataclass
 class Survey:
-    """In counts alone, by domain, but for the last two, which are by file."""
+    """Counts by domain, and then what `Identities` has by file."""
 
     events: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     settled: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -27,6 +29,13 @@ class Survey:
     pending: Counter[str] = field(default_factory=Counter)
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, list[str]] = field(default_factory=dict)
+    moves: set[tuple[str, str]] = field(default_factory=set)
+
+    def note(self, examples: dict[str, list[str]], moves: set[tuple[str, str]]) -> None:
+        for kind, some in examples.items():
+            self.examples[kind] = list(dict.fromkeys([*self.examples.get(kind, ()), *some]))[:_EXAMPLES]
+        self.moves |= moves
 
     def add(self, other: "Survey") -> None:
         for name in ("events", "settled", "adopted_from"):
@@ -34,6 +43,7 @@ class Survey:
                 getattr(self, name)[domain].update(counts)
         for name in ("pending", "known", "edited"):
             getattr(self, name).update(getattr(other, name))
+        self.note(other.examples, other.moves)
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,7 @@ class Surveyor:
             survey.adopted_from[name].update(found.changes.adopted.keys())
             survey.known.update(found.known)
             survey.edited.update(found.edited)
+            survey.note(found.examples, found.moves)
         entries.sort(key=lambda entry: entry[1].position)
         return survey, write_plan(self.store, PartitionPlan(entries, changes)) if entries or changes else None
 
