@@ -36,4 +36,7 @@ def status(options: Namespace) -> None:
             where = f"{batch.folder}/{name}" if batch.folder else f"{batch.id or name} at {batch.base_url}"
             show(f"Out for {duration(max(0, time.time() - batch.created))}: {batch.lines:,} requests, in {where}")
     if found.state in ("crashed", "unfinished"):
-        show("Running the same command again continues it, once any budget that stopped it is raised.")
+        has_budget = manifest.settings.get("budget_usd") or manifest.settings.get("budget_tokens")
+        show(
+            "Running the same command again continues it." + " If its budget stopped it, raise that." * bool(has_budget)
+        )
