@@ -4,11 +4,13 @@ import pytest
 
 from tests.support import providers
 from tests.support.endpoint import error, is_ruling
+from tests.support.in_process import work
 from tests.support.product import table
 from tests.support.providers import USAGE, always, broken_off, every_third, has_role, over_the_quota, when, wrapped
 from tests.support.rides import Ride, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.errors import UsageError
+from toqb_ray.llm import pace
 from toqb_ray.settings import load_settings
 
 RIDES = 12
@@ -97,11 +99,12 @@ def test_our_own_cap_keeps_to_the_models_limit(go, endpoint):
 
 
 @pytest.mark.parametrize("reason", [None, "error"])
-def test_a_200_with_usage_and_no_answer_counts_against_the_budget(go, endpoint, reason):
-    endpoint.intercept = lambda *_: broken_off(reason) if endpoint.calls else None
-    summary = go(100, budget_tokens=10_000)
-    billed = (endpoint.statuses[200] - 1) * USAGE["total_tokens"]
-    assert ("budget" in summary.stopped, 8000 < billed <= summary.spend.tokens <= 10_000) == (True, True)
+def test_a_200_with_usage_and_no_answer_counts_against_the_budget(tmp_path, endpoint, reason, monkeypatch):
+    monkeypatch.setattr(pace, "_SECONDS_BETWEEN_KNOCKS", 0)
+    endpoint.intercept = lambda *_: broken_off(reason)
+    worked = work(tmp_path, endpoint, 100, budget_tokens=10_000)
+    billed = endpoint.statuses[200] * USAGE["total_tokens"]
+    assert ("budget" in worked.halt, 9000 < billed == worked.tally.ledger.spend.tokens <= 10_000) == (True, True)
 
 
 def test_a_run_in_which_most_items_are_refused_is_no_success(tmp_path, endpoint, shared_ray, capsys):
