@@ -2,11 +2,12 @@
 
 import sys
 
-from tests.bench import ceilings, retrieval, scale, scenarios, stages
+from tests.bench import ceilings, cost, retrieval, scale, scenarios, stages
 
 BENCHMARKS = [
     scenarios.request_quota,
     scenarios.token_quota,
+    cost.cost,
     scenarios.no_limit,
     scenarios.slow_fleet,
     scenarios.first_request,

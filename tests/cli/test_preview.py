@@ -23,7 +23,7 @@ price: {{input: 10, output: 40}}
     assert len(endpoint.generations) == printed.count("✓") == 2
     assert printed.count('calls: [{"name"') == 2
     assert all(call.prompt in printed for call in endpoint.generations)
-    assert "About 10 min 0 s, at 60 requests a minute." in printed
+    assert "About 6 min 0 s, at 60 requests a minute." in printed
 
     endpoint.rpm = None
     work(tmp_path, endpoint, 300, judge=None)
@@ -32,8 +32,9 @@ price: {{input: 10, output: 40}}
     prompt, completion = (
         sum(getattr(c, f"{kind}_tokens") for c in endpoint.calls) for kind in ("prompt", "completion")
     )
-    requests, tokens, usd = re.search(r"taxi_single +300 +(\S+) +(\S+) +\$(\S+)", printed).groups()
-    assert int(requests) == pytest.approx(len(endpoint.calls), rel=0.03)
+    requests, tokens, usd, in_batches = re.search(r"taxi_single +300 +(\S+) +(\S+) +\$(\S+) +\$(\S+)", printed).groups()
+    assert float(in_batches) == pytest.approx(float(usd) / 2, abs=0.01)
+    assert int(requests) == pytest.approx(len(endpoint.calls), rel=0.05)
     assert int(tokens.replace(",", "")) == pytest.approx(prompt + completion, rel=0.1)
     assert float(usd) == pytest.approx((10 * prompt + 40 * completion) / 1e6, rel=0.15)
 

@@ -47,6 +47,8 @@ class BatchService:
                 return web.json_response(self._file(form["file"].file.read(), form["file"].filename))
             case "GET", ["files"]:
                 return self._page([one for one, _ in self.files.values()])
+            case "GET", ["files", id] if id in self.files:
+                return web.json_response(self.files[id][0])
             case "GET", ["files", id, "content"] if id in self.files:
                 return web.Response(body=self.files[id][1])
             case "DELETE", ["files", id] if id in self.files:
@@ -82,6 +84,7 @@ class BatchService:
         queued = size + sum(one["size"] for one in self.batches.values() if one["status"] == "in_progress")
         batch = given | {"id": f"batch_{len(self.batches)}", "object": "batch", "created_at": int(time.time())}
         batch |= {"status": "validating", "size": size}
+        batch["request_counts"] = {"total": len(lines), "completed": 0, "failed": 0}
         if self.queue_limit and queued > self.queue_limit:
             message = f"Enqueued token limit reached for sim. Limit: {self.queue_limit:,} enqueued tokens."
             if self.fails_fast:
@@ -111,7 +114,7 @@ class BatchService:
                 data = "".join(json.dumps(one) + "\n" for one in reversed(some)).encode()
                 batch[name] = self._file(data)["id"] if some else None
             counts = {"total": len(lines), "completed": len(results[True]), "failed": len(results[False])}
-            batch |= {"status": status, "request_counts": counts}
+            batch |= {"status": status, f"{status}_at": int(time.time()), "request_counts": counts}
         return batch
 
 

@@ -167,13 +167,17 @@ class Endpoint:
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         self._slots = asyncio.Semaphore(self.slots) if self.slots else nullcontext()
         runner = web.ServerRunner(
-            web.Server(self._handle, access_log=None, handler_cancellation=True), shutdown_timeout=0.01
+            web.Server(self._handle, request_factory=self._request, access_log=None, handler_cancellation=True),
+            shutdown_timeout=0.01,
         )
         await runner.setup()
         await web.SockSite(runner, self._socket, backlog=4096).start()
         ready.set()
         await self._stop.wait()
         await runner.cleanup()
+
+    def _request(self, *parts):
+        return web.BaseRequest(*parts, self._loop, client_max_size=2**28)
 
     async def _handle(self, request):
         self.in_flight += 1

@@ -8,6 +8,8 @@ from toqb_ray.cli.main import STOPPED_EARLY
 from toqb_ray.cli.terminal import duration, results, say, show, table, warn
 from toqb_ray.engine.preview import Preview, Trial
 from toqb_ray.engine.preview import preview as try_a_few
+from toqb_ray.llm.prices import BATCH
+from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Spend, dollars, spend_line
 from toqb_ray.settings import Settings
 
@@ -53,12 +55,19 @@ def _show_forecast(result: Preview, settings: Settings) -> None:
     if len(lines) > 1:
         lines.append(("total", sum(items for _, items, _ in lines), total))
     unpriced = "free" if settings.embedded else "no price given"
-    rows = [
-        (name, items, one.requests, one.tokens, dollars(one.usd) if one.usd else unpriced) for name, items, one in lines
-    ]
+    price = settings.generators()[0].price
+
+    def costs(spend: Spend) -> tuple[str, str]:
+        if not (spend.usd and price):
+            return dollars(spend.usd) if spend.usd else unpriced, ""
+        tokens = Reply((), spend.prompt_tokens, spend.completion_tokens)
+        share = price.at(BATCH).of(tokens) / (price.at(settings.tier).of(tokens) or 1)
+        return dollars(spend.usd), dollars(share * spend.usd)
+
+    rows = [(name, items, one.requests, one.tokens, *costs(one)) for name, items, one in lines]
     show(f"The whole run, estimated from a sample of {len(result.trials)} (--items tries more):", "bold")
-    results.print(table(["domain", "items", "requests", "tokens", "cost"], rows))
+    results.print(table(["domain", "items", "requests", "tokens", "cost", "with --batch"], rows))
     if result.seconds:
         show(f"About {duration(result.seconds)}, at {result.bound_by}.")
-    if total.usd > settings.budget.usd or total.tokens > settings.budget.tokens:
+    if total.usd / (1 + settings.batch) > settings.budget.usd or total.tokens > settings.budget.tokens:
         show("That is over the budget, so the run would stop early.", "yellow")

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from toqb_ray.checks.verdict import Verdict
 from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.local_run import run_here
 from toqb_ray.engine.planning.reading import Findings, Reader
@@ -16,11 +17,12 @@ from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.pace import Pace
-from toqb_ray.llm.request import Message, Request
+from toqb_ray.llm.request import Message, Reply, Request
 from toqb_ray.llm.spend import Spend
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute
+from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.task import Item, PreparedItem, Skip
 
@@ -75,7 +77,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     trials = [trial for name, item, prepared in tried for trial in _trials(done.rows, name, item, prepared)]
     stopped = done.judge.failure or done.stopped
     forecasts = {
-        name: _forecast(findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered)
+        name: _forecast(job, findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered)
         for name, pairs in askable.items()
         if not stopped  # those that were cut short are the costly ones
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
@@ -105,13 +107,21 @@ def _trials(rows: Dataset, name: str, item: Item, prepared: PreparedItem) -> Ite
         yield Trial(name, prepared.wording().messages, row, rows.rows(name, "candidates", [item.id]), reason)
 
 
-def _forecast(items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[Trial]) -> Forecast:
+def _forecast(
+    job: Job, items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[Trial]
+) -> Forecast:
     asked = items * len(prepared_items) / sampled
     # The few that were tried may be longer or shorter than the rest.
     size = fmean(_size(prepared.wording().messages) for prepared in prepared_items) / fmean(
         _size(trial.messages) for trial in trials
     )
     requests, prompt, completion, usd = (asked * fmean(trial.item[name] for trial in trials) for name in _FORECAST)
+    if job.judge and isinstance(first := prepared_items[0], PreparedSource):
+        # The few that were tried did not fill their last ruling, whose instruction the run shares among more.
+        spare = asked * (-len(trials) % job.cases_a_ruling) / job.cases_a_ruling / len(trials)
+        instruction = Reply((), _size(first.ruling_wording(Verdict("")).messages[:1]), 0)
+        requests, prompt = requests - spare, prompt - spare * instruction.prompt_tokens
+        usd -= spare * (job.lanes[job.judging[0]].endpoint.usd(instruction) or 0)
     candidates = asked * fmean(len(trial.candidates) for trial in trials)
     cap = fmean(SamplingEstimator().cap(prepared.length) for prepared in prepared_items)
     spend = Spend(round(requests), round(candidates), round(prompt * size), round(completion * size), usd * size)

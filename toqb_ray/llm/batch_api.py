@@ -1,6 +1,6 @@
 """A provider's files and batches, through the openai SDK. Each call is one try, and raises Failure."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from toqb_ray.llm.batch_lines import PATH
 from toqb_ray.llm.endpoint import Endpoint
@@ -22,12 +22,16 @@ class BatchApi:
         from toqb_ray.llm.client import Client  # aiohttp is slow to import
 
         self._client = Client(endpoint, _SECONDS)
+        is_azure = (endpoint.base_url or "").endswith(".azure.com/openai/v1")
+        self._path: Any = PATH.removeprefix("/v1") if is_azure else PATH
 
     async def submit(self, name: str, lines: bytes) -> "Batch":
         async with self._client.sdk() as sdk:
             file = await sdk.files.create(file=(_file_name(name), lines), purpose="batch")
+            if str(file.status) == "pending":  # Azure takes no file until it has read it
+                await sdk.files.wait_for_processing(file.id)
             return await sdk.batches.create(
-                input_file_id=file.id, endpoint=PATH, completion_window="24h", metadata={_MARK: name}
+                input_file_id=file.id, endpoint=self._path, completion_window="24h", metadata={_MARK: name}
             )
 
     async def get(self, id: str) -> "Batch":
