@@ -127,8 +127,32 @@ def test_a_kill_at_any_step_loses_no_batch_and_buys_nothing_twice(tmp_path, endp
 
 def test_a_budget_is_reserved_before_a_batch_leaves(go, endpoint, service):
     summary = go(200, batch=True, price=PRICE, budget_usd=0.004)
-    assert ("budget" in summary.stopped, 0.003 < billed(service.calls) / 2 <= 0.004) == (True, True)
+    assert ("it needs $" in summary.stopped, 0.0029 < billed(service.calls) / 2 <= 0.004) == (True, True)
+    assert len(service.batches) <= 4
     assert table(summary.output, "queries").height == len(service.calls)
+
+
+def test_results_that_go_missing_count_as_spent_and_are_not_bought_again_unasked(go, endpoint, service):
+    service.loses_results = True
+    summary = go(5, batch=True)
+    assert ("5 results of batch batch_0" in summary.stopped, len(service.batches)) == (True, 1)
+    assert summary.manifest.ledger.used.tokens >= sum(
+        one.prompt_tokens + one.completion_tokens for one in endpoint.calls
+    )
+
+
+def test_a_queue_that_others_fill_and_files_that_cannot_be_deleted_leave_no_mark(go, service):
+    service.queue_limit = service.others = 4000
+    assert ("Other batches" in go(20, batch=True).stopped, len(service.batches)) == (True, 1)
+    service.others, service.refuses_deletes = 0, True
+    assert (go(20, batch=True).complete, len(service.batches)) == (True, 2)
+    assert any("Delete the files" in note for note in go.notes)
+
+
+def test_a_line_that_ran_out_of_room_to_reason_gets_more(go, endpoint, service):
+    message = "Could not finish the message because max_tokens or model output limit was reached."
+    endpoint.intercept = when(lambda body: body["max_tokens"] < 2000, 400, message)
+    assert_each_ride_has_one_right_query(go(3, batch=True).output, 3)
 
 
 def test_a_small_remainder_goes_live_if_allowed(go, endpoint, service):
@@ -184,10 +208,16 @@ def test_results_may_be_partial_repeated_shuffled_late_or_another_runs(go, endpo
     endpoint.calls.clear()
     for _ in range(2):  # until there are results, nothing more is written
         go(30, batch_files=folder)
+    assert str(folder) in go(30, batch_files=tmp_path / "mistyped").stopped
+    with pytest.raises(UsageError, match="--batch-files"):
+        go(30)
     lines = results_for(endpoint, first := awaited(folder)[0])
     some = [*lines[:10] * 2, *foreign]
     random.Random(0).shuffle(some)
-    results_file(first).write_text("\ufeff" + "".join(some) + lines[10][:50], newline="\r\n")
+    results_file(first).write_text("".join(some), encoding="utf-16")
+    with pytest.raises(UsageError, match="UTF-8"):
+        go(30, batch_files=folder)
+    results_file(first).write_bytes(f"\ufeff{''.join(some)}{lines[10][:50]}é".replace("\n", "\r\n").encode()[:-1])
     assert go(30, batch_files=folder).to_retry == 20
     assert any("31 of 51 lines" in note for note in go.notes)
 

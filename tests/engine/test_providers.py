@@ -50,7 +50,7 @@ ONE_FAILS = {
     "Groq: a prompt over the whole quota": when(
         about_the_first, 413, "Request too large (TPM): Limit 6000, Requested 9000", code="rate_limit_exceeded"
     ),
-    "Together: context length": when(about_the_first, 403, "Input exceeds the model's context length"),
+    "Together: context length": when(about_the_first, 403, "`inputs` tokens + `max_new_tokens` must be <= 8193"),
     "OpenRouter: context length": wrapped(when(about_the_first, 400, "Too long", code="context_length_exceeded")),
 }
 NAMED = {
@@ -129,7 +129,8 @@ def test_an_azure_url_of_the_older_kind_gets_the_right_one():
         {"api_key": "hunter2"},
         {"extra_headers": {"X": "hunter2"}},
         {"a": [{"b": "Bearer hunter2"}]},
-        {"auth_token": "hunter2"},
+        {"accessToken": "hunter2"},
+        {"sources": [{"authentication": {"key": "hunter2"}}]},
     ],
 )
 @pytest.mark.parametrize("whose", ["run", "judge"])
@@ -140,18 +141,26 @@ def test_a_secret_among_the_parameters_is_refused_and_not_repeated(parameters, w
     assert "hunter2" not in str(caught.value)
 
 
+def test_ordinary_parameters_are_not_taken_for_secrets():
+    schema = {"properties": {"password": {"type": "string"}}}
+    parameters = {"ban_eos_token": True, "eos_token": "</s>", "prompt_cache_key": "rides", "guided_json": schema}
+    assert load_settings(
+        None, {"model": "sim", "parameters": parameters}
+    ).judge_parameters().keys() == parameters.keys() - {"guided_json"}
+
+
 def test_a_tier_or_a_cache_hint_buys_nothing_again_and_reaches_the_judge(go, endpoint):
-    writing = {"top_p": 0.9, "reasoning_effort": "low"}
+    writing = {"top_p": 0.9, "reasoning_effort": "low", "verbosity": "low"}
     go(5, judge="sim", parameters=writing)
     bought = len(endpoint.calls)
     delivery = {"service_tier": "flex", "prompt_cache_key": "rides"}
-    go(5, judge="sim", parameters=writing | delivery)
+    go(5, judge="sim", parameters=delivery | dict(reversed(writing.items())))
     assert len(endpoint.calls) == bought
 
     def sent_to_the_judge(**settings):
         go(6, parameters=writing | delivery, **settings)
         return {key: value for key, value in endpoint.rulings[-1].body.items() if key in writing | delivery}
 
-    assert sent_to_the_judge(judge="sim") == delivery | {"reasoning_effort": "low"}
+    assert sent_to_the_judge(judge="sim") == delivery | {"reasoning_effort": "low", "verbosity": "low"}
     assert sent_to_the_judge(judge="other") == delivery
     assert sent_to_the_judge(judge={"model": "other", "parameters": {"top_p": 0.5}}) == delivery | {"top_p": 0.5}

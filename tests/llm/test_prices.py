@@ -5,7 +5,7 @@ import pytest
 
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.prices import Price
-from toqb_ray.llm.replies import read_reply
+from toqb_ray.llm.replies import read_response
 from toqb_ray.llm.request import Request
 from toqb_ray.settings import load_settings
 
@@ -17,7 +17,7 @@ def reply(tier=None):
     usage["prompt_tokens_details"] = {"cached_tokens": 1024, "cache_write_tokens": 700}
     usage["completion_tokens_details"] = {"reasoning_tokens": 400}
     body = {"choices": [{"message": {"content": "Hi"}}], "usage": usage, "service_tier": tier}
-    return read_reply(Request("", (), 1, 500), {}, json.dumps(body).encode())
+    return read_response(Request("", (), 1, 500), 200, {}, json.dumps(body).encode())
 
 
 def endpoint(model, **settings):

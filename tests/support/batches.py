@@ -32,6 +32,10 @@ class BatchService:
     endings: list = field(default_factory=list)
     """For the first batches: a status, and the share of its lines that are done by then."""
     held: bool = False
+    others: int = 0
+    """Tokens that other people have in the queue."""
+    loses_results: bool = False
+    refuses_deletes: bool = False
     after_creating: object = None
     """Gives the response to a creation that has taken place, or None."""
     files: dict = field(default_factory=dict)
@@ -51,6 +55,8 @@ class BatchService:
                 return web.json_response(self.files[id][0])
             case "GET", ["files", id, "content"] if id in self.files:
                 return web.Response(body=self.files[id][1])
+            case "DELETE", _ if self.refuses_deletes:
+                return error(403, "Not allowed")
             case "DELETE", ["files", id] if id in self.files:
                 return web.json_response(self.files.pop(id)[0] | {"deleted": True})
             case "POST", ["batches"]:
@@ -81,7 +87,9 @@ class BatchService:
         assert len({line["body"]["model"] for line in lines}) == 1
         assert {line["url"] for line in lines} == {given["endpoint"]}
         size = sum(tokens(one["content"]) for line in lines for one in line["body"]["messages"])
-        queued = size + sum(one["size"] for one in self.batches.values() if one["status"] == "in_progress")
+        queued = (
+            size + self.others + sum(one["size"] for one in self.batches.values() if one["status"] == "in_progress")
+        )
         batch = given | {"id": f"batch_{len(self.batches)}", "object": "batch", "created_at": int(time.time())}
         batch |= {"status": "validating", "size": size}
         batch["request_counts"] = {"total": len(lines), "completed": 0, "failed": 0}
@@ -112,7 +120,7 @@ class BatchService:
             self.calls += endpoint.calls[before:]
             for name, some in (("output_file_id", results[True]), ("error_file_id", results[False])):
                 data = "".join(json.dumps(one) + "\n" for one in reversed(some)).encode()
-                batch[name] = self._file(data)["id"] if some else None
+                batch[name] = self._file(data)["id"] if some and not self.loses_results else None
             counts = {"total": len(lines), "completed": len(results[True]), "failed": len(results[False])}
             batch |= {"status": status, f"{status}_at": int(time.time()), "request_counts": counts}
         return batch

@@ -58,10 +58,7 @@ def run_here(settings: Settings, job: Job, entries: Iterable[Entry], watcher: Wa
             own = replace(job, deferral=deferral)
             return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt)
 
-        if settings.in_batches:
-            done, stopped = Exchange(settings, job, writer, memory, watcher.note).run(make_pass)
-        else:  # batches that a run has out are left to that run
-            done, stopped = make_pass(None).result, ""
+        done, stopped = Exchange(settings, job, writer, memory, watcher.note).run(make_pass)
     if interrupt.grace is not None:
         raise KeyboardInterrupt
     done = done or LocalRun(job, Dataset(memory, Manifest()), Tally(), JudgeCheck(job, False), Spend(), 0, "")

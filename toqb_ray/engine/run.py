@@ -106,7 +106,7 @@ class _Run:
             self._watcher.note(_NOTHING_TO_DO)
             self._conclude(Counter(), changed=False)
             return Pass(summary, self._job, is_complete=True)
-        if writer.manifest.batches:  # what has failed since they began has just been tried
+        if self._on_ray or (deferral and deferral.refusals):  # what has failed has just been tried
             settings = settings.model_copy(update={"retry_failed": False})
             writer.sweep()
         self._journal = list_contents(writer.store)

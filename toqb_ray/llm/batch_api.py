@@ -1,5 +1,7 @@
 """A provider's files and batches, through the openai SDK. Each call is one try, and raises Failure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from toqb_ray.llm.batch_lines import PATH
@@ -48,18 +50,18 @@ class BatchApi:
         return await self._listed(name, made_after)
 
     async def results(self, batch: "Batch") -> bytes:
-        async with self._client.sdk() as sdk:
-            files = filter(None, (batch.output_file_id, batch.error_file_id))
-            return b"\n".join([(await sdk.files.content(id)).content for id in files])
+        parts = []
+        for id in filter(None, (batch.output_file_id, batch.error_file_id)):
+            with _unless_gone():
+                async with self._client.sdk() as sdk:
+                    parts.append((await sdk.files.content(id)).content)
+        return b"\n".join(parts)
 
     async def delete_files(self, batch: "Batch") -> None:
         for id in filter(None, (batch.input_file_id, batch.output_file_id, batch.error_file_id)):
-            try:
+            with _unless_gone():
                 async with self._client.sdk() as sdk:
                     await sdk.files.delete(id)
-            except Failure as failure:
-                if failure.status != 404:
-                    raise
 
     async def _listed(self, name: str, made_after: float) -> "Batch | None":
         async with self._client.sdk() as sdk:
@@ -69,6 +71,15 @@ class BatchApi:
                 if batch.created_at < made_after - _CLOCKS_MAY_DIFFER_BY:
                     break
         return None
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        if failure.status != 404:
+            raise
 
 
 def _file_name(name: str) -> str:

@@ -1,13 +1,14 @@
 """The lines of OpenAI's batch files, which Azure, Groq and vLLM share."""
 
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from typing import Any, Final
 
 import msgspec
 from msgspec import Raw, Struct
 
 from toqb_ray.llm.failures import Failure, classify
-from toqb_ray.llm.replies import read_reply
+from toqb_ray.llm.replies import read_response
 from toqb_ray.llm.request import Reply, Request
 
 PATH: Final = "/v1/chat/completions"
@@ -28,16 +29,12 @@ class Result(Struct):
 
     def reply(self, request: Request) -> Reply:
         """Raises Failure."""
-        response = self.response
-        if response and not self.error:
-            if response.status_code == 200:
-                return read_reply(request, {}, bytes(response.body))
-            raise classify(response.status_code, {}, bytes(response.body).decode())
-        failure = classify(response.status_code if response else 400, {}, msgspec.json.encode(self.error).decode())
+        if response := self.response:
+            body = msgspec.json.encode(self.error) if self.error else bytes(response.body)
+            return read_response(request, response.status_code, {}, body)
         # With no response, as in a batch that has expired, nothing says that the request itself is at fault.
-        raise (
-            failure if response or failure.kind != "refused" else Failure("transient", str(failure).partition(": ")[2])
-        )
+        failure = classify(400, {}, msgspec.json.encode(self.error).decode())
+        raise Failure("transient", str(failure).partition(": ")[2]) if failure.kind == "refused" else failure
 
 
 _decode = msgspec.json.Decoder(Result, strict=False).decode
@@ -47,12 +44,12 @@ def request_line(custom_id: str, body: bytes) -> bytes:
     return msgspec.json.encode({"custom_id": custom_id, "method": "POST", "url": PATH, "body": Raw(body)}) + b"\n"
 
 
-def read_results(lines: Iterable[str]) -> Iterator[Result | None]:
+def read_results(data: bytes) -> Iterator[Result | None]:
     """None for a line that is no result, such as a last one that was cut off."""
-    for line in filter(str.strip, lines):
+    for line in filter(bytes.strip, data.removeprefix(BOM_UTF8).splitlines()):
         try:
             result = _decode(line)
-        except (msgspec.DecodeError, RecursionError):
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             yield None
         else:
             yield result if result.response or result.error else None

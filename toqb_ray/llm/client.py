@@ -19,16 +19,14 @@ from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure, classify
-from toqb_ray.llm.replies import read_reply
-from toqb_ray.llm.request import Choice, Reply, Request
+from toqb_ray.llm.replies import read_response
+from toqb_ray.llm.request import Reply, Request
 
 if TYPE_CHECKING:
     import openai
 
 _CONNECT_SECONDS = 10
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1")
-_OUT_OF_ROOM = re.compile("could not finish the message because max_tokens", re.IGNORECASE)
-"""How some of OpenAI's reasoning models say that the cap cut them off."""
 _BILLED_TO = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
@@ -99,13 +97,7 @@ class Client:
                 body = self._redacted(await response.read())
         except (aiohttp.ClientError, OSError) as error:
             raise self._unanswered(error, sent=not isinstance(error, _NOT_SENT)) from None
-        if 200 <= response.status < 300:
-            return read_reply(request, response.headers, body)
-        failure = classify(response.status, response.headers, body.decode(errors="replace"))
-        if failure.status != 400 or not _OUT_OF_ROOM.search(str(failure)):
-            raise failure
-        n = min(request.n, dialect.most_n)
-        return Reply((Choice("", cut_off=True),) * n, request.prompt_tokens, n * request.cap, failure.limits)
+        return read_response(request, response.status, response.headers, body)
 
     async def list_models(self) -> None:
         """A request that costs nothing, to see whether anybody is there."""

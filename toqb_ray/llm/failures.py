@@ -81,7 +81,7 @@ _CAP_TOO_HIGH = (
 _NO_MODEL = (
     r"model_not_(found|available)|(unknown|invalid|no such) model|not a valid model|model\b.{0,100}\bnot (exist|found)"
 )
-_TOO_LONG = r"context.{0,12}(length|size|window)|too (long|large)|maximum.{0,30}tokens"
+_TOO_LONG = r"context.{0,12}(length|size|window)|too (long|large)|maximum.{0,30}tokens|tokens \+ .{0,30}must be <"
 _FILTERED = r"content.?(filter|policy|management)|moderation|flagged|invalid_prompt"
 
 # The first row that holds decides.

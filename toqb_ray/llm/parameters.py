@@ -7,11 +7,12 @@ from typing import Any
 _OURS_TO_SEND = {"model", "messages", "n", "max_tokens", "max_completion_tokens", "stream"}
 _OF_DELIVERY = re.compile(r"service_tier|prompt_cache_\w+|cache_(control|prompt)|user|safety_identifier|store|metadata")
 _OF_WRITING = re.compile(
-    r"temperature|(top|min)_[pk]|seed|stop|(top_)?logprobs|logit_bias|\w+_penalty|response_format|tool\w+|prediction"
+    r"temperature|(top|min)_[pk]|seed|stop|(top_)?logprobs|logit_bias|\w+_penalty|prediction"
+    r"|response_format|\w*tool\w+|guided_\w+|structured_outputs|grammar|json_schema"
 )
-_SECRET_NAME = re.compile(
-    r"(api|access|secret|subscription).?key|authorization|secret|password|headers$|(?<![a-z])token$"
-)
+_SECRET_NAME = re.compile(r"key$|token$|authorization|secret|password|credential|connection.?string", re.IGNORECASE)
+_NO_SECRET = re.compile(r"(cache|eos|bos|pad|stop).?(key|token)$", re.IGNORECASE)
+_HOLDS_SECRETS = re.compile(r"headers$|^authentication$|^credentials$", re.IGNORECASE)
 _SECRET_VALUE = re.compile(r"Bearer\s|(sk-|gsk_|xai-|AIza|hf_)[\w-]{16}")
 
 
@@ -41,10 +42,12 @@ def for_reading(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _secrets(value: Any, name: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from [key] if _SECRET_NAME.search(key.lower()) and inner else _secrets(inner, key)
+    if isinstance(value, str):
+        if _SECRET_VALUE.match(value) or (value and _SECRET_NAME.search(name) and not _NO_SECRET.search(name)):
+            yield name
+    elif value and _HOLDS_SECRETS.search(name):
+        yield name
+    elif isinstance(value, dict):
+        yield from (found for key, inner in value.items() for found in _secrets(inner, key))
     elif isinstance(value, list):
         yield from (found for inner in value for found in _secrets(inner, name))
-    elif isinstance(value, str) and _SECRET_VALUE.match(value):
-        yield name

@@ -1,5 +1,6 @@
-"""Reading an HTTP 200, which may hold much less than a chat completion promises."""
+"""Reading a response. Even an HTTP 200 may hold much less than a chat completion promises."""
 
+import re
 from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
@@ -12,6 +13,8 @@ from toqb_ray.llm.headers import read_limits
 from toqb_ray.llm.request import Choice, Reply, Request, estimate_tokens
 
 _NO_LOGPROB = -9999
+_OUT_OF_ROOM = re.compile("could not finish the message because max_tokens", re.IGNORECASE)
+"""How some of OpenAI's reasoning models say that the cap cut them off."""
 _BROKEN_OFF = ("error", "aborted", "abort", "insufficient_system_resource")
 
 
@@ -72,7 +75,19 @@ _decode = msgspec.json.Decoder(_Completion, strict=False).decode
 _decode_logprobs = msgspec.json.Decoder(_Logprobs | None).decode
 
 
-def read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Reply:
+def read_response(request: Request, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
+    """Raises Failure."""
+    if 200 <= status < 300:
+        return _read_reply(request, headers, body)
+    failure = classify(status, headers, body.decode(errors="replace"))
+    if status != 400 or not _OUT_OF_ROOM.search(str(failure)):
+        raise failure
+    return Reply(
+        (Choice("", cut_off=True),) * request.n, request.prompt_tokens, request.n * request.cap, failure.limits
+    )
+
+
+def _read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Reply:
     try:
         completion = _decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -41,7 +41,7 @@ class Consultations:
     def reply(self, model: str, wording: Wording, room: int, *, of_judge: bool) -> Choice | Ask:
         """The one that was bought, or else how to buy it. `room` is the tokens that it should take."""
         parameters = self._of_judge if of_judge else for_reading(self._of_writer)
-        case = digest(model, wording.messages, *deciding(parameters).items())
+        case = digest(model, wording.messages, *sorted(deciding(parameters).items()))
         cap = max(room, self._estimator.least_caps.get(model, 0))
         if answers := self._answers.get(case):
             last = min(answers, key=lambda answer: (answer.choices[0].cut_off, -answer.cap))

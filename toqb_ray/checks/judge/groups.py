@@ -33,7 +33,11 @@ def apart(reply: str, count: int, shown: str) -> list[str]:
     texts: dict[Any, str] = dict.fromkeys(map(str, range(1, count + 1)), "")
     for found in json_objects(reply):
         for ruling in found["rulings"] if isinstance(found.get("rulings"), list) else [found]:
-            number = str(ruling.pop("case", "")) if isinstance(ruling, dict) else ""
-            if number in texts and not is_quoted(str(ruling.get("reason")), shown):
-                texts[number] += msgspec.json.encode(ruling).decode()
+            if not isinstance(ruling, dict) or "case" not in ruling or is_quoted(str(ruling.get("reason")), shown):
+                continue
+            if (
+                number := str(ruling.pop("case"))
+            ) not in texts:  # it counts in another way, so no number can be trusted
+                return [""] * count
+            texts[number] += msgspec.json.encode(ruling).decode()
     return list(texts.values())

@@ -4,11 +4,15 @@ A pass takes every item as far as the journal allows, and leaves what each needs
 while a batch is out, so nothing is asked for twice.
 """
 
+import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, TypeVar
+
+from msgspec.structs import astuple
 
 from toqb_ray.engine.batches.files import how_to_answer, take_in_files, write_requests
 from toqb_ray.engine.batches.packing import packs
@@ -20,7 +24,7 @@ from toqb_ray.engine.preflight import budget_left
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.prices import BATCH
 from toqb_ray.llm.quota import SPENT
-from toqb_ray.llm.spend import Amount
+from toqb_ray.llm.spend import UNLIMITED, Amount, dollars
 from toqb_ray.settings import Settings
 from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import SentBatch
@@ -30,6 +34,8 @@ from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.bundles import Bundle
 
 T = TypeVar("T")
+
+_LAST_OF_A_BUDGET = 0.25
 
 
 @dataclass
@@ -70,15 +76,10 @@ class Exchange:
     def _settle(self) -> str:
         """Take in what has come back. Returns why no pass can begin yet, if none can."""
         record, is_live = self._record, not self._settings.in_batches
-        folders = [self._folder, *(batch.folder for batch in record.batches.values())]
-        if any(batch.folder for batch in record.batches.values()):
-            folder = next(filter(None, folders))
-            awaited = take_in_files(record, folder, self._note)
-            if awaited and self._folder:
-                return how_to_answer(folder, awaited)
-            for name in awaited:
-                self._note(f"{folder} has no results for {name}. Its requests are made anew.")
-                record.update(name, is_out=False)
+        if awaited := take_in_files(record, self._folder, self._note):
+            if not self._folder:
+                raise UsageError(f"The output was begun with --batch-files. {how_to_answer(awaited)}")
+            return how_to_answer(awaited)
         self._provider.look()
         if record.out and (is_live or self._folder):
             ids = ", ".join(batch.id for batch in record.out.values())
@@ -100,28 +101,48 @@ class Exchange:
         return ""
 
     def _send(self, done: Pass[T]) -> str:
-        job, record, names = done.job, self._record, []
-        prefix = f"{len(record.batches) + 1:03}"
+        job, record = done.job, self._record
+        prefix, files, sent = f"{len(record.batches) + 1:03}", [], 0
         # Rulings go first, since they finish what has been paid for.
-        for lane, rulings in ((job.judging[0], True), (job.generating[0], False)):
+        kinds = (job.judging[0], True), (job.generating[0], False)
+        if short := self._shortfall(done, kinds):
+            if not budget_left(self._settings, self._writer).covers(self._worth_an_exchange()):
+                return f"{SPENT} {short}"
+            self._note(f"The budget holds some requests back. {short}")
+        for lane, rulings in kinds:
             endpoint, dialect = job.lanes[lane].endpoint, record.dialect(job, lane)
-
-            def room(model: str | None = endpoint.model) -> tuple[Amount, float]:
-                return budget_left(self._settings, self._writer), self._provider.queue_limit(model)
-
+            rates = endpoint.price.at(BATCH).model_dump() if endpoint.price else None
+            place = self._folder or "", endpoint.base_url or "", endpoint.model or ""
+            room = partial(self._room, endpoint.model)
             for pack in packs(self._bundles(done.outboxes, rulings), endpoint, dialect, prefix, room):
                 if not self._folder:
                     self._provider.wait_for_room(endpoint.model, pack.tokens)
-                rates = endpoint.price.at(BATCH).model_dump() if endpoint.price else None
-                place = self._folder or "", endpoint.base_url or "", endpoint.model or ""
                 sizes = len(pack.lines), pack.tokens, pack.most
                 record.open(pack.name, SentBatch(time.time(), *place, *sizes, dialect, rates), pack.slips)
-                names.append(pack.name)
+                sent += 1
                 if self._folder:
-                    write_requests(self._folder, pack.name, b"".join(pack.lines))
+                    files.append(write_requests(self._folder, pack.name, b"".join(pack.lines)))
                 else:
                     self._provider.submit(pack.name, b"".join(pack.lines))
-        return SPENT if not names else how_to_answer(self._folder, names) if self._folder else ""
+        return SPENT if not sent else how_to_answer(files) if files else ""
+
+    def _room(self, model: str | None) -> tuple[Amount, float]:
+        return budget_left(self._settings, self._writer), self._provider.queue_limit(model)
+
+    def _shortfall(self, done: Pass[T], kinds: Sequence[tuple[int, bool]]) -> str:
+        """What the budget lacks for all that the pass has left, if anything."""
+        most = Amount()
+        for lane, rulings in kinds if self._settings.budget != UNLIMITED else ():
+            for _, bundle in self._bundles(done.outboxes, rulings):
+                sizes = bundle.request.most_prompt_tokens, bundle.request.n * bundle.request.cap
+                most += done.job.lanes[lane].endpoint.most(*sizes, in_a_batch=True)
+        lack = most - budget_left(self._settings, self._writer)
+        more = [dollars(lack.usd)] * (lack.usd > 0) + [f"{lack.tokens:,.0f} tokens"] * (lack.tokens > 0)
+        return f"To reserve the most that all of them can cost, it needs {' and '.join(more)} more." if more else ""
+
+    def _worth_an_exchange(self) -> Amount:
+        """Each may take a day, so the last of a budget is left unspent."""
+        return Amount(*(0 if cap == math.inf else cap * _LAST_OF_A_BUDGET for cap in astuple(self._settings.budget)))
 
     def _bundles(self, outboxes: list[Outbox], rulings: bool) -> Iterator[tuple[Partition, Bundle]]:
         for outbox in sorted(outboxes, key=lambda one: one.partition):

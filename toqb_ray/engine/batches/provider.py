@@ -13,7 +13,7 @@ from toqb_ray.llm.batch_api import ENDED, BatchApi
 from toqb_ray.llm.batch_lines import read_results
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure
-from toqb_ray.llm.spend import Ledger
+from toqb_ray.llm.spend import Amount, Ledger
 
 if TYPE_CHECKING:
     from openai.types import Batch
@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 _FILES_LAST = 30 * 86_400
+_LEAST_QUEUE = 90_000
 _SHARE_OF_THE_QUEUE = 0.8
 """Our count of a prompt's tokens is an estimate."""
 
@@ -39,6 +40,8 @@ class Provider:
         self._endpoints = {one.base_url or "": one for one in reversed(endpoints)}
         self._statuses: dict[str, str] = {}
         self._said: dict[str, str] = {}
+        self._stop = ""
+        """Why to stop, once the batch in hand is on record."""
 
     def queue_limit(self, model: str | None) -> float:
         limits = [one.queue_limit for one in self._record.batches.values() if one.model == model and one.queue_limit]
@@ -88,40 +91,63 @@ class Provider:
         record, sent = self._record, self._record.batches[name]
         if time.time() - sent.created > _FILES_LAST + 86_400:
             self._note(f"The results of batch {name} are no longer kept. All that it could cost counts as spent.")
-            return record.update(name, Ledger().presuming(sent.most) if sent.is_out else Ledger(), is_out=False, id="")
+            record.update(name, Ledger().presuming(sent.most) if sent.is_out else Ledger(), is_out=False, id="")
+            return
         if sent.base_url not in self._endpoints:
             raise UsageError(f"Batch {name} is out at {sent.base_url}. Run with that --base-url, to take it in.")
         endpoint = self._endpoints[sent.base_url]
         api = BatchApi(endpoint)
         batch = self._call(endpoint, lambda: api.get(sent.id) if sent.id else api.find(name, sent.created))
         if batch is None:
-            return record.update(name, is_out=False)
-        if not sent.id:
-            record.update(name, id=batch.id)
-        self._report(name, batch)
-        if batch.status in ENDED:
-            if sent.is_out:
-                for error in ((batch.errors and batch.errors.data) or [])[:1]:
-                    self._failed(name, Failure("refused", f"{error.code}: {error.message}"))
-                data = self._call(endpoint, lambda: api.results(batch))
-                record.take_in(name, filter(None, read_results(data.decode(errors="replace").split("\n"))))
+            record.update(name, is_out=False)
+        else:
+            if not sent.id:
+                record.update(name, id=batch.id)
+            self._report(name, batch)
+            if batch.status in ENDED:
+                self._close(name, batch, api, endpoint)
+        if stop := self._stop:
+            self._stop = ""
+            raise OutOfReach(stop)
+
+    def _close(self, name: str, batch: "Batch", api: BatchApi, endpoint: Endpoint) -> None:
+        record, sent = self._record, self._record.batches[name]
+        if sent.is_out:
+            for error in ((batch.errors and batch.errors.data) or [])[:1]:
+                self._failed(name, Failure("refused", f"{error.code}: {error.message}"))
+            results = [one for one in read_results(self._call(endpoint, lambda: api.results(batch))) if one]
+            ours = {one.custom_id for one in results if one.custom_id.startswith(name) and one.response}
+            if (unread := (batch.request_counts.completed if batch.request_counts else 0) - len(ours)) > 0:
+                share = Amount(sent.most.tokens * unread / sent.lines, sent.most.usd * unread / sent.lines)
+                record.take_in(name, results, Ledger().presuming(share))
+                record.update(name, id="")
+                raise OutOfReach(
+                    f"{unread:,} results of batch {batch.id} are missing or unreadable. They count as spent, and its "
+                    "files are left at the provider. Running again asks for them anew."
+                )
+            record.take_in(name, results)
+            if not (results or batch.errors):
+                record.troubles[f"a batch {batch.status} with no results"] += 1
+            if batch.status == "cancelled":
+                self._stop = f"Batch {batch.id} was cancelled. What it had finished is kept."
+        try:
             self._call(endpoint, lambda: api.delete_files(batch))
-            record.update(name, id="")
-            if batch.status == "cancelled" and sent.is_out:
-                raise OutOfReach(f"Batch {batch.id} was cancelled. What it had finished is kept.")
-        return None
+        except OutOfReach as error:
+            self._note(f"Delete the files of batch {batch.id} yourself. {error}")
+        record.update(name, id="")
 
     def _failed(self, name: str, failure: Failure) -> None:
         record = self._record
         record.troubles[str(failure)] += 1
         if "enqueued token" in str(failure).lower() or "token_limit_exceeded" in str(failure):
-            model = record.batches[name].model
+            model, stated = record.batches[name].model, failure.figure("limit(?: is)?")
             queued = sum(one.tokens for one in record.out.values() if one.model == model)
-            stated = (failure.figure("limit(?: is)?") or math.inf) * _SHARE_OF_THE_QUEUE
-            # Where ours were within the stated limit, other batches have taken the rest.
-            limit = max(1, round(stated if stated < queued else queued / 2))
-            record.learned |= len(record.out) > 1 or record.batches[name].lines > 1
-            record.update(name, queue_limit=limit)
+            most, least = _SHARE_OF_THE_QUEUE * (stated or math.inf), _SHARE_OF_THE_QUEUE * (stated or _LEAST_QUEUE) / 2
+            if queued <= least:
+                self._stop = f"Other batches fill the provider's queue ({failure}). Run again when they have ended."
+            else:
+                record.learned |= len(record.out) > 1 or record.batches[name].lines > 1
+                record.update(name, queue_limit=round(most if most < queued else max(queued / 2, least)))
 
     def _report(self, name: str, batch: "Batch") -> None:
         self._statuses[name], lines = batch.status, self._record.batches[name].lines

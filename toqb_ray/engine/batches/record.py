@@ -75,15 +75,15 @@ class BatchRecord:
     def update(self, name: str, spent: Ledger | None = None, **changes: Any) -> None:
         self._commit(name, replace(self.batches[name], **changes), spent)
 
-    def take_in(self, name: str, results: Iterable[Result]) -> None:
+    def take_in(self, name: str, results: Iterable[Result], presumed: Ledger | None = None) -> None:
         """The batch is no longer out. Lines that an earlier call took in are passed over."""
         batch, slips = self.batches[name], self._slips(name)
         rates = Rates.model_validate(batch.rates) if batch.rates else None
         taken, learned, refusals = int(batch.taken, 16), batch.learned, []
         answers: dict[Partition, list[Answer]] = defaultdict(list)
         for result in results:
-            number = result.custom_id.rpartition("-")[2]
-            if not number.isdecimal() or (at := int(number)) >= len(slips) or taken >> at & 1:
+            owner, _, number = result.custom_id.rpartition("-")
+            if owner != name or not number.isdecimal() or (at := int(number)) >= len(slips) or taken >> at & 1:
                 continue
             slip, id = slips[at], digest(result.custom_id)[:16]
             try:
@@ -109,7 +109,7 @@ class BatchRecord:
                 reason = f"refused by the endpoint: {refusal}" * (len(slip.bundle.filings) == 1)
                 self.refusals |= {filing.question: reason for filing in slip.bundle.filings}
         if answers or batch.is_out:
-            spent = self._save(answers)
+            spent = self._save(answers) + (presumed or Ledger())
             self.update(name, spent, is_out=False, taken=f"{taken:x}", learned=learned)
 
     def clear(self) -> None:
