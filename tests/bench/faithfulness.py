@@ -16,11 +16,13 @@ import tempfile
 from collections import Counter, defaultdict
 from itertools import cycle
 from pathlib import Path
+from unittest.mock import patch
 
 import toqb_ray
 from tests.support.product import CORPORA, toqb
 from tests.support.recording import Recording
 from toqb_ray.corpora.files import read_all
+from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.tasks.domain_files import built_in_domains, load_domain
 
 INPUTS = {
@@ -104,7 +106,8 @@ def main():
     sway = options.sway and options.sway.read_text(encoding="utf-8").splitlines()
     recording = options.recording and Recording(options.recording, whole_groups=True)
     print(f"{'':14}{'right kept':>18}{'wrong caught':>18}{'certain in right':>18}{'certain in wrong':>18}")
-    with recording.endpoint() if recording else contextlib.nullcontext() as endpoint:
+    planted = patch.object(JudgeCheck, "of", autospec=True, side_effect=JudgeCheck.of)
+    with recording.endpoint() if recording else contextlib.nullcontext() as endpoint, planted as trials:
         for name in options.sets or [name for name in INPUTS if (options.labels / f"{name}.jsonl").exists()]:
             rows = map(json.loads, (options.labels / f"{name}.jsonl").read_text(encoding="utf-8").splitlines())
             rows = [row for row in rows if held_out(row) or not options.held_out]
@@ -123,6 +126,8 @@ def main():
                 if ruling.ok != row["faithful"]:
                     print(f"  {row['dialogue_id']} ({row['fault']}): {row['query']}", *ruling.faults, sep="\n    ")
     if recording:
+        results = [JudgeCheck.of(*call.args) for call in trials.call_args_list]
+        print(f"Planted faults caught: {sum(one.caught for one in results)}/{sum(one.planted for one in results)}")
         recording.save_unanswered()
 
 

@@ -48,7 +48,7 @@ MISTAKES = [
     ({"--api-key-env": "sk-hunter2"}, {}, "not the key"),
     ({"--candidates": "9"}, {}, "auto or a number from 1 to 8"),
     ({"--rpm": "0"}, {}, "rpm: Input should be greater than 0"),
-    ({"--budget-usd": "5"}, {}, "without a price"),
+    ({"--budget-usd": "5"}, {}, "no price is listed"),
     ({"": "run.yaml"}, {"run.yaml": "api_key: sk-hunter2"}, "Did you mean 'api_key_env'?"),
 ]
 

@@ -28,7 +28,7 @@ def gold_of(output):
     return {name: json.loads(calls) for name, calls in toqb_ray.load(output).select("dialogue_id", "calls").rows()}
 
 
-@pytest.mark.parametrize(("prompt", "requests_a_query"), [("", 2), ("prompt: {preprocess: user_and_system}", 3)])
+@pytest.mark.parametrize(("prompt", "requests_a_query"), [("", 1), ("prompt: {preprocess: user_and_system}", 2)])
 def test_every_row_has_gold_whether_it_comes_with_the_query_or_apart(
     tmp_path, model, shared_ray, prompt, requests_a_query
 ):
@@ -51,8 +51,7 @@ def test_every_row_has_gold_whether_it_comes_with_the_query_or_apart(
     assert items.filter(status="skipped")["dialogue_id"].to_list() == ["nothing"]
     assert len(gold) == items.height - 1
     assert all("judge" in by for by in toqb_ray.load(summary.output)["verified_by"])
-    judged = summary.manifest.domains["desk"].judged
-    assert summary.spend.requests - judged.planted >= requests_a_query * len(gold)
+    assert items["requests"].sum() > requests_a_query * len(gold)  # beside the rulings, which they share
 
 
 @pytest.mark.parametrize(("day", "score"), [("Friday", 1), ("March 5th", 1), ("Saturday", 0)])

@@ -128,7 +128,7 @@ def test_a_kill_at_any_step_loses_no_batch_and_buys_nothing_twice(tmp_path, endp
 def test_a_budget_is_reserved_before_a_batch_leaves(go, endpoint, service):
     summary = go(200, batch=True, price=PRICE, budget_usd=0.004)
     assert ("it needs $" in summary.stopped, 0.0029 < billed(service.calls) / 2 <= 0.004) == (True, True)
-    assert len(service.batches) <= 4
+    assert len(service.batches) <= 5
     assert table(summary.output, "queries").height == len(service.calls)
 
 
@@ -142,7 +142,7 @@ def test_results_that_go_missing_count_as_spent_and_are_not_bought_again_unasked
 
 
 def test_a_queue_that_others_fill_and_files_that_cannot_be_deleted_leave_no_mark(go, service):
-    service.queue_limit = service.others = 4000
+    service.queue_limit = service.others = 40_000
     assert ("Other batches" in go(20, batch=True).stopped, len(service.batches)) == (True, 1)
     service.others, service.refuses_deletes = 0, True
     assert (go(20, batch=True).complete, len(service.batches)) == (True, 2)

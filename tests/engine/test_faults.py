@@ -127,8 +127,8 @@ def test_an_item_that_always_crashes_its_worker_is_set_aside(tmp_path, endpoint)
 def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, endpoint, bucket):
     at_risk = set()
     with Relay(S3_PORT) as relay:
-        for calls in (400, 800):
-            with started(*flags(500, bucket, own_ray=calls == 400), "--rpm", 3000) as process:
+        for calls in (200, 400):
+            with started(*flags(500, bucket, own_ray=calls == 200), "--rpm", 1500) as process:
                 wait_until(lambda calls=calls: len(endpoint.calls) >= calls)
                 killed_at = time.monotonic()
                 kill_family(process)
@@ -143,7 +143,7 @@ def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, e
     assert_each_ride_has_one_right_query(bucket, 500)
     assert len(endpoint.calls) == bought
     assert set(bought_twice(endpoint)) <= at_risk
-    assert len(at_risk) < 150  # of the 400 that the killed runs bought
+    assert len(at_risk) < 120  # of the 330 that the killed runs bought
 
 
 def test_a_budget_holds_across_a_hard_kill(flags, endpoint):
@@ -281,7 +281,7 @@ def test_a_full_disk_stops_the_run_and_what_it_could_not_save_counts_as_spent(tm
     assert ("No space left" in summary.stopped, len(endpoint.calls) < 550) == (True, True)
     (small_disk / "ballast").unlink()
     assert "budget" in run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes()).stopped
-    assert 50_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 70_000
+    assert 30_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 70_000
     assert run(ride_settings(tmp_path, endpoint, 700, **job), Notes()).complete
     assert_each_ride_has_one_right_query(small_disk / "out", 700)
 

@@ -76,7 +76,7 @@ def test_adding_a_judge_pays_for_the_judge_alone(tmp_path, endpoint):
     work(tmp_path, endpoint, 30)
     with Endpoint() as other:
         assert work(tmp_path, endpoint, 30, judge={"model": "judge", "base_url": other.url}).queries.height == 30
-    assert (len(endpoint.calls), len(other.calls)) == (30, 30 + PLANTED_IN_30)
+    assert (len(endpoint.calls), len(other.rulings)) == (30, 30 + PLANTED_IN_30)
 
 
 @pytest.mark.parametrize("reply", ["Hard to say.", "UNFAITHFUL", "{}", ""])

@@ -114,7 +114,7 @@ def test_a_query_that_fails_todays_checks_is_withdrawn_even_if_no_new_one_comes(
     go(3)
     endpoint.judge = lambda _: ruling("invented")
     endpoint.intercept = lambda _, body: error(400, "Unexplained") if "[DIALOGUE]" in str(body) else None
-    assert go(3, judge={"model": "judge"}).complete
+    assert go(3, judge={"model": "judge"}).to_retry == 0
     assert (table(tmp_path / "out", "queries").height, set(table(tmp_path / "out", "rejected")["status"])) == (
         0,
         {"failed"},

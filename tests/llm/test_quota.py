@@ -9,9 +9,10 @@ import pytest
 from tests.support.limits import Bucket, Counted
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.pace import Outcome
+from toqb_ray.llm.prices import Price
 from toqb_ray.llm.quota import Claim, Lane, Quota, Want
 from toqb_ray.llm.request import Limits
-from toqb_ray.llm.spend import UNLIMITED, Amount, Price
+from toqb_ray.llm.spend import UNLIMITED, Amount
 
 WANT = Want((0,), prompt_tokens=100, most_prompt_tokens=400, n=1, cap=100)
 STEP = 0.03

@@ -61,7 +61,7 @@ def test_a_judges_key_stays_with_its_endpoint_too(tmp_path):
 def test_a_price_does_not_follow_the_run_to_another_model(tmp_path):
     write(tmp_path, run="model: small\nprice: {input: 1, output: 2}\nbudget_usd: 5")
     assert load_settings(tmp_path / "run.yaml", {"model": "small"}).price
-    with pytest.raises(UsageError, match="without a price"):
+    with pytest.raises(UsageError, match="no price is listed"):
         load_settings(tmp_path / "run.yaml", {"model": "large"})
 
 
