@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import count
 
 import pytest
+from aiohttp import web
 
 import toqb_ray
 from tests.support.batches import BatchService, awaited, results_file, results_for, run_batch
@@ -153,6 +154,12 @@ def test_a_line_that_ran_out_of_room_to_reason_gets_more(go, endpoint, service):
     message = "Could not finish the message because max_tokens or model output limit was reached."
     endpoint.intercept = when(lambda body: body["max_tokens"] < 2000, 400, message)
     assert_each_ride_has_one_right_query(go(3, batch=True).output, 3)
+
+
+def test_a_line_that_is_no_completion_counts_as_spent(go, endpoint, service):
+    endpoint.intercept = lambda request, _: None if request else web.json_response({"choices": "N/A"})
+    summary = go(5, batch=True)
+    assert ("not a chat completion" in summary.stopped, summary.spend.requests) == (True, 1 + 5)
 
 
 def test_a_small_remainder_goes_live_if_allowed(go, endpoint, service):

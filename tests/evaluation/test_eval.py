@@ -1,12 +1,15 @@
 import json
 import re
+import shutil
 
 import pytest
 
 from tests.support.outputs import HOSTILE
-from tests.support.product import table
+from tests.support.product import ROOT, table
 from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
+from toqb_ray.engine import assistant
+from toqb_ray.settings import load_settings
 
 QUERIES = 37
 
@@ -127,3 +130,15 @@ def test_the_page_lists_the_misses_as_text(evaluate, gold, finished, page):
     page.goto((finished / "eval.html").as_uri())
     assert (page.title(), page.locator("details").count()) == ("Scores of mine.jsonl", 1)
     assert HOSTILE in page.locator("details").inner_text()
+
+
+def test_a_tier_asks_nothing_again_and_the_folder_that_format_1_named_by_it_is_kept(tmp_path):
+    plain, flex = (
+        load_settings(
+            None, {"model": "sim", "base_url": "http://127.0.0.1:1/v1", "output": tmp_path, "parameters": own}
+        )
+        for own in ({}, {"service_tier": "flex"})
+    )
+    assert assistant._output(flex, False) == assistant._output(plain, False)
+    before = shutil.copytree(ROOT / "tests/store/stored/version-1", assistant._named(flex, False, flex.parameters))
+    assert assistant._output(flex, False) == before != assistant._output(plain, False)

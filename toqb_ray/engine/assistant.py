@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from toqb_ray.engine.preflight import need_output
 from toqb_ray.engine.progress import Summary, Watcher
@@ -17,8 +18,8 @@ from toqb_ray.llm.parameters import deciding
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute
-from toqb_ray.store.manifest import EVALUATIONS
+from toqb_ray.store.locations import absolute, open_store
+from toqb_ray.store.manifest import EVALUATIONS, read_manifest
 from toqb_ray.tasks.domain_files import built_in_domains
 
 _EMBEDDED_CAP = 128
@@ -52,9 +53,15 @@ def ask(
 
 
 def _output(settings: Settings, by_tool: bool) -> str:
+    """Format 1 named it by all of the parameters, and its answers are still there."""
+    now, before = (_named(settings, by_tool, own) for own in (deciding(settings.parameters), settings.parameters))
+    return before if before != now and read_manifest(open_store(before)) else now
+
+
+def _named(settings: Settings, by_tool: bool, parameters: dict[str, Any]) -> str:
     """Two servers may give one name to different models, and neither's answers may pass for the other's."""
     models = sorted((endpoint.base_url or "", endpoint.model or "") for endpoint in settings.generators())
-    sampling = settings.temperature or 0, deciding(settings.parameters), settings.max_output_tokens
+    sampling = settings.temperature or 0, parameters, settings.max_output_tokens
     pool = sorted(path if path in built_in_domains() else absolute(path).rstrip("/") for path in settings.examples)
     which = digest(models, by_tool, sampling, pool, (settings.retrieval or Retrieval()).model_dump())
     name = re.sub(r"[^A-Za-z0-9]+", "-", settings.model_name)[:60]

@@ -99,9 +99,10 @@ class BatchRecord:
                     continue
                 self.troubles[str(failure)] += 1
                 refusals += [(slip, failure)] * (failure.kind in ("unfit", "too_large", "refused"))
-                if not failure.billed:
+                if not (failure.billed or failure.maybe_billed):
                     continue
-                reply, id = failure.billed, digest(result.custom_id, "failed")[:16]
+                at_most = Reply((), slip.prompt_tokens, slip.bundle.request.n * slip.bundle.request.cap)
+                reply, id = failure.billed or at_most, digest(result.custom_id, "failed")[:16]
             answers[slip.partition] += _answers(slip, id, reply, rates)
         for slip, refusal in refusals:
             # An endpoint that has answered nothing may be refusing the settings, which can be mended.
