@@ -27,6 +27,11 @@ class Result(Struct):
     response: _Response | None = None
     error: Any = None
 
+    @property
+    def batch(self) -> str:
+        """Our name for the batch that asked for it."""
+        return self.custom_id.rpartition("-")[0]
+
     def reply(self, request: Request) -> Reply:
         """Raises Failure."""
         if response := self.response:

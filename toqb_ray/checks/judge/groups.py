@@ -35,9 +35,8 @@ def apart(reply: str, count: int, shown: str) -> list[str]:
         for ruling in found["rulings"] if isinstance(found.get("rulings"), list) else [found]:
             if not isinstance(ruling, dict) or "case" not in ruling or is_quoted(str(ruling.get("reason")), shown):
                 continue
-            if (
-                number := str(ruling.pop("case"))
-            ) not in texts:  # it counts in another way, so no number can be trusted
+            number = str(ruling.pop("case"))
+            if number not in texts:  # it counts in another way, so no number can be trusted
                 return [""] * count
             texts[number] += msgspec.json.encode(ruling).decode()
     return list(texts.values())

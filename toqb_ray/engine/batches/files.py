@@ -20,18 +20,20 @@ def take_in_files(record: BatchRecord, folder: str | None, note: Callable[[str],
     """From this folder and each batch's own, in any of their results files. Returns the requests still awaited."""
     names = [name for name, batch in record.batches.items() if batch.folder]
     folders = dict.fromkeys(filter(None, [folder if names else None, *(record.batches[name].folder for name in names)]))
-    present = {file: one for one in reversed(folders) for file in open_store(one).sizes()}
+    listings = {one: open_store(one).sizes() for one in folders}
+    present = {file: one for one in reversed(listings) for file in listings[one]}
     found: dict[str, list[Result]] = defaultdict(list)
-    for store in map(open_store, folders):
-        for file in (name for name in store.sizes() if name.endswith(RESULTS)):
+    for path, files in listings.items():
+        store = open_store(path)
+        for file in (name for name in files if name.endswith(RESULTS)):
             results = list(read_results(store.get(file) or b""))
-            ours = [one for one in results if one and one.custom_id.rpartition("-")[0] in names]
+            ours = [one for one in results if one and one.batch in names]
             if file.removesuffix(RESULTS) in record.out and len(ours) < len(results):
                 if not any(results):  # they may be paid for, and only in another form
                     raise UsageError(f"{store.root}/{file} has no line of OpenAI's batch results, in UTF-8. Mend it.")
                 note(f"{store.root}/{file}: {len(results) - len(ours):,} of {len(results):,} lines are passed over.")
             for one in ours:
-                found[one.custom_id.rpartition("-")[0]].append(one)
+                found[one.batch].append(one)
     for name in names:
         is_awaited = name + REQUESTS in present and name + RESULTS not in present
         if found[name] or (name in record.out and not is_awaited):

@@ -82,8 +82,8 @@ class BatchRecord:
         taken, learned, refusals = int(batch.taken, 16), batch.learned, []
         answers: dict[Partition, list[Answer]] = defaultdict(list)
         for result in results:
-            owner, _, number = result.custom_id.rpartition("-")
-            if owner != name or not number.isdecimal() or (at := int(number)) >= len(slips) or taken >> at & 1:
+            number = result.custom_id.rpartition("-")[2]
+            if result.batch != name or not number.isdecimal() or (at := int(number)) >= len(slips) or taken >> at & 1:
                 continue
             slip, id = slips[at], digest(result.custom_id)[:16]
             try:
@@ -104,9 +104,10 @@ class BatchRecord:
                 at_most = Reply((), slip.prompt_tokens, slip.bundle.request.n * slip.bundle.request.cap)
                 reply, id = failure.billed or at_most, digest(result.custom_id, "failed")[:16]
             answers[slip.partition] += _answers(slip, id, reply, rates)
+        has_answered = taken or any(int(one.taken, 16) for one in self.batches.values())
         for slip, refusal in refusals:
             # An endpoint that has answered nothing may be refusing the settings, which can be mended.
-            if refusal.kind != "refused" or any(int(one.taken, 16) for one in self.batches.values()) or taken:
+            if refusal.kind != "refused" or has_answered:
                 reason = f"refused by the endpoint: {refusal}" * (len(slip.bundle.filings) == 1)
                 self.refusals |= {filing.question: reason for filing in slip.bundle.filings}
         if answers or batch.is_out:

@@ -113,8 +113,13 @@ class Reader:
 
     def _sift(self, records: list[Record]) -> tuple[list[Record], list[Record]]:
         """Those that stay, and the forgotten. A task that cut one of those up would not know it again."""
-        gone = [one for one in records if self.forgotten and content_mark(one.id, text_digest(one)) in self.forgotten]
-        return [one for one in records if one not in gone], gone
+        if not self.forgotten:
+            return records, []
+        kept: list[Record] = []
+        gone: list[Record] = []
+        for one in records:
+            (gone if content_mark(one.id, text_digest(one)) in self.forgotten else kept).append(one)
+        return kept, gone
 
 
 class Pieces:
