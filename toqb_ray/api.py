@@ -40,7 +40,7 @@ def verify(
 
     With a `model`, that is the judge. `settings` are a run file's keys for its endpoint, limits and `output`.
     """
-    from toqb_ray.corpora.rows import read_rows
+    from toqb_ray.corpora.io.rows import read_rows
     from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.verify import Verification
     from toqb_ray.tasks.audit import COLUMNS

@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.product import CORPORA, needs_corpora
 from tests.support.rides import Ride, write_rides
-from toqb_ray.corpora import content as file_content
 from toqb_ray.corpora import plugins
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Slot
 from toqb_ray.corpora.files import read_all, read_parts
+from toqb_ray.corpora.io import content as file_content
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store

@@ -11,9 +11,10 @@ import polars as pl
 import pytest
 from msgspec.structs import replace
 
-from toqb_ray.corpora import content, turn_table
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.files import find_files, read_parts
+from toqb_ray.corpora.io import content
+from toqb_ray.corpora.tables import turn_table
 from toqb_ray.engine.cluster.tasks import map_on_ray
 from toqb_ray.engine.planning import plan, reading
 from toqb_ray.engine.planning.staging import read_plan

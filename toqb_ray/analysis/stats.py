@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from toqb_ray.analysis import lengths, vocabulary
 from toqb_ray.analysis.inference import Share
-from toqb_ray.corpora.content import decoded_text, opened, parse_json, peek, read_rest, suffix_of
-from toqb_ray.corpora.rows import read_rows
+from toqb_ray.corpora.io.content import decoded_text, opened, parse_json, peek, read_rest, suffix_of
+from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.reviews import audited

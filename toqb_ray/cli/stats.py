@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from toqb_ray.analysis import stats as analysis
 from toqb_ray.analysis.lengths import MEASURES, PERCENTILES
 from toqb_ray.cli.terminal import print_json, results, show, table, warn
-from toqb_ray.corpora.content import suffix_of
+from toqb_ray.corpora.io.content import suffix_of
 from toqb_ray.llm.spend import dollars
 from toqb_ray.store.reviews import latest
 

@@ -9,7 +9,7 @@ from toqb_ray.analysis.trust import trust
 from toqb_ray.cli.flags import given_flags
 from toqb_ray.cli.main import BAD_USAGE, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, say, warn
-from toqb_ray.corpora.rows import read_rows
+from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.engine.progress import Logged
 from toqb_ray.engine.verify import Verification
 from toqb_ray.llm.spend import spend_line

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from toqb_ray.corpora.content import MAX_FILE_BYTES
+from toqb_ray.corpora.io.content import MAX_FILE_BYTES
 from toqb_ray.errors import UsageError
 
 PAUSES = (0.0, 0.5, 2.0, 5.0)

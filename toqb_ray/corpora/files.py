@@ -7,13 +7,15 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora import asdc, content, plugins
-from toqb_ray.corpora.content import NotACorpus, check_size, opened, suffix_of
+from toqb_ray.corpora import plugins
 from toqb_ray.corpora.dialogue import Record
-from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile
+from toqb_ray.corpora.formats import asdc
+from toqb_ray.corpora.io import content
+from toqb_ray.corpora.io.content import NotACorpus, check_size, opened, suffix_of
+from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile
+from toqb_ray.corpora.io.rows import kind_of
 from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.corpora.parts import Part, split_file
-from toqb_ray.corpora.rows import kind_of
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import new_id
 from toqb_ray.store.locations import expand_stamped

@@ -11,17 +11,17 @@ from zipfile import BadZipFile, ZipFile
 import msgspec
 from msgspec import Raw, Struct
 
-from toqb_ray.corpora import meaning_table, turn_rows, turn_table
-from toqb_ray.corpora.content import Json, NotACorpus, Stream, check_size, opened, parse_json
 from toqb_ray.corpora.dialogue import Record
-from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile, decoded, opening
+from toqb_ray.corpora.formats.records import Format, for_layouts, format_of, read_records
+from toqb_ray.corpora.io.content import Json, NotACorpus, Stream, check_size, opened, parse_json
+from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile, decoded, opening
+from toqb_ray.corpora.io.parquet import Parquet, open_parquet
+from toqb_ray.corpora.io.rows import NoSuchColumns, Row, column_name, delimited, json_rows, kind_of, numbered_rows
 from toqb_ray.corpora.layout import Layout
-from toqb_ray.corpora.meaning_table import holds_meanings
-from toqb_ray.corpora.parquet import Parquet, open_parquet
 from toqb_ray.corpora.plugins import read_by_plugin
-from toqb_ray.corpora.records import Format, for_layouts, format_of, read_records
-from toqb_ray.corpora.rows import NoSuchColumns, Row, column_name, delimited, json_rows, kind_of, numbered_rows
-from toqb_ray.corpora.turn_table import TurnTable, Unmapped, cell_text, holds_turns, needed_columns, no_turns
+from toqb_ray.corpora.tables import meaning_table, turn_rows, turn_table
+from toqb_ray.corpora.tables.meaning_table import holds_meanings
+from toqb_ray.corpora.tables.turn_table import TurnTable, Unmapped, cell_text, holds_turns, needed_columns, no_turns
 from toqb_ray.errors import UsageError
 
 _SPLITS = {"train", "dev", "val", "valid", "validation", "test"}

@@ -5,8 +5,8 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Protocol, runtime_checkable
 
-from toqb_ray.corpora.content import Stream, peek, suffix_of
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
+from toqb_ray.corpora.io.content import Stream, peek, suffix_of
 from toqb_ray.errors import UsageError
 
 GROUP = "toqb_ray.readers"

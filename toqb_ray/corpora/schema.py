@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
-from toqb_ray.corpora.content import decoded_text, parse_json
 from toqb_ray.corpora.files import find_files
+from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
 

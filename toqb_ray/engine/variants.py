@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.config import validate
-from toqb_ray.corpora.content import decoded_text
+from toqb_ray.corpora.io.content import decoded_text
 from toqb_ray.engine.preflight import equipped, load_domains, need_output
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.corpora.rows import Row
+from toqb_ray.corpora.io.rows import Row
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.manifest import PlantedFaults

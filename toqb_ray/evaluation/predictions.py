@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
-from toqb_ray.corpora.rows import read_rows
-from toqb_ray.corpora.turn_table import cell_text
+from toqb_ray.corpora.io.rows import read_rows
+from toqb_ray.corpora.tables.turn_table import cell_text
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Prediction, from_values, plain_name
 from toqb_ray.evaluation.exam import Exam, Question

@@ -11,7 +11,7 @@ from msgspec import Struct
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, bare
 from toqb_ray.corpora.files import read_parts
-from toqb_ray.corpora.rows import Row
+from toqb_ray.corpora.io.rows import Row
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input

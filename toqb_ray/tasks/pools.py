@@ -8,10 +8,10 @@ from itertools import chain
 
 from toqb_ray.checks.verdict import required, slots_of
 from toqb_ray.config import validate
-from toqb_ray.corpora.content import opened, peek
 from toqb_ray.corpora.dialogue import Dialogue, bare
 from toqb_ray.corpora.files import InputFile, find_files, parts_of
-from toqb_ray.corpora.rows import NoSuchColumns, Row, kind_of, read_rows
+from toqb_ray.corpora.io.content import opened, peek
+from toqb_ray.corpora.io.rows import NoSuchColumns, Row, kind_of, read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.shots import Shot

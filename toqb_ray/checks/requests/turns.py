@@ -16,7 +16,7 @@ from toqb_ray.checks.text.english import PUNCTUATION, terms_of
 from toqb_ray.checks.text.figures import CURRENCIES
 from toqb_ray.checks.text.parsed import ParsedText, Span
 from toqb_ray.checks.text.roles import role_at
-from toqb_ray.corpora.rows import column_name
+from toqb_ray.corpora.io.rows import column_name
 
 _PLACE = re.compile(r"\b([Ff]rom|[Tt]o) (?:the )?([A-Z][a-z][\w'-]*(?: [A-Z][\w'-]*){0,5})")
 _NO_LABEL = PUNCTUATION | terms_of("the a my your is it and or id number no of i you can could have please what for me")

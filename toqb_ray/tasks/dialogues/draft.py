@@ -11,8 +11,8 @@ import yaml
 from toqb_ray.checks.rules import Kind
 from toqb_ray.checks.tools import Tool
 from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.layout import Layout
-from toqb_ray.corpora.rows import column_name
 from toqb_ray.corpora.schema import SlotSchema
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.tasks.dialogues.slot_survey import SlotUse, suggest_rule, survey

@@ -9,7 +9,7 @@ from typing import Any
 from toqb_ray.checks.matching.values import INDIFFERENT
 from toqb_ray.checks.text.codes import is_code
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.corpora.rows import column_name
+from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.schema import SlotSchema
 
 _NUMBER = r"(\d+(\.\d+)?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"

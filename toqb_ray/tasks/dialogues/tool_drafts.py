@@ -12,8 +12,8 @@ from toqb_ray.checks.rules import Rules
 from toqb_ray.checks.text.wording import json_objects
 from toqb_ray.checks.tools import Tool, logged_tools
 from toqb_ray.config import read_as_json, validate
-from toqb_ray.corpora.content import decoded_text, parse_json
 from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.store.locations import read_bytes

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from toqb_ray.corpora import content
-from toqb_ray.corpora.arguments import flattened, span_in
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Slot, Turn
+from toqb_ray.corpora.formats.arguments import flattened, span_in
+from toqb_ray.corpora.io import content
 from toqb_ray.corpora.layout import Side, speaker_name
-from toqb_ray.corpora.turn_order import day_of, sort_keys
-from toqb_ray.corpora.turn_table import TurnRow
+from toqb_ray.corpora.tables.turn_order import day_of, sort_keys
+from toqb_ray.corpora.tables.turn_table import TurnRow
 
 _decode = msgspec.msgpack.Decoder(list[list[TurnRow]]).decode
 

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.content import Json, opened, parse_json, text_lines
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Sentence, Speaker, Turn
+from toqb_ray.corpora.io.content import Json, opened, parse_json, text_lines
 from toqb_ray.store.locations import open_store
 
 _SPEAKERS: dict[str, Speaker] = {"customer": "user", "operator": "system"}

@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora import asdc, chat, coffee, content, convlab, multiwoz21, schema_guided, taskmaster
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
+from toqb_ray.corpora.formats import asdc, chat, coffee, convlab, multiwoz21, schema_guided, taskmaster
+from toqb_ray.corpora.io import content
+from toqb_ray.corpora.io.content import Json
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.ids import anonymous_id
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import Raw, Struct, json, msgpack
 
-from toqb_ray.corpora.content import NotACorpus
+from toqb_ray.corpora.io.content import NotACorpus
+from toqb_ray.corpora.io.rows import Columns, column_name, has_columns
 from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, Layout, Side
-from toqb_ray.corpora.rows import Columns, column_name, has_columns
 from toqb_ray.errors import StoreError, UsageError
 
 DIALOGUES_A_PART = 2048

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.arguments import span_in
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn, speaker_of
+from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.io.content import Json
 
 SERVICE = "coffee"
 

@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Record, Slot, Turn, speaker_of
+from toqb_ray.corpora.io.content import Json
 
 _FIRST_EDITION = {
     "auto_repair": "auto-repair",

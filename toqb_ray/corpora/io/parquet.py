@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from toqb_ray.corpora.content import BLOCK_BYTES, Stream
+from toqb_ray.corpora.io.content import BLOCK_BYTES, Stream
 from toqb_ray.errors import StoreError, UsageError
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn, speaker_of
-from toqb_ray.corpora.multiwoz21 import State, changes, slot_name, spellings, with_intents
-from toqb_ray.corpora.multiwoz_repairs import repaired
-from toqb_ray.corpora.taskmaster import service_named
+from toqb_ray.corpora.formats.multiwoz21 import State, changes, slot_name, spellings, with_intents
+from toqb_ray.corpora.formats.multiwoz_repairs import repaired
+from toqb_ray.corpora.formats.taskmaster import service_named
+from toqb_ray.corpora.io.content import Json
 
 _NO_SERVICE = ("general", "booking", "")
 

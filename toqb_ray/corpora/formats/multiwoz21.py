@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.arguments import span_in
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Origin, Slot, Turn
-from toqb_ray.corpora.multiwoz_repairs import repaired
+from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.formats.multiwoz_repairs import repaired
+from toqb_ray.corpora.io.content import Json
 
 State = dict[tuple[str, str], tuple[str, ...]]
 """The spellings of each value, by service and slot."""

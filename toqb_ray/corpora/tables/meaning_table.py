@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from toqb_ray.corpora.content import NotACorpus
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
-from toqb_ray.corpora.meanings import parse_meaning
-from toqb_ray.corpora.rows import column_name, has_columns
-from toqb_ray.corpora.turn_table import DIALOGUES_A_PART
+from toqb_ray.corpora.formats.meanings import parse_meaning
+from toqb_ray.corpora.io.content import NotACorpus
+from toqb_ray.corpora.io.rows import column_name, has_columns
+from toqb_ray.corpora.tables.turn_table import DIALOGUES_A_PART
 
 _MEANING = ("mr", "meaning_representation", "triples")
 _ID = ("dialogue_id", "meaning_id", "id", "gem_id")

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from toqb_ray.corpora import content
-from toqb_ray.corpora.content import Json, Stream, check_size, decoded_text, parse_json, read_rest, suffix_of
+from toqb_ray.corpora.io import content
+from toqb_ray.corpora.io.content import Json, Stream, check_size, decoded_text, parse_json, read_rest, suffix_of
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 

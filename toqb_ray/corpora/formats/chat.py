@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from toqb_ray.corpora.arguments import Annotator
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Turn
+from toqb_ray.corpora.formats.arguments import Annotator
+from toqb_ray.corpora.io.content import Json
 from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, USUAL_LAYOUT, Layout, Side
-from toqb_ray.corpora.turn_order import day_of
+from toqb_ray.corpora.tables.turn_order import day_of
 
 _LISTS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog")
 _DIALOGUE_IDS = ("dialogue_id", "conversation_id", "session_id", "chat_id", "thread_id")

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.content import Json
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Origin, Slot, Speaker, Turn, speaker_of
-from toqb_ray.corpora.multiwoz_repairs import repaired
+from toqb_ray.corpora.formats.multiwoz_repairs import repaired
+from toqb_ray.corpora.io.content import Json
 
 
 class _Span(Struct, gc=False):

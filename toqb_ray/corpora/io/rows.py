@@ -9,8 +9,8 @@ from itertools import chain, islice
 from operator import eq
 from typing import Any
 
-from toqb_ray.corpora import parquet
-from toqb_ray.corpora.content import (
+from toqb_ray.corpora.io import parquet
+from toqb_ray.corpora.io.content import (
     MAX_RECORD_BYTES,
     Json,
     NotACorpus,
@@ -21,7 +21,7 @@ from toqb_ray.corpora.content import (
     suffix_of,
     text_lines,
 )
-from toqb_ray.corpora.json_files import LINE_SUFFIXES, JsonFile, opening
+from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile, opening
 from toqb_ray.errors import UsageError
 
 Row = dict[str, Any]

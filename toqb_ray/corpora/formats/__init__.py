@@ -1,0 +1,1 @@
+"""Formats that have a record a dialogue."""

@@ -1,0 +1,1 @@
+"""Files as text, JSON values and rows, within stated limits."""

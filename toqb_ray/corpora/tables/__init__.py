@@ -1,0 +1,1 @@
+"""Tables with a row a turn, or a row a meaning."""
