@@ -27,9 +27,11 @@ from tests.support.product import (
     wait_until,
 )
 from tests.support.relay import Relay
-from tests.support.rides import Ride, write_rides
+from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.engine.run import run
 from toqb_ray.engine.status import read_status
+from toqb_ray.ids import id_mark
+from toqb_ray.store.journal import answers_in, list_contents
 from toqb_ray.store.locations import open_store
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -55,9 +57,12 @@ def bought_twice(endpoint):
     return [ride for ride, count in Counter(call.ride for call in endpoint.generations).items() if count > 1]
 
 
-def in_the_last(seconds, endpoint, moment):
-    """The rides that a hard kill at that moment may cost."""
-    return {call.ride for call in endpoint.generations if moment - seconds <= call.at <= moment + 0.2}
+def saved_rides(output, rides):
+    """Those with a query in the journal. How soon one gets there depends on the machine's load."""
+    store = open_store(str(output))
+    answers = answers_in(store, list_contents(store).folders)
+    marks = {answer.about[0] for answer in answers if answer.about and answer.choices and not answer.judged}
+    return {Ride.numbered(number) for number in range(rides) if id_mark(ride_id(number)) in marks}
 
 
 @pytest.fixture
@@ -92,15 +97,21 @@ def started(*arguments, **env):
 @pytest.mark.parametrize("victim", ["WorkerActor", "LimiterActor"])
 def test_the_run_outlives_a_killed_actor_and_keeps_to_its_limits(tmp_path, endpoint, victim):
     endpoint.latency = 0.05
-    killed_at = []
-    killer = at_call(endpoint, 600, lambda: (actors(victim)[0].kill(), killed_at.append(time.monotonic())))
+    saved = set()
+
+    def kill():
+        wait_until(lambda: saved.update(saved_rides(tmp_path / "out", 1200)) or len(saved) > 300)
+        actors(victim)[0].kill()
+
+    killer = at_call(endpoint, 500, kill)
     summary = run(ride_settings(tmp_path, endpoint, 1200, rpm=6000, workers=2, budget_tokens=10**6), Notes())
     killer.join()
     assert summary.complete
     assert_each_ride_has_one_right_query(tmp_path / "out", 1200)
     times = [call.at for call in endpoint.generations]
     assert min(later - earlier for earlier, later in zip(times, times[300:], strict=False)) > 2.5
-    assert set(bought_twice(endpoint)) <= (in_the_last(2, endpoint, *killed_at) if victim == "WorkerActor" else set())
+    assert 300 < len(saved) < 1200
+    assert not (saved.intersection(bought_twice(endpoint)) if victim == "WorkerActor" else bought_twice(endpoint))
     billed = sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls)
     assert billed - 2000 <= summary.manifest.ledger.used.tokens <= 1.2 * billed
 
@@ -127,12 +138,13 @@ def test_an_item_that_always_crashes_its_worker_is_set_aside(tmp_path, endpoint)
 def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, endpoint, bucket):
     at_risk = set()
     with Relay(S3_PORT) as relay:
-        for calls in (200, 400):
-            with started(*flags(500, bucket, own_ray=calls == 200), "--rpm", 1500) as process:
-                wait_until(lambda calls=calls: len(endpoint.calls) >= calls)
-                killed_at = time.monotonic()
+        for saved in (120, 260):
+            with started(*flags(500, bucket, own_ray=saved == 120), "--rpm", 1500) as process:
+                wait_until(lambda saved=saved: len(endpoint.generations) > saved)
+                wait_until(lambda saved=saved: len(saved_rides(bucket, 500)) >= saved)
                 kill_family(process)
-            at_risk |= {call.ride for call in endpoint.generations if call.at >= killed_at - 2}
+            at_risk |= {call.ride for call in endpoint.generations} - saved_rides(bucket, 500)
+        assert len(saved_rides(bucket, 500)) < 500, "answers are saved as they come, and not at the end"
         assert read_status(bucket).state == "crashed"
         with started(*flags(500, bucket, own_ray=True), AWS_ENDPOINT_URL=relay.url) as process:
             relay.watch = lambda data: data.startswith(b"PUT") and b"/candidates/" in data[:99] and kill_family(process)
@@ -143,7 +155,6 @@ def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, e
     assert_each_ride_has_one_right_query(bucket, 500)
     assert len(endpoint.calls) == bought
     assert set(bought_twice(endpoint)) <= at_risk
-    assert len(at_risk) < 120  # of the 330 that the killed runs bought
 
 
 def test_a_budget_holds_across_a_hard_kill(flags, endpoint):
