@@ -5,8 +5,7 @@ UV := $(BIN)/uv
 .PHONY: setup demo test lint bench bench-setup cluster-setup cluster-up submit cluster-down generate requirements
 
 setup: .venv/installed
-	@$(BIN)/python -m toqb_ray.llm.weights > /dev/null
-	@$(BIN)/python -m toqb_ray.retrieval.embeddings
+	@$(BIN)/toqb fetch models > /dev/null
 
 .venv/installed: pyproject.toml requirements.txt requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'

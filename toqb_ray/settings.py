@@ -28,6 +28,7 @@ from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.domain_files import is_path
+from toqb_ray.tasks.personal import Choice
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Task
 
@@ -105,6 +106,8 @@ class Settings(Endpoint):
     retry_failed: bool = False
     same_id: Literal["replace", "add"] | None = None
     """For a known id of a file that now has other text. Unless told, it replaces the row, if few of the file's do."""
+    personal_data: Choice | None = None
+    """It is replaced unless told, but not before asking on an output that has kept it."""
     _judge_is_given: bool = False
 
     @field_validator("candidates", mode="before")

@@ -77,7 +77,7 @@ CHANGES = {
 def asdc_sources(splits, context=1):
     task = task_for(load_domain("asdc").model_copy(update={"context": context}))
     records = [record for record in read_all([str(CORPORA / "asdc")]) if record.split in splits]
-    return task, [source for _, source in task.selected(records) if source.references]
+    return task, [source for *_, source in task.selected(records) if source.references]
 
 
 def copy_baseline(splits):
@@ -106,7 +106,7 @@ def english_outcomes(part, note=lambda *_: None):
     """Model-written descriptions of real sentences. The checks were developed on `tuning`, and not on `held_out`."""
     cases = yaml.safe_load(Path(__file__).with_name("descriptions.yaml").read_text())[part]
     task, outcomes = task_for(load_domain("utterances")), defaultdict(list)
-    sources = dict(task.selected(list(read_all([str(CORPORA / name) for name in ENGLISH]))))
+    sources = {name: one for _, name, one in task.selected(list(read_all([str(CORPORA / name) for name in ENGLISH])))}
     for item, (right, *wrongs) in cases.items():
         prepared = task.prepare(sources[item])
         for name, text in [("right kept", right), *(next(iter(wrong.items())) for wrong in wrongs)]:

@@ -11,7 +11,7 @@ from toqb_ray.corpora.files import find_files
 from toqb_ray.engine import local_run
 from toqb_ray.engine.job import Tally
 from toqb_ray.engine.planning.reading import Findings, Reader
-from toqb_ray.engine.preflight import draft_job, load_tasks
+from toqb_ray.engine.preflight import draft_job, load_tasks, run_pseudonymiser
 from toqb_ray.engine.probe import Probe
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.settings import load_settings
@@ -41,7 +41,8 @@ def ride_settings(folder, endpoint, rides, **settings):
 def work(folder, endpoint, rides, **settings):
     settings = ride_settings(folder, endpoint, rides, **settings)
     tasks = load_tasks(settings)
-    entries = list(Reader(tasks, settings.limit).all_items(find_files(settings.input), Findings()))
+    reader = Reader(tasks, run_pseudonymiser(settings, settings.output), settings.limit)
+    entries = list(reader.items(((file, None) for file in find_files(settings.input)), Findings()))
     job = draft_job(settings, tasks, settings.output)
     # With no probe, the worker has to learn the endpoint's ways for itself.
     with patch.object(local_run, "probe_for", return_value=Probe(job, Ledger(), "")):

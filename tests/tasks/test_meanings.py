@@ -120,7 +120,7 @@ def test_items_share_their_instruction_and_differ_in_style():
 
 
 def test_examples_may_come_from_another_domain_and_must_not_leak():
-    prepared = with_pool(viggo(), ["triples"], Retrieval(shots=4), tuple).prepare(CONFIRM)
+    prepared = with_pool(viggo(), ["triples"], Retrieval(shots=4), tuple, None).prepare(CONFIRM)
     assert "The Glass Orchard was directed by Odalys Brandt." in [one.content for one in prepared.wording().messages]
     assert [one.kind for one in prepared.check("You mean the courtroom drama Stonewake, from 2015?", False).faults] == [
         "leaked"
@@ -130,7 +130,7 @@ def test_examples_may_come_from_another_domain_and_must_not_leak():
 def test_a_corpus_gives_examples_but_never_from_its_test_split(tmp_path):
     for split, name in (("train", "Ashby"), ("test", "Colne")):
         (tmp_path / f"{split}.csv").write_text(f"mr,ref\nconfirm(name[{name}]),Do you mean {name}?\n")
-    task = with_pool(viggo(), [str(tmp_path)], None, tuple)
+    task = with_pool(viggo(), [str(tmp_path)], None, tuple, None)
     assert [shot.answer for shot in task.prepare(CONFIRM).shots] == ["Do you mean Ashby?"]
 
 

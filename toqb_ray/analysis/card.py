@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from toqb_ray.analysis import stats
 from toqb_ray.analysis.pages import render
-from toqb_ray.analysis.trust import trust_in
+from toqb_ray.analysis.trust import personal_data_in, trust_in
 from toqb_ray.corpora.fetch import CORPORA
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
@@ -28,6 +28,7 @@ def dataset_card(dataset: Dataset, files: Mapping[str, tuple[str, int]], format:
                 "checks": rows["verified_by"].explode().drop_nulls().unique().sort().to_list(),
                 "helped": rows["slots_in_prompt"].sum(),
                 "trust": trust_in(dataset.manifest.domains[name]),
+                "personal_data": personal_data_in([dataset.manifest.domains[name]]),
                 "without_gold": dataset.manifest.domains[name].without_gold,
                 "generation": stats.generation(dataset, name),
             }

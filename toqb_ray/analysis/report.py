@@ -7,7 +7,7 @@ from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
 from toqb_ray.analysis.inference import Share
 from toqb_ray.analysis.lengths import MEASURES
 from toqb_ray.analysis.pages import render
-from toqb_ray.analysis.trust import trust_in
+from toqb_ray.analysis.trust import personal_data_in, trust_in
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import REPORT
 
@@ -73,5 +73,5 @@ def _chapter(dataset: Dataset, name: str) -> Chapter:
         stats.generation(dataset, name),
         language,
         load_cases(dataset, name, ids),
-        trust_in(dataset.manifest.domains[name]),
+        f"{trust_in(dataset.manifest.domains[name])} {personal_data_in([dataset.manifest.domains[name]])}",
     )

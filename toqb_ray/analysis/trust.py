@@ -1,7 +1,10 @@
 """What is known of the checks behind a set of queries, in the same words wherever it is shown."""
 
+from collections.abc import Mapping, Sequence
+
 from toqb_ray.analysis.inference import Share
-from toqb_ray.store.manifest import DomainSummary, PlantedFaults
+from toqb_ray.privacy.words import not_english
+from toqb_ray.store.manifest import DomainSummary, PersonalCounts, PlantedFaults
 
 _RULES_ALONE = (
     "Rules checked their values, their form, and that they add no new detail. "
@@ -14,6 +17,23 @@ def trust_in(domain: DomainSummary) -> str:
     if 0 < domain.without_judge < domain.counts.verified:
         return f"{trust(domain.judged) if domain.judged else ''} {unread(domain.without_judge)}".lstrip()
     return trust(domain.judged)
+
+
+def personal_data_in(domains: Sequence[DomainSummary]) -> str:
+    counts = sum((one.personal for one in domains), PersonalCounts())
+    items = sum(one.counts.total for one in domains)
+    replaced = f"Personal data replaced by stand-ins: {replaced_counts(counts.replaced)}. Detection can miss some."
+    sentences = [
+        counts.kept < items and replaced,
+        counts.not_english and not_english(counts.not_english),
+        counts.kept and f"{counts.kept:,} of {items:,} items hold their input's text as it is, with any personal data.",
+    ]
+    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+
+
+def replaced_counts(counts: Mapping[str, int]) -> str:
+    commonest = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    return ", ".join(f"{kind} {count:,}" for kind, count in commonest) or "none found"
 
 
 def unread(count: int) -> str:

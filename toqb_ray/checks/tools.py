@@ -56,6 +56,11 @@ class Tool(Section):
         """For a prompt."""
         return msgspec.json.encode(self.model_dump(exclude_defaults=True)).decode()
 
+    @property
+    def choices(self) -> list[str]:
+        """The texts that its enums list."""
+        return [one for options in _under(self.parameters, "enum") for one in _listed(options) if isinstance(one, str)]
+
     def typed(self, path: Path, value: Scalar) -> Scalar:
         """As the schema has it, where the value is only written another way: "3" for 3, "Economy" for "economy"."""
         schemas = self._schemas_at(path)
@@ -122,10 +127,16 @@ def logged_tools(definitions: str) -> dict[str, Tool]:
 
 
 def _references(schema: Any) -> Iterator[str]:
+    return (one for one in _under(schema, "$ref", "$dynamicRef") if isinstance(one, str))
+
+
+def _under(schema: Any, *keys: str) -> Iterator[Any]:
+    """The values of those keys, at any depth."""
     for key, value in (
         schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
     ):
-        yield from [value] if key in ("$ref", "$dynamicRef") and isinstance(value, str) else _references(value)
+        yield from [value] * (key in keys)
+        yield from _under(value, *keys)
 
 
 def _target(schema: Any, reference: str) -> Any:

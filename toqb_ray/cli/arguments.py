@@ -45,7 +45,12 @@ def build_parser() -> ArgumentParser:
     add = verify.add_mutually_exclusive_group(required=True).add_argument
     add("--queries", metavar="FILE", help="JSON Lines, JSON, CSV or Parquet with dialogue_id and query")
     add("--references", action="store_true", help="judge the input's own reference texts")
-    verify.add_argument("--output", metavar="PATH", help="a folder or s3://… that keeps the judge's rulings")
+    verify.add_argument(
+        "--output",
+        metavar="PATH",
+        help="a folder or s3://… that keeps the judge's rulings, or the run's that wrote the queries",
+    )
+    _personal_data_option(verify.add_argument)
     verify.add_argument("--cases-a-ruling", metavar="N", help=_CASES)
     _model_options(verify, "the judge", "with none, the rules alone decide")
 
@@ -105,6 +110,7 @@ def build_parser() -> ArgumentParser:
     add("--answer", choices=["json", "tool"], metavar="FORM", help="json, or a tool call (json)")
     add("--settings", dest="run_file", metavar="RUN.yaml", help="a run file, for the model's price and retrieval")
     add("--json", action="store_true", help="print one JSON object")
+    _personal_data_option(add)
     _example_options(evaluate)
     _engine_options(evaluate)
 
@@ -114,8 +120,8 @@ def build_parser() -> ArgumentParser:
     corpus.add_argument("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
     corpus.add_argument("--json", action="store_true", help="print one JSON object")
 
-    fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, for built-in domains to use.")
-    fetch.add_argument("corpus", nargs="*", metavar="CORPUS", help="with none, list them")
+    fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, or the models that a run needs.")
+    fetch.add_argument("corpus", nargs="*", metavar="CORPUS", help="or `models`; with none, list them")
 
     about = "List, draft and check domains."
     domain = commands.add_parser("domain", help=about, description=about)
@@ -128,10 +134,12 @@ def build_parser() -> ArgumentParser:
     add("--service", metavar="S", help="which of the corpus's services (those named like the domain)", **_SEVERAL)
     add("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
     add("--tools", metavar="FILE", help="OpenAI, Anthropic or MCP definitions (those in the logs)")
+    _personal_data_option(add)
     _endpoint_options(new, "a model, to draft tools where there are none", "it reads a sample of the dialogues")
     add = _command(actions, "check", "domain:check", "Check a domain, and try its rules with no model.").add_argument
     add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
     add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
+    _personal_data_option(add)
     return parser
 
 
@@ -174,8 +182,15 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     )
     add("--same-id", metavar="replace|add", help="where a file's known ids now have other text (replace, if few do)")
 
+    _personal_data_option(add)
+
     _example_options(parser)
     _engine_options(parser, address)
+
+
+def _personal_data_option(add: Callable[..., Any]) -> None:
+    about = "names, emails and the like in the dialogues get stand-ins, or stay (replace)"
+    add("--personal-data", choices=["replace", "keep"], metavar="replace|keep", help=about)
 
 
 def _example_options(parser: ArgumentParser) -> None:

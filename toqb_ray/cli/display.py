@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from toqb_ray.analysis.trust import trust, unread
+from toqb_ray.analysis.trust import personal_data_in, trust, unread
 from toqb_ray.cli.terminal import duration, messages, plain, say, table
 from toqb_ray.engine.progress import Progress
 from toqb_ray.llm.spend import Spend, dollars
@@ -104,6 +104,8 @@ def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:
         yield trust(None) if count == sum(one.counts.verified for one in summaries) else unread(count)
     if without := sum(one.without_gold for one in summaries):
         yield f"{without:,} queries have no gold calls."
+    if summaries:
+        yield personal_data_in(summaries)
 
 
 def _begun(progress: Progress) -> bool:

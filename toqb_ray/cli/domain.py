@@ -11,14 +11,16 @@ from toqb_ray.checks.tools import Tool
 from toqb_ray.cli.corpus import table_from
 from toqb_ray.cli.flags import given_flags
 from toqb_ray.cli.main import BAD_USAGE
+from toqb_ray.cli.personal import show_replaced
 from toqb_ray.cli.terminal import results, say, show, table
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.files import find_files, read_all
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.one_request import ask_once
 from toqb_ray.llm.request import Request
 from toqb_ray.llm.spend import Spend, spend_line
+from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.settings import Settings, load_settings
 from toqb_ray.tasks.dialogues.domain_check import DomainCheck, check_domain, example_faults
 from toqb_ray.tasks.dialogues.draft import draft_domain, selection_for
@@ -27,6 +29,7 @@ from toqb_ray.tasks.dialogues.tool_drafts import drafted_tools, drafting_wording
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, fetched_input, find_domains, load_domain
 from toqb_ray.tasks.kinds import parse_domain, task_for
+from toqb_ray.tasks.personal import Choice, pseudonymiser_for, sample_with_stand_ins
 from toqb_ray.tasks.task import Skip
 
 _DOUBTFUL = 0.9
@@ -54,6 +57,9 @@ def new(options: Namespace) -> None:
         raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")
     selection = selection_for(domain.name, dialogues, options.service or [])
     taken = [dialogue for dialogue in dialogues if selection.takes(dialogue.services)]
+    rules = PersonalDataRules().sparing([choice for tool in tools for choice in tool.choices])
+    pseudonymiser = pseudonymiser_for(options.personal_data, find_files(options.input), None)
+    taken = [dialogue for dialogue, _ in sample_with_stand_ins(taken, rules, pseudonymiser)]
     if (tools := tools or tools_in_logs(taken)) and settings.model:
         say("The tools are known, so the model was not asked.")
     elif settings.model:
@@ -82,14 +88,14 @@ def check(options: Namespace) -> int:
     failed = False
     for path in find_domains(options.domain):
         try:
-            _check(load_domain(path), options.input)
+            _check(load_domain(path), options.input, options.personal_data)
         except UsageError as error:
             say(f"Error: {error}", "red")
             failed = True
     return BAD_USAGE if failed else 0
 
 
-def _check(domain: Domain, inputs: list[str] | None) -> None:
+def _check(domain: Domain, inputs: list[str] | None, choice: Choice | None) -> None:
     show(f"{domain.name}: the file is valid.", "bold")
     for fault in example_faults(domain):
         show(f"  The rules would reject {fault}", "yellow")
@@ -101,7 +107,7 @@ def _check(domain: Domain, inputs: list[str] | None) -> None:
             show("Its rules were not tried: that needs dialogues. Give --input.")
             return
     records = list(read_all(inputs or (), domain.table) if own is None else own)
-    sources = [source for _, source in task.selected(records) if isinstance(source, Dialogue)]
+    sources = [source for *_, source in task.selected(records) if isinstance(source, Dialogue)]
     if not sources:
         present = Counter(service for record in records for service in record.services)
         raise UsageError(
@@ -111,6 +117,12 @@ def _check(domain: Domain, inputs: list[str] | None) -> None:
     show(
         f"{len(sources):,} of {len(records):,} dialogues match." if of_dialogues else f"It has {len(sources):,} items."
     )
+    pseudonymiser = pseudonymiser_for(choice, find_files(inputs or ()), None)
+    sample = sample_with_stand_ins(sources, task.personal_data, pseudonymiser)
+    sources = [source for source, _ in sample]
+    if pseudonymiser:
+        show()
+        show_replaced([personal for _, personal in sample], with_counts=True)
     if prepared := next((prepared for prepared in map(task.prepare, sources) if not isinstance(prepared, Skip)), None):
         show("\nThe first prompt:", "bold")
         for message in prepared.wording().messages:

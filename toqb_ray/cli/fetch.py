@@ -1,12 +1,16 @@
 """`toqb fetch`."""
 
 from argparse import Namespace
+from importlib.util import find_spec
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from toqb_ray.cli.main import INTERRUPTED
 from toqb_ray.cli.terminal import messages, results, say, show, table
 from toqb_ray.corpora import fetch as public
+from toqb_ray.llm.endpoint import EMBEDDED_MODEL
+
+_MODELS = "models"
 
 
 def fetch(options: Namespace) -> int:
@@ -16,7 +20,11 @@ def fetch(options: Namespace) -> int:
             for name, corpus in public.CORPORA.items()
         ]
         results.print(table(["Name", "Corpus", "Licence", "Fetched", "Files"], rows, text_columns=4))
-    for name, corpus in {name: public.corpus_named(name) for name in options.corpus}.items():
+        say(f"`toqb fetch {_MODELS}` gets the models that a run would download.")
+    corpora = {name: public.corpus_named(name) for name in options.corpus if name != _MODELS}
+    if _MODELS in options.corpus:
+        _fetch_models()
+    for name, corpus in corpora.items():
         say(f"{corpus.title} ({corpus.credit}). Licence: {corpus.licence}.", "bold")
         say(corpus.url)
         try:
@@ -25,6 +33,22 @@ def fetch(options: Namespace) -> int:
             say(f"Interrupted. To continue: toqb fetch {' '.join(options.corpus)}")
             return INTERRUPTED
     return 0
+
+
+def _fetch_models() -> None:
+    from toqb_ray.llm import weights
+    from toqb_ray.privacy import name_model
+    from toqb_ray.retrieval import embeddings
+
+    models = [
+        (f"{name_model.MODEL} (MIT), which finds people's names", name_model.ensure_model),
+        (f"{EMBEDDED_MODEL} (Apache-2.0), the embedded model", weights.ensure_model),
+    ]
+    if find_spec("onnxruntime"):
+        models.append((f"{embeddings.MODEL} (Apache-2.0), for `scorer: embeddings`", embeddings.ensure_model))
+    for title, ensure_model in models:
+        say(title, "bold")
+        show(str(ensure_model()))
 
 
 def _with_progress(name: str, files: int) -> str:

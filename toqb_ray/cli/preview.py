@@ -5,6 +5,7 @@ from argparse import Namespace
 from toqb_ray.cli.display import Display
 from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import STOPPED_EARLY
+from toqb_ray.cli.personal import show_replaced
 from toqb_ray.cli.terminal import duration, results, say, show, table, warn
 from toqb_ray.engine.preview import Preview, Trial
 from toqb_ray.engine.preview import preview as try_a_few
@@ -35,6 +36,7 @@ def _show_trial(trial: Trial) -> None:
     for message in trial.messages:
         show(f"[{message.role}] {message.content}", "dim")
     show()
+    show_replaced([trial.personal])
     candidates = list({one["query"]: one for one in trial.candidates}.values())
     for candidate in candidates[:_MOST_CANDIDATES_SHOWN]:
         show(f"{'✗' if candidate['faults'] else '✓'} {candidate['query']}", "" if candidate["faults"] else "green")

@@ -27,7 +27,7 @@ class _Setback(Exception):
 
 def download(url: str, target: Path, blob: str) -> Iterator[int]:
     """Yields the size of each block as it arrives."""
-    if target.exists() and _blob_hash(target) == blob:
+    if target.exists() and _hash_of(target) == blob:
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
@@ -36,7 +36,7 @@ def download(url: str, target: Path, blob: str) -> Iterator[int]:
         time.sleep(pause)
         try:
             yield from _complete(url, draft)
-            if _blob_hash(draft) == blob:
+            if _hash_of(draft) == blob:
                 draft.replace(target)
                 return
             draft.unlink()
@@ -83,7 +83,10 @@ def _blocks(url: str, start: int) -> Iterator[bytes | None]:
         raise _Setback(str(getattr(error, "reason", error))) from None
 
 
-def _blob_hash(path: Path) -> str:
-    header = b"blob %d\0" % path.stat().st_size
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha1(header, usedforsecurity=False)).hexdigest()
+def blob_hash(data: bytes) -> str:
+    """As git names a file's content."""
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+def _hash_of(path: Path) -> str:
+    return blob_hash(path.read_bytes())

@@ -4,18 +4,22 @@ import os
 import re
 import tomllib
 from collections.abc import Callable
-from pathlib import Path
+from functools import cache, lru_cache
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.download import download
+from toqb_ray.corpora.download import blob_hash, download
+from toqb_ray.corpora.files import InputFile
 from toqb_ray.errors import StoreError, UsageError, nearest
 from toqb_ray.paths import cache_folder
+from toqb_ray.store.locations import read_bytes
 
 _HOST = "https://raw.githubusercontent.com"
 _RECEIPT = ".complete"
+_LARGEST_PINNED = 256 * 2**20
 
 
 class Corpus(Struct, frozen=True):
@@ -48,6 +52,21 @@ def corpus_named(name: str) -> Corpus:
     if name not in CORPORA:
         raise UsageError(f"There is no corpus {name!r} to fetch. {nearest(name, CORPORA)}")
     return CORPORA[name]
+
+
+@lru_cache(4096)
+def is_pinned(file: InputFile) -> bool:
+    """Whether it is one of the public corpora's files, byte for byte, wherever it lies."""
+    blobs = _blobs_by_name().get(PurePosixPath(file.path).name)
+    return blobs is not None and file.size <= _LARGEST_PINNED and blob_hash(read_bytes(file.path)) in blobs
+
+
+@cache
+def _blobs_by_name() -> dict[str, set[str]]:
+    blobs: dict[str, set[str]] = {}
+    for path, blob in (pair for corpus in CORPORA.values() for pair in corpus.files.items()):
+        blobs.setdefault(PurePosixPath(path).name, set()).add(blob)
+    return blobs
 
 
 def is_fetched(name: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from toqb_ray.engine.preflight import need_output
+from toqb_ray.engine.preflight import need_output, run_pseudonymiser
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
@@ -32,15 +32,18 @@ def ask(
     if by_tool and settings.embedded:
         raise UsageError("The embedded model cannot call tools. Give --model, or drop --answer.")
     quizzes: list[tuple[str, Quiz]] = []
+    output = _output(settings, by_tool)
+    pseudonymiser = run_pseudonymiser(settings, output) if settings.examples else None
     for exam in exams:
-        name, examples = exam.domain.name, Examples(exam, settings.examples, settings.retrieval or Retrieval())
+        name = exam.domain.name
+        examples = Examples(exam, settings.examples, settings.retrieval or Retrieval(), pseudonymiser)
         quizzes.append((name, quiz_for(exam, name, exam.queries, by_tool, examples.for_queries())))
         if track and exam.dialogues:
             quizzes.append((name, quiz_for(exam, f"{name}.turns", exam.turns, by_tool, examples.for_turns())))
     # One answer each, taken as it comes.
     fixed = {"input": (), "limit": None, "candidates": 1, "retries": 0, "judge": "none", "same_id": None}
     cap = settings.max_output_tokens or (_EMBEDDED_CAP if settings.embedded else None)
-    own = settings.model_copy(update=fixed | {"max_output_tokens": cap, "output": _output(settings, by_tool)})
+    own = settings.model_copy(update=fixed | {"max_output_tokens": cap, "output": output})
     summary = run(own, watcher, [quiz for _, quiz in quizzes])
     answers: Predictions = {exam.domain.name: {} for exam in exams}
     if summary.complete:

@@ -25,7 +25,8 @@ class JobTask(Struct, frozen=True):
     """Digests the settings and code that decide an item's rows."""
 
     def fingerprint(self, item: Item) -> str:
-        return blake2b(item.subject, digest_size=8, key=self.version.encode()).hexdigest()
+        kept = b"kept" if item.replaced is None else b""
+        return blake2b(item.subject, digest_size=8, key=self.version.encode(), person=kept).hexdigest()
 
 
 class Deferral(Struct, frozen=True):

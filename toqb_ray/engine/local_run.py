@@ -21,6 +21,7 @@ from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import content_mark
 from toqb_ray.llm.spend import Spend
+from toqb_ray.privacy.key import save_key
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import list_contents
@@ -49,6 +50,8 @@ def run_here(settings: Settings, job: Job, entries: Iterable[Entry], watcher: Wa
         raise UsageError("Batches need an --output, which keeps the record of them.")
     memory = Memory()
     with handling_signals() as interrupt, Writer(open_store(job.output) if job.output else Memory()) as writer:
+        if settings.personal_data != "keep":
+            save_key(writer.store)
         before, has_answers = writer.lock.ledger.spend, bool(list_contents(writer.store))
         job = probe_for(writer, settings, replace(job, lock=writer.lock.name), has_answers, watcher.note).job
         regroup(writer)

@@ -15,6 +15,7 @@ from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount
 from toqb_ray.paths import PACKAGE
+from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.settings import Settings
 from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import COMPARISONS, is_ours
@@ -51,7 +52,12 @@ def equipped(task: AnyTask, settings: Settings, domain: str = "") -> Task:
             f"--examples cannot be the run's own output: as {settings.output} grew, prompts would change and "
             "be bought again. Choose another --output."
         )
-    return with_pool(task, settings.examples, settings.retrieval, lambda: need_input(settings), domain)
+    pseudonymiser = run_pseudonymiser(settings, settings.output) if settings.examples else None
+    return with_pool(task, settings.examples, settings.retrieval, lambda: need_input(settings), pseudonymiser, domain)
+
+
+def run_pseudonymiser(settings: Settings, output: str | None) -> Pseudonymiser | None:
+    return None if settings.personal_data == "keep" else Pseudonymiser.of(output)
 
 
 def need_input(settings: Settings) -> list[str]:
@@ -115,9 +121,10 @@ def code_digest(*folders: str) -> str:
 
 
 def first_items(job: Job, files: Sequence[InputFile]) -> dict[str, list[PreparedSource]]:
-    """By task, to tell what the rest are like."""
+    """By task, to tell what the rest are like. They have their personal data, and are for counting only."""
     first: dict[str, list[PreparedSource]] = {name: [] for name in job.tasks}
-    for name, item in Reader([one.task for one in job.tasks.values()], _FIRST_ITEMS).all_items(files, Findings()):
+    reader = Reader([one.task for one in job.tasks.values()], None, _FIRST_ITEMS)
+    for name, item, _ in reader.all_originals(files, Findings()):
         if isinstance(prepared := job.tasks[name].task.prepare_item(item), PreparedSource):
             first[name].append(prepared)
     return first

@@ -12,18 +12,19 @@ from toqb_ray.checks.verdict import Verdict
 from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.local_run import run_here
 from toqb_ray.engine.planning.reading import Findings, Reader
-from toqb_ray.engine.planning.staging import Entry
-from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks
+from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks, run_pseudonymiser
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.pace import Pace
 from toqb_ray.llm.request import Message, Reply, Request
 from toqb_ray.llm.spend import Spend
+from toqb_ray.privacy.pseudonymiser import Personal
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
+from toqb_ray.tasks.personal import Original
 from toqb_ray.tasks.task import Item, PreparedItem, Skip
 
 _MEASURED = 200
@@ -38,6 +39,7 @@ class Trial(Struct, frozen=True):
     item: dict[str, Any]
     candidates: list[dict[str, Any]]
     reason: str
+    personal: Personal
 
 
 class Forecast(Struct, frozen=True):
@@ -65,16 +67,17 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     # Planted faults would count as what each of so few items costs.
     job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)
     files, findings = input_files(settings, tasks), Findings()
-    samples = _samples(Reader(tasks, settings.limit).all_items(files, findings), max(count, _MEASURED))
+    reader = Reader(tasks, run_pseudonymiser(settings, job.output), settings.limit)
+    samples = _samples(reader.all_originals(files, findings), max(count, _MEASURED))
     for notice in [*findings.notices, *gold_notices(settings, job, files)]:
         watcher.note(notice)
     askable = {
-        name: [(item, one) for item in sample if not isinstance(one := job.tasks[name].task.prepare_item(item), Skip)]
+        name: [(one, its) for one in sample if not isinstance(its := job.tasks[name].task.prepare_item(one.item), Skip)]
         for name, sample in samples.items()
     }
-    tried = [(name, item, prepared) for name, pairs in askable.items() for item, prepared in pairs[:count]]
+    tried = list(reader.with_stand_ins(one for pairs in askable.values() for one, _ in pairs[:count]))
     done = run_here(settings, job, [(name, item) for name, item, _ in tried], watcher, tries_judge=False)
-    trials = [trial for name, item, prepared in tried for trial in _trials(done.rows, name, item, prepared)]
+    trials = [trial for one in tried for trial in _trials(done.rows, job, *one)]
     stopped = done.judge.failure or done.stopped
     forecasts = {
         name: _forecast(job, findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered)
@@ -86,25 +89,28 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     return Preview(trials, forecasts, seconds, bound_by, done.spend, stopped)
 
 
-def _samples(entries: Iterable[Entry], size: int) -> dict[str, list[Item]]:
+def _samples(originals: Iterable[Original], size: int) -> dict[str, list[Original]]:
     """For each task, items from all over the input, the same ones each time, and no two with one id."""
-    kept: dict[str, dict[str, Item]] = defaultdict(dict)
+    kept: dict[str, dict[str, Original]] = defaultdict(dict)
 
-    def drawn(items: dict[str, Item]) -> list[Item]:
-        return sorted(items.values(), key=lambda item: item.digest)[:size]
+    def drawn(some: dict[str, Original]) -> list[Original]:
+        return sorted(some.values(), key=lambda one: one.item.digest)[:size]
 
-    for name, item in entries:
-        kept[name].setdefault(item.id, item)
+    for original in originals:
+        kept[name := original.task].setdefault(original.item.id, original)
         if len(kept[name]) > 2 * size:
-            kept[name] = {item.id: item for item in drawn(kept[name])}
-    return {name: drawn(items) for name, items in kept.items()}
+            kept[name] = {one.item.id: one for one in drawn(kept[name])}
+    return {name: drawn(some) for name, some in kept.items()}
 
 
-def _trials(rows: Dataset, name: str, item: Item, prepared: PreparedItem) -> Iterator[Trial]:
+def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: Personal) -> Iterator[Trial]:
     """None for an item that got no row."""
     for row in rows.rows(name, "items", [item.id]) if name in rows.manifest.domains else ():
-        reason = "".join(one["reason"] for one in rows.rows(name, "rejected", [item.id]))
-        yield Trial(name, prepared.wording().messages, row, rows.rows(name, "candidates", [item.id]), reason)
+        if not isinstance(prepared := job.tasks[name].task.prepare_item(item), Skip):
+            reason = "".join(one["reason"] for one in rows.rows(name, "rejected", [item.id]))
+            yield Trial(
+                name, prepared.wording().messages, row, rows.rows(name, "candidates", [item.id]), reason, personal
+            )
 
 
 def _forecast(

@@ -16,6 +16,7 @@ from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
+from toqb_ray.engine.driver.originals import cost_of_replacing
 from toqb_ray.engine.driver.output import RunRecord, mostly_refused, report_on
 from toqb_ray.engine.driver.runtime import wait_for
 from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
@@ -25,6 +26,7 @@ from toqb_ray.engine.preflight import draft_job, first_items, gold_notices, inpu
 from toqb_ray.engine.probe import Probe, probe_for
 from toqb_ray.engine.progress import Progress, Summary, Watcher
 from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.privacy.key import save_key
 from toqb_ray.settings import Settings
 from toqb_ray.store.decisions import Decision, read_decisions
 from toqb_ray.store.journal import Contents, list_contents
@@ -71,9 +73,15 @@ class _Run:
 
     def go(self, interrupt: Interrupt, forgotten: tuple[Tombstone, ...]) -> Summary:
         settings, job, writer, note = self._settings, self._job, self._writer, self._watcher.note
+        choices = [cost_of_replacing(settings, job, self._files, writer)]
         if stored := unjudged_queries(settings, job, writer.manifest):
-            cost = cost_of_judging(job, first_items(job, self._files), stored)
-            return Summary(writer.store.root, [], writer.manifest, stopped=cost, needs_choice=True)
+            choices.append(cost_of_judging(job, first_items(job, self._files), stored))
+        if any(choices):
+            return Summary(
+                writer.store.root, [], writer.manifest, stopped="\n".join(filter(None, choices)), needs_choice=True
+            )
+        if settings.personal_data != "keep" and (self._files or settings.examples):
+            save_key(writer.store)
         before = writer.lock.ledger.spend
         try:
             if writer.in_doubt:

@@ -1,24 +1,46 @@
 """`toqb verify`. With a model, the queries go before the judge as a run's candidates do, in this process."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import fspath
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.checks.verdict import Fault, Verdict
+from toqb_ray.config import Section, validate
 from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.corpora.files import find_files
 from toqb_ray.corpora.io.rows import Row
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
+from toqb_ray.privacy.key import KEY_VARIABLE
 from toqb_ray.store.manifest import PlantedFaults
-from toqb_ray.tasks.audit import QueryRow, Ruling, checked, read_cases, ruling_of
-from toqb_ray.tasks.domain_files import load_domain
+from toqb_ray.tasks.audit import (
+    QueryRow,
+    Ruling,
+    cases_with_stand_ins,
+    checked,
+    in_its_own_words,
+    read_cases,
+    ruling_of,
+)
+from toqb_ray.tasks.domain_files import fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.personal import Choice, pseudonymiser_for
 
 if TYPE_CHECKING:
     from toqb_ray.engine.progress import Watcher
+
+
+_WITH_NO_JUDGE = {"output", "personal_data"}
+_FOR_A_KEY = "Give that run's --output, whose key makes the same stand-ins again."
+
+
+class _Choice(Section):
+    personal_data: Choice | None
 
 
 class _Outcome(msgspec.Struct):
@@ -43,27 +65,40 @@ class Verification:
     ) -> None:
         self.spend, self.stopped = Spend(), ""
         self.planted: PlantedFaults | None = None
-        self._task = task_for(load_domain(domain))
-        self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(
-            self._task, read_cases(self._task, paths, rows, watcher.note)
-        )
+        self._task, self._note = (task := task_for(load_domain(domain))), watcher.note
+        has_a_judge, output = bool(given.get("model")), given.get("output") and fspath(given["output"])
+        if not has_a_judge and (named := [name for name in given.keys() - _WITH_NO_JUDGE if given[name] is not None]):
+            raise UsageError(f"{min(named).replace('_', '-')} is for a judge. Name one with --model.")
+        choice = validate(_Choice, {"personal_data": given.get("personal_data")}, "The settings").personal_data
+        paths = paths or (fetched_input([task.domain]) if task.own_records(0) is None else ())
+        cases = read_cases(task, paths, rows, watcher.note)
+        if pseudonymiser := pseudonymiser_for(choice, find_files(paths), output):
+            cases = cases_with_stand_ins(cases, task.personal_data, pseudonymiser, has_a_judge)
+        self._has_a_key = bool((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
+        self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(task, cases)
         self._numbers: dict[Dialogue, str] = {}
         self._outcomes: dict[tuple[str, str], _Outcome] = {}
-        if given.get("model"):
+        if has_a_judge:
             self._checked = list(self._checked)
             self._judge(given, watcher)
-        elif named := [name for name, value in given.items() if value is not None]:
-            raise UsageError(f"{named[0].replace('_', '-')} is for a judge. Name one with --model.")
 
     def __iter__(self) -> Iterator[Ruling]:
         for case, verdict in self._checked:
-            if not self._numbers or isinstance(case.source, Verdict) or verdict.refuted:
-                yield ruling_of(case, verdict)
-            elif outcome := self._outcomes.get((self._numbers[case.source], verdict.query)):
-                calls = None if outcome.faults or outcome.calls is None else msgspec.json.decode(outcome.calls)
-                yield replace(ruling_of(case, replace(verdict, faults=outcome.faults)), calls=calls)
-            else:
-                yield ruling_of(case, Verdict("", (Fault("unjudged", self.stopped or "The judge was not reached."),)))
+            ruling = self._ruling(case, verdict)
+            if case.may_need_a_key and not (self._has_a_key or ruling.ok):
+                if "verified_by" in case.row:
+                    raise UsageError(f"These queries are a run's, and their sources have personal data. {_FOR_A_KEY}")
+                self._note(f"If a run wrote these queries, they have its stand-ins for personal data. {_FOR_A_KEY}")
+                self._has_a_key = True  # once is enough
+            yield in_its_own_words(case, ruling)
+
+    def _ruling(self, case: QueryRow, verdict: Verdict) -> Ruling:
+        if not self._numbers or isinstance(case.source, Verdict) or verdict.refuted:
+            return ruling_of(case, verdict)
+        if outcome := self._outcomes.get((self._numbers[case.source], verdict.query)):
+            calls = None if outcome.faults or outcome.calls is None else msgspec.json.decode(outcome.calls)
+            return replace(ruling_of(case, replace(verdict, faults=outcome.faults)), calls=calls)
+        return ruling_of(case, Verdict("", (Fault("unjudged", self.stopped or "The judge was not reached."),)))
 
     def _judge(self, given: Mapping[str, Any], watcher: "Watcher") -> None:
         # The rules alone need none of these, and start sooner without them.

@@ -9,6 +9,7 @@ from toqb_ray.checks.verdict import required
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.exam import Exam, states
+from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
 from toqb_ray.retrieval.shots import Shot
@@ -19,8 +20,10 @@ from toqb_ray.tasks.pools import read_pool
 class Examples:
     """With no paths, they are the domain's own. No dialogue that is being scored is ever one."""
 
-    def __init__(self, exam: Exam, paths: Sequence[str], design: Retrieval) -> None:
-        self._exam, self._paths, self._design = exam, paths, design
+    def __init__(
+        self, exam: Exam, paths: Sequence[str], design: Retrieval, pseudonymiser: Pseudonymiser | None
+    ) -> None:
+        self._exam, self._paths, self._design, self._pseudonymiser = exam, paths, design, pseudonymiser
 
     def for_queries(self) -> Pool | None:
         shots = [replace(shot, turns=(Turn("user", shot.answer),)) for shot in self._sources if shot.answer]
@@ -38,7 +41,7 @@ class Examples:
     @cached_property
     def _sources(self) -> list[Shot]:
         domain, task = self._exam.domain, task_for(self._exam.domain)
-        shots = read_pool(task, self._paths) if self._paths else task.own_shots
+        shots = read_pool(task, self._paths, self._pseudonymiser) if self._paths else task.own_shots
         # A domain file's examples may name no intent. With several to choose from, a guess would mislead.
         usual = (
             "".join(self._exam.intents)

@@ -14,6 +14,7 @@ from toqb_ray.evaluation.answers import as_json, from_text
 from toqb_ray.evaluation.exam import Exam, Question
 from toqb_ray.ids import digest
 from toqb_ray.llm.request import Message, estimate_tokens
+from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns
 from toqb_ray.tasks.task import Item, PreparedItem, Wording
@@ -50,7 +51,11 @@ class Quiz:
     def version(self) -> str:
         return digest(self.instruction, self.pool and self.pool.version)
 
-    def items(self, records: Sequence[Record]) -> Iterator[Item]:
+    @property
+    def personal_data(self) -> PersonalDataRules:
+        return PersonalDataRules()
+
+    def items(self, records: Sequence[Record]) -> Iterator[tuple[Record, Item]]:
         return iter(())
 
     def own_items(self, limit: int | None) -> Iterator[Item]:

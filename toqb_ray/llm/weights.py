@@ -2,42 +2,21 @@
 
 import json
 import shutil
-import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL
-from toqb_ray.paths import cache_folder
+from toqb_ray.llm.hub import kept_model, model_files
 
 
 def ensure_model() -> Path:
     """The folder of the converted model. Needs the network only the first time."""
-    if not all(map(find_spec, ["ctranslate2", "huggingface_hub", "safetensors", "tokenizers"])):
-        raise UsageError(
-            "With no --model the embedded model runs, and it is not installed. "
-            "Give --model, or install toqb-ray with its `local` extra."
-        )
-    folder = cache_folder() / f"{EMBEDDED_MODEL.partition('/')[2]}-int8"
-    if folder.is_dir():
-        return folder
-    source = download()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch, "model")
-        draft.mkdir()
-        _convert(source, draft)
-        if not folder.is_dir():  # another process may have been quicker
-            draft.rename(folder)
-    return folder
+    return kept_model(f"{EMBEDDED_MODEL.partition('/')[2]}-int8", lambda target: _convert(download(), target))
 
 
 def download() -> Path:
-    from toqb_ray.llm.hub import model_files
-
     return model_files(EMBEDDED_MODEL, ["config.json", "tokenizer.json", "model.safetensors"], "269 MB")
 
 
@@ -98,7 +77,3 @@ def _convert(source: Path, target: Path) -> None:
     spec.optimize(quantization="int8")
     spec.save(str(target))
     shutil.copy(source / "tokenizer.json", target)
-
-
-if __name__ == "__main__":
-    print(ensure_model())

@@ -1,17 +1,21 @@
 """Likeness by meaning: the cosine of sentence embeddings."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from toqb_ray.errors import UsageError
+from toqb_ray.llm.hub import kept_model, model_files
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
+_FILES = ["tokenizer.json", "onnx/model.onnx"]
 _MOST_TOKENS = 256
 
 
@@ -33,21 +37,25 @@ def _embedded(text: str) -> NDArray[np.float32]:
     return vector / np.linalg.norm(vector) * np.float32(bool(text))
 
 
+def ensure_model() -> Path:
+    def copy(target: Path) -> None:
+        source = model_files(MODEL, _FILES, "91 MB")
+        for name in _FILES:
+            shutil.copy(source / name, target)
+
+    return kept_model(MODEL.partition("/")[2], copy)
+
+
 @cache
 def _model() -> tuple[Any, Any]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports to its maker from the moment of its import
     try:
         import onnxruntime
-        from tokenizers import Tokenizer
-
-        from toqb_ray.llm.hub import model_files
     except ImportError:
         raise UsageError("`scorer: embeddings` needs toqb-ray's `embeddings` extra. Install it.") from None
-    folder = model_files(MODEL, ["tokenizer.json", "onnx/model.onnx"], "91 MB")
+    from tokenizers import Tokenizer
+
+    folder = ensure_model()
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.padding = tokenizer.truncation = None
-    return tokenizer.compile(), onnxruntime.InferenceSession(folder / "onnx/model.onnx")
-
-
-if __name__ == "__main__":
-    _model()
+    return tokenizer.compile(), onnxruntime.InferenceSession(folder / "model.onnx")

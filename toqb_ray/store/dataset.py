@@ -41,7 +41,7 @@ class Dataset:
         """Each query's row, with its item's position and source."""
         queries = self.table(domain, "queries")
         for part in self.parts(
-            domain, "items", ["id", "position", "turns", "annotations", "intents", "logged_calls", "today"]
+            domain, "items", ["id", "position", "turns", "annotations", "intents", "logged_calls", "today", "replaced"]
         ):
             yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
 

@@ -21,6 +21,7 @@ COMMITS = "commits"
 COMPARISONS = "compare"
 EVALUATIONS = "eval"
 EVALUATION_PAGE = "eval.html"
+PRIVACY = "privacy"
 REPORT = "report.html"
 REVIEWS = "reviews"
 STAGING = "staging"
@@ -52,6 +53,18 @@ class PlantedFaults(Struct, frozen=True):
     caught: int
 
 
+class PersonalCounts(Struct, frozen=True, omit_defaults=True):
+    replaced: dict[str, int] = {}
+    """Values, by kind."""
+    kept: int = 0
+    """Items that hold their input's text as it is."""
+    not_english: int = 0
+
+    def __add__(self, other: "PersonalCounts") -> "PersonalCounts":
+        replaced = dict((Counter(self.replaced) + Counter(other.replaced)).most_common())
+        return PersonalCounts(replaced, self.kept + other.kept, self.not_english + other.not_english)
+
+
 class Share(Struct, frozen=True, omit_defaults=True):
     """One domain's rows in one partition: a file for each table."""
 
@@ -60,6 +73,7 @@ class Share(Struct, frozen=True, omit_defaults=True):
     reasons: dict[str, int] = {}
     without_gold: int = 0
     without_judge: int = 0
+    personal: PersonalCounts = PersonalCounts()
 
     @property
     def whole(self) -> bool:
@@ -87,6 +101,9 @@ class DomainSummary(Struct, frozen=True):
     """Queries that neither a judge nor a reviewer has read, as an earlier run may have left."""
     awaits_judge: bool = False
     """Format 1 made its rows, so a run judges them only when told to."""
+    personal: PersonalCounts = PersonalCounts()
+    keeps_personal_data: bool = False
+    """Its last run did, so another replaces it only when told to."""
     shares: dict[int, Share] = {}
     """By partition. The counts, reasons and files above are their sums."""
 
@@ -102,6 +119,7 @@ class DomainSummary(Struct, frozen=True):
             files=[name for share in kept.values() for name in share.files],
             without_gold=sum(share.without_gold for share in kept.values()),
             without_judge=sum(share.without_judge for share in kept.values()),
+            personal=sum((share.personal for share in kept.values()), PersonalCounts()),
             shares=kept,
         )
 
@@ -258,6 +276,7 @@ def is_ours(output: str, path: str) -> bool:
         COMPARISONS,
         EVALUATIONS,
         STAGING,
+        PRIVACY,
         "journal",
         "running",
         "evicted",
@@ -289,9 +308,15 @@ def _of_format_1(manifest: Manifest) -> Manifest:
         name: replace(
             one,
             awaits_judge=True,
+            keeps_personal_data=True,
+            personal=PersonalCounts(kept=one.counts.total),
             judged=judged,
             without_gold=one.counts.verified,
-            shares={0: Share(one.files, one.counts, one.reasons, one.counts.verified)},
+            shares={
+                0: Share(
+                    one.files, one.counts, one.reasons, one.counts.verified, 0, PersonalCounts(kept=one.counts.total)
+                )
+            },
         )
         for name, one in manifest.domains.items()
     }

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from toqb_ray.store.manifest import TABLES, Counts, Share
+from toqb_ray.store.manifest import TABLES, Counts, PersonalCounts, Share
 from toqb_ray.store.objects import Store
 from toqb_ray.store.tables import read_frames, write_part
 
@@ -26,7 +26,7 @@ def write_share(store: Store, domain: str, index: int, tables: Tables) -> Share 
     """An empty table gets a part too, so that it can be scanned."""
     if all(frame.is_empty() for frame in tables.values()):
         return None
-    queries, rejected = tables["queries"], tables["rejected"]
+    queries, rejected, items = tables["queries"], tables["rejected"], tables["items"]
     read = queries["verified_by"].list.contains("judge") | queries["verified_by"].list.contains("review")
     return Share(
         [write_part(store, table, domain, index, tables[table]) for table in TABLES],
@@ -34,6 +34,9 @@ def write_share(store: Store, domain: str, index: int, tables: Tables) -> Share 
         _tally(rejected["reason"].str.extract("^([^:]*)")),
         without_gold=queries["calls"].null_count(),
         without_judge=int((~read).sum()),
+        personal=PersonalCounts(
+            _tally(items["replaced"].explode()), items["replaced"].null_count(), int((~items["in_english"]).sum())
+        ),
     )
 
 

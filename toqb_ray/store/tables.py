@@ -87,6 +87,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "file": pl.String,
         "input_id": pl.String,
         "fingerprint": pl.String,
+        "replaced": pl.List(pl.String),
+        "in_english": pl.Boolean,
     },
 }
 SCHEMAS = {table: pl.Schema(columns) for table, columns in _COLUMNS.items()}

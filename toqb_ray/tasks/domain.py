@@ -11,6 +11,7 @@ from toqb_ray.checks.rules import Rules
 from toqb_ray.config import Section
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.corpora.layout import Layout
+from toqb_ray.privacy.rules import PersonalDataRules
 
 Side = Literal["user", "system"]
 
@@ -79,6 +80,7 @@ class Domain(Rules):
     corpus: str | None = None
     """What `toqb fetch` calls its corpus. A run with no input uses the fetched copy."""
     table: Layout = Layout()
+    personal_data: PersonalDataRules = PersonalDataRules()
     select: Selection = Selection()
     prompt: Prompt = Prompt()
     examples: tuple[Example, ...] = ()

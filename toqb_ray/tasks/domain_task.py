@@ -25,6 +25,7 @@ from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.ids import digest
 from toqb_ray.llm.request import Message
+from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.domain import Domain, Example
 from toqb_ray.tasks.task import Item, PreparedItem, Skip, Wording
@@ -113,6 +114,10 @@ class DomainTask(ABC, Generic[D]):
         return self.domain.table
 
     @cached_property
+    def personal_data(self) -> PersonalDataRules:
+        return self.domain.personal_data.sparing([choice for tool in self.domain.tools for choice in tool.choices])
+
+    @cached_property
     def rules(self) -> CompiledRules:
         return CompiledRules(self.domain)
 
@@ -129,25 +134,26 @@ class DomainTask(ABC, Generic[D]):
             for example in self.domain.examples
         ]
 
-    def selected(self, records: Sequence[Record]) -> Iterator[tuple[str, Record]]:
+    def selected(self, records: Sequence[Record]) -> Iterator[tuple[Record, str, Record]]:
+        """Each source, after its record and the id of its item."""
         taken = set(filter(self.domain.select.takes, {record.services for record in records}))
         for record in records if taken else ():
             if isinstance(record, Malformed):
                 # A record too broken to name its services is reported wherever its neighbours go.
                 if record.services in taken or not record.services:
-                    yield item_id(record), record
+                    yield record, item_id(record), record
             elif record.services in taken:
-                yield from self.sources(record)
+                yield from ((record, *source) for source in self.sources(record))
 
-    def items(self, records: Sequence[Record]) -> Iterator[Item]:
-        for name, source in self.selected(records):
+    def items(self, records: Sequence[Record]) -> Iterator[tuple[Record, Item]]:
+        for record, name, source in self.selected(records):
             if isinstance(source, Dialogue) and source.tools and self.domain.tools:
                 source = replace(source, tools="")  # they would make up most of every item
-            yield item_of(name, source)
+            yield record, item_of(name, source)
 
     def own_items(self, limit: int | None) -> Iterator[Item] | None:
         records = self.own_records(limit)
-        return None if records is None else (item for record in records for item in self.items([record]))
+        return None if records is None else (item for record in records for _, item in self.items([record]))
 
     def prepare_item(self, item: Item) -> PreparedItem | Skip:
         source = _decode(item.subject)

@@ -85,6 +85,8 @@ class Rows:
             "file": self.item.file,
             "input_id": self.item.input_id,
             "fingerprint": self.fingerprint,
+            "replaced": self.item.replaced,
+            "in_english": None if self.item.replaced is None else self.item.in_english,
         }
         self._add("items", [row])
         return self

@@ -10,6 +10,7 @@ from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Record
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.llm.request import Message
+from toqb_ray.privacy.rules import PersonalDataRules
 
 NOTHING_FOUND = "nothing to ask for: the model found no request"
 NO_QUERY = Fault("not_a_request", "The query is empty, but the user asks for something.", certain=True)
@@ -35,6 +36,9 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     file: str = ""
     input_id: str = ""
     """What the input calls it, once `id` is the one that the output has given it."""
+    replaced: tuple[str, ...] | None = None
+    """The kind of each personal value that has a stand-in in `subject`. None if the run keeps personal data."""
+    in_english: bool = True
 
 
 class Wording(Struct, frozen=True, gc=False):
@@ -108,8 +112,11 @@ class Task(Protocol):
     def layout(self) -> Layout:
         """How to read a table with a row a turn."""
 
-    def items(self, records: Sequence[Record]) -> Iterator[Item]:
-        """The items in the records of one file, or of a part of one."""
+    @property
+    def personal_data(self) -> PersonalDataRules: ...
+
+    def items(self, records: Sequence[Record]) -> Iterator[tuple[Record, Item]]:
+        """The items in the records of one file, or of a part of one, each after its record."""
 
     def own_items(self, limit: int | None) -> Iterator[Item] | None:
         """The items of a task that reads no input, made as they are taken."""

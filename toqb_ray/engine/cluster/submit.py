@@ -23,6 +23,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.paths import PACKAGE, shipped
+from toqb_ray.privacy.key import KEY_VARIABLE, key_for, mark_of
 from toqb_ray.settings import Judge, Settings
 from toqb_ray.store.locations import absolute, open_store
 from toqb_ray.tasks.domain_files import built_in_domains
@@ -30,6 +31,7 @@ from toqb_ray.tasks.domain_files import built_in_domains
 SUBMITTED = "TOQB_SUBMITTED"
 """Set in a submitted job. For an output folder, it names a file that the submitter has left there."""
 
+_KEY_MARK = "TOQB_SUBMITTED_KEY_MARK"
 _DEFAULT_ADDRESS = "http://127.0.0.1:8265"
 _API_ADDRESS = "RAY_API_SERVER_ADDRESS"
 _POLL_SECONDS = 1.0
@@ -52,6 +54,8 @@ class Cluster:
         with tempfile.TemporaryDirectory() as folder:
             output = pack(settings, Path(folder))
             runtime_env: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
+            if os.environ.get(KEY_VARIABLE) and settings.personal_data != "keep":
+                runtime_env["env_vars"][_KEY_MARK] = mark_of(key_for(None))
             if install:
                 runtime_env["pip"] = {"packages": _pins(settings), "pip_check": False}
             with self._client() as client:
@@ -111,6 +115,10 @@ class Cluster:
 
 def check_submitted(settings: Settings) -> None:
     """In a submitted job, refuse an output folder that only has the same path as the submitter's."""
+    if (mark := os.environ.get(_KEY_MARK)) and mark != mark_of(key_for(None)):
+        raise UsageError(
+            f"The submitter has {KEY_VARIABLE}, and a job carries no secret. Set it on the cluster's head."
+        )
     if (marker := os.environ.get(SUBMITTED)) and not (output := need_output(settings)).startswith("s3://"):
         store = open_store(output)
         if store.get(marker) is None:
@@ -147,6 +155,9 @@ def pack(settings: Settings, folder: Path) -> str:
 def _pins(settings: Settings) -> list[str]:
     embeddings = settings.retrieval and settings.retrieval.scorer == "embeddings"
     maybe_japanese = any(domain.task == "utterances" for domain in load_domains(settings))
-    extras = settings.embedded or embeddings or maybe_japanese
-    lines = shipped("requirements-extras.txt" if extras else "requirements.txt").read_text().splitlines()
+    lines = (
+        shipped("requirements-extras.txt" if embeddings or maybe_japanese else "requirements.txt")
+        .read_text()
+        .splitlines()
+    )
     return [line for line in lines if not line.startswith("ray==")]  # a job must use the cluster's own Ray

@@ -51,6 +51,7 @@ class RunRecord:
                     former_names=tuple(dict.fromkeys([*domain.former_names, *former_names.get(name, ())])),
                     judged=judge.of(name) if name in judged else domain.judged,
                     awaits_judge=False,
+                    keeps_personal_data=self.settings.personal_data == "keep",
                 )
             return manifest
 
@@ -63,7 +64,8 @@ class RunRecord:
 
     def _fingerprints(self) -> dict[str, str]:
         stamps = [(file.path, file.named, file.stamp) for file in self.files]
-        read = digest(stamps, self.settings.limit, self.settings.same_id == "add", code_digest("corpora"))
+        adds, keeps = self.settings.same_id == "add", self.settings.personal_data == "keep"
+        read = digest(stamps, self.settings.limit, adds, keeps, code_digest("corpora", "privacy"))
         return {name: digest(read, one.version) for name, one in self.job.tasks.items()}
 
 

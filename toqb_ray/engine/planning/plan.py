@@ -1,5 +1,6 @@
 """A run's plan: stage the input, then survey each partition. A large input or output takes Ray tasks for both."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,12 @@ from msgspec.structs import replace
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.job import Assignment, Job
 from toqb_ray.engine.planning.identity import after_moves
-from toqb_ray.engine.planning.reading import Findings, Piece, Pieces, Reader
+from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, Findings, Piece, Pieces, Reader
 from toqb_ray.engine.planning.staging import write_batch
 from toqb_ray.engine.planning.survey import Survey, Surveyor
+from toqb_ray.engine.preflight import run_pseudonymiser
 from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.privacy.words import not_english
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Contents
 from toqb_ray.store.manifest import Manifest, Tombstone
@@ -28,9 +31,13 @@ from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 BYTES_READ_HERE = 64 * 2**20
 ROWS_READ_HERE = 50_000
 """Each takes less than Ray does to start. So most mistakes are reported without that wait."""
+PRIVATE_BYTES_READ_HERE, _PRIVATE_ITEMS_READ_HERE = 2 * 2**20, 1000
+"""The same, where personal data has to be found."""
 
 _SMALLEST_BUNDLE, _LARGEST_BUNDLE = 8 * 2**20, 256 * 2**20
 """What one task reads. Bundles grow as the input goes on, since every partition reads from every batch."""
+_PRIVATE_BUNDLES = 512
+"""Finding personal data is slow enough to be shared among so many tasks, however small the input."""
 _MOST_IN_PARTS = 32 * 2**20
 """The driver holds parts until their task ends."""
 _MOST_EDITED = 0.1
@@ -74,9 +81,8 @@ def make_plan(
     on_ray: Mapper,
 ) -> Plan:
     store = writer.store
-    reader = Reader(
-        [one.task for one in job.tasks.values()], settings.limit, frozenset(one.content for one in tombstones)
-    )
+    tasks, forgotten = [one.task for one in job.tasks.values()], frozenset(one.content for one in tombstones)
+    reader = Reader(tasks, run_pseudonymiser(settings, job.output), settings.limit, forgotten)
     findings, batches, by_tasks = _stage(reader, files, store, on_ray)
     reader.check_none_is_empty(findings)
 
@@ -115,8 +121,10 @@ def _stage(
     reader: Reader, files: Sequence[InputFile], store: Store, on_ray: Mapper
 ) -> tuple[Findings, list[tuple[str, Counter[str]]], bool]:
     """The batches, each with the counts of the items before it, and whether Ray's tasks wrote any."""
-    pieces, findings = Pieces(files, reader.layouts), Findings()
-    may_be_enough = reader.limit or sum(file.weight for file in files) <= BYTES_READ_HERE
+    pieces, findings = Pieces(files, reader), Findings()
+    private = sum(file.weight for file in files if reader.is_private(file))
+    is_quick = private <= PRIVATE_BYTES_READ_HERE or (reader.limit or math.inf) <= _PRIVATE_ITEMS_READ_HERE
+    may_be_enough = is_quick and (reader.limit or sum(file.weight for file in files) <= BYTES_READ_HERE)
     first = pieces.take(BYTES_READ_HERE if may_be_enough else 0, at_least_one=False)
     batches = [(write_batch(store, reader.items(first, findings)), Counter[str]())]
     if not (pieces and reader.hungry(findings)):
@@ -125,6 +133,8 @@ def _stage(
     def bundles() -> Iterator[list[Piece]]:
         while pieces:
             room = min(max(pieces.taken // 16, _SMALLEST_BUNDLE), _LARGEST_BUNDLE)
+            if private:
+                room = min(room, max(private // _PRIVATE_BUNDLES, LARGE_PRIVATE_BYTES))
             yield list(pieces.take(room, at_least_one=True, room_for_parts=_MOST_IN_PARTS))
 
     def try_here(bundle: list[Piece], error: UsageError) -> tuple[str, Findings]:
@@ -194,6 +204,8 @@ def _notices(job: Job, findings: Findings, survey: Survey) -> Iterator[str]:
         for kind in (kind for kind in _NOTICES if events[kind]):
             examples = f" For example: {', '.join(survey.examples[kind])}." if kind in survey.examples else ""
             yield f"{name}: {events[kind]:,} {_NOTICES[kind]}{examples}"
+        if count := findings.not_english[name]:
+            yield f"{name}: {not_english(count)}"
         if events["adopted"]:
             former = ", ".join(survey.adopted_from[name])
             yield f"{name}: it is {former} under a new name, and takes over {events['adopted']:,} of its rows."

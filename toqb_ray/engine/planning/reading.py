@@ -4,21 +4,27 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Record
+from toqb_ray.corpora.fetch import is_pinned
 from toqb_ray.corpora.files import InputFile, parts_of, streams
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.parts import Part
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import content_mark
+from toqb_ray.privacy.pseudonymiser import NOTHING, Personal, Pseudonymiser, in_groups, without_personal_id
 from toqb_ray.tasks.domain_task import text_digest
+from toqb_ray.tasks.personal import Original, with_stand_ins
 from toqb_ray.tasks.task import Item, Task
 
 LARGE_BYTES = 32 * 2**20
 """A larger file is cut into parts if it can be, so that several tasks share it."""
+LARGE_PRIVATE_BYTES = 2**18
+"""Finding personal data takes hundreds of times as long as parsing, so such a file is parsed before it is shared."""
 
 Piece = tuple[InputFile, Part | None]
 """A whole file, which the task that takes it reads from where it lies, or a part that has been cut from one."""
@@ -31,7 +37,8 @@ class Findings:
     counts: Counter[str] = field(default_factory=Counter)
     copies: Counter[str] = field(default_factory=Counter)
     forgotten: Counter[str] = field(default_factory=Counter)
-    """All three by task."""
+    not_english: Counter[str] = field(default_factory=Counter)
+    """All four by task."""
     services: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
 
@@ -43,6 +50,8 @@ class Findings:
 @dataclass(frozen=True)
 class Reader:
     tasks: Sequence[Task]
+    pseudonymiser: Pseudonymiser | None
+    """None keeps personal data."""
     limit: int | None = None
     forgotten: frozenset[str] = frozenset()
     """The content marks of dialogues that are to stay out."""
@@ -51,17 +60,31 @@ class Reader:
     def layouts(self) -> list[Layout]:
         return list(dict.fromkeys(task.layout for task in self.hungry(Findings())))
 
+    def is_private(self, file: InputFile) -> bool:
+        return self.pseudonymiser is not None and not is_pinned(file)
+
     def hungry(self, findings: Findings) -> list[Task]:
         """The tasks that take more from the input."""
         room = self.limit or math.inf
         return [task for task in self.tasks if findings.counts[task.name] < room and task.own_items(0) is None]
 
     def items(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[tuple[str, Item]]:
-        """Each with its task's name, and its position among those that this call gives that task."""
+        """Each with its task's name, and with stand-ins for its personal data."""
+        for name, item, _ in self.with_stand_ins(self.originals(pieces, findings, with_own)):
+            findings.not_english[name] += not item.in_english
+            yield name, item
+
+    def with_stand_ins(self, originals: Iterable[Original]) -> Iterator[tuple[str, Item, Personal]]:
+        if self.pseudonymiser is None:
+            return ((one.task, one.item, NOTHING) for one in originals)
+        return with_stand_ins(originals, {task.name: task for task in self.tasks}, self.pseudonymiser)
+
+    def originals(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[Original]:
+        """Each item has its position among those that this call gives its task."""
         seen: set[int] = set()
         for task, file, items in self._selected(pieces, findings, with_own):
             name = task.name
-            for item in items:
+            for record, item in items:
                 if findings.counts[name] == self.limit:
                     break
                 if (identity := hash((name, item.id, item.digest))) in seen:
@@ -70,12 +93,14 @@ class Reader:
                     findings.forgotten[name] += 1
                 else:
                     seen.add(identity)
-                    yield name, replace(item, position=findings.counts[name], file=file, input_id=item.id)
+                    yield Original(
+                        name, replace(item, position=findings.counts[name], file=file, input_id=item.id), record
+                    )
                     findings.counts[name] += 1
 
-    def all_items(self, files: Sequence[InputFile], findings: Findings) -> Iterator[tuple[str, Item]]:
+    def all_originals(self, files: Sequence[InputFile], findings: Findings) -> Iterator[Original]:
         """In this process."""
-        yield from self.items(((file, None) for file in files), findings)
+        yield from self.originals(((file, None) for file in files), findings)
         self.check_none_is_empty(findings)
 
     def check_none_is_empty(self, findings: Findings) -> None:
@@ -90,10 +115,10 @@ class Reader:
 
     def _selected(
         self, pieces: Iterable[Piece], findings: Findings, with_own: bool
-    ) -> Iterator[tuple[Task, str, Iterable[Item]]]:
+    ) -> Iterator[tuple[Task, str, Iterable[tuple[Record | None, Item]]]]:
         """A part is parsed once, however many tasks select from it."""
         for task in self.tasks if with_own else ():
-            yield task, "", islice(task.own_items(self.limit) or (), self.limit)
+            yield task, "", ((None, item) for item in islice(task.own_items(self.limit) or (), self.limit))
         layouts = self.layouts
         for file, cut in pieces if layouts else ():
             for part in [cut] if cut else parts_of(file, layouts):
@@ -105,9 +130,15 @@ class Reader:
                     records = list(part.read())
                     findings.services.update(service for record in records for service in record.services)
                     records, gone = self._sift(records)
+                    if is_private := self.is_private(file):
+                        records = list(map(without_personal_id, records))
                     for task in takers:
                         findings.forgotten[task.name] += len(list(task.items(gone)))
-                        yield task, file.path, task.items(records)
+                        yield (
+                            task,
+                            file.path,
+                            ((one if is_private else None, item) for one, item in task.items(records)),
+                        )
                 if not self.hungry(findings):
                     return
 
@@ -125,9 +156,9 @@ class Reader:
 class Pieces:
     """The input, in its order, handed out by weight."""
 
-    def __init__(self, files: Iterable[InputFile], layouts: Sequence[Layout]) -> None:
+    def __init__(self, files: Iterable[InputFile], reader: Reader) -> None:
         self.taken = 0
-        self._files, self._layouts = deque(files), layouts
+        self._files, self._layouts, self._is_private = deque(files), reader.layouts, reader.is_private
         self._parts: Iterator[Part] | None = None
         """The rest of the first file."""
 
@@ -138,7 +169,9 @@ class Pieces:
         """A file is cut only as its parts are taken."""
         while self._files and room > 0 and room_for_parts > 0:
             file = self._files[0]
-            if self._parts is None and file.weight > LARGE_BYTES and streams(file):
+            if self._parts is None and file.weight > LARGE_PRIVATE_BYTES and self._is_private(file):
+                self._parts = (group for part in parts_of(file, self._layouts) for group in _groups_of(part))
+            elif self._parts is None and file.weight > LARGE_BYTES and streams(file):
                 self._parts = parts_of(file, self._layouts)
             if self._parts is None:
                 if file.weight > room and not at_least_one:
@@ -153,3 +186,10 @@ class Pieces:
             room, at_least_one = room - weight, False
             self.taken += weight
             yield file, part
+
+
+def _groups_of(part: Part) -> Iterator[Part]:
+    if not (records := list(part.read())):
+        yield part
+    for group in in_groups(records, text_digest):
+        yield replace(part, read=partial(list, group), size=math.ceil(part.size * len(group) / len(records)))

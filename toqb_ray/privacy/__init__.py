@@ -1,0 +1,1 @@
+"""Finding personal data in dialogues, and putting stand-ins in its place."""

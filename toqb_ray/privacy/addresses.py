@@ -1,0 +1,121 @@
+"""Street addresses and postcodes. Towns and regions are not personal, and stay."""
+
+import re
+from collections.abc import Iterator
+
+from toqb_ray.privacy.lines import TAKEN, Found, Line
+from toqb_ray.privacy.words import FUNCTION, LETTER, STREETS, folded, is_ordinary, listed, phrases
+
+_WORD = rf"(?:[{LETTER}][{LETTER}'-]*|\d{{1,3}}(?:st|nd|rd|th))"
+_NUMBER = r"(?P<number>(?:\d{1,4}[a-z]?[/-])?\d{1,5}[a-z]?)"
+_START = r"(?<![\w$£€#:.,/-])"
+_BEFORE_A_NAME = (
+    r"(?:rue|calle|via|avenida|rua|jalan|chemin|viale|carrer|avenue|boulevard) +(?:(?:de[sl]?|du|l[ae]) +)*"
+)
+_ENDINGS = "stra(?:ss|ß)e|str\\.?|weg|platz|allee|gasse|straat|laan|gracht|gatan|vägen|vej|gata|veien"
+_WITH_A_KIND = re.compile(
+    rf"{_START}{_NUMBER},? +(?:[nsew]{{1,2}}\.? +)?(?P<street>(?:{_WORD}\.? +){{0,3}}?{_WORD}) +"
+    rf"(?P<kind>{'|'.join(STREETS)})(?![\w'])",
+    re.IGNORECASE,
+)
+_ELSEWHERE = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_START}{_NUMBER},? +{_BEFORE_A_NAME}(?P<street>{_WORD})",
+        rf"\b{_BEFORE_A_NAME}(?P<street>{_WORD}(?: {_WORD})?),? +{_NUMBER}\b(?![:.]\d)",
+        rf"\b(?P<street>[{LETTER}-]{{3,}}?)[- ]?(?:{_ENDINGS}) +{_NUMBER}\b",
+        r"\b(?:p\.? ?o\.? ?box|postfach) +(?P<number>\d+)",
+    )
+]
+_WITH_NO_KIND = re.compile(
+    rf"{_START}{_NUMBER},? +(?:(?:[nsew]|the)\.? +)?(?P<street>{_WORD}(?: {_WORD}){{0,2}})", re.I
+)
+_FLAT = re.compile(r"\b(?:apt|apartment|flat|unit|suite|ste)\.? *#? *(?P<number>\d{1,4}[a-z]?)\b", re.IGNORECASE)
+_POSTCODE_BY_ITS_FORM = re.compile(
+    r"(?<![\w-])(?:[a-z]{1,2}\d[a-z\d]? \d(?!am|pm|st|nd|rd|th|gb|tb)[abd-hjlnp-uw-z]{2}|"
+    r"[a-z]\d[a-z] ?\d[a-z]\d)(?![\w-])",
+    re.IGNORECASE,
+)
+_EIRCODE = re.compile(r"\b[a-z]\d[\dw] ?(?=[a-z]*\d)[a-z][a-z\d]{3}\b", re.IGNORECASE)
+_POSTCODE_AFTER_AN_ADDRESS = re.compile(
+    rf"(?:[\s,.\0]+[{LETTER}'-]+){{0,6}}?[\s,.\0-]+"
+    r"(?P<code>\d{5}-\d{4}|\d{4} ?[A-Z]{2}(?= [A-Z])|\d{3} \d{3}|\d{4,6}|"
+    r"(?i:[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[\dw] ?(?=[a-z]*\d)[a-z\d]{4}))(?![\w:/-]|[.,]\d)"
+)
+_LONGEST_TOWN = 5
+"""In words, with its region and postcode."""
+_LOCATING = re.compile(phrases("locating"))
+_ALSO_WORDS = listed("may_be_streets")
+_NO_STREET = (FUNCTION | listed("titles")) - {"the", "of"}
+_MEASURES = re.compile(
+    r"(?:min(?:ute)?|hour|hr|day|week|block|mile|km|kilomet\w+|met\w+|f[eo]+t|star|night|people|pm|am)s?\b"
+)
+
+
+def addresses_in(line: Line) -> Iterator[Found]:
+    matches = [match for match in _overlapping(_WITH_A_KIND, line.rest) if _is_a_street(match, line)]
+    matches += [match for pattern in _ELSEWHERE for match in pattern.finditer(line.rest) if _is_foreign(match)]
+    if not matches and line.is_about("address"):
+        matches = [match for match in _WITH_NO_KIND.finditer(line.rest) if _is_where_one_is_due(match, line)][:1]
+    is_a_venues = line.names_a_thing or (line.speaker == "system" and _LOCATING.search(line.lower))
+    kind = "other" if is_a_venues and "your" not in line.lower and line.speaker != "field" else "address"
+    for match in matches:
+        if line.rest[match.start("number")] == line.text[match.start("number")]:  # or else an earlier match has it
+            yield line.found(kind, *match.span("number"), "number")
+            if "street" in match.re.groupindex:
+                yield line.found(kind, *_street(match), "street")
+            if "kind" in match.re.groupindex:
+                line.take(*match.span("kind"))
+    for flat in _FLAT.finditer(line.rest) if matches else ():
+        yield line.found(kind, *flat.span("number"), "number")
+    for match in matches:
+        after = _POSTCODE_AFTER_AN_ADDRESS.match(line.rest, match.end("number"))
+        if after and not {"at", "on", "for", "is", "by", "and"} & set(after[0].lower().split()):
+            yield line.found(kind, *after.span("code"), "postcode")
+            if len(after[0].replace(TAKEN, " ").split()) <= _LONGEST_TOWN:
+                line.take(*after.span())
+    for pattern in (_POSTCODE_BY_ITS_FORM, _EIRCODE)[: 1 + (line.is_about("postcode") or line.is_about("address"))]:
+        yield from (line.found(kind, *match.span(), "postcode") for match in pattern.finditer(line.rest))
+
+
+def _overlapping(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The match at "2 pizzas to 9 Elm Road" must not hide the one inside it."""
+    match = pattern.search(text)
+    while match:
+        yield match
+        match = pattern.search(text, match.end("number"))
+
+
+def _is_a_street(match: re.Match[str], line: Line) -> bool:
+    words = folded(match["street"]).split()
+    if _MEASURES.match(words[0]) or not _NO_STREET.isdisjoint(words) or words[-1] in ("the", "of"):
+        return False
+    if match["kind"].lower() not in _ALSO_WORDS or line.is_about("address"):
+        return True
+    return (match["street"][0].isupper() and match["kind"].istitle()) or not all(map(is_ordinary, words))
+
+
+def _is_foreign(match: re.Match[str]) -> bool:
+    words = folded(match.groupdict().get("street") or "").split()
+    return _NO_STREET.isdisjoint(words) and not (words and match["street"].islower() and all(map(is_ordinary, words)))
+
+
+def _is_where_one_is_due(match: re.Match[str], line: Line) -> bool:
+    """A number and some words, with no "Street", at the start of an answer or after "my address is"."""
+    first = folded(match["street"]).split()[0]
+    if first in _NO_STREET or _MEASURES.match(first):
+        return False
+    cues = [cue for cue in line.cues if cue.kind == "address" and 0 <= match.start() - cue.end <= 8]
+    is_a_name = match["street"][0].isupper() or not is_ordinary(first)
+    is_a_field = line.speaker == "field" and match.start() == line.value_at
+    is_due = bool(cues) or (line.answers and "address" in line.asked)
+    return is_a_field or (is_due and (is_a_name or match.start() == 0))
+
+
+def _street(match: re.Match[str]) -> tuple[int, int]:
+    """With no "Street" to end it, the name ends before the first small word."""
+    start, end = match.span("street")
+    if "kind" not in match.re.groupindex:
+        small = (word for word in re.finditer(r" (\S+)", match["street"]) if word[1].lower() in _NO_STREET)
+        end = next((start + word.start() for word in small), end)
+    return start, end

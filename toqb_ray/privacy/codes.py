@@ -1,0 +1,207 @@
+"""Emails, usernames, dates of birth and numbers: by their form, by the words beside them, or by what was asked for."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from toqb_ray.privacy.dates import dates_in
+from toqb_ray.privacy.lines import TAKEN, Cue, Found, Line
+from toqb_ray.privacy.spelling import DIGIT_WORDS, REPEATS, squashed
+from toqb_ray.privacy.words import LETTER, folded, is_a_slip, is_ordinary
+
+_ALNUM = rf"[{LETTER}\d]"
+_START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
+_LOCAL = rf"(?<![{LETTER}\d]){_ALNUM}[{LETTER}\d._%+'-]{{0,63}}"
+_LABEL = rf"[{LETTER}\d-]{{1,63}}"
+_EMAIL = re.compile(
+    rf"{_LOCAL}(?: ?@ ?{_LABEL}(?:\.{_LABEL})*[.,][a-z]{{2,}}(?<=\w)|@{_LABEL}(?:\.{_LABEL})*|"
+    rf" [(\[]?at[)\]]? {_LABEL}(?: [(\[]?dot[)\]]? {_LABEL})+| at (?:gmail|hotmail|yahoo|outlook|icloud)(?:\.[a-z]+)*)",
+    re.IGNORECASE,
+)
+_MAY_HAVE_AN_EMAIL = re.compile(r"@|\bat[ )\]]")
+_HANDLE = re.compile(rf"(?<![\w.])@(?P<value>[{LETTER}_][\w.]+\w)")
+_IBAN = re.compile(
+    rf"{_START}[a-z]{{2}}\d\d(?: ?(?:[a-z]{{4}}(?= ?\d)|\d[a-z\d]{{3}})){{3,7}}(?: ?\d{{1,3}})?{_END}", re.I
+)
+_GROUP = r"[\dx*]{4}"
+_BY_FORM = [
+    (kind, re.compile(rf"{_START}(?<!\d[.-])(?:{pattern}){_END}(?![.-]\d)"))
+    for kind, pattern in [
+        ("phone", r"\+ ?\(?(?P<value>\d(?:[ ().-]{0,2}\d){6,14})"),
+        ("card", r"(?P<value>[2-6]\d{3}([ .-])\d{4}\2\d{4}\2\d{4}(?:\2\d{3})?|3\d{3}[ -]\d{6}[ -]\d{5})"),
+        ("card", rf"(?i:(?:{_GROUP}[ -]?){{0,2}}[x*]{{4}})[ -]?(?P<value>\d{{4}})"),
+        ("government", r"(?P<value>\d{3}-\d\d-\d{4}|[A-Z]{2}(?: ?\d\d){3} ?[A-D])"),
+        ("phone", r"(?P<value>(?:1[ .-]?)?(?:\(\d{3}\) ?-?|\d{3}[.-])\d{3}[ .-]?\d{4})"),
+    ]
+]
+_AMOUNT = re.compile(
+    r"(?:[$£€₹¥]|\b(?:rs|usd|eur|gbp|inr)\.?) ?\d[\d,]*(?:\.\d+)?|\b\d{1,2}:\d\d(?::\d\d)?|"
+    r"(?<![\d.,-])\d{1,3}(?:,\d{3})+(?![\d,])|(?<![\d.-])\d+\.\d\d?(?![\d.-])|"
+    r"\b\d{1,7} ?(?:[ap]m|%|dollars?|bucks|pounds|euros?|credits?|points|miles|rs|[kmg]b|[km]g|ml|km|kwh)(?!\w)",
+    re.IGNORECASE,
+)
+_SPOKEN = f"(?i:{'|'.join([*DIGIT_WORDS, *REPEATS])})"
+_GROUPS = r"\(?\d{1,6}\)?(?:[ .-]\(?\d{2,8}\)?){1,7}(?: \d(?=$|[.,]))?(?:-?[A-Z]{1,2})?"
+_CODE = re.compile(
+    rf"{_START}(?<![._/-])(?:{_SPOKEN}(?:[ ,-]+{_SPOKEN}){{3,}}|\d(?: \d){{3,}}|{_GROUPS}|"
+    rf"(?=[{LETTER}._/-]{{0,40}}\d){_ALNUM}+(?:[._/-]{_ALNUM}+)*){_END}"
+)
+_ONE_WORD = re.compile(rf"{_START}{_ALNUM}[^\s,;{TAKEN}]*[^\s,;.!?)\"'{TAKEN}]")
+_IS = re.compile(r"(?: (?:id|number|no\.?|#))?(?:(?: is| was|'s| to| would be)(?: now)? *[:=]?| *[:=#-]) *[\"']?")
+_IS_MY = re.compile(r" (?:is|was) (?:my|the|our) ")
+_NO_CODE = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?/\d\d?")
+_MANY_DIGITS = re.compile(r"\d{7}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_NEAR = 5
+"""Words between a cue and its value."""
+_LONG = 8
+"""A customer's number of so many characters is taken for personal, unless it is called something else."""
+_LAST_LIKELY_BIRTH_YEAR = 2009
+_SIZES = {
+    "other": range(1, 99),
+    "phone": range(7, 16),
+    "card": (4, *range(12, 20)),
+    "bank": range(4, 35),
+    "government": range(4, 20),
+    "account": range(4, 40),
+    "secret": range(3, 65),
+    "postcode": range(4, 10),
+    "username": range(3, 40),
+    "birth_date": (6, 8),
+}
+_MAY_BE_WORDS = ("username", "secret", "account")
+_DIGITS_ONLY = ("phone", "card", "birth_date")
+
+
+def by_form(line: Line, tells_of_births: bool) -> Iterator[Found]:
+    """What needs no cue. Amounts and times are taken out of the way."""
+    if _MAY_HAVE_AN_EMAIL.search(line.lower):
+        yield from (line.found("email", *match.span()) for match in _EMAIL.finditer(line.rest))
+        yield from (line.found("username", *match.span("value")) for match in _HANDLE.finditer(line.rest))
+    if not any(map(str.isdigit, line.rest)):
+        return
+    yield from (line.found("bank", *match.span()) for match in _IBAN.finditer(line.rest))
+    for kind, pattern in _BY_FORM:
+        for match in pattern.finditer(line.rest):
+            called = _called(line, *match.span())
+            is_better = called in ("account", "bank", "government") and "+" not in match[0]
+            yield line.found(called if is_better else kind, *match.span("value"))
+    for date in dates_in(line.rest):
+        year, called = list(date.parts.values())[-1], _called(line, *date.span)
+        if called == "bank" and year < 100:  # a sort code
+            continue
+        is_old = 1900 < year <= _LAST_LIKELY_BIRTH_YEAR and (tells_of_births or line.speaker == "user")
+        is_due = line.is_about("birth_date") and (line.speaker != "system" or called == "birth_date")
+        yield line.found("birth_date" if is_due or is_old else "other", *date.span)
+    for match in _AMOUNT.finditer(line.rest):
+        line.take(*match.span())
+
+
+def by_cue(line: Line) -> Iterator[Found]:
+    """The numbers and codes that are left. Those of the kind `other` are called something that is not personal."""
+    for cue in line.cues:
+        if cue.kind in _MAY_BE_WORDS and (word := _word_after(line, cue)):
+            yield line.found(cue.kind, *word.span())
+    asked = [kind for kind in line.asked if kind in _MAY_BE_WORDS] if line.answers else []
+    if asked and (word := _ONE_WORD.fullmatch(line.rest.rstrip(" ."))) and _is_a_handle(word[0]):
+        is_a_name = word[0].isalpha() and not word[0].isupper() and "name" in line.asked
+        yield from [] if is_a_name else [line.found(asked[0], *word.span())._replace(is_guessed=True)]
+    kind = ""
+    for match in _CODE.finditer(line.rest):
+        start, end = match.start() + match[0].startswith("("), match.end() - match[0].endswith(")")
+        if len(value := squashed(match[0])) < 3 or _NO_CODE.fullmatch(match[0]):
+            continue
+        like = kind if line.lower.endswith((" or ", " and "), 0, start) else ""
+        named = (one for one in (_called(line, start, end), like) if _fits(one, value))
+        called = "card" if _is_a_card(value) else next(named, "")
+        if kind := called or _guess(line, start, end, value):
+            whole, part = ("address", kind) if kind == "postcode" else (kind, "")
+            yield line.found(whole, start, end, part)._replace(is_guessed=not called)
+
+
+def _guess(line: Line, start: int, end: int, value: str) -> str:
+    """By the question that it answers, by a cue further off, or by its length."""
+    is_long = len(value) >= _LONG and sum(map(str.isdigit, value)) > 1
+    is_terse = len(line.rest.replace(TAKEN, " ").split()) <= 2
+    asked = [kind for kind in line.asked if _fits(kind, value)] if line.answers or is_long else []
+    if asked and (is_terse or not _YEAR.fullmatch(value)):
+        if len(asked) > 1:  # so that the next value answers the next question
+            line.asked.remove(asked[0])
+        return "phone" if asked[0] == "other" and _is_a_phone(value) and "phone" in asked else asked[0]
+    earlier = [cue.kind for cue in line.cues if cue.end <= start and _fits(cue.kind, value)]
+    if earlier and (earlier[-1] == "secret" or (is_long and earlier[-1] != "username")):
+        return earlier[-1]
+    if not is_long or line.names_a_thing:
+        return ""
+    if _is_a_phone(value):
+        return "phone"
+    if line.speaker == "system" or not (is_terse or _MANY_DIGITS.search(value)):
+        return ""  # in a sentence, letters and a few digits are more likely a model or an error
+    return "username" if line.text[start:end].islower() and not _MANY_DIGITS.search(value) else "account"
+
+
+def _called(line: Line, start: int, end: int) -> str:
+    """The kind that the words beside a value give it."""
+    is_my = _IS_MY.match(line.lower, end)
+    if kind := next((cue.kind for cue in line.cues if is_my and cue.start == is_my.end()), None):
+        return kind
+    before = [cue for cue in line.cues if cue.end <= start]
+    if not before:
+        return ""
+    *others, cue = before
+    if line.speaker == "field" and cue.end <= line.value_at:
+        return cue.kind if start == line.value_at else ""
+    between = line.rest[cue.end : start]
+    if len(between.split()) > _NEAR or re.search(rf"{TAKEN}|[.?!] +\S+ ", between):
+        return ""
+    # In "bank account", "account ending" and "card PIN", both words say what it is.
+    if cue.kind in ("account", "card") and others and len(line.lower[others[-1].end : cue.start].split()) < 3:
+        return others[-1].kind if others[-1].kind in ("bank", "government", "account") else cue.kind
+    return cue.kind
+
+
+def _fits(kind: str, value: str) -> bool:
+    digits = sum(map(str.isdigit, value))
+    if kind in ("account", "bank", "government") and (_YEAR.fullmatch(value) or (digits < 4 and len(value) < _LONG)):
+        return False
+    if kind == "username" and len(value) < 5:
+        return False
+    return len(value) in _SIZES.get(kind, ()) and (digits == len(value) or kind not in _DIGITS_ONLY)
+
+
+def _word_after(line: Line, cue: Cue) -> re.Match[str] | None:
+    """As in "my password is …", where the value may be letters alone, or hold any sign."""
+    is_a_field, is_ = cue.end <= line.value_at, _IS.match(line.lower, cue.end)
+    word = _ONE_WORD.match(line.rest, line.value_at if is_a_field else is_.end() if is_ else cue.end + 1)
+    if not word or not any(map(str.isalpha, word[0])) or _NO_CODE.fullmatch(word[0]):
+        return None
+    if is_a_field:
+        is_whole = cue.end >= line.value_at - len(" id: ") and word.end() == len(line.text)
+        return word if is_whole and (cue.kind != "account" or _is_a_handle(word[0])) else None
+    if word[0].isalpha() and (
+        not is_ or (cue.kind == "account" and not word[0].isupper()) or is_a_slip(word[0].lower())
+    ):
+        return None
+    return word if _is_a_handle(word[0]) else None
+
+
+def _is_a_handle(word: str) -> bool:
+    return len(word) > 3 and not word.isdigit() and not all(map(is_ordinary, re.split("[-'/]", folded(word))))
+
+
+def _is_a_card(value: str) -> bool:
+    from stdnum import luhn
+
+    return 14 < len(value) < 20 and value.isdigit() and value[0] in "23456" and luhn.is_valid(value)
+
+
+def _is_a_phone(value: str) -> bool:
+    if not (value.isdigit() and 9 <= len(value) <= 12):
+        return False
+    import phonenumbers  # slow to import
+
+    for region in ("GB", "AU", "IE", "DE", "FR", "NG") if value.startswith("0") else ("US", "IN"):
+        with suppress(phonenumbers.NumberParseException):
+            if phonenumbers.is_valid_number(phonenumbers.parse(value, region)):
+                return True
+    return False

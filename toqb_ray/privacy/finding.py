@@ -1,0 +1,60 @@
+"""All the personal data of one dialogue."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from toqb_ray.corpora.dialogue import Dialogue
+from toqb_ray.privacy.addresses import addresses_in
+from toqb_ray.privacy.codes import by_cue, by_form
+from toqb_ray.privacy.lines import Found, Line, lines_of
+from toqb_ray.privacy.name_model import Phrase
+from toqb_ray.privacy.names import Names
+from toqb_ray.privacy.rules import PersonalDataRules
+from toqb_ray.privacy.spelling import squashed
+from toqb_ray.privacy.words import BRANDS, is_english
+
+
+class Search:
+    """In two steps, so that the model can take many dialogues' `doubts` together."""
+
+    def __init__(self, dialogue: Dialogue, rules: PersonalDataRules) -> None:
+        self.lines, self._rules = lines_of(dialogue), rules
+        self.in_english = is_english(turn.text for turn in dialogue.turns)
+        tells_of_births = any(line.is_about("birth_date") for line in self.lines)
+        self._values = [found for line in self.lines for found in _values_in(line, rules, tells_of_births)]
+        self._names = Names([] if "name" in rules.keep else self.lines, self.in_english)
+
+    @property
+    def doubts(self) -> list[Phrase]:
+        return self._names.doubts
+
+    def found(self, tags: Mapping[Phrase, str]) -> list[Found]:
+        kept = [one for one in self._values if one.kind in ("other", *self._rules.keep)]
+        # What is called an order's number in one place is not an account's where it stands alone.
+        known = {squashed(one.text) for one in kept if not one.is_guessed}
+        values = (
+            one for one in self._values if one not in kept and not (one.is_guessed and squashed(one.text) in known)
+        )
+        return [*self._names.found(tags), *values]
+
+
+@lru_cache(64)
+def any_of(phrases: tuple[str, ...]) -> re.Pattern[str]:
+    """In any case and spacing, and with a plural or possessive s."""
+    spellings = (r"\W*".join(map(re.escape, re.findall(r"\w+", phrase))) for phrase in phrases)
+    longest_first = sorted(filter(None, spellings), key=len, reverse=True)
+    return re.compile(rf"(?<![\w@.])(?:{'|'.join(longest_first) or '(?!)'})(?:'?s)?(?![\w@])", re.IGNORECASE)
+
+
+def _values_in(line: Line, rules: PersonalDataRules, tells_of_births: bool) -> Iterator[Found]:
+    for kind, pattern in rules.patterns.items():
+        for match in re.finditer(pattern, line.rest):
+            if squashed(match[min(1, match.re.groups)] or ""):
+                yield line.found(kind, *match.span(min(1, match.re.groups)), "own")
+    for match in any_of(rules.not_personal + BRANDS).finditer(line.rest):
+        line.take(*match.span())
+    yield from by_form(line, tells_of_births)
+    if any(map(str.isdigit, line.rest)):
+        yield from addresses_in(line)
+    yield from by_cue(line)

@@ -1,0 +1,51 @@
+"""The secret that an output's stand-ins follow from. With another, every prompt would change and be bought again."""
+
+import os
+import secrets
+
+from toqb_ray.errors import UsageError
+from toqb_ray.ids import digest
+from toqb_ray.store.manifest import PRIVACY
+from toqb_ray.store.objects import Store
+
+KEY_VARIABLE = "TOQB_PRIVACY_KEY"
+
+_KEY, _MARK = f"{PRIVACY}/key", f"{PRIVACY}/key-mark"
+_SHORTEST = 16
+_OF_THIS_PROCESS = secrets.token_hex()
+"""A new output's key follows from it, so that all who ask before the key is saved get the same one."""
+
+
+def mark_of(key: str) -> str:
+    return digest("mark", key)
+
+
+def is_saved(store: Store) -> bool:
+    return store.get(_MARK) is not None
+
+
+def key_for(store: Store | None) -> str:
+    """The variable's, the output's, or a new one."""
+    if (given := os.environ.get(KEY_VARIABLE, "").strip()) and len(given) < _SHORTEST:
+        raise UsageError(f"{KEY_VARIABLE} is too short to be a secret. Give it {_SHORTEST} or more random characters.")
+    if store is None:
+        return given or _OF_THIS_PROCESS
+    mark, stored = ((store.get(name) or b"").decode(errors="replace").strip() for name in (_MARK, _KEY))
+    key = given or stored or digest(_OF_THIS_PROCESS, store.root)
+    if mark and mark != mark_of(key):
+        cause = f"{KEY_VARIABLE} is not that key" if given else f"it is not in {store.root}/{_KEY}"
+        remedy = "Unset it" if given and stored else f"Set {KEY_VARIABLE} to the key that was used"
+        raise UsageError(
+            f"The stand-ins for personal data in {store.root} follow from a secret key, and {cause}. With another, "
+            f"answers would be bought again. {remedy}, or choose another output."
+        )
+    return key
+
+
+def save_key(store: Store) -> None:
+    """By the output's writer, before it buys anything. Of the variable's key, only a digest is saved."""
+    if not is_saved(store):
+        key = key_for(store)
+        if not os.environ.get(KEY_VARIABLE, "").strip():
+            store.put(_KEY, f"{key}\n".encode())
+        store.put(_MARK, f"{mark_of(key)}\n".encode())

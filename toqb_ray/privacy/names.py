@@ -1,0 +1,284 @@
+"""People's names. Cues settle what they can, and the model is asked about the other words that may be one.
+
+The model takes a hundred times as long as all the rest, so it sees each doubtful word once a dialogue, in a few
+words of its context.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from toqb_ray.privacy.lines import TAKEN, Found, Line
+from toqb_ray.privacy.name_model import OTHER, PERSON, Phrase
+from toqb_ray.privacy.words import (
+    FUNCTION,
+    LETTER,
+    STREETS,
+    common_names,
+    folded,
+    is_a_slip,
+    is_given_name,
+    is_ordinary,
+    listed,
+    phrases,
+)
+
+_TOKEN = re.compile(
+    rf"[a-zA-Z]+[nN]'[tT]|(?:[OoDd]'(?=[{LETTER}]{{3}}))?[{LETTER}]+(?!\d)|'(?:s|m|re|ll|ve|d|t)\b|\w+|{TAKEN}+|\S|\n"
+)
+_NAMING = re.compile(rf"\b{phrases('naming')}[ ,:\"']+")
+_ADDRESSING = re.compile(rf"\b{phrases('addressing')}[ ,:\n]+|\n\s*")
+_SIGNED = re.compile(r"(?:\b[a-z]+,|[.!?] -) (?=\w+[.!? ]*$)")
+_WORKS = re.compile(rf"\b{phrases('works')}\b")
+_TRAVEL = re.compile(rf"\b{phrases('travel')}")
+_TITLES, _PARTICLES, _DETERMINERS = listed("titles"), listed("particles"), listed("determiners")
+_VENUES, _BEFORE_PLACES, _VERBS = listed("venues"), listed("before_places"), listed("verbs")
+_AT_A_PLACE, _ON_A_JOURNEY = {"in", "on", "onto", "near", "toward", "towards", "via"}, {"from", "to", "at"}
+_ALSO_VERBS = {"close", "dr", "drive", "place", "view", "walk"}
+_SENTENCE_ENDS = {".", "!", "?", "\n"}
+_CONTEXT = 3
+_LONGEST_NAME = 9
+
+Verdict = Literal["person", "thing", "doubtful"]
+
+
+class _Word(NamedTuple):
+    text: str
+    key: str
+    start: int
+    is_capital: bool
+    """Where neither the start of a sentence nor shouting explains it."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_initial(self) -> bool:
+        return len(self.key) == 1 and self.text.isupper() and self.key not in "ai"
+
+    @property
+    def may_be_a_name(self) -> bool:
+        if self.key in _PARTICLES and self.key != "ben":
+            return self.text.istitle()
+        return len(self.key) > 1 and self.key.isalpha() and self.key not in FUNCTION and self.key not in _TITLES
+
+
+@dataclass
+class _Mention:
+    line: Line
+    words: list[_Word]
+    span: range
+    is_named: bool = False
+    """It follows words such as "my name is"."""
+    is_addressed: bool = False
+    """It follows words such as "thanks" or "my sister"."""
+    verdict: Verdict = "doubtful"
+
+    def __post_init__(self) -> None:
+        self.own = [word for word in self.words[self.span.start : self.span.stop] if word.may_be_a_name]
+
+    def key_at(self, at: int) -> str:
+        return self.words[at].key if 0 <= at < len(self.words) else ""
+
+    @property
+    def after_a_title(self) -> bool:
+        return self.key_at(self.span.start - 1 - (self.key_at(self.span.start - 1) == ".")) in _TITLES
+
+    @property
+    def fills_a_clause(self) -> bool:
+        before, after = self.key_at(self.span.start - 1), self.key_at(self.span.stop)
+        return not after[:1].isalpha() and (not before[:1].isalpha() or self.is_addressed)
+
+    @property
+    def phrase(self) -> tuple[Phrase, slice]:
+        """With the place of the mention in it."""
+        start = max(0, self.span.start - _CONTEXT)
+        context = self.words[start : self.span.stop + _CONTEXT - 1]
+        phrase = tuple("0" if word.key.startswith(TAKEN) else word.key.strip() or "." for word in context)
+        return phrase, slice(self.span.start - start, self.span.stop - start)
+
+
+class Names:
+    """A dialogue's. `doubts` are for the model, and `found` takes its answers."""
+
+    def __init__(self, lines: Sequence[Line], in_english: bool) -> None:
+        mentions = [mention for line in lines for mention in _mentions(line, in_english)]
+        self._people = {word.key for one in mentions if one.verdict == "person" for word in one.own}
+        self._things = {word.key for one in mentions if one.verdict == "thing" for word in one.own} - self._people
+        self._mentions = [one for one in mentions if one.verdict != "thing"]
+        self._doubts: list[_Mention] = []
+        settled = self._people | self._things
+        # A whole name says more than its first half, so it is the one that is asked about.
+        for one in sorted(self._mentions, key=lambda one: -len(one.own)):
+            if not (keys := {word.key for word in one.own}) <= settled and not keys & self._people:
+                self._doubts.append(one)
+                settled = settled | keys
+
+    @property
+    def doubts(self) -> list[Phrase]:
+        return [one.phrase[0] for one in self._doubts]
+
+    def found(self, tags: Mapping[Phrase, str]) -> Iterator[Found]:
+        people = set(self._people)
+        for one in self._doubts:
+            phrase, place = one.phrase
+            if _is_a_person(one, tags[phrase][place]):
+                people |= {word.key for word in one.own} - self._things
+        for one in self._mentions:
+            if any(word.key in people for word in one.own):
+                for at, word in enumerate(one.own):
+                    is_family = at == len(one.own) - 1 and (at > 0 or one.after_a_title)
+                    text = one.line.text[word.start : word.end]
+                    yield Found("name", one.line.number, word.start, text, "family" if is_family else "given")
+
+
+def _is_a_person(mention: _Mention, tags: str) -> bool:
+    first = mention.own[0]
+    is_common = first.key in common_names("first_names") and (first.text.istitle() or not is_ordinary(first.key))
+    if OTHER in tags and PERSON not in tags:
+        return is_common and mention.key_at(mention.span.stop) in ("'s", "and") and not mention.line.is_about("address")
+    return PERSON in tags or is_common or (mention.is_addressed and first.is_capital and not is_ordinary(first.key))
+
+
+def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
+    words, at = _words(line), 0
+    named, addressed = ({match.end() for match in cue.finditer(line.lower)} for cue in (_NAMING, _ADDRESSING))
+    addressed |= {match.end() for match in _SIGNED.finditer(line.rest)}
+    # As after "the hotel's name is".
+    named -= {end for cue in line.cues if cue.kind in ("other", "username") for end in range(cue.start, cue.end + 6)}
+    if line.speaker == "field":
+        is_a_name = any(cue.kind == "name" and cue.end == line.value_at - len(": ") for cue in line.cues)
+        named = {line.value_at} if is_a_name else named - {line.value_at}
+    while at < len(words):
+        word = words[at]
+        mention = _Mention(line, words, range(at, _end_of_name(words, at, in_english)))
+        mention.is_named, mention.is_addressed = word.start in named, word.start in addressed
+        if mention.own and (verdict := _verdict(mention, in_english)):
+            mention.verdict, at = verdict, mention.span.stop
+            yield mention
+        else:
+            at += 1
+
+
+def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
+    """None if no name starts here."""
+    line, own = mention.line, mention.own
+    first, is_asked = own[0], line.speaker == "user" and line.is_about("name")
+    is_rare = not is_ordinary(first.key)
+    if not (is_rare or first.is_capital or mention.is_named or mention.after_a_title):
+        is_known = is_given_name(first.key) or (is_asked and first.key in common_names("last_names"))
+        is_whole = len(own) > 1 and (not is_ordinary(own[1].key) or is_given_name(first.key))
+        if not (is_known and (is_whole or is_asked or mention.is_addressed or first.text.istitle())):
+            return None
+    if _is_a_verb(mention):
+        return None
+    if _is_a_thing(mention):
+        return "thing"
+    is_given = is_given_name(first.key)
+    is_likely = is_given or first.key in common_names("last_names")
+    is_unknown = is_rare and (first.text.istitle() or not is_a_slip(first.key))
+    if mention.is_named or mention.after_a_title:
+        if is_likely or is_unknown or (first.is_capital and mention.is_named):
+            return "person"
+        return "doubtful" if is_rare or first.is_capital else None
+    if is_given and (mention.is_addressed or is_asked):
+        return "person"
+    if is_asked and mention.fills_a_clause and (is_likely or is_unknown or len(own) > 1):
+        return "person" if is_rare or is_likely else "doubtful"
+    if not in_english:
+        return "doubtful" if first.is_capital or first.key in common_names("first_names") else None
+    if first.text.isupper() and len(first.key) < 5 and first.key not in common_names("first_names"):
+        return None
+    if is_given or (is_rare and (first.is_capital or len(own) > 1)):
+        return "doubtful"
+    return "doubtful" if is_unknown and (mention.is_addressed or is_asked) else None
+
+
+def _words(line: Line) -> list[_Word]:
+    words: list[_Word] = []
+    for match in _TOKEN.finditer(line.rest):
+        text, before = match[0], [word.key for word in words[-2:]]
+        opens = not before or (before[-1] in _SENTENCE_ENDS and before[0] not in _TITLES)
+        key = folded(text).replace("'", "") if text[1:2] == "'" else folded(text)
+        words.append(_Word(text, key, match.start(), text[0].isupper() and not text.isupper() and not opens))
+    return words
+
+
+def _end_of_name(words: Sequence[_Word], start: int, in_english: bool) -> int:
+    """It may have initials, particles and hyphens."""
+    first: _Word | None = None
+    end = start
+    for at, word in enumerate(words[start : start + _LONGEST_NAME], start):
+        before = words[at - 1]
+        if word.may_be_a_name and (first is None or _continues(word, first, in_english)):
+            if first and ":" in [one.key for one in words[at + 1 : at + 2]]:  # a form's next label
+                break
+            first, end = first or word, at + 1
+        elif at > start and (
+            (word.key in ("-", "/") and word.start == before.end) or (word.key == "." and before.is_initial)
+        ):
+            continue
+        elif not (word.key in _PARTICLES or word.is_initial):
+            break
+    return end
+
+
+def _continues(word: _Word, first: _Word, in_english: bool) -> bool:
+    if word.key in _VENUES or word.key in STREETS:
+        return word.key in common_names("last_names")
+    if word.text[0].isupper() and not word.text.isupper():
+        return first.text[0].isupper() or not is_ordinary(word.key)
+    if not in_english or word.text.isupper() != first.text.isupper():
+        return False
+    if is_ordinary(word.key):
+        return (
+            word.key in common_names("last_names")
+            and word.key not in _VERBS
+            and (is_given_name(first.key) or not is_ordinary(first.key))
+        )
+    return not first.text.istitle() or not is_a_slip(word.key)
+
+
+def _is_a_verb(mention: _Mention) -> bool:
+    """Or a month: "will do", "May 3rd"."""
+    first, after = mention.own[0], mention.key_at(mention.span.stop)
+    if first.key not in _VERBS or mention.is_named or mention.after_a_title:
+        return False
+    if len(mention.own) > 1:
+        return not first.is_capital and is_given_name(mention.own[1].key) and not mention.line.is_about("name")
+    if mention.key_at(mention.span.start - 1) in ("'m", "im", "am", "its", "is") and not after[:1].isdigit():
+        return False
+    if after[:1].isdigit() or mention.key_at(mention.span.start - 1)[:1].isdigit():
+        return True
+    return not first.is_capital and after[:1].isalpha() and after not in ("here", "and", "is", "speaking", "again")
+
+
+def _is_a_thing(mention: _Mention) -> bool:
+    line, span, own = mention.line, mention.span, mention.own
+    if line.names_a_thing:
+        return True
+    if mention.is_named or mention.after_a_title:
+        return False
+    is_whole = len(own) > 1 and is_given_name(own[0].key)
+    may_be_theirs = mention.is_addressed or line.is_about("name") or (is_whole and line.speaker == "user")
+    if not may_be_theirs and _WORKS.search(line.lower):
+        return True
+    before, owns = mention.key_at(span.start - 1), mention.key_at(span.stop) == "'s"
+    after = mention.key_at(span.stop + owns)
+    if before in _DETERMINERS or before in _BEFORE_PLACES or (own[0].key in _BEFORE_PLACES and len(own) > 1):
+        return True
+    if (
+        after in _VENUES
+        and mention.key_at(span.stop + 1) != "of"
+        and not (owns and after in ("house", "school", "bank", "company", "hotel"))
+    ):
+        return True
+    if owns or is_whole:
+        return False
+    if (after in STREETS and after not in _ALSO_VERBS) or (len(own) > 1 and own[-1].key in _VENUES | STREETS):
+        return True
+    if before in ("and", "&"):  # as where two streets cross
+        before = mention.key_at(span.start - 3)
+    return before in _AT_A_PLACE or (before in _ON_A_JOURNEY and bool(_TRAVEL.search(line.lower)))

@@ -1,0 +1,157 @@
+"""Dialogues in, their stand-ins out. Everything that reads an input comes through here."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
+from toqb_ray.errors import StoreError
+from toqb_ray.ids import anonymous_id, digest
+from toqb_ray.privacy import name_model
+from toqb_ray.privacy.finding import Search, any_of
+from toqb_ray.privacy.key import is_saved, key_for
+from toqb_ray.privacy.lines import Found, Line
+from toqb_ray.privacy.name_model import Phrase
+from toqb_ray.privacy.replacements import Replacements, edited
+from toqb_ray.privacy.rules import PersonalDataRules
+from toqb_ray.privacy.spelling import TOKEN, plain, squashed
+from toqb_ray.privacy.stand_ins import StandIns
+from toqb_ray.privacy.swaps import swaps_for
+from toqb_ray.privacy.words import BRANDS
+from toqb_ray.store.locations import open_store
+from toqb_ray.store.manifest import PRIVACY
+from toqb_ray.store.objects import Store
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+
+_USUAL_GROUP, _LARGEST_GROUP = 64, 512
+_PERSONAL_ID = re.compile(r"\w@\w+(?:[.-]\w+)*\.[a-zA-Z]{2}|\+\d[\d ()-]{7}")
+_MOST_TAGS_HELD = 100_000
+_tags: dict[Phrase, str] = {}
+
+
+class Value(NamedTuple):
+    kind: str
+    text: str
+    following: str
+    """The rest of its line, without which a house number is only a number."""
+
+    def replaced_by(self, replacements: Replacements) -> str:
+        edits = replacements.edits(self.text + self.following)
+        return edited(self.text, [edit for edit in edits if edit.end <= len(self.text)])
+
+
+class Personal(NamedTuple):
+    """What a dialogue has, and what takes its place."""
+
+    replacements: Replacements
+    values: tuple[Value, ...] = ()
+    in_english: bool = True
+
+
+NOTHING = Personal(Replacements(()))
+
+
+@dataclass(frozen=True)
+class Pseudonymiser:
+    key: str
+    store: Store | None = None
+    """It keeps the model's tags, which take the most time and may differ between processors. They hold no text."""
+
+    @classmethod
+    def of(cls, output: str | None) -> "Pseudonymiser":
+        store = open_store(output) if output else None
+        return cls(key_for(store), store if store and is_saved(store) else None)
+
+    def find(self, group: Sequence[tuple[Dialogue, PersonalDataRules]]) -> list[Personal]:
+        searches = [Search(dialogue, rules) for dialogue, rules in group]
+        tags = self._tag(list(dict.fromkeys(phrase for search in searches for phrase in search.doubts)))
+        return [
+            self._personal(search.found(tags), search.lines, dialogue, rules)._replace(in_english=search.in_english)
+            for search, (dialogue, rules) in zip(searches, group, strict=True)
+        ]
+
+    def in_query(self, query: str, source: Dialogue, known: Replacements, rules: PersonalDataRules) -> str:
+        """With the personal data that its source does not have replaced too. Both have had `known` put in."""
+        search = Search(alone := Dialogue("", (Turn("user", query),)), rules)
+        said, undoing = squashed(" ".join(turn.text for turn in source.turns)), known.undoing()
+        stand_ins = [(edit.start, edit.end) for edit in undoing.edits(query)]
+        new = [
+            one
+            for one in search.found(self._tag(search.doubts, keep=False))
+            if squashed(one.text) not in said
+            and not any(one.start < end and start < one.end for start, end in stand_ins)
+        ]
+        return self._personal(new, search.lines, replace(alone, turns=source.turns), rules).replacements.in_text(query)
+
+    def _personal(
+        self, found: list[Found], lines: list[Line], dialogue: Dialogue, rules: PersonalDataRules
+    ) -> Personal:
+        if not found:
+            return NOTHING
+        # With a secret for each dialogue, one that is known tells nothing of the others.
+        secret = digest(self.key, texts := [turn.text for turn in dialogue.turns]).encode()
+        present = {plain(token) for text in {*texts, *(line.text for line in lines)} for token in TOKEN.findall(text)}
+        swaps = list(swaps_for(found, lines, StandIns(secret, present)))
+        kept = any_of(rules.not_personal + BRANDS)
+        return Personal(Replacements(swaps, kept), _whole_values(found, lines))
+
+    def _tag(self, phrases: list[Phrase], keep: bool = True) -> dict[Phrase, str]:
+        store = self.store if keep and phrases else None
+        name = f"{PRIVACY}/tags/{digest(self.key, name_model.MODEL, phrases)}.json"
+        if store and (stored := store.get(name)):
+            with suppress(ValueError):  # a damaged file is made again
+                return dict(zip(phrases, msgspec.json.decode(stored, type=list[str]), strict=True))
+        if len(_tags) > _MOST_TAGS_HELD:
+            _tags.clear()
+        new = [phrase for phrase in phrases if phrase not in _tags]
+        _tags.update(zip(new, name_model.tag(new), strict=True))
+        if store:
+            with suppress(StoreError):  # a reader need not be able to write
+                store.put(name, msgspec.json.encode([_tags[phrase] for phrase in phrases]))
+        return {phrase: _tags[phrase] for phrase in phrases}
+
+
+def in_groups(things: Iterable[T], digest_of: Callable[[T], str]) -> Iterator[list[T]]:
+    """Their content decides where groups end. So when an input is edited or grows, most groups' tags still serve."""
+    group: list[T] = []
+    for thing in things:
+        group.append(thing)
+        if len(group) == _LARGEST_GROUP or int(digest_of(thing)[-4:], 16) % _USUAL_GROUP == 0:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def without_personal_id(record: R) -> R:
+    """An id that is an email or a phone number would be published. Such a dialogue is known by its text."""
+    if not _PERSONAL_ID.search(record.id):
+        return record
+    if isinstance(record, Malformed):
+        return replace(record, id=anonymous_id([record.reason]))
+    name = anonymous_id([turn.text for turn in record.turns])
+    return replace(record, id=name, place=name)
+
+
+def _whole_values(found: Sequence[Found], lines: Sequence[Line]) -> tuple[Value, ...]:
+    """The parts of a name or an address count as one, and a part that comes again as none."""
+    wholes: list[Found] = []
+    for one in sorted(found, key=lambda one: (one.line, one.start)):
+        last = wholes[-1] if wholes else None
+        reach = 40 if one.kind == "address" else 1 if one.part == "given" else 12
+        if last and one.part and (last.kind, last.line) == (one.kind, one.line) and one.start - last.end <= reach:
+            wholes[-1] = last._replace(text=lines[one.line].text[last.start : one.end])
+        else:
+            wholes.append(one)
+    values: dict[str, Value] = {}
+    for one in sorted(wholes, key=lambda one: -len(one.text)):
+        if not any(squashed(one.text) in key and value.kind == one.kind for key, value in values.items()):
+            values.setdefault(squashed(one.text), Value(one.kind, one.text, lines[one.line].text[one.end :]))
+    return tuple(values.values())

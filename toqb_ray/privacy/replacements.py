@@ -1,0 +1,213 @@
+"""One dialogue's stand-ins, put into any text: its turns, its calls, or a query for it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.privacy.dates import dates_in, written_like
+from toqb_ray.privacy.spelling import TOKEN, cased_like, plain, poured, squashed
+from toqb_ray.privacy.swaps import DateSwap, Swap
+
+_BETWEEN = re.compile(r"[^\w\n:;?$£€]{0,3}|_")
+_OPENS_A_FIGURE, _ENDS_A_FIGURE = re.compile(r"[$£€₹]$|\d[:.]$"), re.compile(r"[:.]\d|%")
+_OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
+_LONG = 6
+"""A code of so many characters is itself, however it is spaced."""
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+    value: str
+
+
+class Replacements:
+    def __init__(self, swaps: Sequence[Swap | DateSwap], kept: re.Pattern[str] | None = None) -> None:
+        """Nothing is replaced where `kept` matches."""
+        self._kept = kept
+        self._dates = {one.identity: one for one in swaps if isinstance(one, DateSwap)}
+        self._swaps: dict[str, list[Swap]] = defaultdict(list)
+        for swap in dict.fromkeys(one for one in swaps if isinstance(one, Swap)):
+            self._swaps[squashed(swap.original)].append(swap)
+        self._starts = {key[:size] for key in self._swaps for size in range(1, len(key) + 1)}
+        self._names = {key for key, some in self._swaps.items() if some[0].style == "name"}
+
+    def __bool__(self) -> bool:
+        return bool(self._swaps or self._dates)
+
+    def in_text(self, text: str) -> str:
+        return edited(text, self.edits(text)) if self else text
+
+    def in_json(self, value: Any) -> Any:
+        """A number stays a number."""
+        if isinstance(value, dict):
+            return {key: self.in_json(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self.in_json(inner) for inner in value]
+        if isinstance(value, int | float) and not isinstance(value, bool) and value >= 1000 and value % 1 == 0:
+            return type(value)(changed) if (changed := self.in_text(str(int(value)))).isdigit() else changed
+        return self.in_text(value) if isinstance(value, str) else value
+
+    def in_json_text(self, text: str) -> str:
+        try:
+            value = msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            return self.in_text(text)
+        return text if (changed := self.in_json(value)) == value else msgspec.json.encode(changed).decode()
+
+    def in_dialogue(self, dialogue: Dialogue) -> Dialogue:
+        if not self:
+            return dialogue
+        turns, references = tuple(map(self._in_turn, dialogue.turns)), tuple(map(self.in_text, dialogue.references))
+        # An assistant may be given its user's accounts or contacts as a tool's choices.
+        return replace(dialogue, turns=turns, references=references, tools=self.in_json_text(dialogue.tools))
+
+    def undoing(self, values: Collection[str] | None = None) -> "Replacements":
+        """What puts the originals back: all of them, or those of some edits."""
+        swaps = [one for some in self._swaps.values() for one in some]
+        now = {_tokens(one.original)[0]: _tokens(one.stand_in)[0] for one in swaps}
+        both: list[Swap | DateSwap] = [*swaps, *self._dates.values()]
+        return Replacements([one.reversed(now) for one in both if values is None or one.value in values])
+
+    def edits(self, text: str) -> list[Edit]:
+        """In order, and none inside another."""
+        edits = list(self._date_edits(text)) if self._dates else []
+        tokens = list(TOKEN.finditer(text))
+        keys = [plain(token[0]) for token in tokens]
+        starts = [at for at, key in enumerate(keys) if key and key in self._starts]
+        closed = [match.span() for match in self._kept.finditer(text)] if starts and self._kept else []
+        closed += [(one.start, one.end) for one in edits]
+        done = 0
+        for at in starts:
+            if (start := tokens[at].start()) >= done and not any(left <= start < right for left, right in closed):
+                for last, swap in reversed(list(self._matching(keys, at))):
+                    before, after = keys[at - 1] if at else "", "".join(keys[last + 1 : last + 2])
+                    if self._applies(swap, _Place(text, start, end := tokens[last].end(), before, after)):
+                        edits.append(Edit(start, done := end, _written(swap, text[start:end]), swap.value))
+                        break
+        return sorted(edits)
+
+    def _matching(self, keys: Sequence[str], at: int) -> Iterator[tuple[int, Swap]]:
+        """The values that the tokens from here on spell, each with its last token. The best comes last."""
+        joined = ""
+        for last in range(at, len(keys)):
+            if (joined := joined + keys[last]) not in self._starts:
+                return
+            yield from ((last, swap) for swap in reversed(self._swaps.get(joined, ())) if keys[last])
+
+    def _applies(self, swap: Swap, place: "_Place") -> bool:
+        if not _is_spelled_so(swap, place.written):
+            return False
+        is_alone = not (place.before or place.after)
+        if swap.neighbours is None:
+            is_in_a_figure = swap.style == "code" and len(swap.value) < _LONG and place.is_in_a_figure
+            return is_alone or not (is_in_a_figure or (len(swap.value) < 4 and place.is_in_a_word))
+        if not swap.neighbours.isdisjoint([(place.before, place.after), (place.before, "*"), ("*", place.after)]):
+            return True
+        if swap.style != "name":
+            return is_alone and not swap.value.isdigit()
+        if place.before in self._names or place.after in self._names:
+            return place.written[0].isupper() or place.written == swap.original
+        return is_alone or (place.is_capital and not place.after.isdigit())
+
+    def _date_edits(self, text: str) -> Iterator[Edit]:
+        for date in dates_in(text):
+            if swap := self._dates.get(date.identity):
+                parts = [text[start:end] for start, end in date.parts]
+                padded = all(part.isdigit() and len(part) > 1 for part in parts)
+                first, second, year = date.parts.values()
+                numbers = swap.days[first], swap.days[second], (year + swap.years) % 10 ** len(parts[2])
+                for span, part, number in zip(date.parts, parts, numbers, strict=True):
+                    written = written_like(number, part, padded or part is parts[2])
+                    yield Edit(*span, cased_like(part, written), swap.value)
+
+    def _in_turn(self, turn: Turn) -> Turn:
+        edits = self.edits(turn.text)
+        text = edited(turn.text, edits)
+
+        def moved(place: int, is_end: bool) -> int:
+            inside = next((edit for edit in edits if edit.start < place < edit.end), None)
+            place = place if inside is None else inside.end if is_end else inside.start
+            return place + sum(len(edit.text) - (edit.end - edit.start) for edit in edits if edit.end <= place)
+
+        slots = []
+        for slot in turn.slots:
+            span = slot.span and (moved(slot.span[0], False), moved(slot.span[1], True))
+            # Its place in the turn may show what the value alone does not, as for a house number.
+            said = {turn.text[slice(*slot.span)]: text[slice(*span)]} if slot.span and span else {}
+            slots.append(
+                replace(slot, values=tuple(said.get(one) or self.in_text(one) for one in slot.values), span=span)
+            )
+        sentences = (
+            replace(one, end=moved(one.end, True), references=tuple(map(self.in_text, one.references)))
+            for one in turn.sentences
+        )
+        calls = (replace(call, arguments=self.in_json_text(call.arguments)) for call in turn.calls)
+        return replace(turn, text=text, slots=tuple(slots), sentences=tuple(sentences), calls=tuple(calls))
+
+
+class _Place(NamedTuple):
+    text: str
+    start: int
+    end: int
+    before: str
+    after: str
+    """The tokens beside it."""
+
+    @property
+    def written(self) -> str:
+        return self.text[self.start : self.end]
+
+    @property
+    def is_capital(self) -> bool:
+        """Where the start of a sentence does not explain it."""
+        return self.written[0].isupper() and not _OPENS_A_SENTENCE.search(self.text, max(0, self.start - 4), self.start)
+
+    @property
+    def is_in_a_word(self) -> bool:
+        return self.text[self.start - 1 : self.start].isdigit() or self.text[self.end : self.end + 1].isdigit()
+
+    @property
+    def is_in_a_figure(self) -> bool:
+        return bool(_OPENS_A_FIGURE.search(self.text, max(0, self.start - 2), self.start)) or bool(
+            _ENDS_A_FIGURE.match(self.text, self.end)
+        )
+
+
+def _tokens(text: str) -> list[str]:
+    return list(map(plain, TOKEN.findall(text)))
+
+
+def _is_spelled_so(swap: Swap, written: str) -> bool:
+    """Whether text that squashes to the value is the value: "S-M-I-T-H" is Smith, but "is a" is not Isa."""
+    if len(tokens := _tokens(written)) == 1 or written == swap.original:
+        return True
+    if not all(map(_BETWEEN.fullmatch, TOKEN.split(written))):
+        return False
+    is_spelled_out = len(tokens) > 2 and all(len(token) == 1 for token in tokens)
+    is_long = swap.style in ("text", "code") and len(swap.value) >= _LONG
+    return is_long or is_spelled_out or tokens == _tokens(swap.original)
+
+
+def _written(swap: Swap, original: str) -> str:
+    if swap.style == "code":
+        return poured(swap.stand_in, original)
+    if swap.style == "text":
+        return swap.stand_in.upper() if original.isupper() else swap.stand_in.lower()
+    if spelled_out := re.fullmatch(r"\w(\W+)(?:\w\1)+\w", original):
+        return spelled_out[1].join(cased_like(original[0] * 2, swap.stand_in))
+    return cased_like(original, swap.stand_in)
+
+
+def edited(text: str, edits: Sequence[Edit]) -> str:
+    pieces, done = [], 0
+    for edit in edits:
+        pieces += [text[done : edit.start], edit.text]
+        done = edit.end
+    return "".join(pieces) + text[done:]

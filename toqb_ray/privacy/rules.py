@@ -1,0 +1,45 @@
+"""The part of a domain file that says what personal data is."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator
+
+from toqb_ray.config import Section
+from toqb_ray.privacy.words import folded, is_given_name, is_ordinary
+
+Kind = Literal[
+    "name", "email", "phone", "address", "username", "birth_date", "card", "bank", "government", "account", "secret"
+]
+
+
+def _as_list(values: Any) -> Any:
+    return [values] if isinstance(values, str) else values
+
+
+def _is_a_pattern(pattern: str) -> str:
+    try:
+        if re.fullmatch(pattern, ""):
+            raise ValueError(f"{pattern!r} matches empty text.")
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}.") from None
+    return pattern
+
+
+class PersonalDataRules(Section):
+    keep: Annotated[tuple[Kind, ...], BeforeValidator(_as_list)] = ()
+    """Kinds that stay as they are, such as the account numbers that a test system needs."""
+    patterns: dict[str, Annotated[str, AfterValidator(_is_a_pattern)]] = {}
+    """More to replace: a regular expression for each kind of your own. If it has a group, only that is replaced."""
+    not_personal: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    """Words and phrases that stay wherever they occur, such as a product that is named after a person."""
+
+    def sparing(self, choices: Collection[str]) -> Self:
+        """A tool takes only its own choices, so a doctor who is one of them keeps that name."""
+        words = {word for choice in choices for word in re.findall(r"[^\W\d_]{3,}", choice)}
+        names = sorted(
+            word for word in words if word.istitle() and (not is_ordinary(folded(word)) or is_given_name(folded(word)))
+        )
+        names += sorted({choice for choice in choices if choice.istitle() and " " in choice})
+        return self.model_copy(update={"not_personal": (*self.not_personal, *names)})

@@ -1,0 +1,50 @@
+"""A value apart from how it is written, and another value written the same way."""
+
+import re
+import unicodedata
+
+from toqb_ray.privacy.words import LETTER, folded, listed_in_order
+
+DIGIT_WORDS = {word: str(digit % 10) for digit, word in enumerate(listed_in_order("digits"))}
+REPEATS = ("double", "triple")
+
+TOKEN = re.compile(rf"[{LETTER}]+|\d+|[^\W_]")
+"""A character of a script with no spaces is a token of its own."""
+_PLACE = re.compile(rf"\b(?i:{'|'.join([*DIGIT_WORDS, *REPEATS])})\b|[^\W_]")
+
+
+def plain(token: str) -> str:
+    if token.isdecimal() and not token.isascii():
+        return "".join(str(unicodedata.digit(digit)) for digit in token)
+    return "" if (word := folded(token)) in REPEATS else DIGIT_WORDS.get(word, word)
+
+
+def squashed(text: str) -> str:
+    """With no case, accents, spaces or signs, and with digits for their words."""
+    return "".join(map(plain, TOKEN.findall(text)))
+
+
+def cased_like(original: str, text: str) -> str:
+    if text[0].isdigit():
+        return text.upper() if original.isupper() else text
+    if original.isupper() and len(original) > 1:
+        return text.upper()
+    return text.title() if original != original.lower() else text.lower()
+
+
+def ordinal(number: int) -> str:
+    return f"{number}{'th' if number % 100 // 10 == 1 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+def poured(characters: str, original: str) -> str:
+    """The characters in the places of the original's, between its spaces and signs."""
+    places = list(_PLACE.finditer(original))
+    spelled = {digit: word for word, digit in reversed(DIGIT_WORDS.items())}
+    shouts = original != original.lower()
+    pieces, done = [], 0
+    for place, character in zip(places, characters, strict=False):
+        is_upper = place[0].isupper() or (shouts and not place[0].isalpha())
+        written = spelled.get(character, character) if len(place[0]) > 1 else character
+        pieces += [original[done : place.start()], written.upper() if is_upper else written]
+        done = place.end()
+    return "".join(pieces) + characters[len(places) :]
