@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import ceilings, cost, retrieval, scale, scenarios, stages
+from tests.bench import ceilings, cost, personal_data, retrieval, scale, scenarios, stages
 
 BENCHMARKS = [
     scenarios.request_quota,
@@ -16,7 +16,7 @@ BENCHMARKS = [
     stages.stages,
     stages.million_queries,
 ]
-ON_REQUEST = [scale.million, scale.recovery]
+ON_REQUEST = [scale.million, scale.recovery, personal_data.personal_data]
 ON_REQUEST += [retrieval.picking, retrieval.examples_for_generating, retrieval.examples_for_understanding]
 
 by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS + ON_REQUEST}

@@ -95,5 +95,7 @@ def test_a_domains_example_with_no_slots_is_not_shown_to_the_assistant():
     plain = {"dialogue": [{"user": "A table at 3 pm."}], "query": "A table at 3 pm."}
     labelled = {"dialogue": [{"user": "A table at 4 pm."}], "query": "A table at 4 pm.", "slots": {"time": "4 pm"}}
     exam = Exam(DialogueDomain(name="d", slots=RULES, examples=[plain, labelled]), [], [], 0, [*RULES], [])
-    shown = Examples(exam, (), Retrieval(), None).for_queries().choose(Dialogue("q", (Turn("user", "A table at 5 pm."),)))
+    shown = (
+        Examples(exam, (), Retrieval(), None).for_queries().choose(Dialogue("q", (Turn("user", "A table at 5 pm."),)))
+    )
     assert [shot.details for shot in shown] == [(("time", "4 pm"),)]

@@ -11,7 +11,9 @@ TURNS = (Turn("system", "Hello"), Turn("user", "Two\xa0teas\nplease"), Turn("use
 
 def messages(domain, guided=False):
     task = DialogueTask(domain, guided)
-    ((_, item),) = task.items([Dialogue("d", TURNS, domain.select.services + ("hotel",) * (domain.name == "taxi_multi"))])
+    ((_, item),) = task.items(
+        [Dialogue("d", TURNS, domain.select.services + ("hotel",) * (domain.name == "taxi_multi"))]
+    )
     return [(message.role, message.content) for message in task.prepare_item(item).wording().messages]
 
 

@@ -12,7 +12,6 @@ _START = r"(?<![\w$£€#:.,/-])"
 _BEFORE_A_NAME = (
     r"(?:rue|calle|via|avenida|rua|jalan|chemin|viale|carrer|avenue|boulevard) +(?:(?:de[sl]?|du|l[ae]) +)*"
 )
-_ENDINGS = "stra(?:ss|ß)e|str\\.?|weg|platz|allee|gasse|straat|laan|gracht|gatan|vägen|vej|gata|veien"
 _WITH_A_KIND = re.compile(
     rf"{_START}{_NUMBER},? +(?:[nsew]{{1,2}}\.? +)?(?P<street>(?:{_WORD}\.? +){{0,3}}?{_WORD}) +"
     rf"(?P<kind>{'|'.join(STREETS)})(?![\w'])",
@@ -23,7 +22,7 @@ _ELSEWHERE = [
     for pattern in (
         rf"{_START}{_NUMBER},? +{_BEFORE_A_NAME}(?P<street>{_WORD})",
         rf"\b{_BEFORE_A_NAME}(?P<street>{_WORD}(?: {_WORD})?),? +{_NUMBER}\b(?![:.]\d)",
-        rf"\b(?P<street>[{LETTER}-]{{3,}}?)[- ]?(?:{_ENDINGS}) +{_NUMBER}\b",
+        rf"\b(?P<street>[{LETTER}-]{{3,}}?)[- ]?{phrases('street_endings')}\.? +{_NUMBER}\b",
         r"\b(?:p\.? ?o\.? ?box|postfach) +(?P<number>\d+)",
     )
 ]

@@ -9,6 +9,7 @@ import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.formats.arguments import flattened
+from toqb_ray.privacy.spelling import TOKEN
 from toqb_ray.privacy.words import CUES, LETTER, listed
 
 TAKEN = "\x00"
@@ -67,6 +68,13 @@ class Line:
         self.rest = self.rest[:start] + TAKEN * (end - start) + self.rest[end:]
 
     def found(self, kind: str, start: int, end: int, part: str = "") -> Found:
+        """Whole tokens, since only those are replaced."""
+        tokens = [
+            one
+            for one in TOKEN.finditer(self.text, max(0, start - 64), end + 64)
+            if start < one.end() and one.start() < end
+        ]
+        start, end = tokens[0].start(), tokens[-1].end()
         self.take(start, end)
         return Found(kind, self.number, start, self.text[start:end], part)
 

@@ -25,7 +25,7 @@ from toqb_ray.privacy.words import (
 )
 
 _TOKEN = re.compile(
-    rf"[a-zA-Z]+[nN]'[tT]|(?:[OoDd]'(?=[{LETTER}]{{3}}))?[{LETTER}]+(?!\d)|'(?:s|m|re|ll|ve|d|t)\b|\w+|{TAKEN}+|\S|\n"
+    rf"[a-zA-Z]+[nN]'[tT]|(?:[OoDd]'(?=[{LETTER}]{{3}}))?[{LETTER}]++(?!\d)|'(?:s|m|re|ll|ve|d|t)\b|\w+|{TAKEN}+|\S|\n"
 )
 _NAMING = re.compile(rf"\b{phrases('naming')}[ ,:\"']+")
 _ADDRESSING = re.compile(rf"\b{phrases('addressing')}[ ,:\n]+|\n\s*")

@@ -106,7 +106,7 @@ class Replacements:
             return False
         is_alone = not (place.before or place.after)
         if swap.neighbours is None:
-            is_in_a_figure = swap.style == "code" and len(swap.value) < _LONG and place.is_in_a_figure
+            is_in_a_figure = place.written.isdigit() and len(place.written) < _LONG and place.is_in_a_figure
             return is_alone or not (is_in_a_figure or (len(swap.value) < 4 and place.is_in_a_word))
         if not swap.neighbours.isdisjoint([(place.before, place.after), (place.before, "*"), ("*", place.after)]):
             return True

@@ -8,7 +8,7 @@ from hashlib import shake_256
 from itertools import count
 
 from toqb_ray.privacy.spelling import TOKEN, ordinal, squashed
-from toqb_ray.privacy.words import common_names, given_names, is_ordinary, listed
+from toqb_ray.privacy.words import common_names, given_names, is_ordinary, listed, phrases
 
 _DIGITS, _LETTERS = "0123456789", "abcdefghjklmnpqrstuvwxyz"
 _RESERVED_DOMAINS = ("example.com", "example.org", "example.net")
@@ -22,6 +22,7 @@ _RESERVED_PHONES = {
 }
 """What each country's regulator keeps for fiction, by calling code and by first digit. Others get North America's."""
 _TEST_CARDS = {"3": "378282", "4": "400000", "5": "555555", "6": "601111"}
+_STREET_ENDING = re.compile(f"(?<=...){phrases('street_endings')}$", re.IGNORECASE)
 _SERIES = re.compile(r"[a-z]{1,4}(?=\d{4})")
 _BY_SEX = ("first_names_female", "first_names_male")
 _MOST_TRIES = 200
@@ -44,7 +45,8 @@ class StandIns:
     def street(self, text: str) -> str:
         if number := re.match(r"\d+", text):
             return ordinal(int(self.code(number[0])))
-        return self._choose("street", squashed(text), lambda draws: _nearest("last_names", draws))
+        ending = match[0].lower() if (match := _STREET_ENDING.search(text)) else ""
+        return self._choose("street", squashed(text), lambda draws: _nearest("last_names", draws) + ending)
 
     def handle(self, text: str) -> str:
         """A username, or the part of an email before the @. A name in it gets that name's stand-in."""

@@ -1,0 +1,198 @@
+"""What is replaced in one dialogue, and by what. These pin the rules; tests/bench/personal_data.py measures them."""
+
+import json
+import re
+
+import phonenumbers
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from stdnum import iban, luhn
+
+from tests.bench.personal_data import labelled, score
+from tests.support.product import needs_corpora
+from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Sentence, Slot, Turn
+from toqb_ray.corpora.formats.meanings import parse_meaning
+from toqb_ray.privacy import name_model
+from toqb_ray.privacy.finding import Search
+from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups
+from toqb_ray.privacy.rules import PersonalDataRules
+from toqb_ray.privacy.spelling import squashed
+
+
+def chat(*texts):
+    """A text that starts with > is the assistant's."""
+    return Dialogue("d", tuple(Turn("system" if one[:1] == ">" else "user", one.removeprefix(">")) for one in texts))
+
+
+def find(dialogue, key="a key", **rules):
+    return Pseudonymiser(key).find([(dialogue, PersonalDataRules(**rules))])[0]
+
+
+def replaced(*texts, **options):
+    return [turn.text for turn in find(chat(*texts), **options).replacements.in_dialogue(chat(*texts)).turns]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "texts"),
+    [
+        ("name", "imogen thackeray", [">Who am I speaking with?", "imogen thackeray"]),
+        ("name", "Oluwaseun Adeyemi", ["The parcel was for Oluwaseun Adeyemi and never came."]),
+        ("name", "Hunter", ["Hi, this is Hunter, about the refund"]),
+        ("name", "Okonedo", [">Certainly, Mrs Okonedo."]),
+        ("name", "Łucja Wójcik-O'Neill", ["My name is Łucja Wójcik-O'Neill."]),
+        ("email", "i.thack+shop@mail.co.uk", ["Write to i.thack+shop@mail.co.uk."]),
+        ("email", "ithack at gmail dot com", ["it is ithack at gmail dot com"]),
+        ("phone", "(614) 228-9041", ["I am on (614) 228-9041"]),
+        ("phone", "91 98450 77123", ["+91 98450 77123"]),
+        ("phone", "09012345678", ["電話は09012345678です"]),
+        ("phone", "six one four two two eight nine oh four one", ["call six one four two two eight nine oh four one"]),
+        ("address", "48 larch hollow", ["send it to 48 larch hollow rd please"]),
+        ("address", "Gellert", ["Ich wohne Gellertstraße 14"]),
+        ("address", "LS6 2QT", ["I am in Leeds LS6 2QT"]),
+        ("username", "moth_queen", [">What is your username?", "moth_queen"]),
+        ("birth_date", "3rd of May 1988", ["I was born on the 3rd of May 1988"]),
+        ("card", "4539148803436467", ["Charge 4539148803436467"]),
+        ("card", "6467", ["The one ending in 6467"]),
+        ("bank", "GB82 WEST 1234 5698 7654 32", ["Pay into GB82 WEST 1234 5698 7654 32 instead"]),
+        ("bank", "20-11-45", ["The sort code is 20-11-45"]),
+        ("government", "219-09-9999", ["219-09-9999"]),
+        ("account", "K7Q2ZZ91PD", [">Your account ID and order ID?", "K7Q2ZZ91PD", "5512908817"]),
+        ("secret", "Tr0ub4dor&3", ["my password is Tr0ub4dor&3 and it fails"]),
+    ],
+)
+def test_each_kind_is_found_and_is_gone(kind, value, texts):
+    assert kind in {one.kind for one in find(chat(*texts)).values}
+    left = squashed(" ".join(replaced(*texts)))
+    assert squashed(value) not in left
+    assert kind != "name" or not any(squashed(word) in left for word in re.findall(r"\w{3,}", value))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["A table at the Gordon Arms Hotel in Charlotte for 4 at 19:30 on 5 May 2027, up to $1,250.00."],
+        ["I bought Calvin Klein jeans at John Lewis, and a Dr Pepper."],
+        [">Your order number, please?", "7702918846", ">Order 7702918846 has shipped."],
+        ["Will it arrive by May 3rd? I hope so. Error 0x80070057 on model WH-1000XM5."],
+        ["I need 2 tickets to see the movie Emma.", ">Emma is playing at 7."],
+        ["It is a 5 minute walk to room 1204, then 2 blocks down the street."],
+        [">What is the name of the hotel?", "Marlowe"],
+    ],
+)
+def test_what_is_not_personal_stays(texts):
+    assert replaced(*texts) == [text.removeprefix(">") for text in texts]
+
+
+def test_a_value_has_one_stand_in_whatever_its_case_or_spacing():
+    name, greeting, shouted, spelled = replaced("I am Tobias Renwick", ">Hi Tobias", "tobias RENWICK", "R-E-N-W-I-C-K")
+    first, last = name.split()[2:]
+    assert (greeting, shouted) == (f"Hi {first}", f"{first.lower()} {last.upper()}")
+    assert spelled == "-".join(last.upper())
+
+    national, international = replaced("Call 07911 123456", ">Is that +44 7911-123-456?")
+    assert re.fullmatch(r"Call 07700 900\d{3}", national)
+    assert international == f"Is that +44 7700-900-{national[-3:]}?"
+
+    whole, ending = replaced("My card is 4539 1488 0343 6467", ">The card ending 6467?")
+    assert luhn.is_valid(whole[-19:].replace(" ", "")) and ending == f"The card ending {whole[-4:]}?"
+
+    written, iso = replaced("My date of birth is March 21st, 1979", ">1979-03-21, thanks")
+    year, month, day = iso[:10].split("-")
+    assert re.search(rf" {int(day)}\w\w, {year}$", written) and iso[:10] != "1979-03-21" and 1 <= int(month) <= 12
+
+
+def test_a_name_that_is_also_a_word_is_replaced_only_as_a_name():
+    intro, reply = replaced("My name is Will Rose", ">I will check the rose bush order, Will.")
+    assert reply == f"I will check the rose bush order, {intro.split()[3]}."
+
+
+def test_stand_ins_come_from_reserved_ranges_and_pass_their_checksums():
+    email, phone, account = replaced("mara.quist@corp.io", "+1 614-228-9041", "IBAN DE89 3704 0044 0532 0130 00")
+    assert re.fullmatch(r"[a-z]+\.[a-z]+@example\.(com|org|net)", email)
+    assert re.fullmatch(r"\+1 \d{3}-555-01\d\d", phone) and phonenumbers.is_possible_number(phonenumbers.parse(phone))
+    assert iban.is_valid(account.removeprefix("IBAN "))
+
+
+def test_stand_ins_follow_from_the_key_and_tell_nothing_of_another_dialogue():
+    texts = ["I am Tobias Renwick, account 55120981"]
+    assert replaced(*texts) == replaced(*texts) != replaced(*texts, key="another key")
+    assert replaced(*texts)[0] != replaced(*texts, "Thanks")[0]
+
+
+def test_calls_slots_and_sentences_follow_the_turns():
+    text = "Book it for Tobias Renwick at 48 Larch Road. Seat 48 please."
+    arguments = {"guest": {"firstName": "Tobias", "email": "tr@corp.io"}, "account_id": 55120981, "seats": 48}
+    slots = Slot("address", ("48 Larch Road",), span=(30, 43)), Slot("seat", ("48",), span=(50, 52))
+    call = LoggedCall("book", json.dumps(arguments))
+    dialogue = Dialogue("d", (Turn("user", text, slots, (Sentence(44), Sentence(len(text))), calls=(call,)),))
+    (turn,) = find(dialogue).replacements.in_dialogue(dialogue).turns
+    new = json.loads(turn.calls[0].arguments)
+    assert new["guest"]["firstName"] == turn.text.split()[3] != "Tobias"
+    assert "@example." in new["guest"]["email"]
+    assert (type(new["account_id"]), len(str(new["account_id"])), new["seats"]) == (int, 8, 48)
+    assert new["account_id"] != 55120981
+    assert [turn.text[slice(*slot.span)] for slot in turn.slots] == [slot.values[0] for slot in turn.slots]
+    assert turn.text[turn.sentences[0].end :] == " Seat 48 please." and "Larch" not in turn.text
+
+
+def test_a_meaning_is_about_a_thing_unless_its_attribute_is_a_persons():
+    game, order = "inform(name[Alan Wake], developer[Chris Sawyer])", "inform(customer_name[Alan Wake])"
+    found = [find(Dialogue("m", parse_meaning(text).turns)).values for text in (game, order)]
+    assert [[one.text for one in values] for values in found] == [[], ["Alan Wake"]]
+
+
+def test_a_domain_keeps_kinds_and_adds_its_own():
+    texts = ["Tobias here, account 55120981, badge zx/4417, about my Oscar Lindgren lamp", "55120981"]
+    rules = {"keep": ["account"], "patterns": {"badge": r"zx/(\d+)"}, "not_personal": ["Oscar Lindgren"]}
+    first, second = replaced(*texts, **rules)
+    assert re.fullmatch(
+        r"(?!Tobias)\w+ here, account 55120981, badge zx/(?!4417)\d{4}, about my Oscar Lindgren lamp", first
+    )
+    assert second == "55120981"
+
+
+def test_another_language_is_noticed_and_its_emails_and_phones_still_go():
+    spanish = chat("Hola, quiero cambiar la fecha de mi pedido porque estaré fuera, mi correo es lq@correo.es")
+    assert not find(spanish).in_english and "correo.es" not in replaced(spanish.turns[0].text)[0]
+    assert find(chat("hello, i would like to change the date of my order as i will be away")).in_english
+
+
+PIECES = st.sampled_from(
+    [
+        *["my name is", "Mr", "account", "pin", "order", "born", "card ending", "call me on", "username:", "is", "or"],
+        *["Tobias", "will", "ANA", "O'Dea", "İpek", "ß", "a@b.io", "@mo_th", "12 Elm St", "5th Ave"],
+        *["0", "007", "4471", "55120981", "+44 7911 123456", "(614) 228-9041", "one two three four"],
+        *[",", ".", "?", "\n", "'s", "-", "(", "名前", "²", "\x00", "N1 9GU", "3/4/1990", "\uff19" * 11],
+    ]
+)  # fmt: skip
+CHATS = st.lists(
+    st.tuples(st.sampled_from(["", ">"]), st.lists(PIECES, min_size=1, max_size=7)), min_size=1, max_size=3
+)
+
+
+@settings(max_examples=150)
+@given(CHATS)
+def test_every_value_that_is_found_is_changed_and_nothing_else_is(turns):
+    dialogue = chat(*(side + " ".join(pieces) for side, pieces in turns))
+    personal = find(dialogue)
+    search = Search(dialogue, PersonalDataRules())
+    for one in search.found(dict(zip(search.doubts, name_model.tag(search.doubts), strict=True))):
+        edits = personal.replacements.edits(search.lines[one.line].text)
+        assert any(edit.start < one.end and one.start < edit.end for edit in edits), one
+    assert personal.values or personal.replacements.in_dialogue(dialogue) == dialogue
+
+
+@given(st.lists(st.integers(0, 2**32).map("{:08x}".format), unique=True, max_size=300), st.data())
+def test_an_added_dialogue_changes_only_its_own_group(digests, data):
+    at = data.draw(st.integers(0, len(digests)))
+    before, after = (list(in_groups(some, str)) for some in (digests, [*digests[:at], "fffffff1", *digests[at:]]))
+    assert sum(group not in before for group in after) == 1
+
+
+@needs_corpora
+def test_the_targets_hold_on_the_labelled_chats():
+    values, gone, harmed, _ = score(rows := labelled("corpora", held_out=True))
+    assert all(gone[kind] == values[kind] > 0 for kind in ("email", "phone"))
+    assert gone["name"] >= 0.95 * values["name"] and gone["address"] >= 0.9 * values["address"]
+    assert harmed <= 0.03 * len(rows)
