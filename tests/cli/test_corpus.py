@@ -49,3 +49,24 @@ def test_it_gives_the_papers_figures_for_food(corpus):
     _, printed, _ = corpus(CORPORA / "taskmaster2/food-ordering.json")
     assert "1,050" in printed
     assert "13.3 ± 4.21" in printed
+
+
+def test_it_shows_dialogues_as_they_were_understood(corpus, tmp_path):
+    messages = [
+        {"role": "user", "content": "Tea\nat two\x1b"},
+        {"role": "assistant", "tool_calls": [{"name": "order", "args": {"at": 2}}]},
+    ]
+    (tmp_path / "a.json").write_text(
+        json.dumps([{"id": name, "date": "2027-03-04", "messages": messages} for name in "ab"])
+    )
+    shown = corpus("a.json", "--show", 1)[1].partition("\n\na, ")[2]
+    assert shown == '2027-03-04\n  user    Tea\n          at two\ufffd\n  call    order {"at":2}\n'
+    (_, second) = json.loads(corpus("a.json", "--show", 5, "--json")[1])["shown"]
+    assert (second["date"], second["turns"][0]["calls"]) == ("2027-03-04", [{"name": "order", "arguments": {"at": 2}}])
+
+
+def test_its_flags_filter_rows(corpus, tmp_path):
+    (tmp_path / "a.csv").write_text("chat_id,role,text,Sent via\n1,user,a,chat\n2,user,b,fax\n3,user,c,post")
+    assert (
+        json.loads(corpus("a.csv", "--table", "drop.Sent via=fax", "drop.Sent via=post", "--json")[1])["dialogues"] == 1
+    )

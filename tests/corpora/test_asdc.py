@@ -66,3 +66,11 @@ def test_the_real_corpus_has_the_papers_counts():
     dialogues = list(read_all([str(CORPORA / "asdc")]))
     assert take_census([str(CORPORA / "asdc")], USUAL_LAYOUT).splits == {"dev": 41, "test": 44, "train": 125}
     assert sum(len(references(dialogue)) for dialogue in dialogues) == 2848
+
+
+def test_the_repositorys_other_data_is_passed_over(tmp_path):
+    others = ["main/dialog/text/001.tsv", "main/dialog_act/001.tsv", "original/main/setting.csv", "vanilla/a.jsonl"]
+    files = {f"data/main/{name}": data for name, data in asdc_files("dialog/json").items()}
+    files |= {f"data/{name}": b"nth\tspeaker\tutterance\n1\tagent\tHello" for name in others}
+    (dialogue,) = read_all([write_asdc(open_store(str(tmp_path)), files) + "/data"])
+    assert references(dialogue) == GOLD

@@ -188,7 +188,7 @@ def test_the_last_call_gives_the_last_value(read):
     [
         ('{"messages": [{"role": "us', "(record "),
         ('{"messages": [{"role": "user", "words": "Hi"}]}', "no content"),
-        ('{"messages": [{"role": "Ann", "content": "Hi"}]}', "unknown speaker 'ann'"),
+        ('{"messages": [{"role": "Ann", "content": "Hi"}]}', "message 1: unknown speaker. Say"),
         ('{"messages": [3]}', "expected an object"),
         ('{"messages": [{"role": "assistant", "function_call": {"arguments": "{"}}]}', "not JSON"),
         ('{"messages": ' + "[" * 50_000, "nested too deeply"),

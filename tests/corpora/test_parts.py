@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.files import find_files, read_parts
-from toqb_ray.corpora.io import content
-from toqb_ray.corpora.tables import turn_table
+from toqb_ray.corpora.io import content, groups
 from toqb_ray.engine.cluster.tasks import map_on_ray
 from toqb_ray.engine.planning import plan, reading
 from toqb_ray.engine.planning.staging import read_plan
@@ -30,8 +29,8 @@ from toqb_ray.tasks.dialogues.task import DialogueDomain, DialogueTask
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(content, "BLOCK_BYTES", 1500)
-    monkeypatch.setattr(turn_table, "DIALOGUES_A_PART", 7)
-    monkeypatch.setattr(turn_table, "ROWS_IN_MEMORY", 23)
+    monkeypatch.setattr(groups, "DIALOGUES_A_PART", 7)
+    monkeypatch.setattr(groups, "BYTES_IN_MEMORY", 1000)
     monkeypatch.setattr(reading, "LARGE_BYTES", 1000)
 
 
@@ -107,7 +106,9 @@ def test_each_domain_reads_the_tables_that_fit_its_layout(tmp_path):
         "plain": ["chat"],
         "ours": ["mapped", "chat"],
     }
-    assert [notice.partition(":")[0] for notice in notices] == ["Left out of plain"]
+    left_out, idle = notices
+    assert (left_out.partition(":")[0], "'A'" in left_out) == ("Left out of plain", False)
+    assert idle.endswith("b.jsonl matches user=A.")
     with pytest.raises(UsageError, match="'A'"):
         planned(tmp_path, [{"name": "plain"}])
 

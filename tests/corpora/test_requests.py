@@ -9,7 +9,7 @@ from tests.support.dialogues import gold
 from tests.support.product import CORPORA, needs_corpora
 from toqb_ray.corpora.dialogue import ActiveIntent
 from toqb_ray.corpora.files import read_all
-from toqb_ray.corpora.tables.turn_order import day_of
+from toqb_ray.corpora.order.times import day_of
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.kinds import task_for
 

@@ -101,15 +101,19 @@ def test_a_file_of_speakers_and_texts_alone_is_one_dialogue_without_its_prompt(r
 @pytest.mark.parametrize(
     ("table", "layout", "cause"),
     [
-        ("dialogue_id,speaker,text\n1,A,Hi\n1,B,Hello", {}, r"'A', 'B'.*table: \{user:"),
+        (
+            "dialogue_id,speaker,text\n1,A,Hi\n1,B,Hello",
+            {},
+            r"""(?s)'A', 'B'.*--table user=A system=B.*table: \{"user":""",
+        ),
         ("dialogue_id,speaker,text\n1,A,Hi\n1,B,Hello", {"user": "A"}, "system: 'B'"),
         (
             "dialogue_id,speaker,said\n1,user,Hi",
             {},
-            "no column for the text: its columns are dialogue_id, speaker, said",
+            "(?s)its columns are dialogue_id, speaker, said.*no column for the text.*text=said",
         ),
-        ("case,speaker,text\n1,user,Hi", {}, "If one of case does"),
-        ("id,speaker,text\n1,user,Hi\n2,agent,Hello", {}, "each row has its own id"),
+        ("case,speaker,text\n1,user,Hi", {}, "(?s)which dialogue a row is in.*dialogue_id=case"),
+        ("id,speaker,text\n1,user,Hi\n2,agent,Hello", {}, "Each row has its own id"),
         ("dialogue_id,speaker,text\n1,user,Hi\n,agent,Hello", {}, "Line 3 of .* no dialogue_id"),
         ("dialogue_id,speaker,text\n1,user,Hi, you", {}, "Line 2 of .* more cells"),
         ('dialogue_id,speaker,text\n1,user,"Hi\n1,agent,Hello', {}, "Line 2 of"),

@@ -4,31 +4,66 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from msgspec import Raw
+from msgspec.structs import asdict
+
 from toqb_ray.cli.terminal import print_json, results, show, table, warn
 from toqb_ray.config import validate
 from toqb_ray.corpora.census import Census, take_census
+from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.layout import Layout, Side
+from toqb_ray.errors import UsageError
 
 _NOTICES_SHOWN = 10
 
 
 def corpus(options: Namespace) -> None:
-    census = take_census(options.path, _layout(options.domain, options.table))
+    census = take_census(options.path, _layout(options.domain, options.table), options.show or 0)
     for notice in census.notices[:_NOTICES_SHOWN]:
         warn(notice)
     if len(census.notices) > _NOTICES_SHOWN:
-        warn(f"{len(census.notices) - _NOTICES_SHOWN:,} more files are left out. --json lists them all.")
+        warn(f"{len(census.notices) - _NOTICES_SHOWN:,} more notices. --json lists them all.")
     if options.json:
-        print_json(census)
+        shown = {"shown": list(map(_as_json, census.first))} if options.show else {}
+        print_json({name: value for name, value in asdict(census).items() if name != "first"} | shown)
     else:
         _describe(census)
+        show_dialogues(census.first)
+
+
+def show_dialogues(dialogues: Sequence[Dialogue]) -> None:
+    for dialogue in dialogues:
+        about = [dialogue.id, dialogue.split, *dialogue.services, str(dialogue.today or "no date")]
+        show(f"\n{', '.join(filter(None, about))}", "bold")
+        for turn in dialogue.turns:
+            show(f"  {turn.speaker:<7} " + turn.text.replace("\n", "\n" + " " * 10))
+            for call in turn.calls:
+                show(f"  {'call':<7} {call.name} {call.arguments}", "dim")
+
+
+def _as_json(dialogue: Dialogue) -> dict[str, Any]:
+    turns = [
+        {
+            "speaker": turn.speaker,
+            "text": turn.text,
+            "calls": [{"name": one.name, "arguments": Raw(one.arguments)} for one in turn.calls],
+        }
+        for turn in dialogue.turns
+    ]
+    return {"id": dialogue.id, "date": dialogue.today, "turns": turns}
 
 
 def table_from(pairs: Sequence[str] | None) -> Layout:
     """What `--table` gives."""
     names: dict[str, Any] = {}
     for key, _, name in (pair.partition("=") for pair in pairs or ()):
-        names[key] = [*names.get(key, ()), name] if key in get_args(Side) else name
+        kind, _, column = key.partition(".")
+        if kind in ("only", "drop"):
+            if not column:
+                raise UsageError(f"--table {kind} needs a column: {kind}.COLUMN=VALUE")
+            names.setdefault(kind, {}).setdefault(column, []).append(name)
+        else:
+            names[key] = [*names.get(key, ()), name] if key in get_args(Side) else name
     return validate(Layout, names, "--table")
 
 

@@ -6,7 +6,7 @@ from math import sqrt
 
 from msgspec import Struct
 
-from toqb_ray.corpora.dialogue import Malformed
+from toqb_ray.corpora.dialogue import Dialogue, Malformed
 from toqb_ray.corpora.files import read_parts
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.errors import UsageError
@@ -31,14 +31,17 @@ class Census(Struct, frozen=True):
     reasons: list[dict[str, str]]
     """Why the first few skipped records were."""
     notices: list[str]
+    first: list[Dialogue]
+    """As many as were asked for."""
 
 
-def take_census(paths: Iterable[str], layout: Layout) -> Census:
+def take_census(paths: Iterable[str], layout: Layout, shown: int = 0) -> Census:
     formats: dict[str, None] = {}
     lengths, splits, services = Counter[int](), Counter[str](), Counter[str]()
     slots = Counter[tuple[str, str]]()
     notices: list[str] = []
     reasons: list[dict[str, str]] = []
+    first: list[Dialogue] = []
     skipped = user_turns = 0
     for part in read_parts(paths, layout):
         notices += filter(None, [part.notice])
@@ -48,6 +51,7 @@ def take_census(paths: Iterable[str], layout: Layout) -> Census:
                 skipped += 1
                 reasons += [{"id": record.id, "reason": record.reason}] if skipped <= _REASONS_KEPT else []
                 continue
+            first += [record] if len(first) < shown else []
             lengths[len(record.turns)] += 1
             user_turns += sum(turn.speaker == "user" for turn in record.turns)
             splits[record.split] += 1
@@ -74,4 +78,5 @@ def take_census(paths: Iterable[str], layout: Layout) -> Census:
         skipped=skipped,
         reasons=reasons,
         notices=notices,
+        first=first,
     )

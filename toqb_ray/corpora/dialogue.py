@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from toqb_ray.corpora.layout import unknown_speaker
+
 Speaker = Literal["user", "system", "meaning"]
 """A meaning is what a query should say, given in place of a dialogue: its only turn, with its attributes as slots."""
 
@@ -108,4 +110,4 @@ def speaker_of(label: str) -> Speaker:
             return "user"
         case "system" | "assistant":
             return "system"
-    raise ValueError(f"unknown speaker {label!r:.40}")
+    raise ValueError(unknown_speaker(label))

@@ -13,14 +13,16 @@ from toqb_ray.corpora.formats import asdc
 from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.content import NotACorpus, check_size, opened, suffix_of
 from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile
+from toqb_ray.corpora.io.memory import InMemory
 from toqb_ray.corpora.io.rows import kind_of
 from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
-from toqb_ray.corpora.parts import Part, split_file
+from toqb_ray.corpora.parts import Part
+from toqb_ray.corpora.splitting import split_file
 from toqb_ray.errors import StoreError, UsageError
-from toqb_ray.ids import new_id
+from toqb_ray.ids import digest, new_id
 from toqb_ray.store.locations import expand_stamped
 
-_SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".zip")
+_SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".xlsx", ".zip")
 _SIDE_FILES = {"schema.json", "dialog_acts.json", "_success"}
 _ASDC_DIALOGUE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(\.gz)?")
 
@@ -34,16 +36,21 @@ class InputFile(Struct, frozen=True):
     """The first file of a folder tells of the files there that are not read at all."""
     stamp: str = ""
     """Changes whenever the file may have changed, or another file that its records draw on."""
+    held: bytes | None = None
+    """The content of one that is only in memory."""
 
     @property
     def weight(self) -> int:
         """Roughly its size once unpacked."""
-        return self.size * (10 if self.path.lower().endswith((".gz", ".zip")) else 1)
+        return self.size * (10 if self.path.lower().endswith((".gz", ".xlsx", ".zip")) else 1)
 
 
 def find_files(paths: Iterable[str]) -> list[InputFile]:
     files: dict[str, InputFile] = {}
     for path in paths:
+        if isinstance(path, InMemory):
+            files[path] = InputFile(str(path), len(path.lines), True, stamp=digest(path.lines), held=path.lines)
+            continue
         found = [InputFile(file, size, named, stamp=stamp) for file, size, named, stamp in expand_stamped(path)]
         wanted = _wanted(path, found)
         for file in wanted:
@@ -51,7 +58,7 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
                 check_size(file.path, file.size)
             if file.named or file.path not in files:
                 files[file.path] = file
-    side_files = asdc.description_files(list(files))
+    side_files = asdc.side_files(list(files))
     return [file for file in _stamped_with_descriptions(files) if file.path not in side_files]
 
 
@@ -59,7 +66,7 @@ def streams(file: InputFile) -> bool:
     """Whether it can be cut into parts without being held whole."""
     if any(suffix_of(file.path) in reader.suffixes for reader in plugins.readers().values()):
         return False
-    with opened(file.path, file.size) as stream:
+    with opened(file.path, file.size, file.held) as stream:
         kind = kind_of(file.path, stream)
         return JsonFile(file.path, stream).has_lines if kind == "json" else kind != "zip"
 
@@ -68,11 +75,11 @@ def parts_of(file: InputFile, layouts: Sequence[Layout] = (USUAL_LAYOUT,)) -> It
     if file.notice:
         yield Part(notice=file.notice)
     try:
-        yield from split_file(file.path, file.size, layouts)
+        yield from split_file(file.path, file.size, layouts, file.held)
     except NotACorpus as error:
         if file.named:
             raise
-        yield Part(notice=f"Left out: {error}")
+        yield Part(notice=f"Left out: {error.notice}")
 
 
 def read_parts(paths: Iterable[str], layout: Layout = USUAL_LAYOUT) -> Iterator[Part]:

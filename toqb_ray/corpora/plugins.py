@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
+from traceback import extract_tb
 from typing import Protocol, runtime_checkable
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
@@ -44,10 +45,15 @@ def read_by_plugin(path: str, stream: Stream) -> tuple[str, list[Record]] | None
             if suffix_of(path) in reader.suffixes and reader.recognises(peek(stream, 2**16)):
                 records = list(reader.read(stream, path))
                 if not all(isinstance(record, Dialogue | Malformed) for record in records):
-                    raise TypeError("it gave something other than a Dialogue or a Malformed")
+                    raise UsageError(
+                        f"The reader {name} gave something other than a Dialogue or a Malformed for {path}."
+                    )
                 return name, records
         except UsageError:
             raise
         except Exception as error:
-            raise UsageError(f"The reader {name} cannot read {path}: {error!r}.") from None
+            # The error's own words may quote the file.
+            where = extract_tb(error.__traceback__)[-1]
+            cause = f"{type(error).__name__} at line {where.lineno} of {where.filename}"
+            raise UsageError(f"The reader {name} cannot read {path}: {cause}.") from None
     return None

@@ -1,6 +1,5 @@
 """The lines of OpenAI's batch files, which Azure, Groq and vLLM share."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -51,9 +50,9 @@ def request_line(custom_id: str, body: bytes) -> bytes:
 
 def read_results(data: bytes) -> Iterator[Result | None]:
     """None for a line that is no result, such as a last one that was cut off."""
-    for line in filter(bytes.strip, data.removeprefix(BOM_UTF8).splitlines()):
+    for line in filter(bytes.strip, data.splitlines()):
         try:
-            result = _decode(line)
+            result = _decode(line.decode("utf-8-sig"))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             yield None
         else:

@@ -9,11 +9,22 @@ from msgspec import Struct
 
 from toqb_ray.corpora.dialogue import Dialogue, Origin, Sentence, Speaker, Turn
 from toqb_ray.corpora.io.content import Json, opened, parse_json, text_lines
+from toqb_ray.corpora.layout import unknown_speaker
 from toqb_ray.store.locations import open_store
 
 _SPEAKERS: dict[str, Speaker] = {"customer": "user", "operator": "system"}
 _DIALOGUE_FILE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(?:\.gz)?")
 _DESCRIPTION_FILE = re.compile(r"(.*)/scud/([^/]+)\.jsonl(?:\.gz)?")
+_OTHER_DATA = (
+    "main/dialog/text/",
+    "main/dialog_act/",
+    "main/request_span/",
+    "main/scud_example/",
+    "original/",
+    "supplemental/",
+    "vanilla/",
+)
+"""In the repository's `data`: the same dialogues in other forms, and fragments that are not dialogues."""
 
 
 class _Id(Struct):
@@ -56,7 +67,7 @@ def read(raw: Json, origin: Origin) -> Dialogue:
     turns = []
     for utterance in record.utterances:
         if not (speaker := _SPEAKERS.get(utterance.name.partition("_")[0])):
-            raise ValueError(f"unknown speaker {utterance.name!r:.40}")
+            raise ValueError(unknown_speaker(utterance.name))
         ends = utterance.text_sbs
         if ends and (list(ends) != sorted(ends) or ends[0] < 0 or ends[-1] != len(utterance.text)):
             raise ValueError(f"the sentence boundaries of {utterance.id.id} do not fit its text")
@@ -68,11 +79,14 @@ def read(raw: Json, origin: Origin) -> Dialogue:
     )
 
 
-def description_files(paths: list[str]) -> set[str]:
-    """Those among the paths that are read with a dialogue that is among them too."""
+def side_files(paths: list[str]) -> set[str]:
+    """Those among the paths that only go with dialogues that are among them too."""
     dialogues = {match.groups() for path in paths if "/dialog/" in path and (match := _DIALOGUE_FILE.fullmatch(path))}
     found = map(_DESCRIPTION_FILE.fullmatch, paths if dialogues else ())
-    return {match[0] for match in found if match and match.groups() in dialogues}
+    descriptions = {match[0] for match in found if match and match.groups() in dialogues}
+    roots = {path.rpartition("/main/scud/")[0] for path in descriptions} - {""}
+    others = tuple(f"{root}/{folder}" for root in roots for folder in _OTHER_DATA)
+    return descriptions | {path for path in paths if path.startswith(others)}
 
 
 def _descriptions(dialogue_path: str) -> dict[str, str]:

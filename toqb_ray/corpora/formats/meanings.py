@@ -61,9 +61,7 @@ def parse_meaning(text: str) -> Meaning:
     triples = tuple(dict.fromkeys(tuple(map(_entity, parts)) for parts in _triples(text)))
     if triples and all(len(parts) == 3 and all(parts) and "|" not in "".join(parts) for parts in triples):
         return Meaning(triples=tuple((subject, relation, object_) for subject, relation, object_ in triples))
-    raise ValueError(
-        f"{text!r:.60} is neither `act(name[value], …)` nor triples such as `(subject | relation | object)`"
-    )
+    raise ValueError("the meaning is neither `act(name[value], …)` nor triples such as `(subject | relation | object)`")
 
 
 def _attributes(text: str) -> tuple[tuple[str, str], ...]:

@@ -1,8 +1,6 @@
-"""The formats that have a record a dialogue, and the reading of a run of such records."""
+"""The annotated corpora, which have a record a dialogue, and what goes for any run of records."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -10,11 +8,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
-from toqb_ray.corpora.formats import asdc, chat, coffee, convlab, multiwoz21, schema_guided, taskmaster
+from toqb_ray.corpora.formats import asdc, coffee, convlab, multiwoz21, schema_guided, taskmaster
 from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.content import Json
-from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.parts import name_and_split
+from toqb_ray.errors import UsageError
 from toqb_ray.ids import anonymous_id
+
+Entry = tuple[int | str, Json]
+"""A record with its number in the file, or its key."""
+BROKEN = (msgspec.DecodeError, ValueError, RecursionError)
+
+MOST_BROKEN = 10_000
 
 
 class Format(Struct, frozen=True):
@@ -31,47 +36,65 @@ class _Outline(Struct):
     services: tuple[str, ...] = ()
 
 
-def format_of(record: Any) -> Format | None:
-    fields = {"messages": record} if isinstance(record, list) else record
-    if isinstance(fields, dict):
-        # The more particular formats come first.
-        for reader in (asdc, convlab, chat, schema_guided, coffee, taskmaster, multiwoz21):
-            if name := reader.recognise(fields):
+def format_of(record: Any, *, is_log: bool) -> Format | None:
+    """A record that would pass for a log is one, unless a corpus has left its mark on it."""
+    if isinstance(record, dict):
+        for reader in (asdc, convlab, *(() if is_log else (schema_guided, coffee, taskmaster, multiwoz21))):
+            if name := reader.recognise(record):
                 return Format(name, reader.read)
     return None
 
 
-def for_layouts(format_: Format, layouts: Sequence[Layout]) -> dict[Layout | None, Format]:
-    """Only chat logs have speakers that a domain may name. None stands for every layout."""
-    if format_.read is chat.read and any(layout.names_speakers for layout in layouts):
-        return {layout: Format(format_.name, partial(chat.read, layout=layout)) for layout in layouts}
-    return {None: format_}
+def in_blocks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    return content.blocks(entries, lambda entry: len(entry[1]))
 
 
-def read_records(format_: Format, entries: Iterable[tuple[int | str, Json]], path: str, split: str) -> list[Record]:
-    """An entry is a record with its number in the file, or its key."""
-    records = list(_read(format_, entries, path, split))
+def read_records(format_: Format, entries: Iterable[Entry], path: str) -> list[Record]:
+    records = unless_all_broken(_read(format_, entries, path))
     return taskmaster.share_service(records) if format_.read is taskmaster.read else records
 
 
-def _read(format_: Format, entries: Iterable[tuple[int | str, Json]], path: str, split: str) -> Iterator[Record]:
-    file_name = PurePosixPath(path).name
+def check_record(raw: Json) -> None:
+    if len(raw) > content.MAX_RECORD_BYTES:
+        raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
+
+
+def malformed(error: Exception, raw: Json, place: int | str, file_name: str, split: str) -> Malformed:
+    try:
+        outline = msgspec.json.decode(raw, type=_Outline)
+    except BROKEN:
+        outline = _Outline()
+    name = outline.dialogue_id or outline.conversation_id or outline.id or _origin_id(place, file_name)
+    cause = "nested too deeply" if isinstance(error, RecursionError) else error
+    return Malformed(str(name), f"malformed record: {cause} (record {place} of {file_name})", outline.services, split)
+
+
+def unless_all_broken(records: Iterable[Record]) -> list[Record]:
+    """Each skipped record gets a row in the output, which is no use by the million."""
+    kept, in_a_row = [], 0
+    for record in records:
+        kept.append(record)
+        in_a_row = in_a_row + 1 if isinstance(record, Malformed) else 0
+        if isinstance(record, Malformed) and in_a_row == MOST_BROKEN:
+            raise UsageError(f"{MOST_BROKEN:,} records in a row cannot be read. The last is a {record.reason}.")
+    return kept
+
+
+def _origin_id(place: int | str, file_name: str) -> str:
+    return place if isinstance(place, str) else f"{file_name}#{place}"
+
+
+def _read(format_: Format, entries: Iterable[Entry], path: str) -> Iterator[Record]:
+    file_name, split = name_and_split(path)
     for place, raw in entries:
-        origin = Origin(place if isinstance(place, str) else f"{file_name}#{place}", split, path)
+        origin = Origin(_origin_id(place, file_name), split, path)
         try:
-            if len(raw) > content.MAX_RECORD_BYTES:
-                raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
+            check_record(raw)
             dialogue = format_.read(raw, origin)
+            if not dialogue.turns:
+                raise ValueError("it has no turns")
             if isinstance(place, int) and dialogue.id == origin.id:
                 dialogue = replace(dialogue, id=anonymous_id([turn.text for turn in dialogue.turns]), place=origin.id)
             yield dialogue
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
-            try:
-                outline = msgspec.json.decode(raw, type=_Outline)
-            except (msgspec.DecodeError, ValueError, RecursionError):
-                outline = _Outline()
-            name = outline.dialogue_id or outline.conversation_id or outline.id or origin.id
-            cause = "nested too deeply" if isinstance(error, RecursionError) else error
-            yield Malformed(
-                str(name), f"malformed record: {cause} (record {place} of {file_name})", outline.services, split
-            )
+        except BROKEN as error:
+            yield malformed(error, raw, place, file_name, split)

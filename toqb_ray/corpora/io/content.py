@@ -2,12 +2,11 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from io import SEEK_CUR, SEEK_END, BufferedReader, BytesIO, RawIOBase, TextIOWrapper
+from io import SEEK_CUR, SEEK_END, BufferedReader, BytesIO, RawIOBase
 from pathlib import PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Raw
@@ -19,12 +18,27 @@ MAX_FILE_BYTES = 2**30
 """For a file that has to be held whole. One that is read line by line has no limit."""
 MAX_RECORD_BYTES = 4 * 2**20
 BLOCK_BYTES = 8 * 2**20
+MOST_EMPTIES = 1_200_000
+"""A spreadsheet may save every one of its 1,048,576 rows."""
+
+_RECORDS_A_BLOCK = 50_000
+ALWAYS_UNPACKED, _MOST_TIMES_LARGER = 64 * 2**20, 200
 
 Stream = IO[bytes]
 Json = Raw | bytes
+T = TypeVar("T")
 
 
-class NotACorpus(UsageError):
+class Refusal(UsageError):
+    """A file that is not read, where the rest of the input may still be."""
+
+    def __init__(self, message: str, notice: str = "") -> None:
+        super().__init__(message)
+        self.notice = notice or message
+        """The same for a log or an output, with none of the file's cells."""
+
+
+class NotACorpus(Refusal):
     """A sound file that holds no dialogues, such as an ontology lying beside them."""
 
 
@@ -40,9 +54,35 @@ def check_size(path: str, size: int) -> None:
         )
 
 
+def check_empties(path: str, empties: int, total: int) -> None:
+    if empties > MOST_EMPTIES and empties > 0.9 * total:
+        raise UsageError(f"{path} has over {MOST_EMPTIES:,} empty rows or records, and little else. Leave those out.")
+
+
+def most_unpacked(packed: int) -> int:
+    """What a file that is held whole may grow to."""
+    return max(ALWAYS_UNPACKED, _MOST_TIMES_LARGER * packed)
+
+
+def blocks(items: Iterable[T], size_of: Callable[[T], int], most: int = _RECORDS_A_BLOCK) -> Iterator[list[T]]:
+    block: list[T] = []
+    size = 0
+    for item in items:
+        block.append(item)
+        size += size_of(item)
+        if size >= BLOCK_BYTES or len(block) == most:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
 @contextmanager
-def opened(path: str, size: int = 0) -> Iterator[Stream]:
+def opened(path: str, size: int = 0, held: bytes | None = None) -> Iterator[Stream]:
     """The file, unpacked if it is gzipped. One that is known to be large is fetched a block at a time."""
+    if held is not None:
+        yield BytesIO(held)
+        return
     stream: Stream = (
         BufferedReader(_Ranges(path, size), BLOCK_BYTES) if size > BLOCK_BYTES else BytesIO(read_bytes(path))
     )
@@ -53,36 +93,52 @@ def opened(path: str, size: int = 0) -> Iterator[Stream]:
 
 
 def peek(stream: Stream, size: int) -> bytes:
+    stream.seek(0)
     head = stream.read(size)
     stream.seek(0)
     return head
 
 
-def read_rest(path: str, stream: Stream) -> bytes:
-    data = stream.read(MAX_FILE_BYTES + 1)
-    check_size(path, len(data))
-    return data
+def head_of(stream: Stream, size: int) -> str:
+    """How the text opens, to tell its kind by."""
+    return decoded_text("", peek(stream, size), errors="replace").lstrip()
 
 
-def decoded_text(path: str, data: bytes, first_line: int = 1) -> str:
+def read_rest(path: str, stream: Stream, packed: int | None = None) -> bytes:
+    data = BytesIO()
+    while data.write(stream.read(BLOCK_BYTES)):
+        check_size(path, data.tell())
+        if packed is not None and data.tell() > most_unpacked(packed):
+            raise UsageError(
+                f"{path} is over the limit of {_MOST_TIMES_LARGER} times its packed size. Unpack it first."
+            )
+    return data.getvalue()
+
+
+def decoded_text(path: str, data: bytes, first_line: int = 1, errors: str = "strict") -> str:
+    """All input becomes text here. A byte-order mark may open any line, as where files were joined."""
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(errors=errors).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + first_line
         raise UsageError(f"{path} is not UTF-8 (line {line}). Save it as UTF-8.") from None
 
 
+def utf8(path: str, data: bytes, first_line: int = 1) -> bytes:
+    """For the JSON parser, which takes bytes."""
+    return data if data.isascii() else decoded_text(path, data, first_line).encode()
+
+
 def text_lines(path: str, stream: Stream) -> Iterator[str]:
-    # Bytes that are not UTF-8 get through the decoder, so that the error can name their line.
-    text = TextIOWrapper(stream, "utf-8", errors="surrogateescape", newline="")
-    try:
-        for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES + 1), ""), 1):
-            if len(line) > MAX_RECORD_BYTES:
-                raise UsageError(f"Line {number} of {path} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
-            yield line if line.isascii() else decoded_text(path, line.encode(errors="surrogateescape"), number)
-    finally:
-        if not text.closed:
-            text.detach()
+    number, rest = 1, b""
+    while (block := stream.read(2**18)) or rest:
+        lines = (rest + block).splitlines(keepends=True)
+        if len(lines[0]) > MAX_RECORD_BYTES:  # any other lies within the block
+            raise UsageError(f"Line {number} of {path} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
+        rest = lines.pop() if block else b""
+        for line in lines:
+            yield decoded_text(path, line, number)
+            number += 1
 
 
 def parse_json(where: str, text: str | Json, shape: Any = Any) -> Any:

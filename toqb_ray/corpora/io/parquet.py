@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from toqb_ray.corpora.io.content import BLOCK_BYTES, Stream
+from toqb_ray.corpora.io.content import BLOCK_BYTES, MOST_EMPTIES, Stream
 from toqb_ray.errors import StoreError, UsageError
 
 if TYPE_CHECKING:
@@ -20,9 +20,6 @@ class Parquet:
     def __init__(self, frame: "pl.LazyFrame") -> None:
         self._frame = frame
         self.headings = frame.collect_schema().names()
-
-    def first_rows(self) -> list[dict[str, Any]]:
-        return self._frame.head(100).collect().to_dicts()
 
     def batches(self, rows: int, headings: Sequence[str] = ()) -> Iterator["pl.DataFrame"]:
         frame = self._frame
@@ -50,6 +47,10 @@ def open_parquet(path: str, stream: Stream) -> Iterator[Parquet]:
                     raise
                 raise StoreError(f"Cannot make a local copy of {path}: {error.strerror}. Set TMPDIR.") from None
         try:
-            yield Parquet(pl.scan_parquet(local.expanduser(), glob=False, hive_partitioning=False))
+            frame = pl.scan_parquet(local := local.expanduser(), glob=False, hive_partitioning=False)
+            # A group of rows is unpacked whole, and rows that are all alike take no room in the file.
+            if (rows := frame.select(pl.len()).collect().item()) > max(MOST_EMPTIES, local.stat().st_size):
+                raise UsageError(f"{path} holds {rows:,} rows with next to nothing in them. Leave those out.")
+            yield Parquet(frame)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise UsageError(f"{path} cannot be parsed: {error}. Mend it or leave it out.") from None

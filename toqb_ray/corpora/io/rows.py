@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -15,13 +16,15 @@ from toqb_ray.corpora.io.content import (
     Json,
     NotACorpus,
     Stream,
+    check_empties,
+    head_of,
     opened,
     parse_json,
     peek,
     suffix_of,
     text_lines,
 )
-from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile, opening
+from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile
 from toqb_ray.errors import UsageError
 
 Row = dict[str, Any]
@@ -30,6 +33,8 @@ Columns = Sequence[Collection[str]]
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_A_HEADER = 30
+_LONGEST_HEADER = 2**16
+_HEADING = re.compile(r"(?![\d+])(?:[^\s@?!]{1,40}(?:\s+|$)){1,5}")
 
 
 class NoSuchColumns(NotACorpus):
@@ -49,9 +54,11 @@ def kind_of(path: str, stream: Stream) -> str:
     head, suffix = peek(stream, 512), suffix_of(path)
     if head.startswith(parquet.MAGIC) or suffix == ".parquet":
         return "parquet"
-    if head.startswith(b"PK\x03\x04") or suffix == ".zip":
+    if head.startswith(b"PK\x03\x04") or suffix in (".zip", ".xlsx"):
         return "zip"
-    if suffix in (".json", *LINE_SUFFIXES) or (opening(head) and suffix not in (".csv", ".tsv")):
+    if suffix in (".json", *LINE_SUFFIXES) or (
+        head_of(stream, 512).startswith(("[", "{")) and suffix not in (".csv", ".tsv")
+    ):
         return "json"
     return "delimited"
 
@@ -78,32 +85,32 @@ def read_rows(path: str, needed: Columns) -> list[Row]:
 
 def json_rows(path: str, file: JsonFile) -> Iterator[tuple[int, Row]]:
     if file.has_lines:
-        return numbered_rows(path, "Line", chain.from_iterable(file.blocks()))
+        return numbered_rows(path, "Line", file.lines())
     document = file.document()
-    return numbered_rows(path, "Row", document if isinstance(document, list) else [document])
+    return numbered_rows(path, "Row", enumerate(document if isinstance(document, list) else [document], 1))
 
 
-def numbered_rows(path: str, unit: str, records: Iterable[Json]) -> Iterator[tuple[int, Row]]:
-    for number, record in enumerate(records, 1):
+def numbered_rows(path: str, unit: str, records: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Row]]:
+    for number, record in records:
         if len(record) > MAX_RECORD_BYTES:
             raise UsageError(f"{unit} {number} of {path} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
-        if not isinstance(record, bytes) or record.strip():
-            yield number, parse_json(f"{unit} {number} of {path}", record, Row)
+        yield number, parse_json(f"{unit} {number} of {path}", record, Row)
 
 
 def delimited(path: str, stream: Stream, needed: Columns) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     """The columns' names, and each row's line number and cells."""
     csv.field_size_limit(MAX_RECORD_BYTES)
+    stream.seek(0)
     lines = text_lines(path, stream)
     head = list(islice(lines, _LINES_ABOVE_A_HEADER + 1))
     # The header is the first row with the needed names, which finds the delimiter and passes over any title.
-    candidates = list(_possible_headers(head))
+    candidates = list(_possible_headers([line[:_LONGEST_HEADER] for line in head]))
     for above, delimiter, headings in candidates:
         if has_columns(names := list(map(column_name, headings)), needed):
-            if twice := next((name for name in names if name and names.count(name) > 1), None):
+            if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
                 raise UsageError(f"{path} has two columns named {twice}. Rename or remove one.")
             return names, _rows_below(path, chain(head[above:], lines), above, delimiter, names)
-    raise no_such_columns(path, needed, max((headings for *_, headings in candidates), key=_header_like, default=[]))
+    raise no_such_columns(path, needed, _likely_header([cells for *_, cells in candidates]))
 
 
 def has_columns(names: Collection[str], needed: Columns) -> bool:
@@ -112,7 +119,12 @@ def has_columns(names: Collection[str], needed: Columns) -> bool:
 
 def no_such_columns(path: str, needed: Columns, found: Sequence[str]) -> NoSuchColumns:
     wanted = " and ".join(next(iter(choices)) for choices in needed)
-    return NoSuchColumns(f"{path} needs the columns {wanted}, but has {','.join(found)[:200] or 'none'}.", found)
+    return NoSuchColumns(f"{path} needs the columns {wanted}, but has {listed(found, ',')}.", found)
+
+
+def listed(headings: Iterable[str], separator: str = ", ") -> str:
+    """For a message. What stands where a heading should may be something that a customer wrote."""
+    return separator.join(one if _HEADING.fullmatch(one) else "…" for one in headings if one)[:300] or "none"
 
 
 def _possible_headers(head: list[str]) -> Iterator[tuple[int, str, list[str]]]:
@@ -123,14 +135,18 @@ def _possible_headers(head: list[str]) -> Iterator[tuple[int, str, list[str]]]:
                 yield reader.line_num, delimiter, cells
 
 
-def _header_like(cells: list[str]) -> int:
-    return sum(bool(re.fullmatch(r"[^\W\d][\w -]{0,30}", cell)) for cell in cells)
+def _likely_header(rows: list[list[str]]) -> list[str]:
+    """Empty where the file seems to have none: a heading is not a number, nor found again in its column."""
+    best = max(rows, key=lambda cells: sum(bool(_HEADING.fullmatch(cell)) for cell in cells), default=[])
+    others = [cells for cells in rows if len(cells) == len(best) and cells != best]
+    recurs = any(cell and cell == heading for cells in others for cell, heading in zip(cells, best, strict=True))
+    return [] if recurs or any(cell[:1].isdigit() for cell in best[:1]) else best
 
 
 def _rows_below(
     path: str, lines: Iterable[str], above: int, delimiter: str, names: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
-    width, last, first_word = len(names), above, names[0].partition("_")[0]
+    width, last, first_word, empties = len(names), above, names[0].partition("_")[0], 0
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for row in reader:
@@ -140,10 +156,12 @@ def _rows_below(
                     raise csv.Error(
                         f"it has more cells than the header. Put quotes around text that holds {delimiter!r}"
                     )
-                cells = (cells + [""] * width)[:width]
+                cells = (cells + [""] * width)[:width] if any(cells) else []
             # Files that were joined end to end repeat the header.
             if any(cells) and not (first_word in cells[0].lower() and all(map(eq, map(column_name, cells), names))):
                 yield last + 1, cells
+            else:
+                check_empties(path, empties := empties + 1, last)
             last = above + reader.line_num
     except csv.Error as error:
         remedy = "" if "header" in str(error) else ". Put quotes around the whole cell, and double those inside it"

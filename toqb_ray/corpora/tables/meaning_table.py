@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 from pathlib import PurePosixPath
 
@@ -11,9 +11,10 @@ import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
 from toqb_ray.corpora.formats.meanings import parse_meaning
-from toqb_ray.corpora.io.content import NotACorpus
+from toqb_ray.corpora.io import content, groups
+from toqb_ray.corpora.io.content import NotACorpus, blocks
 from toqb_ray.corpora.io.rows import column_name, has_columns
-from toqb_ray.corpora.tables.turn_table import DIALOGUES_A_PART
+from toqb_ray.errors import UsageError
 
 _MEANING = ("mr", "meaning_representation", "triples")
 _ID = ("dialogue_id", "meaning_id", "id", "gem_id")
@@ -41,14 +42,29 @@ def parts(path: str, headings: Sequence[str], rows: Iterable[tuple[int, list[str
     )
     pick = itemgetter(*shared)
     runs = (
-        (*key, [(number, cells[reference] if reference >= 0 else None) for number, cells in run])
+        (*key, _references(path, ((number, cells[reference] if reference >= 0 else None) for number, cells in run)))
         for key, run in groupby(rows, lambda row: pick([*row[1], ""]))
     )
-    if not (some := list(islice(runs, DIALOGUES_A_PART))):
-        raise NotACorpus(f"{path} holds no meanings: it has no rows.")
-    while some:
+    some = None
+    for some in blocks(runs, lambda run: len(run[0]) + sum(map(_size, run[3])), groups.DIALOGUES_A_PART):
         yield msgspec.msgpack.encode(some)
-        some = list(islice(runs, DIALOGUES_A_PART))
+    if not some:
+        raise NotACorpus(f"{path} holds no meanings: it has no rows.")
+
+
+def _references(path: str, rows: Iterable[tuple[int, str | None]]) -> list[tuple[int, str | None]]:
+    kept, size = [], 0
+    for row in rows:
+        kept.append(row)
+        if (size := size + _size(row)) > content.MAX_RECORD_BYTES:
+            raise UsageError(
+                f"The rows of one meaning in {path} are over the limit of {content.MAX_RECORD_BYTES >> 20} MiB."
+            )
+    return kept
+
+
+def _size(row: tuple[int, str | None]) -> int:
+    return groups.ROW_BYTES + len(row[1] or "")
 
 
 def meanings(part: bytes, unit: str, file_name: str, folder_split: str) -> Iterator[Record]:

@@ -1,8 +1,10 @@
 """From the rows of a table to its dialogues."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -10,29 +12,72 @@ import msgspec
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Slot, Turn
 from toqb_ray.corpora.formats.arguments import flattened, span_in
 from toqb_ray.corpora.io import content
+from toqb_ray.corpora.io.groups import Batch, Grouped
+from toqb_ray.corpora.io.markup import without_html
 from toqb_ray.corpora.layout import Side, speaker_name
-from toqb_ray.corpora.tables.turn_order import day_of, sort_keys
-from toqb_ray.corpora.tables.turn_table import TurnRow
+from toqb_ray.corpora.logs.blocks import text_of
+from toqb_ray.corpora.logs.paths import unpacked
+from toqb_ray.corpora.order.arrange import BACKWARD, UNCLEAR, Trend, direction_of, row_order, trend_of
+from toqb_ray.corpora.order.repeats import Said, first_copies
+from toqb_ray.corpora.order.times import Readings, day_of, readings
+
+_DIALOGUES_TO_TELL_BY = 500
+_HOW_TO_ORDER = 'Name a column that does give it as `table.order`, or set that to "" to take the rows as they come'
+
+
+class TurnRow(Grouped, gc=False):
+    """After its number in the file, the cells are in the order of the usual columns."""
+
+    number: int
+    dialogue_id: str
+    speaker: str
+    text: str
+    order: str
+    time: str
+    service: str
+    slots: str
+    split: str
+    message_id: str
+
 
 _decode = msgspec.msgpack.Decoder(list[list[TurnRow]]).decode
+_text = attrgetter("text")
 
 
-def dialogues(part: bytes, sides: Mapping[str, Side | None], file_name: str, split: str) -> Iterator[Record]:
-    grouped: dict[tuple[str, str], list[TurnRow]] = defaultdict(list)
-    for row in chain.from_iterable(_decode(part)):
-        grouped[row.split, row.dialogue_id].append(row)
+def dialogues(
+    batch: Batch, sides: Mapping[str, Side | None], unit: str, file_name: str, split: str
+) -> Iterator[Record]:
+    grouped: dict[int, list[TurnRow]] = defaultdict(list)
+    for row in chain.from_iterable(_decode(batch.runs)):
+        grouped[row.group].append(row)
     # Beside an "assistant", the "system" is a prompt and no party to the dialogue.
     names = {label: speaker_name(label) for label in sides}
-    prompts = {label for label in sides if names[label] == "system"}
-    for (stated_split, name), rows in grouped.items():
-        services = _services(rows)
-        if prompts and any(names[row.speaker] == "assistant" for row in rows):
-            rows = [row for row in rows if row.speaker not in prompts or sides[row.speaker] == "user"]
+    ignored = {label for label, side in sides.items() if side == "ignore"}
+    prompts = {label for label in sides if names[label] == "system" and sides[label] != "user"}
+
+    def said(rows: list[TurnRow]) -> list[TurnRow]:
+        unsaid = ignored | prompts if prompts and any(names[row.speaker] == "assistant" for row in rows) else ignored
+        return _without_repeats([row for row in rows if row.speaker not in unsaid] if unsaid else rows)
+
+    @cache
+    def trend() -> Trend:
+        some = (said(rows) for rows in grouped.values() if len(rows) > 1)
+        return trend_of(filter(None, map(_keys, islice(some, _DIALOGUES_TO_TELL_BY))))
+
+    for group, rows in sorted(grouped.items()):
+        head, services = rows[0], _services(rows)
         try:
+            if group in batch.oversized:
+                raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
+            rows = _in_order(said(rows), sides, trend)
+            if not (turns := tuple(_turns(rows, sides, unit.lower()))):
+                raise ValueError("its rows give no turns")
             today = day_of([row.time for row in (rows[0], rows[-1]) if row.time])
-            yield Dialogue(name, tuple(_turns(rows, sides)), services, stated_split or split, today=today)
+            yield Dialogue(head.dialogue_id, turns, services, head.split or split, today=today)
         except (ValueError, RecursionError) as error:
-            yield Malformed(name, f"malformed record: {error} (in {file_name})", services, stated_split or split)
+            yield Malformed(
+                head.dialogue_id, f"malformed record: {error} (in {file_name})", services, head.split or split
+            )
 
 
 def _services(rows: Sequence[TurnRow]) -> tuple[str, ...]:
@@ -40,52 +85,81 @@ def _services(rows: Sequence[TurnRow]) -> tuple[str, ...]:
     return tuple(sorted({name.strip("[]\"' ") for cell in cells for name in cell.split(",")} - {""}))
 
 
-def _turns(rows: list[TurnRow], sides: Mapping[str, Side | None]) -> Iterator[Turn]:
-    if sum([len(row.text) for row in rows]) > content.MAX_RECORD_BYTES:
-        raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
-    for row in _in_order(rows):
-        side = sides[row.speaker]
-        if side is None:
-            raise ValueError(f"the turn {row.text!r:.40} has no speaker")
-        if side != "ignore":
-            yield Turn(side, row.text.replace("\r\n", "\n"), _slots(row) if row.slots else ())
+def _turns(rows: list[TurnRow], sides: Mapping[str, Side | None], unit: str) -> Iterator[Turn]:
+    for row in rows:
+        side, text = sides[row.speaker], row.text.replace("\r\n", "\n")
+        if side not in ("user", "system"):
+            raise ValueError(f"{unit} {row.number} has no speaker")
+        if text.startswith("[{") and _are_blocks(listed := unpacked(text)):
+            text = text_of(listed).strip()
+        if "<" in text or "&" in text:
+            text = without_html(text)
+        if text:
+            yield Turn(side, text, _slots(row, text, unit) if row.slots else ())
 
 
-def _in_order(rows: list[TurnRow]) -> list[TurnRow]:
-    """By turn number, then by time, then as in the file."""
-    columns = [cells for cells in ([row.order for row in rows], [row.time for row in rows]) if any(cells)]
-    if not columns or len(rows) == 1:
+def _are_blocks(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(one, dict) and one.keys() & {"type", "text"} for one in value)
+
+
+def _without_repeats(rows: list[TurnRow]) -> list[TurnRow]:
+    if len(set(map(_text, rows))) == len(rows):
         return rows
-    keys: list[Sequence[float]] = []
-    for cells in columns:
-        if found := sort_keys(cells):
-            keys.append(found)
-            if len(set(found)) == len(rows):
-                break
-    if not keys:
-        raise ValueError(
-            f"{', '.join(map(repr, columns[0][:4])):.100} do not put the turns in one order. Use numbers or ISO times, "
-            'or set `table: {order: ""}` to take the rows as they come'
-        )
-    places = list(zip(*keys, strict=True))
-    if rows[0].order and len({row.order for row in rows}) < len(rows):
-        rows, places = _without_repeats(rows, places)
-    return [rows[at] for at in sorted(range(len(rows)), key=places.__getitem__)]
+    said = [
+        Said(row.speaker, row.text, row.time, row.message_id or row.order)
+        if row.time or ":" not in row.order
+        else Said(row.speaker, row.text, row.order, row.message_id)  # the column that is named for the order has times
+        for row in rows
+    ]
+    return rows if len(set(said)) == len(said) else [rows[at] for at in first_copies(said)]
 
 
-def _without_repeats(rows: list[TurnRow], places: list[Any]) -> tuple[list[TurnRow], list[Any]]:
-    """Exports that overlap repeat rows. A turn that comes again with other words is another dialogue's."""
-    distinct = {(row.order, row.speaker, row.text): (row, place) for row, place in zip(rows, places, strict=True)}
-    turns = [turn for turn, _ in groupby(distinct.values(), lambda pair: (pair[1], pair[0].speaker))]
-    if len(set(turns)) < len(turns):
-        raise ValueError("a speaker has two turns with one number, as if two dialogues had this id")
-    return [row for row, _ in distinct.values()], [place for _, place in distinct.values()]
+def _keys(rows: Sequence[TurnRow]) -> Readings | None:
+    """By turn number, and by time where those are equal. None where the rows have neither."""
+    numbers, times = [row.order for row in rows], [row.time for row in rows]
+    if not any(numbers):
+        return readings(times) if any(times) else None
+    first = readings(numbers)
+    if not any(times) or (first.keys and len(set(first.keys[0])) == len(rows)) or not (second := readings(times)).keys:
+        return first
+    if not first.keys or len(set(first.keys[0])) == 1:
+        return second
+    return Readings([list(zip(first.keys[0], keys, strict=True)) for keys in second.keys], False)
 
 
-def _slots(row: TurnRow) -> tuple[Slot, ...]:
+def _in_order(rows: list[TurnRow], sides: Mapping[str, Side | None], trend: Callable[[], Trend]) -> list[TurnRow]:
+    if len(rows) < 2 or (found := _keys(rows)) is None:
+        return rows
+    try:
+        if not found.keys:
+            raise ValueError(UNCLEAR)
+        numbered = bool(rows[0].order) and not found.timed
+        if numbered and len(set(found.keys[0])) < len(rows):
+            turns = [turn for turn, _ in groupby(zip(found.keys[0], (row.speaker for row in rows), strict=True))]
+            if len(set(turns)) < len(turns):
+                raise ValueError("a speaker has two turns with one number, as if two dialogues had this id")
+        rows = [rows[at] for at in row_order(found, [sides[row.speaker] or "" for row in rows], trend)]
+        if numbered and _times_fall(rows):
+            raise ValueError("its turn numbers rise while its times fall")
+    except ValueError as error:
+        raise ValueError(f"{error}. {_HOW_TO_ORDER}") from None
+    return rows
+
+
+def _times_fall(rows: Sequence[TurnRow]) -> bool:
+    """As where a column named `index` only counts the rows of an export that is newest first."""
+    if not rows[0].time or (rows[0].time[4:5] == "-" and rows[0].time <= rows[-1].time):
+        return False
+    times = [row.time for row in rows]
+    return len(set(times)) > 2 and set(map(direction_of, readings(times).keys)) == {BACKWARD}
+
+
+def _slots(row: TurnRow, text: str, unit: str) -> tuple[Slot, ...]:
     try:
         stated = msgspec.json.decode(row.slots, type=dict[str, Any])
     except msgspec.DecodeError:
-        raise ValueError(f'the slots {row.slots!r:.40} are not a JSON object such as {{"time": "15:00"}}') from None
+        raise ValueError(
+            f'the slots in {unit} {row.number} are not a JSON object such as {{"time": "15:00"}}'
+        ) from None
     service = "".join(services) if len(services := _services([row])) == 1 else ""
-    return tuple(Slot(name, (value,), service, span_in(row.text, value)) for name, value in flattened(stated))
+    return tuple(Slot(name, (value,), service, span_in(text, value)) for name, value in flattened(stated))

@@ -1,0 +1,237 @@
+"""One record of a log as what was said in it, whatever its shape."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from toqb_ray.corpora.io.markup import without_html, without_wrapping
+from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, NOTES, Layout, Side, matches, unknown_speaker
+from toqb_ray.corpora.logs.blocks import CALLERS, Call, calls_of, text_of
+from toqb_ray.corpora.logs.paths import Fields, first, lowered, unpacked
+from toqb_ray.corpora.logs.shapes import DIALOGUE_IDS, Shape
+from toqb_ray.corpora.order.arrange import BACKWARD, FORWARD, list_direction
+from toqb_ray.corpora.order.times import readings
+
+RESTART = "restart"
+
+_LANGCHAIN = re.compile(r"(human|ai|system|tool|function)(?:message(?:chunk)?)?")
+_COMMANDS = ("/restart", "/session_start")
+
+
+class Step(Struct, gc=False):
+    side: str
+    """`user` or `system` for a turn, RESTART where another conversation begins, and empty for calls alone."""
+    text: str
+    calls: tuple[Call, ...] = ()
+    """Those that were made after it."""
+    time: str = ""
+
+
+def record_fields(record: Any) -> Fields:
+    if isinstance(record, list):
+        return {"messages": record}
+    if not isinstance(record, dict):
+        raise ValueError("expected an object or a list")
+    fields = lowered(record)
+    return lowered(about) | fields if isinstance(about := unpacked(fields.get("metadata")), dict) else fields
+
+
+class MessageReader:
+    def __init__(self, shape: Shape, layout: Layout) -> None:
+        self.shape, self.layout = shape, layout
+        self._sides: dict[str, Side | None] = dict.fromkeys(("", RESTART, *CALLERS), "ignore")
+        self._filters = [(name.lower(), values, keeps) for name, values, keeps in layout.filters]
+        self._notes = NOTES.keys() - {name for name, *_ in self._filters}
+
+    def recognises(self, record: Fields) -> bool:
+        shape = self.shape
+        if (shape.marks and first(record, shape.marks) is None) or not self.is_wanted(record, filtered=False):
+            return False
+        try:
+            messages = [one for one in self.messages(record) or () if one is not None]
+        except RecursionError:
+            return False
+        if len({str(first(message, DIALOGUE_IDS) or "") for message in messages} - {""}) > 1:
+            return False  # the rows of a table
+        unnamed = shape.roles.get("") == "user"
+        return any(
+            (self.label(one) or (unnamed and "parts" in one)) and first(one, shape.text) is not None for one in messages
+        )
+
+    def is_wanted(self, record: Fields, *, filtered: bool = True) -> bool:
+        """A trace has records for tools and retrievers too."""
+        shape = self.shape
+        if shape.record == "call":
+            kind, sent = str(first(record, shape.kind) or "").lower(), unpacked(first(record, shape.messages))
+            if shape.kinds and kind not in shape.kinds:
+                return False
+            if sent is None and first(record, shape.started) is not None:
+                return False
+            if kind == "chain" and not isinstance(sent, list) and "parent_run_id" in record:
+                return False
+        return not (filtered and self._filters) or self._passes(record)
+
+    def messages(self, record: Fields) -> list[Fields | None] | None:
+        """None stands for one that is not an object."""
+        shape = self.shape
+        listed = unpacked(first(record, shape.messages))
+        if shape.record == "call" and isinstance(listed, str | dict):
+            listed = [{"role": "user", "content": listed} if isinstance(listed, str) else listed]
+        if not isinstance(listed, list):
+            return None
+        if len(listed) == 1 and isinstance(listed[0], list):  # LangChain's batch of one
+            listed = listed[0]
+        found = list(map(_message, listed))
+        if shape.opening and (opening := first(record, shape.opening)):
+            found.insert(0, _message(opening))
+        return found + self._reply(unpacked(first(record, shape.reply)), found) if shape.reply else found
+
+    def label(self, message: Fields) -> str:
+        if (label := first(message, self.shape.speaker)) is not None:
+            return str(label).strip().lower()
+        return kind[1] if (kind := _LANGCHAIN.fullmatch(str(message.get("type")).lower())) else ""
+
+    def steps(self, record: Fields) -> list[Step]:
+        """In the order in which they were said."""
+        if (messages := self.messages(record)) is None:
+            raise ValueError("it has no list of messages")
+        kept = list(self._kept(messages, record))
+        roles = self._roles([message for _, message in kept], record)
+        sides = {role: self._side(role) for role in set(roles)}
+        if sides.get("system") == "system" and not _system_answers(roles, sides):
+            sides["system"] = "ignore"
+        steps = []
+        for (number, message), role in zip(kept, roles, strict=True):
+            try:
+                if step := self._step(message, role, sides[role]):
+                    steps.append(step)
+            except ValueError as error:
+                raise ValueError(f"message {number}: {error}") from None
+        paged = self.shape.newest_first or (bool(kept) and kept[0][1].get("object") == "thread.message")
+        return steps if self.layout.order == "" else steps[:: _direction(steps, paged)]
+
+    def _reply(self, reply: Any, sent: list[Fields | None]) -> list[Fields | None]:
+        if not reply:
+            return []
+        listed = reply if isinstance(reply, list) else [reply]
+        found = [_message(one) or {} for one in listed]
+        if any(map(self.label, found)) or any(one.get("type") in ("function_call", "reasoning") for one in found):
+            # A graph's output is its whole state, and so repeats its input.
+            said = [first(one or {}, self.shape.text) for one in (*sent[-1:], *found)]
+            repeated = max(
+                (
+                    at
+                    for at, one in enumerate(found, 1)
+                    if said[at] == said[0] and self._side(self.label(one)) == "user"
+                ),
+                default=0,
+            )
+            return list(found[repeated:])
+        return [{"role": "assistant", "content": reply} | ({} if isinstance(reply, list) else found[0])]
+
+    def _kept(self, messages: Iterable[Fields | None], record: Fields) -> Iterator[tuple[int, Fields]]:
+        """Less notes, what the filters leave out, and copies."""
+        seen = set()
+        for number, message in enumerate(messages, 1):
+            if message is None:
+                raise ValueError(f"message {number}: expected an object")
+            if len(message) > 2:  # it has more than a speaker and a text
+                if any(matches(str(message[name]), NOTES[name]) for name in self._notes.intersection(message)):
+                    continue
+                if "id" in message and (time := first(message, self.shape.time)):
+                    if (copy := (str(message["id"]), str(time), str(first(message, self.shape.text)))) in seen:
+                        continue
+                    seen.add(copy)
+            if not self._filters or self._passes(message, record):
+                yield number, message
+
+    def _passes(self, fields: Fields, record: Fields | None = None) -> bool:
+        """A filter is about the record if that has its field, and otherwise about the messages that have it."""
+        return all(
+            (value := first(fields, [name])) is None
+            or first(record or {}, [name]) is not None
+            or matches(str(value), values) == keeps
+            for name, values, keeps in self._filters
+        )
+
+    def _roles(self, messages: list[Fields], record: Fields) -> list[str]:
+        shape, labels = self.shape, list(map(self.label, messages))
+        if shape.requester:
+            user = str(first(record, shape.requester)).lower()
+            return ["user" if one == user else one if self._side(one) else "agent" for one in labels]
+        if "participants" in record and isinstance(people := record["participants"], list):
+            found = [lowered(one) for one in people if isinstance(one, dict)]
+            by_id = {
+                str(one.get("participantid")).lower(): str(one["participantrole"]).lower()
+                for one in found
+                if "participantrole" in one
+            }
+            labels = [by_id.get(label, label) for label in labels]
+        return [shape.roles.get(one, shape.roles.get("*", one)) for one in labels] if shape.roles else labels
+
+    def _side(self, role: str) -> Side | None:
+        if role not in self._sides:
+            self._sides[role] = self.layout.side_of(role)
+        return self._sides[role]
+
+    def _step(self, message: Fields, role: str, side: Side | None) -> Step | None:
+        shape = self.shape
+        content = first(message, shape.text)
+        if side is None or (not role and message.get("type") in (None, "message")):
+            raise ValueError(f"{unknown_speaker(role)}. {HOW_TO_NAME_SPEAKERS}")
+        if side == "user" and content is None and not (shape.roles or shape.html):
+            raise ValueError("it is the user's, and has no content")
+        text = "" if side == "ignore" else (content if isinstance(content, str) else text_of(content)).strip()
+        if "<" in text or "&" in text:
+            text = without_html(text) if shape.html else without_wrapping(text)
+        if role == RESTART or (text in _COMMANDS and RESTART in shape.roles):
+            return Step(RESTART, "")
+        if text and len(message) == 2 and isinstance(content, str):
+            return Step(side, text)
+        calls = tuple(calls_of(role, message, content))
+        time = first(message, shape.time) if self.layout.time != "" else None
+        return Step(side if text else "", text, calls, str(time or "")) if text or calls else None
+
+
+def _message(one: Any) -> Fields | None:
+    """LangChain wraps a message's fields, and a generation or a choice wraps the message."""
+    if not isinstance(one, dict):
+        return (
+            {"role": one[0], "content": one[1]}
+            if isinstance(one, list) and len(one) == 2 and isinstance(one[0], str)
+            else None
+        )
+    fields = lowered(one)
+    if "role" in fields:
+        return fields
+    if (
+        "lc" in fields
+        and isinstance(inner := fields.get("kwargs"), dict)
+        and isinstance(kind := fields.get("id"), list)
+    ):
+        return _message({"type": kind[-1] if kind else None} | inner)
+    if "type" in fields and isinstance(inner := fields.get("data"), dict) and "content" in inner:
+        return _message({"type": fields["type"]} | inner)
+    if (
+        isinstance(inner := fields.get("message"), dict)
+        and inner.keys() & {"role", "lc", "type"}
+        and not fields.keys() & {"from", "speaker", "sender"}
+    ):
+        return _message({key: value for key, value in fields.items() if key not in ("message", "text", "type")} | inner)
+    return fields
+
+
+def _system_answers(roles: list[str], sides: dict[str, Side | None]) -> bool:
+    """The role `system` is the prompt, unless it is the only voice that answers the user."""
+    asked = next((at for at, role in enumerate(roles) if sides[role] == "user"), len(roles))
+    return list(sides.values()).count("system") == 1 and "system" in roles[asked:]
+
+
+def _direction(steps: list[Step], newest_first: bool) -> int:
+    timed = [step for step in steps if step.time and step.text]
+    if len(timed) > 1 and (told := list_direction(readings([one.time for one in timed]), [one.side for one in timed])):
+        return told
+    # Messages that were added in one second come newest first too, unless the other order was asked for.
+    return BACKWARD if newest_first and steps and (steps[0].side, steps[-1].side) != ("user", "system") else FORWARD

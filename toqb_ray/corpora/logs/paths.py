@@ -1,0 +1,44 @@
+"""Values in JSON by their paths: `response.choices.0.message`. Letter case does not count, and null is absence."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from toqb_ray.corpora.io.json_files import decoded
+
+Fields = dict[str, Any]
+Paths = tuple[str, ...]
+
+
+def paths(names: str) -> Paths:
+    """Each as it is written, and as its camel case is once lowered."""
+    return tuple(dict.fromkeys(form for name in names.split() for form in (name, name.replace("_", ""))))
+
+
+def lowered(fields: Fields) -> Fields:
+    return {key.lower(): value for key, value in fields.items() if value is not None}
+
+
+def first(fields: Fields, choices: Iterable[str]) -> Any:
+    """The value at the first path that has one. `fields` are lowered."""
+    for path in choices:
+        if path in fields:
+            return fields[path]
+        if "." in path:
+            head, _, rest = path.partition(".")
+            if head in fields and (value := _below(fields[head], rest)) is not None:
+                return value
+    return None
+
+
+def unpacked(value: Any) -> Any:
+    """Tracers and tables keep JSON as text."""
+    if isinstance(value, str) and value.startswith(("[", "{")) and (inner := decoded(value)) is not None:
+        return inner
+    return value
+
+
+def _below(value: Any, path: str) -> Any:
+    value = unpacked(value)
+    if isinstance(value, list) and (index := path.partition(".")[0]).isdecimal():
+        return first(lowered({index: value[int(index)]}), [path]) if int(index) < len(value) else None
+    return first(lowered(value), [path]) if isinstance(value, dict) else None
