@@ -1,7 +1,9 @@
 import gzip
 import json
 
+import polars as pl
 import pytest
+from openai.types.chat import ChatCompletionMessage
 
 from tests.support.product import CORPORA, needs_corpora
 from tests.support.rides import Ride, write_rides
@@ -9,6 +11,8 @@ from toqb_ray.corpora import plugins
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Slot
 from toqb_ray.corpora.files import read_all, read_parts
 from toqb_ray.corpora.io import content as file_content
+from toqb_ray.corpora.io import groups
+from toqb_ray.corpora.io.memory import as_paths
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
@@ -131,6 +135,18 @@ def test_a_large_file_that_cannot_be_streamed_is_refused_by_its_size(read, monke
     assert len(read("\n".join(map(json.dumps, records)))) == 9
     with pytest.raises(UsageError, match="save it as JSON Lines"):
         read(records)
+
+
+def test_dialogues_in_memory_never_wait_on_disk(monkeypatch):
+    monkeypatch.setattr(groups, "BYTES_IN_MEMORY", 1)
+    monkeypatch.delattr(groups, "TemporaryFile")
+    rows = [{"role": "user", "content": "Tea"}, {"role": "assistant", "content": "Milk?"}]
+    objects = [ChatCompletionMessage.model_construct(**row) for row in rows]
+    for given in (pl.DataFrame(rows).with_columns(chat_id=1), [{"chat_id": 1, "messages": objects}], [rows]):
+        (dialogue,) = read_all(as_paths(given))
+        assert [turn.text for turn in dialogue.turns] == ["Tea", "Milk?"]
+    with pytest.raises(UsageError, match="Item 2 of the input"):
+        as_paths([{}, {"messages": object()}])
 
 
 def test_the_schema_is_found_beside_and_above_the_input(place):

@@ -27,7 +27,7 @@ _SIDES = _by_name(
 )
 _HELP_DESK_SIDES = _by_name(
     user="end-user, end user, enduser, requester, lead, contact",
-    system="admin, teammate, team, staff, supervisor, custom bot",
+    system="admin, teammate, team, staff, light agent, supervisor, custom bot",
     ignore="note, internal note, private note",
 )
 """These mean other things elsewhere, so a domain's patterns come before them."""

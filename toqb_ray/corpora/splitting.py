@@ -54,6 +54,7 @@ class _Records:
 
     def __init__(self, path: str, entries: Callable[[], Iterable[Entry]], *, whole: bool = False) -> None:
         self._path, self._entries, self._whole = path, entries, whole
+        self._formats: dict[Layout, Format | Shape | None] = {}
         self._sample = self._first()
         if any(map(otlp.is_export, self._sample[:1])):
             self._entries = lambda: otlp.spans(entries())
@@ -68,6 +69,11 @@ class _Records:
         return list(dict.fromkeys(column_name(key) for row in rows for key in row))[:_MOST_HEADINGS]
 
     def format_for(self, layout: Layout) -> Format | Shape | None:
+        if layout not in self._formats:
+            self._formats[layout] = self._format_for(layout)
+        return self._formats[layout]
+
+    def _format_for(self, layout: Layout) -> Format | Shape | None:
         reader, tabular = LogReader(layout), None
         for record in map(decoded, self._sample):
             shape = reader.shape_of(record)
@@ -210,7 +216,9 @@ def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[P
     def read(layout: Layout) -> Iterator[Part]:
         used = useful(table.headings, layout)
         rows = (
-            list(map(cell_text, row)) for batch in table.batches(2**15, used) for row in batch.iter_rows(buffer_size=64)
+            list(map(cell_text, row))
+            for batch in table.batches(2**15, used)
+            for row in batch.iter_rows(buffer_size=128)
         )
         return _table(path, "Row", used, enumerate(rows, 1), layout)
 

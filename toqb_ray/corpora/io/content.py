@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import SEEK_CUR, SEEK_END, BufferedReader, BytesIO, RawIOBase
+from itertools import chain, count, repeat
 from pathlib import PurePosixPath
 from typing import IO, Any, TypeVar, cast
 
@@ -118,7 +119,7 @@ def read_rest(path: str, stream: Stream, packed: int | None = None) -> bytes:
 def decoded_text(path: str, data: bytes, first_line: int = 1, errors: str = "strict") -> str:
     """All input becomes text here. A byte-order mark may open any line, as where files were joined."""
     try:
-        return data.decode(errors=errors).removeprefix("\ufeff")
+        return data.decode("utf-8", errors).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + first_line
         raise UsageError(f"{path} is not UTF-8 (line {line}). Save it as UTF-8.") from None
@@ -130,15 +131,18 @@ def utf8(path: str, data: bytes, first_line: int = 1) -> bytes:
 
 
 def text_lines(path: str, stream: Stream) -> Iterator[str]:
+    return chain.from_iterable(_runs_of_lines(path, stream))
+
+
+def _runs_of_lines(path: str, stream: Stream) -> Iterator[Iterator[str]]:
     number, rest = 1, b""
     while (block := stream.read(2**18)) or rest:
         lines = (rest + block).splitlines(keepends=True)
         if len(lines[0]) > MAX_RECORD_BYTES:  # any other lies within the block
             raise UsageError(f"Line {number} of {path} is over the limit of {MAX_RECORD_BYTES >> 20} MiB.")
         rest = lines.pop() if block else b""
-        for line in lines:
-            yield decoded_text(path, line, number)
-            number += 1
+        yield map(decoded_text, repeat(path), lines, count(number))
+        number += len(lines)
 
 
 def parse_json(where: str, text: str | Json, shape: Any = Any) -> Any:

@@ -1,6 +1,5 @@
 """Rows brought together by dialogue, wherever in a file they lie. A long file waits on disk, not in memory."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from io import BytesIO
@@ -13,7 +12,7 @@ from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import digest
 
 DIALOGUES_A_PART = 2048
-BYTES_IN_MEMORY = 12 * 2**20
+BYTES_IN_MEMORY = 8 * 2**20
 ROW_BYTES = 32
 """What a row counts for beside its text, so that a limit on bytes is one on rows too."""
 _LONGEST_KEY = 200
@@ -39,24 +38,26 @@ def grouped(path: str, rows: Iterable[tuple[str, int, Grouped]], most: int, *, c
     A group takes rows up to `most` bytes. With `cut`, the next row then starts another.
     """
     numbers: dict[str, int] = {}
-    sizes, waiting = array("q"), 0
+    sizes, waiting = list[int](), 0
     held: dict[int, list[Grouped]] = defaultdict(list)
     places: dict[int, list[tuple[int, int]]] = defaultdict(list)
     try:
         with BytesIO() if path == memory.PATH else TemporaryFile() as spill:
             for key, size, row in rows:
-                key = key if len(key) < _LONGEST_KEY else digest(key)
-                if (number := numbers.get(key)) is None or (cut and sizes[number] + size + ROW_BYTES > most):
+                size += ROW_BYTES
+                if len(key) > _LONGEST_KEY:
+                    key = digest(key)
+                if (number := numbers.get(key)) is None or (cut and sizes[number] + size > most):
                     number = len(sizes)
                     sizes.append(0)
                     if key:
                         numbers[key] = number
                 before = sizes[number]
-                sizes[number] = before + size + ROW_BYTES
+                sizes[number] = before + size
                 if before <= most:
                     row.group = number
                     held[number // DIALOGUES_A_PART].append(row)
-                    if (waiting := waiting + size + ROW_BYTES) > BYTES_IN_MEMORY:
+                    if (waiting := waiting + size) > BYTES_IN_MEMORY:
                         for bucket, some in held.items():
                             places[bucket].append((spill.tell(), spill.write(msgpack.encode(some))))
                         held.clear()
@@ -84,7 +85,7 @@ def grouped(path: str, rows: Iterable[tuple[str, int, Grouped]], most: int, *, c
         raise StoreError(f"Cannot group the rows of {path}: {error.strerror}. Set TMPDIR.") from None
 
 
-def _parts(sizes: "array[int]", most: int) -> Iterator[range]:
+def _parts(sizes: list[int], most: int) -> Iterator[range]:
     """The last few groups join those before them, since a table's direction is told from a part's dialogues."""
     start = total = 0
     for number, size in enumerate(sizes, 1):

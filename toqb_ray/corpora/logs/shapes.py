@@ -1,5 +1,6 @@
 """Where each kind of log keeps things. Of each field's paths, the first that a record has is taken."""
 
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -192,6 +193,7 @@ def fitted(shape: Shape, layout: Layout) -> Shape:
     )
 
 
+@cache
 def shapes_for(layout: Layout) -> list[Shape]:
     own = [replace(CHAT, name="json", messages=(layout.messages.lower(),))] if layout.messages else []
     return [fitted(shape, layout) for shape in (*own, *SHAPES)]

@@ -28,7 +28,10 @@ class Trend(NamedTuple):
     sure: bool
     """It has enough rows to tell."""
     steady: bool
-    """Most dialogues run that way from end to end, which they do not in a table sorted by another column."""
+    """Most dialogues run one way from end to end, which they do not in a table sorted by another column."""
+
+
+_SHUFFLED = Trend(0, sure=True, steady=False)
 
 
 def trend_of(dialogues: Iterable[Readings]) -> Trend:
@@ -36,7 +39,7 @@ def trend_of(dialogues: Iterable[Readings]) -> Trend:
     rises, falls = sum(up for up, _ in steps), sum(down for _, down in steps)
     most = _MOST_STEPS * (rises + falls)
     direction = FORWARD if rises >= most else BACKWARD if falls >= most else 0
-    against = [down if direction == FORWARD else up for up, down in steps if up or down]
+    against = [{FORWARD: down, BACKWARD: up, 0: min(up, down)}[direction] for up, down in steps if up or down]
     return Trend(direction, rises + falls >= _FEWEST_STEPS, 2 * against.count(0) > len(against))
 
 
@@ -53,8 +56,8 @@ def row_order(found: Readings, sides: Sequence[str], trend: Callable[[], Trend])
     ways, keys = set(map(direction_of, found.keys)), found.keys[0]
     if ways == {None}:
         return _sorted(found, sides, trend)
-    if None in ways and trend().sure and not trend().direction:
-        raise ValueError(UNCLEAR)  # it may run one way by chance
+    if (None in ways or len(set(keys)) < len(keys)) and trend() == _SHUFFLED:
+        raise ValueError(UNCLEAR)  # it runs one way by chance
     ways.discard(None)
     if not (direction := ways.pop() if len(ways) == 1 else 0) and not (direction := trend().direction):
         raise ValueError(UNCLEAR)

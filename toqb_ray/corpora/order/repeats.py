@@ -23,19 +23,17 @@ def first_copies(rows: Sequence[Said]) -> Sequence[int]:
     clock = readings([row.time for row in rows]).keys
     exact = bool(clock) and any(key % 60 for key in clock[0])
     doubled = len({row for row, following in pairwise(rows) if row == following}) > 1
-    first: dict[Said, int] = {}
+    seen: set[Said] = set()
+    pairs: set[tuple[Said | None, Said | None]] = set()
     kept: list[int] = []
-    for at, row in enumerate(rows):
-        if (twin := first.setdefault(row, at)) == at:
+    for at, (before, row, after) in enumerate(zip([None, *rows], rows, [*rows[1:], None], strict=False)):
+        in_a_run = (before != row and (before, row) in pairs) or (after != row and (row, after) in pairs)
+        if row not in seen or not (
+            row.number or exact or in_a_run or row.time != rows[kept[-1]].time or (doubled and row == before)
+        ):
             kept.append(at)
-            continue
-        with_neighbour = any(
-            twin + step >= 0 and at + step < len(rows) and row != rows[at + step] == rows[twin + step]
-            for step in (-1, 1)
-        )
-        copied = row.time != rows[kept[-1]].time or with_neighbour or (doubled and row == rows[at - 1])
-        if not (row.number or exact or copied):
-            kept.append(at)
+            seen.add(row)
+            pairs.add((before, row))
     return kept
 
 

@@ -63,7 +63,7 @@ class ColumnMap:
         if "participant_role" in names and layout.dialogue_id is None:
             choices["dialogue_id"] = [name for name in _CONTACT_IDS if name in names] + choices["dialogue_id"]
         # Beside `Author Type` stands `Author`, with names in it, and beside a ticket's id a comment's.
-        choices["speaker"].sort(key=lambda name: not all(map(layout.side_of, self._values(name))))
+        choices["speaker"].sort(key=self._share_of_known_speakers, reverse=True)
         if choices["dialogue_id"][:1] == ["id"] and not self._repeats("id"):
             choices["dialogue_id"].sort(key="id".__eq__)
         self.found = {key: some[0] for key, some in choices.items() if some}
@@ -143,7 +143,9 @@ class ColumnMap:
         speakers = ["Some speakers are not known as the user or the system"] * bool(unknown)
         table = self._layout.model_dump(mode="json", exclude_defaults=True)
         table |= {
-            key: [*table.get(key, ()), *guess] if isinstance(guess, list) else guess for key, guess in guesses.items()
+            key: [*table.get(key, ()), *guess] if isinstance(guess, list) else guess
+            for key, guess in guesses.items()
+            if guess != []
         }
         lines = [
             first,
@@ -163,6 +165,10 @@ class ColumnMap:
 
     def _values(self, name: str | None) -> Counter[str]:
         return Counter(filter(None, self._cells(name)))
+
+    def _share_of_known_speakers(self, name: str) -> float:
+        values = self._values(name)
+        return sum(rows for label, rows in values.items() if self._layout.side_of(label)) / (values.total() or 1)
 
     def _repeats(self, name: str | None) -> bool:
         return len(self._values(name)) < max(2, self._values(name).total())

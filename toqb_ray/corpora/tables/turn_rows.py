@@ -21,7 +21,7 @@ from toqb_ray.corpora.order.arrange import BACKWARD, UNCLEAR, Trend, direction_o
 from toqb_ray.corpora.order.repeats import Said, first_copies
 from toqb_ray.corpora.order.times import Readings, day_of, readings
 
-_DIALOGUES_TO_TELL_BY = 500
+_DIALOGUES_TO_TELL_BY = 200
 _HOW_TO_ORDER = 'Name a column that does give it as `table.order`, or set that to "" to take the rows as they come'
 
 
@@ -87,15 +87,18 @@ def _services(rows: Sequence[TurnRow]) -> tuple[str, ...]:
 
 def _turns(rows: list[TurnRow], sides: Mapping[str, Side | None], unit: str) -> Iterator[Turn]:
     for row in rows:
-        side, text = sides[row.speaker], row.text.replace("\r\n", "\n")
-        if side not in ("user", "system"):
+        side, text = sides[row.speaker], row.text
+        if side is None or side == "ignore":
             raise ValueError(f"{unit} {row.number} has no speaker")
-        if text.startswith("[{") and _are_blocks(listed := unpacked(text)):
-            text = text_of(listed).strip()
-        if "<" in text or "&" in text:
-            text = without_html(text)
+        if "<" in text or "&" in text or "\r" in text or text[0] == "[":
+            text = _plain(text)
         if text:
             yield Turn(side, text, _slots(row, text, unit) if row.slots else ())
+
+
+def _plain(cell: str) -> str:
+    text = text_of(listed).strip() if cell.startswith("[{") and _are_blocks(listed := unpacked(cell)) else cell
+    return without_html(text.replace("\r\n", "\n"))
 
 
 def _are_blocks(value: Any) -> bool:
@@ -130,6 +133,8 @@ def _keys(rows: Sequence[TurnRow]) -> Readings | None:
 def _in_order(rows: list[TurnRow], sides: Mapping[str, Side | None], trend: Callable[[], Trend]) -> list[TurnRow]:
     if len(rows) < 2 or (found := _keys(rows)) is None:
         return rows
+    if len(found.keys) == 1 and not (found.timed or rows[0].time) and len(set(found.keys[0])) == len(rows):
+        return [row for _, row in sorted(zip(found.keys[0], rows, strict=True))]  # numbers that settle it alone
     try:
         if not found.keys:
             raise ValueError(UNCLEAR)

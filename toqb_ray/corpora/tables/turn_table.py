@@ -26,8 +26,8 @@ Rows = Iterable[tuple[int, list[str]]]
 _ROWS_TO_TELL_BY = 1000
 _MOST_UNKNOWN = 1000
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
-_PADDED = re.compile(r"[1-9]\d{14}(0+)")
-"""A spreadsheet keeps fifteen digits of a number."""
+_LONG_NUMBER = re.compile(r"[1-9]\d{15,40}")
+_DIGITS_KEPT = 15
 _ZEROS_BY_CHANCE = 3
 
 
@@ -61,17 +61,16 @@ class TurnTable:
         pick, filters, date_at = itemgetter(*map(columns.at, USUAL)), columns.filters, columns.date_at
         whole_file = "" if "dialogue_id" in columns.found else PurePosixPath(self._path.removesuffix(".gz")).stem
         ids_may_be_rows, own_ids = columns.found.get("dialogue_id") == "id", set[int]()
-        name, count, empties = None, 0, 0
+        count = empties = 0
         for number, cells in self._rows:
             cells.append("")  # for the columns that are absent
             row = TurnRow(0, number, *pick(cells))
             if not row.text or (filters and not self._passes(cells, filters)):
                 check_empties(self._path, empties := empties + (not row.text), number)
                 continue
-            row.dialogue_id = row.dialogue_id or whole_file
-            if row.dialogue_id != name:
-                self._check_id(name := row.dialogue_id, number)
-            if len(own_ids) == count and ids_may_be_rows:
+            if not (name := row.dialogue_id) or "+" in name:
+                name = row.dialogue_id = self._checked_id(name or whole_file, number)
+            if ids_may_be_rows and len(own_ids) == count:
                 own_ids.add(hash((row.split, name)))
             if row.speaker not in sides:
                 sides[row.speaker] = self._layout.side_of(row.speaker) if row.speaker else None
@@ -80,8 +79,7 @@ class TurnTable:
             if date_at >= 0 and row.time:
                 row.time = f"{cells[date_at]} {row.time}"
             count += 1
-            size = len(row.text) + len(row.slots)
-            yield f"{row.split}\0{name}" if row.split else row.dialogue_id, size, row
+            yield f"{row.split}\0{name}" if row.split else name, len(row.text) + len(row.slots), row
         if not count:
             why = (
                 " ".join([*self._notices(), "No other row has any text."]) if self._left_out else "No row has any text."
@@ -100,18 +98,25 @@ class TurnTable:
             self._left_out[failed] += 1
         return failed is None
 
-    def _check_id(self, name: str, number: int) -> None:
+    def _checked_id(self, name: str, number: int) -> str:
         if not name:
             raise UsageError(
                 f"{self._unit} {number} of {self._path} has text but no {self._columns.found['dialogue_id']}, so some "
                 "dialogue would lack a turn. Fill it in on every row."
             )
-        if "+" in name and _EXPONENT.fullmatch(name):
+        if _EXPONENT.fullmatch(name):
             raise self._rounded(name)
+        return name
 
     def _check_digits(self, names: set[str]) -> None:
-        padded = [_PADDED.fullmatch(name) for name in sorted(names)]
-        if all(padded) and sum(len(match[1]) for match in padded if match) > _ZEROS_BY_CHANCE:
+        """A spreadsheet keeps fifteen digits of a number, and writes the rest as zeros or as the nearest float's."""
+
+        def is_rounded(name: str) -> bool:
+            kept = round(int(name), _DIGITS_KEPT - len(name))
+            return int(name) in (kept, int(float(kept)))
+
+        lost = sum(len(name) - _DIGITS_KEPT for name in names)
+        if lost > _ZEROS_BY_CHANCE and all(_LONG_NUMBER.fullmatch(name) and is_rounded(name) for name in names):
             raise self._rounded(min(names))
 
     def _rounded(self, name: str) -> UsageError:
