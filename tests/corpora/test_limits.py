@@ -34,7 +34,7 @@ FILES = {
     "silent.csv": (HEADER + "1,user,\n" * 4000, "empty rows"),
     "rows.jsonl": ('{"role": "user", "text": "Tea"}\n' + "{}\n" * 4000, "empty rows"),
     "records.jsonl": (json.dumps(CHAT) + "\n{}" * 200, "in a row cannot be read"),
-    "sessions.jsonl": (json.dumps(CHAT | {"session_id": "s"}) + "\n{}" * 4000, "empty rows"),
+    "sessions.jsonl": (json.dumps(CHAT | {"session_id": "s"}) + "\n{}" * 4000, "in a row cannot be read"),
     "list.json": (f"[{json.dumps(CHAT)}{',{}' * 2_100_000}]", "next to nothing"),
     "spaces.json": ("[" + " " * 2**24 + "]", "times its packed size"),
     "one_id.csv": (HEADER + "1,user,a\n" * 4000, "far over the limit"),

@@ -110,5 +110,11 @@ def test_a_broken_call_costs_its_session_and_not_just_its_correction(said):
     assert (name, "record 2" in reason, sound) == ("s", True, ("t", TEXTS))
 
 
+def test_a_line_that_is_cut_short_costs_its_session_too(said):
+    first, second = (json.dumps({"session_id": "s", "messages": messages(TEXTS[:at])}) for at in (2, 4))
+    ((name, reason),) = said(f"{first}\n{second[:-9]}", "log.jsonl")
+    assert (name, "record 2" in reason) == ("s", True)
+
+
 def test_calls_with_no_session_are_told_of(notices):
     assert "name no session" in notices([one | {"sessionId": None} for one in calls("s", TEXTS)], "log.json")

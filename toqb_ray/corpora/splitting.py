@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile, ZipFile
 
 import msgspec
@@ -27,6 +27,9 @@ from toqb_ray.corpora.tables.columns import Unmapped, holds_turns, needed_column
 from toqb_ray.corpora.tables.meaning_table import holds_meanings
 from toqb_ray.corpora.tables.turn_table import Rows, TurnTable, cell_text
 from toqb_ray.errors import UsageError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _RECORDS_TO_TELL_BY = 1000
 _MOST_HEADINGS = 1000
@@ -179,7 +182,7 @@ def _archive(path: str, stream: Stream, layouts: Sequence[Layout]) -> Iterator[P
                     refusals.append(refusal)
     except (BadZipFile, NotImplementedError, RuntimeError) as error:
         raise UsageError(f"{path} cannot be unpacked as zip: {error}. Download it again, or unpack it.") from None
-    if not found:
+    if not found:  # the longest has most to say about what to set
         raise max(refusals, key=lambda refusal: len(str(refusal)), default=_no_dialogues(path))
 
 
@@ -215,14 +218,16 @@ def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[P
 
     def read(layout: Layout) -> Iterator[Part]:
         used = useful(table.headings, layout)
-        rows = (
-            list(map(cell_text, row))
-            for batch in table.batches(2**15, used)
-            for row in batch.iter_rows(buffer_size=128)
-        )
+        rows = (row for batch in table.batches(2**15, used) for row in _cells(batch))
         return _table(path, "Row", used, enumerate(rows, 1), layout)
 
     yield from _Records(path, entries).parts(layouts, read)
+
+
+def _cells(batch: "pl.DataFrame") -> Iterator[list[str]]:
+    for some in batch.iter_slices(256):
+        columns = (map(cell_text, column.to_list()) for column in some.iter_columns())
+        yield from map(list, zip(*columns, strict=True))
 
 
 def _delimited(path: str, stream: Stream, layout: Layout) -> Iterator[Part]:

@@ -70,14 +70,20 @@ def malformed(error: Exception, raw: Json, place: int | str, file_name: str, spl
 
 
 def unless_all_broken(records: Iterable[Record]) -> list[Record]:
-    """Each skipped record gets a row in the output, which is no use by the million."""
     kept, in_a_row = [], 0
     for record in records:
         kept.append(record)
-        in_a_row = in_a_row + 1 if isinstance(record, Malformed) else 0
-        if isinstance(record, Malformed) and in_a_row == MOST_BROKEN:
-            raise UsageError(f"{MOST_BROKEN:,} records in a row cannot be read. The last is a {record.reason}.")
+        if isinstance(record, Malformed):
+            check_broken(record, in_a_row := in_a_row + 1)
+        else:
+            in_a_row = 0
     return kept
+
+
+def check_broken(last: Malformed, in_a_row: int) -> None:
+    """Each skipped record gets a row in the output, which is no use by the million."""
+    if in_a_row >= MOST_BROKEN:
+        raise UsageError(f"Some {MOST_BROKEN:,} records in a row cannot be read. The last is a {last.reason}.")
 
 
 def _origin_id(place: int | str, file_name: str) -> str:

@@ -105,9 +105,10 @@ def head_of(stream: Stream, size: int) -> str:
     return decoded_text("", peek(stream, size), errors="replace").lstrip()
 
 
-def read_rest(path: str, stream: Stream, packed: int | None = None) -> bytes:
+def read_rest(path: str, stream: Stream, packed: int | None = None, head: bytes = b"") -> bytes:
     data = BytesIO()
-    while data.write(stream.read(BLOCK_BYTES)):
+    for block in chain([head], iter(lambda: stream.read(BLOCK_BYTES), b"")):
+        data.write(block)
         check_size(path, data.tell())
         if packed is not None and data.tell() > most_unpacked(packed):
             raise UsageError(

@@ -36,6 +36,7 @@ def decoded(record: Json | str) -> Any:
 class JsonFile:
     def __init__(self, path: str, stream: Stream) -> None:
         self._path, self._stream = path, stream
+        self._head = b""
         first = head_of(stream, 2**12).partition("\n")[0].strip()
         if first in ("[", "{"):
             self.has_lines = False
@@ -43,12 +44,13 @@ class JsonFile:
             self.has_lines = True
         else:
             # The name does not settle it: pandas and Spark both write JSON Lines as .json.
-            first, _, rest = head_of(stream, content.MAX_RECORD_BYTES + 2**12).partition("\n")
-            self.has_lines = bool(rest.strip()) and decoded(first) is not None
+            self._head = stream.read(content.MAX_RECORD_BYTES + 2**12)
+            line, _, rest = self._head.lstrip().partition(b"\n")
+            self.has_lines = bool(rest.strip()) and decoded(utf8(path, line)) is not None
 
     def document(self, packed: int | None = None) -> list[Raw] | bytes:
         """A list's members, or else the one value. `packed` is the file's size where it is stored."""
-        data = utf8(self._path, read_rest(self._path, self._stream, packed))
+        data = utf8(self._path, read_rest(self._path, self._stream, packed, self._head))
         # Each member of a list takes some sixty bytes of memory, however little it holds.
         if len(data) > 2 * _MANY_VALUES and data.count(b",") > max(_MANY_VALUES, len(data) // _FEWEST_BYTES_A_VALUE):
             raise UsageError(f"{self._path} holds millions of values with next to nothing in them. Leave those out.")

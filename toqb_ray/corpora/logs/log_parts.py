@@ -1,9 +1,11 @@
 """A log cut into parts, and a part read as dialogues. A session's records may lie anywhere in the file."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -12,9 +14,17 @@ from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
 from toqb_ray.corpora.formats.arguments import Annotator
-from toqb_ray.corpora.formats.records import BROKEN, Entry, check_record, in_blocks, malformed, unless_all_broken
+from toqb_ray.corpora.formats.records import (
+    BROKEN,
+    Entry,
+    check_broken,
+    check_record,
+    in_blocks,
+    malformed,
+    unless_all_broken,
+)
 from toqb_ray.corpora.io import content
-from toqb_ray.corpora.io.content import Json, check_empties
+from toqb_ray.corpora.io.content import Json
 from toqb_ray.corpora.io.groups import Batch, Grouped, grouped
 from toqb_ray.corpora.io.json_files import decoded
 from toqb_ray.corpora.layout import Layout
@@ -28,8 +38,9 @@ from toqb_ray.corpora.parts import Part, name_and_split
 from toqb_ray.ids import anonymous_id
 
 MOST_SESSION_BYTES = 32 * 2**20
-_SHORTEST_DIALOGUE = 28
+_PROBED_ONE_IN = 101
 
+_TEXT_MEMBER = re.compile(r'"([\w.]{1,40})"\s{0,9}:\s{0,9}"([^"\\]{1,200})"')
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
@@ -60,7 +71,7 @@ class LogReader:
     def session(self, entries: Iterable[Entry], name: str, file: tuple[str, str]) -> Iterator[Record]:
         """`file` is the file's name and its split."""
         by_split: dict[str, list[Thread]] = defaultdict(list)
-        shape, broken = self._readers[0].shape, False
+        shape, skipped = self._readers[0].shape, []
         for place, raw in entries:
             try:
                 check_record(raw)
@@ -75,15 +86,15 @@ class LogReader:
                         thread.id, thread.previous = _own_id(record, shape), _text(record, shape.previous)
                     by_split[str(record.get("split") or file[1])].append(thread)
             except BROKEN as error:
-                skipped = malformed(error, raw, place, *file)
-                if shape.record == "dialogue" or not name:
-                    yield skipped
-                elif not broken:  # the rest might end on a value that was taken back in this record
-                    broken = True
-                    yield replace(skipped, id=name)
-        for split, threads in () if broken else by_split.items():
-            for thread in conversations(threads, shape):
-                yield from _dialogues(thread, shape, name, split, file[0])
+                skipped.append(malformed(error, raw, place, *file))
+        found = [(split, one) for split, threads in by_split.items() for one in conversations(threads, shape)]
+        if skipped and name and found and (shape.record != "dialogue" or len(found) == 1):
+            # What is left might end on a value that the user took back in the broken record.
+            yield replace(skipped[0], id=name)
+            return
+        yield from skipped
+        for split, thread in found:
+            yield from _dialogues(thread, shape, name, split, file[0])
 
     def unmatched(self, records: Sequence[Any]) -> list[str]:
         reader = self._readers[0]
@@ -118,7 +129,7 @@ def log_parts(
             size = sum(len(raw) for _, raw in block)
             yield Part(shape.name, partial(_read_each, shape, layout, block, file), size, layout)
         return
-    rows = _keyed(path, shape, entries, session_of)
+    rows = _keyed(shape, lambda: _probed(entries(), LogReader(layout, shape), file), session_of)
     for batch in grouped(path, rows, MOST_SESSION_BYTES, cut=shape.record == "dialogue"):
         yield Part(shape.name, partial(_read_sessions, shape, layout, batch, file), len(batch.runs), layout)
 
@@ -135,18 +146,29 @@ class _Picker:
             members = _members(raw).items()
             fields = {key: decoded(value) for key, value in members if key.lower() in self._heads}
             return _text(record_fields(fields), self._choices) if fields else ""
-        except BROKEN:
-            return ""
+        except BROKEN:  # a line that is cut short or mistyped may still say whose it is
+            named = _TEXT_MEMBER.findall(bytes(raw)[: content.MAX_RECORD_BYTES].decode(errors="replace"))
+            return _text({key.lower(): value for key, value in named}, self._choices)
+
+
+def _probed(entries: Iterable[Entry], reader: LogReader, file: tuple[str, str]) -> Iterator[Entry]:
+    """Some are read at once, so that a file of broken records is refused before all of it has been grouped."""
+    in_a_row = 0
+    for number, entry in enumerate(entries):
+        if number % _PROBED_ONE_IN == 0:
+            found = next(reader.session([entry], "", file), None)
+            in_a_row = in_a_row + _PROBED_ONE_IN if isinstance(found, Malformed) else 0
+            if isinstance(found, Malformed):
+                check_broken(found, in_a_row)
+        yield entry
 
 
 def _keyed(
-    path: str, shape: Shape, entries: Callable[[], Iterable[Entry]], session_of: _Picker
+    shape: Shape, entries: Callable[[], Iterable[Entry]], session_of: _Picker
 ) -> Iterator[tuple[str, int, _Keyed]]:
-    id_of, empties = _Picker(shape.ids), 0
+    id_of = _Picker(shape.ids)
     roots = _roots(entries(), id_of, _Picker(shape.previous)) if shape.previous else {}
-    for number, (place, raw) in enumerate(entries(), 1):
-        if len(raw) < _SHORTEST_DIALOGUE:
-            check_empties(path, empties := empties + 1, number)
+    for place, raw in entries():
         session = session_of(raw)
         if not session and shape.record == "call":
             session = roots.get(own := id_of(raw), own)
@@ -155,9 +177,7 @@ def _keyed(
 
 def _roots(entries: Iterable[Entry], id_of: _Picker, previous_of: _Picker) -> dict[str, str]:
     """For each response that continues another, the first of its chain."""
-    roots = {
-        id_of(raw): previous for _, raw in entries if len(raw) >= _SHORTEST_DIALOGUE and (previous := previous_of(raw))
-    }
+    roots = {id_of(raw): previous for _, raw in entries if (previous := previous_of(raw))}
     for name in roots:
         chain_ = {name: None}
         while (name := roots[name]) in roots and name not in chain_:
@@ -190,7 +210,10 @@ def _read_sessions(shape: Shape, layout: Layout, batch: Batch, file: tuple[str, 
 
 def _dialogues(thread: Thread, shape: Shape, session: str, split: str, file_name: str) -> Iterator[Record]:
     record, place = thread.record, thread.place
-    name = (session if thread.joined or shape.record == "call" else "") or _text(record, shape.ids)
+    if shape.record == "call":
+        name = session or _text(record, shape.sessions + shape.ids)
+    else:
+        name = session if thread.joined else _text(record, shape.ids)
     name = name or (place if isinstance(place, str) else "")
     stretches = between_restarts(thread.steps) if shape.roles else [thread.steps]
     for number, steps in enumerate(stretches or [[]], 1):
@@ -213,11 +236,14 @@ def _dialogues(thread: Thread, shape: Shape, session: str, split: str, file_name
         )
 
 
-def _turns(steps: Iterable[Step]) -> tuple[Turn, ...]:
+def _turns(steps: Sequence[Step]) -> tuple[Turn, ...]:
+    turns = [Turn("user" if step.side == "user" else "system", step.text) for step in steps]
+    if not any(map(attrgetter("calls"), steps)):
+        return tuple(turns)
     annotator = Annotator()
-    for step in steps:
+    for step, turn in zip(steps, turns, strict=True):
         if step.side:
-            annotator.add(Turn("user" if step.side == "user" else "system", step.text))
+            annotator.add(turn)
         for call in step.calls:
             annotator.call(*call)
     return annotator.turns

@@ -89,7 +89,7 @@ class MessageReader:
         return found + self._reply(unpacked(first(record, shape.reply)), found) if shape.reply else found
 
     def label(self, message: Fields) -> str:
-        if (label := first(message, self.shape.speaker)) is not None:
+        if (label := message.get(self.shape.speaker[0]) or first(message, self.shape.speaker)) is not None:
             return str(label).strip().lower()
         return kind[1] if (kind := _LANGCHAIN.fullmatch(str(message.get("type")).lower())) else ""
 
@@ -178,7 +178,7 @@ class MessageReader:
 
     def _step(self, message: Fields, role: str, side: Side | None) -> Step | None:
         shape = self.shape
-        content = first(message, shape.text)
+        content = message.get(shape.text[0]) or first(message, shape.text)
         if side is None or (not role and message.get("type") in (None, "message")):
             raise ValueError(f"{unknown_speaker(role)}. {HOW_TO_NAME_SPEAKERS}")
         if side == "user" and content is None and not (shape.roles or shape.html):
@@ -203,6 +203,8 @@ def _message(one: Any) -> Fields | None:
             if isinstance(one, list) and len(one) == 2 and isinstance(one[0], str)
             else None
         )
+    if len(one) == 2 and one.get("role") and one.get("content"):  # as most are
+        return one
     fields = lowered(one)
     if "role" in fields:
         return fields

@@ -147,6 +147,7 @@ class ColumnMap:
             for key, guess in guesses.items()
             if guess != []
         }
+        table = {key: table[key] for key in Layout.model_fields if key in table}
         lines = [
             first,
             *(f"  {fault}" for fault in [*faults, *(f"{line}: {labels}." for line in speakers)]),

@@ -82,7 +82,9 @@ def dialogues(
 
 def _services(rows: Sequence[TurnRow]) -> tuple[str, ...]:
     cells = {row.service for row in rows}
-    return tuple(sorted({name.strip("[]\"' ") for cell in cells for name in cell.split(",")} - {""}))
+    return (
+        tuple(sorted({name.strip("[]\"' ") for cell in cells for name in cell.split(",")} - {""})) if any(cells) else ()
+    )
 
 
 def _turns(rows: list[TurnRow], sides: Mapping[str, Side | None], unit: str) -> Iterator[Turn]:
@@ -131,10 +133,13 @@ def _keys(rows: Sequence[TurnRow]) -> Readings | None:
 
 
 def _in_order(rows: list[TurnRow], sides: Mapping[str, Side | None], trend: Callable[[], Trend]) -> list[TurnRow]:
+    numbers = [row.order for row in rows]
+    if rows and not rows[0].time and len(numbers[0]) < 10 and all(map(str.isdecimal, numbers)):
+        by_number = dict(zip(map(int, numbers), rows, strict=True))
+        if len(by_number) == len(rows):  # most tables need nothing more
+            return [by_number[number] for number in sorted(by_number)]
     if len(rows) < 2 or (found := _keys(rows)) is None:
         return rows
-    if len(found.keys) == 1 and not (found.timed or rows[0].time) and len(set(found.keys[0])) == len(rows):
-        return [row for _, row in sorted(zip(found.keys[0], rows, strict=True))]  # numbers that settle it alone
     try:
         if not found.keys:
             raise ValueError(UNCLEAR)

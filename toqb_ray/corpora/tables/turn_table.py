@@ -137,6 +137,8 @@ def cell_text(cell: Any) -> str:
     """A cell of JSON or Parquet, as a CSV file would hold it."""
     if isinstance(cell, str):
         return cell.strip()
+    if isinstance(cell, int):
+        return str(cell)
     if cell is None or cell != cell:
         return ""
     # pandas makes floats of a column of ids with a gap in it. Past 2**53 those have lost digits.
