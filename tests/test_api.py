@@ -29,6 +29,16 @@ def test_a_notebook_can_run_load_and_verify_in_its_own_ray_session(tmp_path, end
     assert [ruling.ok for ruling in toqb_ray.verify("taxi_single", rides, rows)] == [True] * 5 + [False]
 
 
+def test_dialogues_in_memory_are_run_once_and_kept_out_of_the_settings(tmp_path, endpoint, shared_ray):
+    rides = [Ride.numbered(number).record(f"RIDE{number}") | {"unread": "Ada Quill"} for number in range(3)]
+    job = {"domains": "taxi_single", "output": tmp_path / "out", "model": "sim", "base_url": endpoint.url}
+    first, again = toqb_ray.run(input=rides, **job), toqb_ray.run(input=iter(rides), **job)
+    assert (first.complete, first.spend.requests > 0, again.spend.requests) == (True, True, 0)
+    assert first.manifest.settings["input"] == ["memory:/input.jsonl"]
+    assert not any(b"Ada Quill" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    assert [one.ok for one in toqb_ray.verify("taxi_single", rides, toqb_ray.load(first.output))] == [True] * 3
+
+
 def test_a_mistake_raises_with_the_nearest_name(finished):
     with pytest.raises(toqb_ray.UsageError, match="domains"):
         toqb_ray.run(domain="food")

@@ -19,18 +19,22 @@ _log = logging.getLogger("toqb_ray")
 def run(run_file: Path | None = None, /, **settings: Any) -> "Summary":
     """Generate and verify queries, as `toqb run` does. `settings` are a run file's keys, and override the file's.
 
+    `input` may be the dialogues themselves: records or rows as a file would hold them, or a polars frame.
     It uses the Ray session that is running, if there is one. Raises UsageError for a mistake found before spending.
     """
+    from toqb_ray.corpora.io.memory import as_paths
     from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.run import run
     from toqb_ray.settings import load_settings
 
+    if settings.get("input") is not None:
+        settings["input"] = as_paths(settings["input"])
     return run(load_settings(fspath(run_file) if run_file else None, settings), Logged(_log.warning))
 
 
 def verify(
     domain: Path,
-    input: Path | Iterable[Path] | None = None,
+    input: "Path | Iterable[Any] | pl.DataFrame | None" = None,
     queries: "Path | Iterable[Mapping[str, Any]] | pl.DataFrame | None" = None,
     *,
     note: Callable[[str], None] = _log.warning,
@@ -40,12 +44,13 @@ def verify(
 
     With a `model`, that is the judge. `settings` are a run file's keys for its endpoint, limits and `output`.
     """
+    from toqb_ray.corpora.io.memory import as_paths
     from toqb_ray.corpora.io.rows import read_rows
     from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.verify import Verification
     from toqb_ray.tasks.audit import COLUMNS
 
-    paths = [fspath(one) for one in ([input] if isinstance(input, str | PathLike) else input or ())]
+    paths = [] if input is None else as_paths(input)
     if isinstance(queries, str | PathLike):
         queries = read_rows(fspath(queries), COLUMNS)
     elif queries is not None and hasattr(queries, "to_dicts"):  # as `load` returns them

@@ -16,11 +16,13 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     Tag,
+    WrapValidator,
     field_validator,
     model_validator,
 )
 
 from toqb_ray.config import merged, read_extended, read_yaml, validate
+from toqb_ray.corpora.io.memory import InMemory
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
@@ -62,11 +64,13 @@ class Judge(Endpoint):
 
 _Judge = Annotated[Annotated[Judge, Tag("endpoint")] | Annotated[Literal["none"], Tag("none")], Discriminator(_form_of)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_Input = Annotated[str, WrapValidator(lambda path, check: path if isinstance(path, InMemory) else check(path))]
+Inputs = Annotated[tuple[_Input, ...], BeforeValidator(_listed)]
 
 
 class Settings(Endpoint):
     domains: Names = ()
-    input: Names = ()
+    input: Inputs = ()
     output: str | None = None
     examples: Names = ()
     """The pool that each item's examples are picked from: files, corpora with references, or earlier outputs."""

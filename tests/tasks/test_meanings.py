@@ -76,7 +76,7 @@ def test_the_seed_decides_the_draws():
         ({"intents": {"book": {"asks": ["a"], "required": ["end"], "cases": [{"ends": ["b"]}]}}}, "'ends' is neither"),
         ({"count": None}, "say how many"),
         ({"attributes": {"start": {"values": ["a]"], "frames": ["from"]}}}, "needs one `_`"),
-        ({"examples": [{"meaning": "book(", "query": "Book."}]}, "examples.0.meaning: 'book(' is neither"),
+        ({"examples": [{"meaning": "book(", "query": "Book."}]}, "examples.0.meaning: the meaning is neither"),
     ],
 )
 def test_a_mistake_in_a_schema_is_named(change, message):

@@ -12,13 +12,13 @@ from msgspec import Struct
 
 from toqb_ray.analysis import lengths, vocabulary
 from toqb_ray.analysis.inference import Share
-from toqb_ray.corpora.io.content import decoded_text, opened, parse_json, peek, read_rest, suffix_of
+from toqb_ray.corpora.io.content import decoded_text, head_of, opened, parse_json, read_rest, suffix_of
 from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.reviews import audited
 
-_WRAPPED = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
+_WRAPPED = re.compile(r'\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
 
 
 class Language(Struct, frozen=True):
@@ -144,7 +144,7 @@ def as_json(language: Language | None, generation: Generation | None) -> dict[st
 def _rows(path: str) -> list[dict[str, Any]]:
     if suffix_of(path) == ".json":
         with opened(path) as stream:
-            if _WRAPPED.match(peek(stream, 512)):  # as in the published ToQB files
+            if _WRAPPED.match(head_of(stream, 512)):  # as in the published ToQB files
                 lists = parse_json(path, decoded_text(path, read_rest(path, stream)), dict[str, list[dict[str, Any]]])
                 return [row for rows in lists.values() for row in rows]
     return read_rows(path, [("query",)])

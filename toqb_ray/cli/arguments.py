@@ -9,7 +9,7 @@ _OUTPUT = "the --output of a run"
 _ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _CASES = "how many queries the judge gets in one request (5)"
-_TABLE = "a table's own names: speaker=Who text=Said user=Client"
+_TABLE = "a table's own names: speaker=Who text=Said user=Client drop.Status=spam"
 
 
 def build_parser() -> ArgumentParser:
@@ -112,6 +112,7 @@ def build_parser() -> ArgumentParser:
     corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
     corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
     corpus.add_argument("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
+    corpus.add_argument("--show", type=count, metavar="N", help="print the first N dialogues as they were understood")
     corpus.add_argument("--json", action="store_true", help="print one JSON object")
 
     fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, for built-in domains to use.")

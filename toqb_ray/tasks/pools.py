@@ -10,7 +10,7 @@ from toqb_ray.checks.verdict import required, slots_of
 from toqb_ray.config import validate
 from toqb_ray.corpora.dialogue import Dialogue, bare
 from toqb_ray.corpora.files import InputFile, find_files, parts_of
-from toqb_ray.corpora.io.content import opened, peek
+from toqb_ray.corpora.io.content import head_of, opened
 from toqb_ray.corpora.io.rows import NoSuchColumns, Row, kind_of, read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.retrieval.design import Retrieval
@@ -28,7 +28,7 @@ from toqb_ray.tasks.task import Skip
 AnyTask = DomainTask[Domain]
 
 _HELD_OUT = "test"
-_QUERY = re.compile(rb'(^|[,;\t|"\xbf]) ?query ?([,;\t|"]|\r?$)', re.IGNORECASE | re.MULTILINE)
+_QUERY = re.compile(r'(^|[,;\t|"]) ?query ?([,;\t|"]|\r?$)', re.IGNORECASE | re.MULTILINE)
 """As a heading or a key. Without it, a large corpus need not be parsed as a table to find that it is none."""
 
 
@@ -102,7 +102,7 @@ def _of_output(task: AnyTask, path: str) -> Iterator[Shot]:
 
 def _rows_with_queries(file: InputFile) -> list[Row]:
     with opened(file.path, file.size) as stream:
-        may_have_some = kind_of(file.path, stream) == "parquet" or _QUERY.search(peek(stream, 2**16))
+        may_have_some = kind_of(file.path, stream) == "parquet" or _QUERY.search(head_of(stream, 2**16))
     try:
         return read_rows(file.path, [("query",)]) if may_have_some else []
     except NoSuchColumns:

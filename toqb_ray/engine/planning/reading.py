@@ -152,4 +152,4 @@ class Pieces:
                 continue
             room, at_least_one = room - weight, False
             self.taken += weight
-            yield file, part
+            yield replace(file, held=None) if part else file, part
