@@ -97,8 +97,6 @@ def _read(format_: Format, entries: Iterable[Entry], path: str) -> Iterator[Reco
         try:
             check_record(raw)
             dialogue = format_.read(raw, origin)
-            if not dialogue.turns:
-                raise ValueError("it has no turns")
             if isinstance(place, int) and dialogue.id == origin.id:
                 dialogue = replace(dialogue, id=anonymous_id([turn.text for turn in dialogue.turns]), place=origin.id)
             yield dialogue
