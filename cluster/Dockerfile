@@ -6,7 +6,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf 
 
 WORKDIR /app
 COPY requirements.txt requirements-extras.txt ./
-# For Japanese, embeddings or the embedded model: --build-arg PINS=requirements-extras.txt
+# For Japanese or embeddings: --build-arg PINS=requirements-extras.txt
 ARG PINS=requirements.txt
 RUN pip install --no-cache-dir -r $PINS
 
@@ -19,4 +19,6 @@ RUN useradd --create-home --uid 1000 toqb
 USER 1000
 WORKDIR /home/toqb
 ENV RAY_USAGE_STATS_ENABLED=0
+# So that no node has to download them.
+RUN toqb fetch models
 CMD ["toqb", "--help"]

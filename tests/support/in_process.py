@@ -31,6 +31,7 @@ class Worked:
 
 def ride_settings(folder, endpoint, rides, **settings):
     defaults = {"domains": "taxi_single", "output": str(folder / "out"), "model": "sim", "judge": "none"}
+    defaults["personal_data"] = "keep"  # rides have none to speak of, and looking takes time
     if "input" not in settings:
         defaults["input"] = write_rides(folder / "rides.json", rides)
     if "endpoints" not in settings:

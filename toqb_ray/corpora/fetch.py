@@ -54,11 +54,15 @@ def corpus_named(name: str) -> Corpus:
     return CORPORA[name]
 
 
-@lru_cache(4096)
 def is_pinned(file: InputFile) -> bool:
     """Whether it is one of the public corpora's files, byte for byte, wherever it lies."""
     blobs = _blobs_by_name().get(PurePosixPath(file.path).name)
-    return blobs is not None and file.size <= _LARGEST_PINNED and blob_hash(read_bytes(file.path)) in blobs
+    return blobs is not None and file.size <= _LARGEST_PINNED and _hash_of(file.path, file.stamp) in blobs
+
+
+@lru_cache(4096)
+def _hash_of(path: str, stamp: str) -> str:
+    return blob_hash(read_bytes(path))
 
 
 @cache

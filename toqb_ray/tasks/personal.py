@@ -59,7 +59,7 @@ def with_stand_ins(
 def dialogues_with_stand_ins(
     dialogues: Iterable[Dialogue], rules: PersonalDataRules, pseudonymiser: Pseudonymiser
 ) -> Iterator[tuple[Dialogue, Personal]]:
-    for group in in_groups(dialogues, text_digest):
+    for group in in_groups(map(without_personal_id, dialogues), text_digest):
         for dialogue, personal in zip(group, pseudonymiser.find([(one, rules) for one in group]), strict=True):
             yield personal.replacements.in_dialogue(dialogue), personal
 
@@ -71,7 +71,7 @@ def sample_with_stand_ins(
     if pseudonymiser is None:
         return [(one, NOTHING) for one in dialogues]
     size = min(MOST_SAMPLED, len(dialogues))
-    sample = (without_personal_id(dialogues[at * len(dialogues) // size]) for at in range(size))
+    sample = (dialogues[at * len(dialogues) // size] for at in range(size))
     return list(dialogues_with_stand_ins(sample, rules, pseudonymiser))
 
 

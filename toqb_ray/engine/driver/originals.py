@@ -37,7 +37,7 @@ def cost_of_replacing(settings: Settings, job: Job, files: Sequence[InputFile], 
     return (
         f"This output holds its dialogues as they were written, and personal data is now replaced unless told. "
         f"Nothing was bought now. {len(changed):,} of the first {len(sample):,} items would change "
-        f"({replaced_counts(Counter(kind for kinds in changed for kind in kinds))}). So about "
+        f"({replaced_counts(Counter(kind for kinds in changed for kind in kinds))}). So up to about "
         f"{round(share * stored):,} of its {stored:,} would be bought again, which by its spend so far is "
         f"{round(part * spend.requests):,} requests and {round(part * spend.tokens):,} tokens"
         f"{f', or {dollars(usd)}' if usd else ''}. To go on as before, add --personal-data keep. With "

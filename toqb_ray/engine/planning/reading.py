@@ -185,7 +185,7 @@ class Pieces:
                 continue
             room, at_least_one = room - weight, False
             self.taken += weight
-            yield file, part
+            yield replace(file, held=None) if part else file, part
 
 
 def _groups_of(part: Part) -> Iterator[Part]:
