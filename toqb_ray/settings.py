@@ -96,6 +96,14 @@ class Settings(Endpoint):
     live_remainder: NonNegativeInt = 0
     """With `batch`, so few requests are sent live, at the full price, and not in another batch."""
     limit: PositiveInt | None = None
+    sample: PositiveInt | None = None
+    """So many items of each domain are drawn from the whole input, evenly over intents where those are known."""
+    seed: int | None = None
+    """Of that draw. With a `target`, it has the items drawn, and not taken in the input's order."""
+    target: PositiveInt | None = None
+    """Items are taken until each domain has exactly so many queries."""
+    variants: Names = ()
+    """More wordings of each query: `terse`, `spoken`, `verbose`, a language's code, or a style of the domain's."""
     budget_usd: PositiveFloat | None = None
     budget_tokens: PositiveInt | None = None
     workers: PositiveInt | None = None

@@ -188,7 +188,7 @@ def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, e
     own += [{"dialogue_id": "c0", "query": query_of(*request_of(0)[:3], "imogen@post.test")}]
     own += [{"dialogue_id": "c0", "query": f"{own[0]['query']} for my sister Oluwaseun Adeyemi"}]
     endpoint.judge = lambda body: ruling(
-        "none" if query_in(body) == SAID.search(body["messages"][1]["content"])[0] else "invented"
+        "none" if query_in(body) == SAID.search(body["messages"][1]["content"])[0].rstrip('"') else "invented"
     )
     for judge in ({}, {"model": "sim", "base_url": endpoint.url}):
         right, *wrong = toqb_ray.verify(*where, own, **judge)

@@ -8,6 +8,7 @@ _PATH = "a file, a folder, a glob or s3://…"
 _OUTPUT = "the --output of a run"
 _ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_FORMATS = ["toqb-json", "toqb-csv", "jsonl", "inspect", "promptfoo", "lm-eval", "bfcl"]
 _CASES = "how many queries the judge gets in one request (5)"
 _TABLE = "a table's own names: speaker=Who text=Said user=Client drop.Status=spam"
 
@@ -91,12 +92,15 @@ def build_parser() -> ArgumentParser:
         commands, "export", "publish:export", "Write the queries as files, with a dataset card."
     ).add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
-    add("--format", required=True, choices=["toqb-json", "toqb-csv", "jsonl"], help="toqb-json, toqb-csv or jsonl")
+    add("--format", required=True, choices=_FORMATS, metavar="FORMAT", help=", ".join(_FORMATS))
     add("--to", required=True, metavar="FOLDER", help="or s3://…")
     add("--domain", metavar="NAME", help="only these domains", **_SEVERAL)
     add("--split", metavar="NAME", help="only these splits", **_SEVERAL)
     add("--percentiles", nargs=2, type=float, metavar="P", help="two of them: only lengths in words between these")
     add("--word", metavar="WORD", help="only queries with one of these", **_SEVERAL)
+    add("--variant", metavar="NAME", help="only these variants; `plain` is the query with none", **_SEVERAL)
+    add("--dev-share", type=float, metavar="X", help="split into dev and test by dialogue, with this share in dev")
+    add("--seed", type=int, default=0, metavar="N", help="of that split (0)")
     add("--drop-near-duplicates", action="store_true", help="keep the first of those that differ only in padding")
 
     evaluate = _command(commands, "eval", "evaluate:evaluate", "Score an assistant on an output's queries.")
@@ -172,6 +176,15 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--input", metavar="PATH", help=f"the dialogues: {_PATH} (each domain's fetched corpus)", **_SEVERAL)
     add("--output", metavar="PATH", help="a folder or s3://…")
     add("--limit", metavar="N", help="take only the first N items of each domain")
+    add("--sample", metavar="N", help="draw N items of each domain from the whole input, evenly over intents")
+    add("--seed", metavar="N", help="of that draw (0)")
+    add("--target", metavar="N", help="go on until each domain has exactly N queries")
+    add(
+        "--variants",
+        metavar="NAME",
+        help="more wordings: terse, spoken, verbose, a language or a domain's style",
+        **_SEVERAL,
+    )
     add("--candidates", metavar="N|auto", help="a round, up to 8 (auto: few, and more where they fail)")
     add("--retries", metavar="N", help="more rounds for an item with no passing candidate (10)")
     add("--judge", metavar="MODEL|none", help="rules on each query (the run's own model; the embedded one has none)")
