@@ -23,6 +23,7 @@ _ELSEWHERE = [
         rf"{_START}{_NUMBER},? +{_BEFORE_A_NAME}(?P<street>{_WORD})",
         rf"\b{_BEFORE_A_NAME}(?P<street>{_WORD}(?: {_WORD})?),? +{_NUMBER}\b(?![:.]\d)",
         rf"\b(?P<street>[{LETTER}-]{{3,}}?)[- ]?{phrases('street_endings')}\.? +{_NUMBER}\b",
+        rf"{_START}(?P<number>\d{{3,5}}) [nsew]\.? (?P<street>[{LETTER}]{{4,}})",
         r"\b(?:p\.? ?o\.? ?box|postfach) +(?P<number>\d+)",
     )
 ]
@@ -54,7 +55,7 @@ _MEASURES = re.compile(
 def addresses_in(line: Line) -> Iterator[Found]:
     matches = [match for match in _overlapping(_WITH_A_KIND, line.rest) if _is_a_street(match, line)]
     matches += [match for pattern in _ELSEWHERE for match in pattern.finditer(line.rest) if _is_foreign(match)]
-    if not matches and line.is_about("address"):
+    if not matches and (line.is_about("address") or _POSTCODE_BY_ITS_FORM.search(line.rest)):
         matches = [match for match in _WITH_NO_KIND.finditer(line.rest) if _is_where_one_is_due(match, line)][:1]
     is_a_venues = line.names_a_thing or (line.speaker == "system" and _LOCATING.search(line.lower))
     kind = "other" if is_a_venues and "your" not in line.lower and line.speaker != "field" else "address"
@@ -108,6 +109,7 @@ def _is_where_one_is_due(match: re.Match[str], line: Line) -> bool:
     is_a_name = match["street"][0].isupper() or not is_ordinary(first)
     is_a_field = line.speaker == "field" and match.start() == line.value_at
     is_due = bool(cues) or (line.answers and "address" in line.asked)
+    is_due = is_due or bool(_POSTCODE_BY_ITS_FORM.search(line.rest, match.end(), match.end() + 40))
     return is_a_field or (is_due and (is_a_name or match.start() == 0))
 
 

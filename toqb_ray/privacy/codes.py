@@ -11,7 +11,7 @@ from toqb_ray.privacy.words import LETTER, folded, is_a_slip, is_ordinary
 
 _ALNUM = rf"[{LETTER}\d]"
 _START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
-_LOCAL = rf"(?<![{LETTER}\d]){_ALNUM}[{LETTER}\d._%+'-]{{0,63}}"
+_LOCAL = rf"(?<![{LETTER}\d]){_ALNUM}[{LETTER}\d._%+'-]{{0,63}}(?: (?:dot|underscore|dash) {_ALNUM}{{1,30}}){{0,3}}"
 _LABEL = rf"[{LETTER}\d-]{{1,63}}"
 _EMAIL = re.compile(
     rf"{_LOCAL}(?: ?@ ?{_LABEL}(?:\.{_LABEL})*[.,][a-z]{{2,}}(?<=\w)|@{_LABEL}(?:\.{_LABEL})*|"
@@ -41,13 +41,15 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _SPOKEN = f"(?i:{'|'.join([*DIGIT_WORDS, *REPEATS])})"
-_GROUPS = r"\(?\d{1,6}\)?(?:[ .-]\(?\d{2,8}\)?){1,7}(?: \d(?=$|[.,]))?(?:-?[A-Z]{1,2})?"
+_GROUPS = r"\(?\d{1,6}\)?(?:[ .-]\(?\d{2,8}\)?){1,7}(?:[ -]\d(?=$|[.,]))?(?:-?[A-Z]{1,2})?"
 _CODE = re.compile(
-    rf"{_START}(?<![._/-])(?:{_SPOKEN}(?:[ ,-]+{_SPOKEN}){{3,}}|\d(?: \d){{3,}}|{_GROUPS}|"
+    rf"{_START}(?<![._/-])(?:{_SPOKEN}(?:[ ,-]+{_SPOKEN}){{2}}(?:[ ,-]+(?:{_SPOKEN}|\d+))+|\d(?: \d){{3,}}|{_GROUPS}|"
     rf"(?=[{LETTER}._/-]{{0,40}}\d){_ALNUM}+(?:[._/-]{_ALNUM}+)*){_END}"
 )
 _ONE_WORD = re.compile(rf"{_START}{_ALNUM}[^\s,;{TAKEN}]*[^\s,;.!?)\"'{TAKEN}]")
 _IS = re.compile(r"(?: (?:id|number|no\.?|#))?(?:(?: is| was|'s| to| would be)(?: now)? *[:=]?| *[:=#-]) *[\"']?")
+_IS_STRONG = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$%&*@^])")
+_JOINED = re.compile(r"(?<![\w/.=-])[a-z][a-z\d]+_[a-z\d]+(?![\w/(=-]|\.\w)")
 _IS_MY = re.compile(r" (?:is|was) (?:my|the|our) ")
 _NO_CODE = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?/\d\d?")
 _MANY_DIGITS = re.compile(r"\d{7}")
@@ -106,6 +108,13 @@ def by_cue(line: Line) -> Iterator[Found]:
     if asked and (word := _ONE_WORD.fullmatch(line.rest.rstrip(" ."))) and _is_a_handle(word[0]):
         is_a_name = word[0].isalpha() and not word[0].isupper() and "name" in line.asked
         yield from [] if is_a_name else [line.found(asked[0], *word.span())._replace(is_guessed=True)]
+    if line.is_about("secret"):
+        yield from (
+            line.found("secret", *one.span()) for one in _ONE_WORD.finditer(line.rest) if _IS_STRONG.match(one[0])
+        )
+    if line.speaker == "user" and "_" in line.rest:
+        joined = (one for one in _JOINED.finditer(line.rest) if not all(map(is_ordinary, one[0].split("_"))))
+        yield from (line.found("username", *one.span()) for one in joined)
     kind = ""
     for match in _CODE.finditer(line.rest):
         start, end = match.start() + match[0].startswith("("), match.end() - match[0].endswith(")")
@@ -121,17 +130,23 @@ def by_cue(line: Line) -> Iterator[Found]:
 
 def _guess(line: Line, start: int, end: int, value: str) -> str:
     """By the question that it answers, by a cue further off, or by its length."""
-    is_long = len(value) >= _LONG and sum(map(str.isdigit, value)) > 1
+    is_long = len(value) + value.isdigit() >= _LONG and sum(map(str.isdigit, value)) > 1
     is_terse = len(line.rest.replace(TAKEN, " ").split()) <= 2
     asked = [kind for kind in line.asked if _fits(kind, value)] if line.answers or is_long else []
+    if asked[:1] == ["other"] and not (is_terse or line.answers):  # an old question must not shield a new value
+        asked = asked[1:]
     if asked and (is_terse or not _YEAR.fullmatch(value)):
-        if len(asked) > 1:  # so that the next value answers the next question
+        if len(asked) > 1 or asked[0] == "other":  # so that the next value answers the next question
             line.asked.remove(asked[0])
         return "phone" if asked[0] == "other" and _is_a_phone(value) and "phone" in asked else asked[0]
     earlier = [cue.kind for cue in line.cues if cue.end <= start and _fits(cue.kind, value)]
-    if earlier and (earlier[-1] == "secret" or (is_long and earlier[-1] != "username")):
+    if earlier and (earlier[-1] == "secret" or (is_long and earlier[-1] not in ("username", "other"))):
         return earlier[-1]
-    if not is_long or line.names_a_thing:
+    if (
+        not is_long
+        or line.names_a_thing
+        or (earlier[-1:] == ["other"] and value.isalnum() and line.text[start:end].isalnum())
+    ):
         return ""
     if _is_a_phone(value):
         return "phone"

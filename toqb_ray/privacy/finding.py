@@ -11,7 +11,7 @@ from toqb_ray.privacy.lines import Found, Line, lines_of
 from toqb_ray.privacy.name_model import Phrase
 from toqb_ray.privacy.names import Names
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.privacy.spelling import squashed
+from toqb_ray.privacy.spelling import TOKEN, plain, squashed
 from toqb_ray.privacy.words import BRANDS, is_english
 
 
@@ -23,7 +23,9 @@ class Search:
         self.in_english = is_english(turn.text for turn in dialogue.turns)
         tells_of_births = any(line.is_about("birth_date") for line in self.lines)
         self._values = [found for line in self.lines for found in _values_in(line, rules, tells_of_births)]
-        self._names = Names([] if "name" in rules.keep else self.lines, self.in_english)
+        emails = (one.text.partition("@")[0] for one in self._values if one.kind == "email")
+        in_emails = {plain(token) for email in emails for token in TOKEN.findall(email)}
+        self._names = Names([] if "name" in rules.keep else self.lines, self.in_english, in_emails)
 
     @property
     def doubts(self) -> list[Phrase]:

@@ -5,7 +5,7 @@ words of its context.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -28,9 +28,11 @@ _TOKEN = re.compile(
     rf"[a-zA-Z]+[nN]'[tT]|(?:[OoDd]'(?=[{LETTER}]{{3}}))?[{LETTER}]++(?!\d)|'(?:s|m|re|ll|ve|d|t)\b|\w+|{TAKEN}+|\S|\n"
 )
 _NAMING = re.compile(rf"\b{phrases('naming')}[ ,:\"']+")
+_INTRODUCING = re.compile(rf"\b{phrases('introducing')}[ ,]+")
 _ADDRESSING = re.compile(rf"\b{phrases('addressing')}[ ,:\n]+|\n\s*")
 _SIGNED = re.compile(r"(?:\b[a-z]+,|[.!?] -) (?=\w+[.!? ]*$)")
 _WORKS = re.compile(rf"\b{phrases('works')}\b")
+_STAMMER = re.compile(r"(.)\1\1|(..)\2|^[^aeiouy]*$")
 _TRAVEL = re.compile(rf"\b{phrases('travel')}")
 _TITLES, _PARTICLES, _DETERMINERS = listed("titles"), listed("particles"), listed("determiners")
 _VENUES, _BEFORE_PLACES, _VERBS = listed("venues"), listed("before_places"), listed("verbs")
@@ -72,8 +74,10 @@ class _Mention:
     span: range
     is_named: bool = False
     """It follows words such as "my name is"."""
+    is_introduced: bool = False
+    """Or such as "my sister"."""
     is_addressed: bool = False
-    """It follows words such as "thanks" or "my sister"."""
+    """Or those, or such as "thanks"."""
     verdict: Verdict = "doubtful"
 
     def __post_init__(self) -> None:
@@ -103,9 +107,13 @@ class _Mention:
 class Names:
     """A dialogue's. `doubts` are for the model, and `found` takes its answers."""
 
-    def __init__(self, lines: Sequence[Line], in_english: bool) -> None:
+    def __init__(self, lines: Sequence[Line], in_english: bool, in_emails: Container[str]) -> None:
+        """`in_emails` are the words before the @ of its emails, which are mostly names."""
         mentions = [mention for line in lines for mention in _mentions(line, in_english)]
         self._people = {word.key for one in mentions if one.verdict == "person" for word in one.own}
+        self._people |= {
+            word.key for one in mentions if one.verdict == "doubtful" for word in one.own if word.key in in_emails
+        }
         self._things = {word.key for one in mentions if one.verdict == "thing" for word in one.own} - self._people
         self._mentions = [one for one in mentions if one.verdict != "thing"]
         self._doubts: list[_Mention] = []
@@ -135,16 +143,26 @@ class Names:
 
 
 def _is_a_person(mention: _Mention, tags: str) -> bool:
-    first = mention.own[0]
+    """In so few words, the model takes many a name for a place's or a company's."""
+    first, after = mention.own[0], mention.key_at(mention.span.stop)
     is_common = first.key in common_names("first_names") and (first.text.istitle() or not is_ordinary(first.key))
-    if OTHER in tags and PERSON not in tags:
-        return is_common and mention.key_at(mention.span.stop) in ("'s", "and") and not mention.line.is_about("address")
-    return PERSON in tags or is_common or (mention.is_addressed and first.is_capital and not is_ordinary(first.key))
+    if PERSON in tags:
+        return True
+    if OTHER not in tags:
+        return is_common or (mention.is_addressed and first.is_capital and not is_ordinary(first.key))
+    if mention.line.is_about("address") or mention.line.speaker != "user":
+        return False
+    is_whole = (
+        len(mention.own) > 1 and is_given_name(first.key) and not any(is_ordinary(one.key) for one in mention.own)
+    )
+    return (is_whole and mention.fills_a_clause) or (is_common and after in ("'s", "and"))
 
 
 def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
     words, at = _words(line), 0
-    named, addressed = ({match.end() for match in cue.finditer(line.lower)} for cue in (_NAMING, _ADDRESSING))
+    named, introduced, addressed = (
+        {match.end() for match in cue.finditer(line.lower)} for cue in (_NAMING, _INTRODUCING, _ADDRESSING)
+    )
     addressed |= {match.end() for match in _SIGNED.finditer(line.rest)}
     # As after "the hotel's name is".
     named -= {end for cue in line.cues if cue.kind in ("other", "username") for end in range(cue.start, cue.end + 6)}
@@ -154,7 +172,8 @@ def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
     while at < len(words):
         word = words[at]
         mention = _Mention(line, words, range(at, _end_of_name(words, at, in_english)))
-        mention.is_named, mention.is_addressed = word.start in named, word.start in addressed
+        mention.is_named, mention.is_introduced = word.start in named, word.start in introduced
+        mention.is_addressed = mention.is_introduced or word.start in addressed
         if mention.own and (verdict := _verdict(mention, in_english)):
             mention.verdict, at = verdict, mention.span.stop
             yield mention
@@ -183,7 +202,7 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         if is_likely or is_unknown or (first.is_capital and mention.is_named):
             return "person"
         return "doubtful" if is_rare or first.is_capital else None
-    if is_given and (mention.is_addressed or is_asked):
+    if (is_given and (mention.is_addressed or is_asked)) or (is_unknown and mention.is_introduced):
         return "person"
     if is_asked and mention.fills_a_clause and (is_likely or is_unknown or len(own) > 1):
         return "person" if is_rare or is_likely else "doubtful"
@@ -193,7 +212,10 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         return None
     if is_given or (is_rare and (first.is_capital or len(own) > 1)):
         return "doubtful"
-    return "doubtful" if is_unknown and (mention.is_addressed or is_asked) else None
+    may_be_alone = (
+        len(first.key) > 4 and first.text.islower() and line.speaker == "user" and not _STAMMER.search(first.key)
+    )
+    return "doubtful" if is_unknown and (mention.is_addressed or is_asked or may_be_alone) else None
 
 
 def _words(line: Line) -> list[_Word]:

@@ -65,6 +65,7 @@ class StandIns:
 
     def email(self, text: str) -> str:
         local, domain = re.split(r" ?@| [(\[]?at[)\]]? ", text.lower(), maxsplit=1)
+        local = re.sub(r" (?:dot|underscore|dash) ", ".", local)
         start, value = self.handle(local), squashed(local + re.sub(r"\bdot\b", "", domain))
         return self._choose("email", value, lambda draws: f"{start}@{_pick(_RESERVED_DOMAINS, draws)}")
 
