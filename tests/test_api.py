@@ -7,6 +7,8 @@ import pytest
 
 import toqb_ray
 from tests.support.rides import Ride, is_right, write_rides
+from toqb_ray import api
+from toqb_ray.cli.display import Display
 
 
 def test_a_notebook_can_run_load_and_verify_in_its_own_ray_session(tmp_path, endpoint, shared_ray):
@@ -46,6 +48,38 @@ def test_a_mistake_raises_with_the_nearest_name(finished):
         toqb_ray.load(finished, "rejects")
 
 
+def test_a_domain_may_be_a_dict_and_a_notebook_sees_progress(tmp_path, endpoint, shared_ray, monkeypatch):
+    shown = []
+    monkeypatch.setattr(api, "_in_a_notebook", lambda: True)
+    monkeypatch.setattr(Display, "progress", lambda _, one: shown.append(one.totals))
+    domain, rides = {"extends": "taxi_single", "name": "cabs"}, write_rides(tmp_path / "rides.json", 2)
+    job = {"input": rides, "output": tmp_path / "out", "model": "sim", "base_url": endpoint.url}
+    queries = toqb_ray.load(toqb_ray.run(domains=domain, personal_data="keep", **job).output)
+    assert (queries["domain"].to_list(), shown[-1]) == (["cabs"] * 2, {"cabs": 2})
+    assert all(one.ok for one in toqb_ray.verify(domain, rides, queries, personal_data="keep"))
+
+
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        (lambda: toqb_ray.verify(7), "domain"),
+        (lambda: toqb_ray.verify({"slot": {}}, "examples"), "Did you mean 'slots'"),
+        (lambda: toqb_ray.verify("food", 7), "input"),
+        (lambda: toqb_ray.verify("food", "examples", 7), "queries"),
+        (lambda: toqb_ray.verify("food", "examples", ["A pizza, please."]), "queries"),
+        (lambda: toqb_ray.verify("food", "examples", [], modle="x"), "Did you mean 'model'"),
+        (lambda: toqb_ray.verify("food", "examples", [], output=7), "output"),
+        (lambda: toqb_ray.run(7), "run_file"),
+        (lambda: toqb_ray.run(domains=7), "domains"),
+        (lambda: toqb_ray.load(None), "output"),
+        (lambda: toqb_ray.load("out", ["items"]), "table"),
+    ],
+)
+def test_a_wrong_argument_is_a_usage_error_that_names_it(call, named):
+    with pytest.raises(toqb_ray.UsageError, match=named):
+        call()
+
+
 def test_importing_the_package_loads_nothing_heavy():
     check = "import sys, toqb_ray; print({'ray', 'polars', 'pydantic', 'openai', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
@@ -57,6 +91,7 @@ def test_a_private_ray_can_come_before_and_after_the_callers_own(tmp_path, endpo
     script = f"""
 import ray, toqb_ray
 job = dict(domains="taxi_single", input="rides.json", output="out", model="sim", base_url="{endpoint.url}")
+job["personal_data"] = "keep"  # this home has no model
 assert toqb_ray.run(**job, limit=1).complete
 ray.init(address="local", include_dashboard=False, num_cpus=1)
 assert ray.get(ray.put(1)) == 1

@@ -1,14 +1,18 @@
 """The Python interface. Each function imports what it needs, so that `import toqb_ray` costs nothing."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal
+
+from toqb_ray.errors import UsageError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from toqb_ray.engine.progress import Summary
+    from toqb_ray.engine.progress import Summary, Watcher
     from toqb_ray.tasks.audit import Ruling
 
 Path = str | PathLike[str]
@@ -19,21 +23,22 @@ _log = logging.getLogger("toqb_ray")
 def run(run_file: Path | None = None, /, **settings: Any) -> "Summary":
     """Generate and verify queries, as `toqb run` does. `settings` are a run file's keys, and override the file's.
 
-    `input` may be the dialogues themselves: records or rows as a file would hold them, or a polars frame.
+    A domain may be a dict of what its file would hold. `input` may be the dialogues themselves: records or rows as a
+    file would hold them, or a polars frame.
     It uses the Ray session that is running, if there is one. Raises UsageError for a mistake found before spending.
     """
-    from toqb_ray.corpora.io.memory import as_paths
-    from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.run import run
     from toqb_ray.settings import load_settings
 
     if settings.get("input") is not None:
-        settings["input"] = as_paths(settings["input"])
-    return run(load_settings(fspath(run_file) if run_file else None, settings), Logged(_log.warning))
+        settings["input"] = _inputs(settings["input"])
+    checked = load_settings(None if run_file is None else _path("run_file", run_file), settings)
+    with _watcher() as watcher:
+        return run(checked, watcher)
 
 
 def verify(
-    domain: Path,
+    domain: Path | Mapping[str, Any],
     input: "Path | Iterable[Any] | pl.DataFrame | None" = None,
     queries: "Path | Iterable[Mapping[str, Any]] | pl.DataFrame | None" = None,
     *,
@@ -44,19 +49,18 @@ def verify(
 
     With a `model`, that is the judge. `settings` are a run file's keys for its endpoint, limits and `output`.
     """
-    from toqb_ray.corpora.io.memory import as_paths
     from toqb_ray.corpora.io.rows import read_rows
     from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.verify import Verification
+    from toqb_ray.settings import load_settings
     from toqb_ray.tasks.audit import COLUMNS
 
-    paths = [] if input is None else as_paths(input)
+    load_settings(None, settings)  # for a key or a value that is wrong
+    source = dict(domain) if isinstance(domain, Mapping) else _path("domain", domain)
     if isinstance(queries, str | PathLike):
         queries = read_rows(fspath(queries), COLUMNS)
-    elif queries is not None and hasattr(queries, "to_dicts"):  # as `load` returns them
-        queries = queries.to_dicts()
-    rows = None if queries is None else list(map(dict, queries))
-    verification = Verification(fspath(domain), paths, rows, settings, Logged(note))
+    rows = None if queries is None else _rows("queries", queries)
+    verification = Verification(source, [] if input is None else _inputs(input), rows, settings, Logged(note))
     if verification.stopped:
         note(verification.stopped)
     return iter(verification)
@@ -67,7 +71,9 @@ def load(output: Path, table: Literal["queries", "rejected", "candidates", "item
     from toqb_ray.errors import MissingPart
     from toqb_ray.store.reviews import latest
 
-    dataset = latest(fspath(output), _log.warning)
+    if not isinstance(table, str):
+        raise UsageError(f"table: give a table's name, not {type(table).__name__}.")
+    dataset = latest(_path("output", output), _log.warning)
     while True:
         try:
             return dataset.whole(table)
@@ -75,3 +81,37 @@ def load(output: Path, table: Literal["queries", "rejected", "candidates", "item
             if (newer := latest(fspath(output), _log.warning)).manifest == dataset.manifest:
                 raise
             dataset = newer
+
+
+def _path(name: str, given: Any) -> str:
+    if not isinstance(given, str | PathLike):
+        raise UsageError(f"{name}: give a path, not {type(given).__name__}.")
+    return str(fspath(given))
+
+
+def _inputs(given: Any) -> list[str]:
+    from toqb_ray.corpora.io.memory import as_paths
+
+    paths = as_paths(given)
+    if not all(isinstance(path, str) for path in paths):
+        raise UsageError("input: give paths, or dialogues as dicts, as lists of messages or as a polars frame.")
+    return paths
+
+
+def _rows(name: str, given: Any) -> list[dict[str, Any]]:
+    rows = given.to_dicts() if hasattr(given, "to_dicts") else given  # as `load` returns them
+    rows = list(rows) if isinstance(rows, Iterable) else [rows]
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise UsageError(f"{name}: give a path, a list of dicts or a polars frame.")
+    return list(map(dict, rows))
+
+
+def _watcher() -> "AbstractContextManager[Watcher]":
+    from toqb_ray.cli.display import Display
+    from toqb_ray.engine.progress import Logged
+
+    return Display() if _in_a_notebook() else nullcontext(Logged(_log.warning))
+
+
+def _in_a_notebook() -> bool:
+    return "ipykernel" in sys.modules or "marimo" in sys.modules

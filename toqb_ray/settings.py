@@ -29,7 +29,7 @@ from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
 from toqb_ray.retrieval.design import Retrieval
-from toqb_ray.tasks.domain_files import is_path
+from toqb_ray.tasks.domain_files import DomainSource, is_path
 from toqb_ray.tasks.personal import Choice
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Task
@@ -70,7 +70,7 @@ Inputs = Annotated[tuple[_Input, ...], BeforeValidator(_listed)]
 
 
 class Settings(Endpoint):
-    domains: Names = ()
+    domains: Annotated[tuple[DomainSource, ...], BeforeValidator(_listed)] = ()
     input: Inputs = ()
     output: str | None = None
     examples: Names = ()
@@ -139,6 +139,14 @@ class Settings(Endpoint):
             raise ValueError("judge: the embedded model is too small to judge. Give the judge a model.")
         if self.in_batches and (self.model is None or len(self.endpoints) > 1 or (self.batch and self.batch_files)):
             raise ValueError("batch: give --batch or --batch-files, with one --model at one endpoint.")
+        if self.limit and (self.sample or self.seed is not None):
+            raise ValueError("limit: it takes the first items, and a sample draws them. Give one or the other.")
+        if self.seed is not None and not (self.sample or self.target):
+            raise ValueError("seed: it is for --sample or --target.")
+        if self.target and self.target > (most := self.limit or self.sample or self.target):
+            raise ValueError(
+                f"target: {most:,} items cannot give {self.target:,} queries. Raise the limit or the sample."
+            )
         if self.live_remainder and not self.batch:
             raise ValueError("live_remainder: it is for --batch.")
         if self.budget_usd and not all(one.price for one in [*self.generators(), self.own_judge()] if one):
@@ -164,6 +172,10 @@ class Settings(Endpoint):
     def judge_is_given(self) -> bool:
         """By this very command, and not by a run file that may be older."""
         return self._judge_is_given
+
+    @property
+    def draws(self) -> bool:
+        return self.sample is not None or self.seed is not None
 
     @property
     def in_batches(self) -> bool:

@@ -18,7 +18,7 @@ LABELLED = [json.loads(line) for line in (RECORDED / "queries.jsonl").read_bytes
 def model():
     recording = Recording(RECORDED)
     with recording.endpoint() as endpoint:
-        yield {"model": "recorded", "base_url": endpoint.url}
+        yield {"model": "recorded", "base_url": endpoint.url, "personal_data": "keep"}  # as it was recorded
     if recording.unanswered:
         recording.save_unanswered()
         pytest.fail("A request has changed. Record it again, as tests/recorded/README.md says.")

@@ -78,7 +78,7 @@ def flags(tmp_path, endpoint):
             output,
         ]
         address = [] if own_ray else ["--address", ray.get_runtime_context().gcs_address]
-        return [*job, "--base-url", endpoint.url, "--model", "sim", *address]
+        return [*job, "--base-url", endpoint.url, "--model", "sim", "--personal-data", "keep", *address]
 
     return flags
 
@@ -143,6 +143,7 @@ def test_a_driver_killed_twice_and_again_while_publishing_loses_nothing(flags, e
                 wait_until(lambda saved=saved: len(endpoint.generations) > saved)
                 wait_until(lambda saved=saved: len(saved_rides(bucket, 500)) >= saved)
                 kill_family(process)
+            wait_until(lambda: not actors("WorkerActor"))  # on a shared Ray they outlive their driver by a moment
             at_risk |= {call.ride for call in endpoint.generations} - saved_rides(bucket, 500)
         assert len(saved_rides(bucket, 500)) < 500, "answers are saved as they come, and not at the end"
         assert read_status(bucket).state == "crashed"

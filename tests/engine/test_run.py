@@ -14,7 +14,7 @@ from tests.support.endpoint import error, ruling
 from tests.support.product import assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_rides
 from toqb_ray.corpora.files import parts_of
-from toqb_ray.engine.planning import plan, reading
+from toqb_ray.engine.planning import intake, reading
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
@@ -188,7 +188,7 @@ def test_every_record_is_accounted_for(go, tmp_path):
 
 
 def test_a_large_input_is_read_by_tasks_and_a_bad_file_still_costs_nothing(go, tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "BYTES_READ_HERE", 0)
+    monkeypatch.setattr(intake, "BYTES_READ_HERE", 0)
     for number in range(5):
         write_rides(tmp_path / "in" / f"{number}.json", range(30 * number, 30 * number + 30))
     (tmp_path / "in" / "9.json").write_text("[{")

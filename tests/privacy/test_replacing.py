@@ -41,6 +41,9 @@ def replaced(*texts, **options):
         ("name", "Hunter", ["Hi, this is Hunter, about the refund"]),
         ("name", "Okonedo", [">Certainly, Mrs Okonedo."]),
         ("name", "Łucja Wójcik-O'Neill", ["My name is Łucja Wójcik-O'Neill."]),
+        ("name", "John Lewis", ["My name is John Lewis"]),
+        ("email", "macy-jones%40corp.com", ["see /reset?user=macy-jones%40corp.com"]),
+        ("secret", "double five one two", ["my pin is double five one two"]),
         ("email", "i.thack+shop@mail.co.uk", ["Write to i.thack+shop@mail.co.uk."]),
         ("email", "ithack at gmail dot com", ["it is ithack at gmail dot com"]),
         ("phone", "(614) 228-9041", ["I am on (614) 228-9041"]),
@@ -78,6 +81,10 @@ def test_each_kind_is_found_and_is_gone(kind, value, texts):
         ["I need 2 tickets to see the movie Emma.", ">Emma is playing at 7."],
         ["It is a 5 minute walk to room 1204, then 2 blocks down the street."],
         [">What is the name of the hotel?", "Marlowe"],
+        ["Set my account limit to 5000, and charge my card 1200 for the room."],
+        ["Book a birthday dinner for 2025-06-14. What was the weather on 4 July 1999?"],
+        ["For the 2024-2025 season, I'm at Polka dot cafe. A table @ Nobu,tonight, and 2 Large Green salads."],
+        ["It was on 3 APRİL, at 12 \u0301\u0301 Street."],
     ],
 )
 def test_what_is_not_personal_stays(texts):
@@ -134,6 +141,60 @@ def test_calls_slots_and_sentences_follow_the_turns():
     assert new["account_id"] != 55120981
     assert [turn.text[slice(*slot.span)] for slot in turn.slots] == [slot.values[0] for slot in turn.slots]
     assert turn.text[turn.sentences[0].end :] == " Seat 48 please." and "Larch" not in turn.text
+
+
+def with_call(text, **arguments):
+    dialogue = Dialogue("d", (Turn("user", text, calls=(LoggedCall("do", json.dumps(arguments)),)),))
+    (turn,) = find(dialogue).replacements.in_dialogue(dialogue).turns
+    return turn.text, json.loads(turn.calls[0].arguments)
+
+
+def test_an_arguments_name_tells_whether_a_short_value_is_the_personal_one():
+    text, new = with_call(
+        "I am at 48 Larch Road, apt 4. My cvv is 737, and I was born 4 March 1985. I want 4.",
+        house_number=48, street="Larch Road", apt="4", cvv=737, birth_year=1985, quantity=4, seats=48,
+        password="correct horse",
+    )  # fmt: skip
+    assert f"at {new['house_number']} {new['street']}, apt {new['apt']}. My cvv is {new['cvv']}," in text
+    assert text.endswith(f"{new['birth_year']}. I want 4.") and not re.search("Larch|737|1985|horse", f"{text}{new}")
+    assert (new["quantity"], new["seats"]) == (4, 48)
+
+    others = {
+        "amount": 1500,
+        "date": "2025-03-03",
+        "destination": "Austin",
+        "start_time": 1718000000,
+        "card_limit": 3000,
+    }
+    others |= {"city": "Oxford", "request": "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"}
+    said = "Pay $1500 for a flight to Austin on 3 March 2025, then a train to Oxford."
+    text, new = with_call(f"I'm Austin Reed of 12 Oxford Road, pin 1500, card ending 2025. {said}", **others)
+    assert new == others and text.endswith(said) and not re.search("Austin|Oxford|1500|2025", text.removesuffix(said))
+
+
+def test_keys_and_a_logs_tools_are_searched_and_a_tools_choice_shields_no_customer():
+    assert "corp.com" not in str(with_call("Share it", contacts={"jane.doe@corp.com": "owner"}))
+    told = Dialogue(
+        "d", (Turn("user", "Hi"),), tools='[{"description": "Writes to jane.doe@corp.com, not a@example.com"}]'
+    )
+    assert re.search(r"to \S+@example\.\w+, not a@example.com", find(told).replacements.in_dialogue(told).tools)
+    rules = PersonalDataRules().sparing(["Dr. Sarah Patel", "Dr. Chen"]).model_dump()
+    (text,) = replaced("My name is Sarah Chen, for Doctor Patel or Dr Chen", **rules)
+    assert text.endswith(", for Doctor Patel or Dr Chen") and "Sarah" not in text and text.count("Chen") == 1
+
+
+def test_undoing_gives_back_the_users_own_spelling():
+    text = "I am Ian McDonald, username: JDoe_77, on +91 98450 77123"
+    replacements = find(chat(text)).replacements
+    assert re.search(r"on \+1 \d{3} 555 01\d\d$", changed := replacements.in_text(text))
+    assert replacements.undoing().in_text(changed).replace(" ", "") == text.replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    "filler", ["x" * 20_000, "1 " + "a-" * 10_000, "7" * 20_000, '{"id": 55120981, "k": "v"}, ' * 700], ids=len
+)
+def test_a_long_turn_is_searched_to_its_end(filler):
+    assert "corp.com" not in replaced(f"{filler} jane.doe@corp.com")[0]
 
 
 def test_a_meaning_is_about_a_thing_unless_its_attribute_is_a_persons():

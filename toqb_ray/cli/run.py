@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from toqb_ray.cli.display import Display, checks_lines, outcome_table
 from toqb_ray.cli.flags import settings_from
-from toqb_ray.cli.main import INTERRUPTED, STOPPED_EARLY
+from toqb_ray.cli.main import FELL_SHORT, INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import messages, say, warn
 from toqb_ray.engine.cluster.submit import SUBMITTED, check_submitted
 from toqb_ray.engine.progress import Summary
@@ -39,7 +39,7 @@ def conclude(summary: Summary, options: Namespace) -> int:
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
     warn(" ".join(filter(None, [why, left, "" if summary.needs_choice else how_to_continue(options)])))
-    return INTERRUPTED if summary.interrupted else STOPPED_EARLY
+    return INTERRUPTED if summary.interrupted else FELL_SHORT if summary.misses_target else STOPPED_EARLY
 
 
 def how_to_continue(options: Namespace) -> str:

@@ -21,7 +21,7 @@ from toqb_ray.store.locations import absolute
 from toqb_ray.store.manifest import COMPARISONS, is_ours
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.domain import Domain
-from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
+from toqb_ray.tasks.domain_files import fetched_input, load_domains_from
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.pools import AnyTask, with_pool
@@ -34,8 +34,7 @@ def load_domains(settings: Settings) -> list[Domain]:
     if not settings.domains:
         raise UsageError("No domain is given. Add --domain, with a name from `toqb domain list` or a YAML file.")
     domains: dict[str, Domain] = {}
-    for source in find_domains(settings.domains):
-        domain = load_domain(source)
+    for source, domain in load_domains_from(settings.domains):
         if domains.setdefault(domain.name.lower(), domain) is not domain:
             raise UsageError(f"Two domains are named {domain.name}. Give {source} a `name` of its own.")
     return list(domains.values())
@@ -61,9 +60,12 @@ def run_pseudonymiser(settings: Settings, output: str | None) -> Pseudonymiser |
 
 
 def need_input(settings: Settings) -> list[str]:
-    readers = [domain for domain in load_domains(settings) if task_for(domain).own_records(0) is None]
+    domains = load_domains(settings)
+    readers = [domain for domain in domains if task_for(domain).own_records(0) is None]
     if settings.input and not readers:
-        raise UsageError(f"{', '.join(settings.domains)} draws its own meanings, and reads no input. Drop --input.")
+        raise UsageError(
+            f"{', '.join(one.name for one in domains)} draws its own meanings, and reads no input. Drop --input."
+        )
     return list(settings.input) or fetched_input(readers)
 
 

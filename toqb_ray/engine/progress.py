@@ -58,6 +58,7 @@ class Summary(Struct, frozen=True):
     interrupted: bool = False
     needs_choice: bool = False
     """The same command would stop again. `stopped` says what to add to it."""
+    misses_target: bool = False
 
     @property
     def complete(self) -> bool:

@@ -19,6 +19,7 @@ from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.originals import cost_of_replacing
 from toqb_ray.engine.driver.output import RunRecord, mostly_refused, report_on
 from toqb_ray.engine.driver.runtime import wait_for
+from toqb_ray.engine.driver.target import Target
 from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
 from toqb_ray.engine.job import Deferral, Job, Outbox
 from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, make_plan
@@ -64,7 +65,10 @@ class _Run:
     ) -> None:
         self._settings, self._job, self._files, self._writer, self._watcher = settings, job, files, writer, watcher
         self._record = RunRecord(settings, job, files)
+        self._target = Target(settings, list(job.tasks), writer.manifest)
         self._stack = stack
+        self._noted: set[str] = set()
+        self._has_worked = False
         self._on_ray = self._store_is_out = False
         self._journal = Contents()
         self._deferral: Deferral | None = None
@@ -87,7 +91,12 @@ class _Run:
             if writer.in_doubt:
                 writer.sweep()  # until then, a reader of the folders would see a crashed run's rows twice
             exchange = Exchange(settings, job, writer, writer.store, note)
-            last, stopped = exchange.run(lambda deferral: self._make_pass(deferral, interrupt, forgotten))
+            if settings.target:  # reviewers may have added queries, or taken some away
+                self._take_in_reviews()
+            while True:
+                last, stopped = exchange.run(lambda deferral: self._make_pass(deferral, interrupt, forgotten))
+                if stopped or not (last and last.complete and self._target.goes_on(writer.manifest)):
+                    break
         except KeyboardInterrupt:
             if not writer.manifest.batches:
                 raise
@@ -102,6 +111,8 @@ class _Run:
             return replace(summary, stopped=stopped, interrupted=interrupt.grace is not None)
         if summary.complete and (refused := mostly_refused(writer.manifest, summary.domains)):
             return replace(summary, stopped=refused, needs_choice=True)
+        if summary.complete and (shortfall := self._target.shortfall(writer.manifest)):
+            return replace(summary, stopped=shortfall, needs_choice=True, misses_target=True)
         return summary
 
     def _make_pass(
@@ -110,7 +121,7 @@ class _Run:
         settings, writer = self._settings, self._writer
         self._deferral, self._outboxes = deferral, []
         summary = Summary(writer.store.root, list(self._job.tasks), writer.manifest)
-        if self._record.is_finished(writer.manifest):
+        if self._record.is_finished(writer.manifest) and not self._target.missing(writer.manifest):
             self._watcher.note(_NOTHING_TO_DO)
             self._conclude(Counter(), changed=False)
             return Pass(summary, self._job, is_complete=True)
@@ -119,7 +130,9 @@ class _Run:
             writer.sweep()
         self._journal = list_contents(writer.store)
         tombstones = (*writer.manifest.forgotten, *forgotten)
-        plan = make_plan(settings, self._job, self._files, writer, self._journal, tombstones, self._map_on_ray)
+        intake = self._target.intake(writer.manifest)
+        plan = make_plan(settings, self._job, self._files, intake, writer, self._journal, tombstones, self._map_on_ray)
+        self._target.planned(intake, plan, writer.manifest)
         summary = self._carry_out(plan, summary, interrupt)
         if summary.stopped or summary.interrupted or not self._outboxes:
             return Pass(summary, self._job, is_complete=summary.complete)
@@ -151,11 +164,12 @@ class _Run:
         return map_on_ray(*arguments, **options)
 
     def _carry_out(self, plan: Plan, summary: Summary, interrupt: Interrupt) -> Summary:
-        settings, writer, note = self._settings, self._writer, self._watcher.note
+        settings, writer, note = self._settings, self._writer, self._note_once
         for notice in plan.notices:
             note(notice)
         if not plan.assignments:
-            note("Every item's row is up to date.")
+            if not self._has_worked:
+                note("Every item's row is up to date.")
             self._conclude(Counter(), changed=False)
             return summary
         if self._probe.exhausted and not (self._journal or settings.batch):
@@ -170,7 +184,8 @@ class _Run:
         earlier = {
             name: one.judged for name, one in writer.manifest.domains.items() if one.judged and name in job.tasks
         }
-        judge = JudgeCheck(job, on_trial=True, earlier=earlier if writer.manifest.batches else None)
+        judge = JudgeCheck(job, on_trial=True, earlier=earlier if writer.manifest.batches or self._has_worked else None)
+        self._has_worked = True
         committer = Committer(writer, self._record.recorder(plan.former_names, judge))
         coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
         interrupt.deferred = True
@@ -183,7 +198,7 @@ class _Run:
         stopped = (failure and f"{failure} {_AFTER_A_BAD_JUDGE}") or (coordinator.halt if left else "")
         try:
             # A store that has already outlasted the workers' patience gets one more try.
-            committer.commit(0 if coordinator.unfinished else settings.patience, interrupt, note)
+            committer.commit(0 if coordinator.unfinished else settings.patience, interrupt, self._watcher.note)
             interrupt.deferred = False
             if coordinator.denied_outright:
                 raise UsageError(coordinator.halt)
@@ -196,6 +211,20 @@ class _Run:
         if failure:
             return replace(summary, domains=[], stopped=stopped, needs_choice=True)
         return replace(summary, to_retry=left.total(), stopped=stopped, interrupted=interrupt.grace is not None)
+
+    def _note_once(self, text: str) -> None:
+        """Each pass would say the same."""
+        if text not in self._noted:
+            self._noted.add(text)
+            self._watcher.note(text)
+
+    def _take_in_reviews(self) -> bool:
+        """Whether there were any."""
+        if behind := self._writer.manifest.behind_on_reviews(self._writer.store):
+            from toqb_ray.store.reviews import apply_reviews  # polars is slow to import
+
+            apply_reviews(self._writer)
+        return bool(behind)
 
     def _decisions(self, name: str, plan: Plan) -> dict[str, Decision]:
         store = self._writer.store
@@ -224,11 +253,7 @@ class _Run:
     def _conclude(self, left: Counter[str], *, changed: bool) -> None:
         """Take in the latest decisions and write the report. Only then is a domain marked as finished."""
         writer = self._writer
-        if writer.manifest.behind_on_reviews(writer.store):
-            from toqb_ray.store.reviews import apply_reviews  # polars is slow to import
-
-            apply_reviews(writer)
-            changed = True
+        changed = self._take_in_reviews() or changed
         concluded = self._record.concluded(writer.manifest, left)
         if concluded.domains and (changed or concluded != writer.manifest or not writer.store.get(REPORT, (0, 1))):
             self._report(concluded)

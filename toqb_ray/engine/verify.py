@@ -26,7 +26,7 @@ from toqb_ray.tasks.audit import (
     read_cases,
     ruling_of,
 )
-from toqb_ray.tasks.domain_files import fetched_input, load_domain
+from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.personal import Choice, pseudonymiser_for
@@ -57,7 +57,7 @@ class Verification:
 
     def __init__(
         self,
-        domain: str,
+        domain: DomainSource,
         paths: Sequence[str],
         rows: Sequence[Row] | None,
         given: Mapping[str, Any],
@@ -74,7 +74,7 @@ class Verification:
         cases = read_cases(task, paths, rows, watcher.note)
         if pseudonymiser := pseudonymiser_for(choice, find_files(paths), output):
             cases = cases_with_stand_ins(cases, task.personal_data, pseudonymiser, has_a_judge)
-        self._has_a_key = bool((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
+        self._lacks_a_key = not ((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
         self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(task, cases)
         self._numbers: dict[Dialogue, str] = {}
         self._outcomes: dict[tuple[str, str], _Outcome] = {}
@@ -83,13 +83,14 @@ class Verification:
             self._judge(given, watcher)
 
     def __iter__(self) -> Iterator[Ruling]:
+        has_warned = False
         for case, verdict in self._checked:
             ruling = self._ruling(case, verdict)
-            if case.may_need_a_key and not (self._has_a_key or ruling.ok):
+            if case.may_need_a_key and self._lacks_a_key and not (ruling.ok or has_warned):
                 if "verified_by" in case.row:
                     raise UsageError(f"These queries are a run's, and their sources have personal data. {_FOR_A_KEY}")
                 self._note(f"If a run wrote these queries, they have its stand-ins for personal data. {_FOR_A_KEY}")
-                self._has_a_key = True  # once is enough
+                has_warned = True
             yield in_its_own_words(case, ruling)
 
     def _ruling(self, case: QueryRow, verdict: Verdict) -> Ruling:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from toqb_ray.privacy.lines import TAKEN, Found, Line
 from toqb_ray.privacy.words import FUNCTION, LETTER, STREETS, folded, is_ordinary, listed, phrases
 
-_WORD = rf"(?:[{LETTER}][{LETTER}'-]*|\d{{1,3}}(?:st|nd|rd|th))"
+_WORD = rf"(?:(?=\w)[{LETTER}][{LETTER}'-]{{0,30}}|\d{{1,3}}(?:st|nd|rd|th))"
 _NUMBER = r"(?P<number>(?:\d{1,4}[a-z]?[/-])?\d{1,5}[a-z]?)"
 _START = r"(?<![\w$£€#:.,/-])"
 _BEFORE_A_NAME = (
@@ -22,13 +22,16 @@ _ELSEWHERE = [
     for pattern in (
         rf"{_START}{_NUMBER},? +{_BEFORE_A_NAME}(?P<street>{_WORD})",
         rf"\b{_BEFORE_A_NAME}(?P<street>{_WORD}(?: {_WORD})?),? +{_NUMBER}\b(?![:.]\d)",
-        rf"\b(?P<street>[{LETTER}-]{{3,}}?)[- ]?{phrases('street_endings')}\.? +{_NUMBER}\b",
+        rf"\b(?P<street>[{LETTER}-]{{3,40}}?)[- ]?{phrases('street_endings')}\.? +{_NUMBER}\b",
         rf"{_START}(?P<number>\d{{3,5}}) [nsew]\.? (?P<street>[{LETTER}]{{4,}})",
         r"\b(?:p\.? ?o\.? ?box|postfach) +(?P<number>\d+)",
     )
 ]
 _WITH_NO_KIND = re.compile(
     rf"{_START}{_NUMBER},? +(?:(?:[nsew]|the)\.? +)?(?P<street>{_WORD}(?: {_WORD}){{0,2}})", re.I
+)
+_PART_ALONE = re.compile(
+    rf"{_NUMBER}|(?P<street>{_WORD}(?: {_WORD}){{0,2}}?) (?:{'|'.join(STREETS)})\.?", re.IGNORECASE
 )
 _FLAT = re.compile(r"\b(?:apt|apartment|flat|unit|suite|ste)\.? *#? *(?P<number>\d{1,4}[a-z]?)\b", re.IGNORECASE)
 _POSTCODE_BY_ITS_FORM = re.compile(
@@ -74,7 +77,10 @@ def addresses_in(line: Line) -> Iterator[Found]:
             yield line.found(kind, *after.span("code"), "postcode")
             if len(after[0].replace(TAKEN, " ").split()) <= _LONGEST_TOWN:
                 line.take(*after.span())
-    for pattern in (_POSTCODE_BY_ITS_FORM, _EIRCODE)[: 1 + (line.is_about("postcode") or line.is_about("address"))]:
+    if line.named.kind == "address" and not matches and (alone := _PART_ALONE.fullmatch(line.rest)):
+        yield line.found(kind, *alone.span(alone.lastgroup or 0), alone.lastgroup or "")
+    is_due = line.is_about("postcode") or line.is_about("address")
+    for pattern in (_POSTCODE_BY_ITS_FORM, _EIRCODE) if is_due else (_POSTCODE_BY_ITS_FORM,):
         yield from (line.found(kind, *match.span(), "postcode") for match in pattern.finditer(line.rest))
 
 
@@ -92,7 +98,11 @@ def _is_a_street(match: re.Match[str], line: Line) -> bool:
         return False
     if match["kind"].lower() not in _ALSO_WORDS or line.is_about("address"):
         return True
-    return (match["street"][0].isupper() and match["kind"].istitle()) or not all(map(is_ordinary, words))
+    goes_on = re.match(r" ([a-z]+)", line.rest[match.end() :])  # as in "2 Large Green salads"
+    is_a_name = (
+        match["street"][0].isupper() and match["kind"].istitle() and not (goes_on and goes_on[1] not in FUNCTION)
+    )
+    return is_a_name or not all(map(is_ordinary, words))
 
 
 def _is_foreign(match: re.Match[str]) -> bool:
@@ -107,7 +117,7 @@ def _is_where_one_is_due(match: re.Match[str], line: Line) -> bool:
         return False
     cues = [cue for cue in line.cues if cue.kind == "address" and 0 <= match.start() - cue.end <= 8]
     is_a_name = match["street"][0].isupper() or not is_ordinary(first)
-    is_a_field = line.speaker == "field" and match.start() == line.value_at
+    is_a_field = line.named.kind == "address" and match.start() == 0
     is_due = bool(cues) or (line.answers and "address" in line.asked)
     is_due = is_due or bool(_POSTCODE_BY_ITS_FORM.search(line.rest, match.end(), match.end() + 40))
     return is_a_field or (is_due and (is_a_name or match.start() == 0))

@@ -6,19 +6,22 @@ from contextlib import suppress
 
 from toqb_ray.privacy.dates import dates_in
 from toqb_ray.privacy.lines import TAKEN, Cue, Found, Line
-from toqb_ray.privacy.spelling import DIGIT_WORDS, REPEATS, squashed
-from toqb_ray.privacy.words import LETTER, folded, is_a_slip, is_ordinary
+from toqb_ray.privacy.spelling import SPOKEN, TOKEN, squashed
+from toqb_ray.privacy.words import LETTER, folded, is_a_slip, is_ordinary, listed
 
 _ALNUM = rf"[{LETTER}\d]"
 _START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
 _LOCAL = rf"(?<![{LETTER}\d]){_ALNUM}[{LETTER}\d._%+'-]{{0,63}}(?: (?:dot|underscore|dash) {_ALNUM}{{1,30}}){{0,3}}"
 _LABEL = rf"[{LETTER}\d-]{{1,63}}"
+_ENDING = r"(?:com|net|org|edu|gov|io|co|uk|ca|au|in|ie|de|fr|nz)\b"
 _EMAIL = re.compile(
-    rf"{_LOCAL}(?: ?@ ?{_LABEL}(?:\.{_LABEL})*[.,][a-z]{{2,}}(?<=\w)|@{_LABEL}(?:\.{_LABEL})*|"
-    rf" [(\[]?at[)\]]? {_LABEL}(?: [(\[]?dot[)\]]? {_LABEL})+| at (?:gmail|hotmail|yahoo|outlook|icloud)(?:\.[a-z]+)*)",
+    rf"{_LOCAL}(?:(?:@|%40){_LABEL}(?:\.(?!(?-i:[A-Z][a-z]+)\b(?<!Com)){_LABEL})+(?<![\d-])|"
+    rf" ?@ ?{_LABEL}(?:[.,]{_LABEL})*[.,]{_ENDING}|(?<=\d)@[a-z]+|"
+    rf" [(\[]?at[)\]]? {_LABEL}(?: [(\[]?dot[)\]]? {_LABEL})*? [(\[]?dot[)\]]? {_ENDING}(?: dot {_ENDING})?|"
+    r"(?: at |@)(?:gmail|hotmail|yahoo|outlook|icloud)(?:\.[a-z]+)*)",
     re.IGNORECASE,
 )
-_MAY_HAVE_AN_EMAIL = re.compile(r"@|\bat[ )\]]")
+_MAY_HAVE_AN_EMAIL = re.compile(r"@|%40|\bat[ )\]]")
 _HANDLE = re.compile(rf"(?<![\w.])@(?P<value>[{LETTER}_][\w.]+\w)")
 _IBAN = re.compile(
     rf"{_START}[a-z]{{2}}\d\d(?: ?(?:[a-z]{{4}}(?= ?\d)|\d[a-z\d]{{3}})){{3,7}}(?: ?\d{{1,3}})?{_END}", re.I
@@ -40,7 +43,7 @@ _AMOUNT = re.compile(
     r"\b\d{1,7} ?(?:[ap]m|%|dollars?|bucks|pounds|euros?|credits?|points|miles|rs|[kmg]b|[km]g|ml|km|kwh)(?!\w)",
     re.IGNORECASE,
 )
-_SPOKEN = f"(?i:{'|'.join([*DIGIT_WORDS, *REPEATS])})"
+_SPOKEN = f"(?i:{SPOKEN})"
 _GROUPS = r"\(?\d{1,6}\)?(?:[ .-]\(?\d{2,8}\)?){1,7}(?:[ -]\d(?=$|[.,]))?(?:-?[A-Z]{1,2})?"
 _CODE = re.compile(
     rf"{_START}(?<![._/-])(?:{_SPOKEN}(?:[ ,-]+{_SPOKEN}){{2}}(?:[ ,-]+(?:{_SPOKEN}|\d+))+|\d(?: \d){{3,}}|{_GROUPS}|"
@@ -52,6 +55,10 @@ _IS_STRONG = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$%&*@^])")
 _JOINED = re.compile(r"(?<![\w/.=-])[a-z][a-z\d]+_[a-z\d]+(?![\w/(=-]|\.\w)")
 _IS_MY = re.compile(r" (?:is|was) (?:my|the|our) ")
 _NO_CODE = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?/\d\d?")
+_NO_GUESS = re.compile(r"\d{4}-\d{4}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|.{65,}")
+"""A range, or a machine's own id."""
+_OF_AN_EVENT = re.compile(r"\b(?:on|since|from|until|of|for|dated|before|after) (?:the )?$")
+_LINKS = listed("links")
 _MANY_DIGITS = re.compile(r"\d{7}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NEAR = 5
@@ -93,6 +100,7 @@ def by_form(line: Line, tells_of_births: bool) -> Iterator[Found]:
         if called == "bank" and year < 100:  # a sort code
             continue
         is_old = 1900 < year <= _LAST_LIKELY_BIRTH_YEAR and (tells_of_births or line.speaker == "user")
+        is_old = is_old and not _OF_AN_EVENT.search(line.lower, 0, date.span[0]) and not line.named.is_a_measure
         is_due = line.is_about("birth_date") and (line.speaker != "system" or called == "birth_date")
         yield line.found("birth_date" if is_due or is_old else "other", *date.span)
     for match in _AMOUNT.finditer(line.rest):
@@ -101,13 +109,17 @@ def by_form(line: Line, tells_of_births: bool) -> Iterator[Found]:
 
 def by_cue(line: Line) -> Iterator[Found]:
     """The numbers and codes that are left. Those of the kind `other` are called something that is not personal."""
+    is_a_word = line.named.kind in ("username", "secret") or (line.named.kind == "account" and _is_a_handle(line.text))
+    if is_a_word and TAKEN not in line.rest and len(line.text.split()) <= _NEAR and squashed(line.text):
+        yield line.found(line.named.kind, 0, len(line.text))
     for cue in line.cues:
         if cue.kind in _MAY_BE_WORDS and (word := _word_after(line, cue)):
             yield line.found(cue.kind, *word.span())
     asked = [kind for kind in line.asked if kind in _MAY_BE_WORDS] if line.answers else []
     if asked and (word := _ONE_WORD.fullmatch(line.rest.rstrip(" ."))) and _is_a_handle(word[0]):
         is_a_name = word[0].isalpha() and not word[0].isupper() and "name" in line.asked
-        yield from [] if is_a_name else [line.found(asked[0], *word.span())._replace(is_guessed=True)]
+        if not is_a_name:
+            yield line.found(asked[0], *word.span())._replace(is_guessed=True)
     if line.is_about("secret"):
         yield from (
             line.found("secret", *one.span()) for one in _ONE_WORD.finditer(line.rest) if _IS_STRONG.match(one[0])
@@ -130,6 +142,8 @@ def by_cue(line: Line) -> Iterator[Found]:
 
 def _guess(line: Line, start: int, end: int, value: str) -> str:
     """By the question that it answers, by a cue further off, or by its length."""
+    if line.named.is_a_measure or line.named.kind == "other":
+        return ""
     is_long = len(value) + value.isdigit() >= _LONG and sum(map(str.isdigit, value)) > 1
     is_terse = len(line.rest.replace(TAKEN, " ").split()) <= 2
     asked = [kind for kind in line.asked if _fits(kind, value)] if line.answers or is_long else []
@@ -150,13 +164,19 @@ def _guess(line: Line, start: int, end: int, value: str) -> str:
         return ""
     if _is_a_phone(value):
         return "phone"
-    if line.speaker == "system" or not (is_terse or _MANY_DIGITS.search(value)):
+    if (
+        line.speaker != "user"
+        or _NO_GUESS.fullmatch(line.lower, start, end)
+        or not (is_terse or _MANY_DIGITS.search(value))
+    ):
         return ""  # in a sentence, letters and a few digits are more likely a model or an error
     return "username" if line.text[start:end].islower() and not _MANY_DIGITS.search(value) else "account"
 
 
 def _called(line: Line, start: int, end: int) -> str:
     """The kind that the words beside a value give it."""
+    if line.named.kind and not TOKEN.search(line.text, 0, start):
+        return line.named.kind
     is_my = _IS_MY.match(line.lower, end)
     if kind := next((cue.kind for cue in line.cues if is_my and cue.start == is_my.end()), None):
         return kind
@@ -164,11 +184,13 @@ def _called(line: Line, start: int, end: int) -> str:
     if not before:
         return ""
     *others, cue = before
-    if line.speaker == "field" and cue.end <= line.value_at:
-        return cue.kind if start == line.value_at else ""
     between = line.rest[cue.end : start]
     if len(between.split()) > _NEAR or re.search(rf"{TAKEN}|[.?!] +\S+ ", between):
         return ""
+    if cue.kind != "other" and len(value := squashed(line.text[start:end])) < _LONG and value.isdigit():
+        links = TOKEN.findall(between.lower())
+        if not _LINKS.issuperset(links) or (not links and value.endswith("00") and cue.kind in ("card", "bank")):
+            return ""
     # In "bank account", "account ending" and "card PIN", both words say what it is.
     if cue.kind in ("account", "card") and others and len(line.lower[others[-1].end : cue.start].split()) < 3:
         return others[-1].kind if others[-1].kind in ("bank", "government", "account") else cue.kind
@@ -186,13 +208,10 @@ def _fits(kind: str, value: str) -> bool:
 
 def _word_after(line: Line, cue: Cue) -> re.Match[str] | None:
     """As in "my password is …", where the value may be letters alone, or hold any sign."""
-    is_a_field, is_ = cue.end <= line.value_at, _IS.match(line.lower, cue.end)
-    word = _ONE_WORD.match(line.rest, line.value_at if is_a_field else is_.end() if is_ else cue.end + 1)
+    is_ = _IS.match(line.lower, cue.end)
+    word = _ONE_WORD.match(line.rest, is_.end() if is_ else cue.end + 1)
     if not word or not any(map(str.isalpha, word[0])) or _NO_CODE.fullmatch(word[0]):
         return None
-    if is_a_field:
-        is_whole = cue.end >= line.value_at - len(" id: ") and word.end() == len(line.text)
-        return word if is_whole and (cue.kind != "account" or _is_a_handle(word[0])) else None
     if word[0].isalpha() and (
         not is_ or (cue.kind == "account" and not word[0].isupper()) or is_a_slip(word[0].lower())
     ):

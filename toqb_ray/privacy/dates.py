@@ -9,7 +9,7 @@ from toqb_ray.privacy.words import listed_in_order
 
 MONTHS = listed_in_order("months")
 
-_MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept)"
+_MONTH = "(?a:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept)"
 _DAY, _YEAR, _NTH = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", "(?:st|nd|rd|th)?"
 _FORMS = [
     rf"(?P<y0>{_YEAR})(?P<s0>[-/.])(?P<a0>{_DAY})(?P=s0)(?P<b0>{_DAY})",

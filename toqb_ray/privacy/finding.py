@@ -9,10 +9,13 @@ from toqb_ray.privacy.addresses import addresses_in
 from toqb_ray.privacy.codes import by_cue, by_form
 from toqb_ray.privacy.lines import Found, Line, lines_of
 from toqb_ray.privacy.name_model import Phrase
-from toqb_ray.privacy.names import Names
+from toqb_ray.privacy.names import Names, follows_a_naming
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.privacy.spelling import TOKEN, plain, squashed
-from toqb_ray.privacy.words import BRANDS, is_english
+from toqb_ray.privacy.spelling import squashed, tokens_of
+from toqb_ray.privacy.words import BRANDS, STREETS, is_english, listed
+
+_BEFORE_A_STREET = re.compile(rf" (?:{'|'.join(STREETS - listed('may_be_streets'))})\b")
+_MADE_UP = re.compile(r"example\.|555")
 
 
 class Search:
@@ -23,22 +26,29 @@ class Search:
         self.in_english = is_english(turn.text for turn in dialogue.turns)
         tells_of_births = any(line.is_about("birth_date") for line in self.lines)
         self._values = [found for line in self.lines for found in _values_in(line, rules, tells_of_births)]
+        if dialogue.tools:  # an assistant may be told of its user there
+            self.lines.append(tools := Line(len(self.lines), "system", dialogue.tools))
+            contacts = (one for one in by_form(tools, False) if one.kind in ("email", "phone"))
+            self._values += [one for one in contacts if one.kind not in rules.keep and not _MADE_UP.search(one.text)]
         emails = (one.text.partition("@")[0] for one in self._values if one.kind == "email")
-        in_emails = {plain(token) for email in emails for token in TOKEN.findall(email)}
-        self._names = Names([] if "name" in rules.keep else self.lines, self.in_english, in_emails)
+        in_emails = {token for email in emails for token in tokens_of(email)}
+        self._names = Names(
+            [] if "name" in rules.keep else self.lines[: -1 if dialogue.tools else None], self.in_english, in_emails
+        )
 
     @property
     def doubts(self) -> list[Phrase]:
         return self._names.doubts
 
     def found(self, tags: Mapping[Phrase, str]) -> list[Found]:
-        kept = [one for one in self._values if one.kind in ("other", *self._rules.keep)]
+        kept = {"other", *self._rules.keep}
         # What is called an order's number in one place is not an account's where it stands alone.
-        known = {squashed(one.text) for one in kept if not one.is_guessed}
-        values = (
-            one for one in self._values if one not in kept and not (one.is_guessed and squashed(one.text) in known)
-        )
-        return [*self._names.found(tags), *values]
+        known = {squashed(one.text) for one in self._values if one.kind in kept and not one.is_guessed}
+        values = (one for one in self._values if one.kind not in kept)
+        return [
+            *self._names.found(tags),
+            *(one for one in values if not (one.is_guessed and squashed(one.text) in known)),
+        ]
 
 
 @lru_cache(64)
@@ -54,9 +64,12 @@ def _values_in(line: Line, rules: PersonalDataRules, tells_of_births: bool) -> I
         for match in re.finditer(pattern, line.rest):
             if squashed(match[min(1, match.re.groups)] or ""):
                 yield line.found(kind, *match.span(min(1, match.re.groups)), "own")
-    for match in any_of(rules.not_personal + BRANDS).finditer(line.rest):
+    for match in any_of(rules.not_personal).finditer(line.rest):
         line.take(*match.span())
     yield from by_form(line, tells_of_births)
-    if any(map(str.isdigit, line.rest)):
+    for brand in any_of(BRANDS).finditer(line.rest):
+        if not (follows_a_naming(line, brand.start()) or _BEFORE_A_STREET.match(line.lower, brand.end())):
+            line.take(*brand.span())
+    if line.named.kind == "address" or any(map(str.isdigit, line.rest)):
         yield from addresses_in(line)
     yield from by_cue(line)

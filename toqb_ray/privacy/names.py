@@ -166,9 +166,7 @@ def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
     addressed |= {match.end() for match in _SIGNED.finditer(line.rest)}
     # As after "the hotel's name is".
     named -= {end for cue in line.cues if cue.kind in ("other", "username") for end in range(cue.start, cue.end + 6)}
-    if line.speaker == "field":
-        is_a_name = any(cue.kind == "name" and cue.end == line.value_at - len(": ") for cue in line.cues)
-        named = {line.value_at} if is_a_name else named - {line.value_at}
+    named |= {0} if line.named.kind == "name" else set()
     while at < len(words):
         word = words[at]
         mention = _Mention(line, words, range(at, _end_of_name(words, at, in_english)))
@@ -216,6 +214,12 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         len(first.key) > 4 and first.text.islower() and line.speaker == "user" and not _STAMMER.search(first.key)
     )
     return "doubtful" if is_unknown and (mention.is_addressed or is_asked or may_be_alone) else None
+
+
+def follows_a_naming(line: Line, start: int) -> bool:
+    """So that a customer who is called John Lewis is no shop."""
+    is_all_of_a_reply = start == 0 and line.is_about("name")
+    return is_all_of_a_reply or any(match.end() == start for match in _NAMING.finditer(line.lower))
 
 
 def _words(line: Line) -> list[_Word]:
@@ -279,7 +283,7 @@ def _is_a_verb(mention: _Mention) -> bool:
 
 def _is_a_thing(mention: _Mention) -> bool:
     line, span, own = mention.line, mention.span, mention.own
-    if line.names_a_thing:
+    if line.names_a_thing or line.named.is_a_measure:
         return True
     if mention.is_named or mention.after_a_title:
         return False

@@ -13,13 +13,15 @@ from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
 from toqb_ray.errors import StoreError
 from toqb_ray.ids import anonymous_id, digest
 from toqb_ray.privacy import name_model
+from toqb_ray.privacy.dates import dates_in
+from toqb_ray.privacy.fields import Field
 from toqb_ray.privacy.finding import Search, any_of
 from toqb_ray.privacy.key import is_saved, key_for
 from toqb_ray.privacy.lines import Found, Line
 from toqb_ray.privacy.name_model import Phrase
 from toqb_ray.privacy.replacements import Replacements, edited
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.privacy.spelling import TOKEN, plain, squashed
+from toqb_ray.privacy.spelling import squashed, tokens_of
 from toqb_ray.privacy.stand_ins import StandIns
 from toqb_ray.privacy.swaps import swaps_for
 from toqb_ray.privacy.words import BRANDS
@@ -31,7 +33,8 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 _USUAL_GROUP, _LARGEST_GROUP = 64, 512
-_PERSONAL_ID = re.compile(r"\w@\w+(?:[.-]\w+)*\.[a-zA-Z]{2}|\+\d[\d ()-]{7}")
+_PERSONAL_ID = re.compile(r"\w@\w+(?:[.-]\w+)*\.[a-zA-Z]{2}|(?:\+|\b(?:whatsapp|tel|sms|phone)[:_-])\d[\d ()-]{7}")
+_BRAND_WORDS = [(brand, set(tokens_of(brand))) for brand in BRANDS]
 _MOST_TAGS_HELD = 100_000
 _tags: dict[Phrase, str] = {}
 
@@ -43,7 +46,7 @@ class Value(NamedTuple):
     """The rest of its line, without which a house number is only a number."""
 
     def replaced_by(self, replacements: Replacements) -> str:
-        edits = replacements.edits(self.text + self.following)
+        edits = replacements.edits(self.text + self.following, Field(self.kind))
         return edited(self.text, [edit for edit in edits if edit.end <= len(self.text)])
 
 
@@ -80,14 +83,20 @@ class Pseudonymiser:
     def in_query(self, query: str, source: Dialogue, known: Replacements, rules: PersonalDataRules) -> str:
         """With the personal data that its source does not have replaced too. Both have had `known` put in."""
         search = Search(alone := Dialogue("", (Turn("user", query),)), rules)
-        said, undoing = squashed(" ".join(turn.text for turn in source.turns)), known.undoing()
-        stand_ins = [(edit.start, edit.end) for edit in undoing.edits(query)]
-        new = [
-            one
-            for one in search.found(self._tag(search.doubts, keep=False))
-            if squashed(one.text) not in said
-            and not any(one.start < end and start < one.end for start, end in stand_ins)
-        ]
+        said, undoing = " ".join(turn.text for turn in source.turns), known.undoing()
+        values, dates = squashed(said), {date.identity for date in dates_in(said)}
+
+        def is_new(one: Found) -> bool:
+            is_a_stand_in = any(
+                one.start < edit.end and edit.start < one.end for edit in undoing.edits(search.lines[one.line].text)
+            )
+            return not (
+                is_a_stand_in
+                or squashed(one.text) in values
+                or any(date.identity in dates for date in dates_in(one.text))
+            )
+
+        new = list(filter(is_new, search.found(self._tag(search.doubts, keep=False))))
         return self._personal(new, search.lines, replace(alone, turns=source.turns), rules).replacements.in_text(query)
 
     def _personal(
@@ -97,9 +106,11 @@ class Pseudonymiser:
             return NOTHING
         # With a secret for each dialogue, one that is known tells nothing of the others.
         secret = digest(self.key, texts := [turn.text for turn in dialogue.turns]).encode()
-        present = {plain(token) for text in {*texts, *(line.text for line in lines)} for token in TOKEN.findall(text)}
+        present = {token for text in {*texts, *(line.text for line in lines)} for token in tokens_of(text)}
         swaps = list(swaps_for(found, lines, StandIns(secret, present)))
-        kept = any_of(rules.not_personal + BRANDS)
+        words = {squashed(one.text) for one in found}
+        brands = tuple(brand for brand, own in _BRAND_WORDS if not own <= words)  # or else it is someone's name here
+        kept = any_of(rules.not_personal + brands)
         return Personal(Replacements(swaps, kept), _whole_values(found, lines))
 
     def _tag(self, phrases: list[Phrase], keep: bool = True) -> dict[Phrase, str]:
@@ -150,8 +161,10 @@ def _whole_values(found: Sequence[Found], lines: Sequence[Line]) -> tuple[Value,
             wholes[-1] = last._replace(text=lines[one.line].text[last.start : one.end])
         else:
             wholes.append(one)
-    values: dict[str, Value] = {}
+    values, seen = [], set[tuple[str, str]]()
     for one in sorted(wholes, key=lambda one: -len(one.text)):
-        if not any(squashed(one.text) in key and value.kind == one.kind for key, value in values.items()):
-            values.setdefault(squashed(one.text), Value(one.kind, one.text, lines[one.line].text[one.end :]))
-    return tuple(values.values())
+        parts = {(one.kind, part) for part in (tokens_of(one.text) if one.part else [squashed(one.text)])}
+        if not parts <= seen:
+            values.append(Value(one.kind, one.text, lines[one.line].text[one.end :]))
+            seen |= parts
+    return tuple(values)

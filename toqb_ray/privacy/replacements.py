@@ -9,13 +9,16 @@ import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn
-from toqb_ray.privacy.dates import dates_in, written_like
-from toqb_ray.privacy.spelling import TOKEN, cased_like, plain, poured, squashed
+from toqb_ray.privacy.dates import WrittenDate, dates_in, written_like
+from toqb_ray.privacy.fields import Field, field_named
+from toqb_ray.privacy.spelling import TOKEN, cased_like, plain_tokens, poured, squashed, tokens_of
 from toqb_ray.privacy.swaps import DateSwap, Swap
 
 _BETWEEN = re.compile(r"[^\w\n:;?$£€]{0,3}|_")
 _OPENS_A_FIGURE, _ENDS_A_FIGURE = re.compile(r"[$£€₹]$|\d[:.]$"), re.compile(r"[:.]\d|%")
 _OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
+_NO_FIELD = Field()
+_TO_A_PLACE = {"at", "from", "in", "near", "of", "to", "via"}
 _LONG = 6
 """A code of so many characters is itself, however it is spaced."""
 
@@ -36,23 +39,33 @@ class Replacements:
         for swap in dict.fromkeys(one for one in swaps if isinstance(one, Swap)):
             self._swaps[squashed(swap.original)].append(swap)
         self._starts = {key[:size] for key in self._swaps for size in range(1, len(key) + 1)}
-        self._names = {key for key, some in self._swaps.items() if some[0].style == "name"}
+        self._names = {key for key, some in self._swaps.items() if some[0].kind == "name"}
 
     def __bool__(self) -> bool:
         return bool(self._swaps or self._dates)
 
-    def in_text(self, text: str) -> str:
-        return edited(text, self.edits(text)) if self else text
+    def in_text(self, text: str, field: Field = _NO_FIELD) -> str:
+        return edited(text, self.edits(text, field)) if self else text
 
-    def in_json(self, value: Any) -> Any:
+    def in_json(self, value: Any, name: str = "") -> Any:
         """A number stays a number."""
         if isinstance(value, dict):
-            return {key: self.in_json(inner) for key, inner in value.items()}
+            keys = [key if key.isidentifier() else self.in_text(key) for key in value]
+            return {key: self.in_json(inner, f"{name}.{key}") for key, inner in zip(keys, value.values(), strict=True)}
         if isinstance(value, list):
-            return [self.in_json(inner) for inner in value]
-        if isinstance(value, int | float) and not isinstance(value, bool) and value >= 1000 and value % 1 == 0:
-            return type(value)(changed) if (changed := self.in_text(str(int(value)))).isdigit() else changed
-        return self.in_text(value) if isinstance(value, str) else value
+            return [self.in_json(inner, name) for inner in value]
+        if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0 and value % 1 == 0:
+            return type(value)(changed) if (changed := self._in_field(str(int(value)), name)).isdigit() else changed
+        return self._in_field(value, name) if isinstance(value, str) else value
+
+    def _in_field(self, text: str, name: str) -> str:
+        field = field_named(name)
+        for date in self._dates.values() if field.kind == "birth_date" and text.isdecimal() and len(text) < 5 else ():
+            if field.last_word == "year" and int(text) % 100 == date.identity[2]:
+                return str(int(text) + date.years)
+            if field.last_word in ("day", "month") and int(text) in date.days:
+                return str(date.days[int(text)]).zfill(len(text) if text[0] == "0" else 1)
+        return self.in_text(text, field)
 
     def in_json_text(self, text: str) -> str:
         try:
@@ -71,26 +84,30 @@ class Replacements:
     def undoing(self, values: Collection[str] | None = None) -> "Replacements":
         """What puts the originals back: all of them, or those of some edits."""
         swaps = [one for some in self._swaps.values() for one in some]
-        now = {_tokens(one.original)[0]: _tokens(one.stand_in)[0] for one in swaps}
+        now = {tokens_of(one.original)[0]: tokens_of(one.stand_in)[0] for one in swaps}
         both: list[Swap | DateSwap] = [*swaps, *self._dates.values()]
         return Replacements([one.reversed(now) for one in both if values is None or one.value in values])
 
-    def edits(self, text: str) -> list[Edit]:
+    def edits(self, text: str, field: Field = _NO_FIELD) -> list[Edit]:
         """In order, and none inside another."""
-        edits = list(self._date_edits(text)) if self._dates else []
+        dates = list(dates_in(text)) if self._dates or any(map(str.isdigit, self._swaps)) else []
+        edits = [edit for date in dates for edit in self._date_edits(text, date)]
         tokens = list(TOKEN.finditer(text))
-        keys = [plain(token[0]) for token in tokens]
-        starts = [at for at, key in enumerate(keys) if key and key in self._starts]
+        keys = plain_tokens([token[0] for token in tokens])
+        starts = [at for at, key in enumerate(keys) if key in self._starts]
         closed = [match.span() for match in self._kept.finditer(text)] if starts and self._kept else []
-        closed += [(one.start, one.end) for one in edits]
+        # A sort code looks like a date, but a year is no PIN.
+        closed += [date.span for date in dates if squashed(text[slice(*date.span)]) not in self._swaps]
         done = 0
-        for at in starts:
-            if (start := tokens[at].start()) >= done and not any(left <= start < right for left, right in closed):
-                for last, swap in reversed(list(self._matching(keys, at))):
-                    before, after = keys[at - 1] if at else "", "".join(keys[last + 1 : last + 2])
-                    if self._applies(swap, _Place(text, start, end := tokens[last].end(), before, after)):
-                        edits.append(Edit(start, done := end, _written(swap, text[start:end]), swap.value))
-                        break
+        for at in (at for at in starts if tokens[at].start() >= done):
+            start = tokens[at].start()
+            is_closed = any(left <= start < right for left, right in closed)
+            for last, swap in reversed(list(self._matching(keys, at))):
+                before, after = keys[at - 1] if at else "", "".join(keys[last + 1 : last + 2])
+                place = _Place(text, start, tokens[last].end(), before, after)
+                if ("@" in swap.stand_in or not is_closed) and self._applies(swap, place, field):
+                    edits.append(Edit(start, done := place.end, _written(swap, place.written), swap.value))
+                    break
         return sorted(edits)
 
     def _matching(self, keys: Sequence[str], at: int) -> Iterator[tuple[int, Swap]]:
@@ -99,33 +116,42 @@ class Replacements:
         for last in range(at, len(keys)):
             if (joined := joined + keys[last]) not in self._starts:
                 return
-            yield from ((last, swap) for swap in reversed(self._swaps.get(joined, ())) if keys[last])
+            yield from ((last, swap) for swap in reversed(self._swaps.get(joined, ())))
 
-    def _applies(self, swap: Swap, place: "_Place") -> bool:
+    def _applies(self, swap: Swap, place: "_Place", field: Field) -> bool:
         if not _is_spelled_so(swap, place.written):
             return False
-        is_alone = not (place.before or place.after)
+        is_alone, is_short = (
+            not (place.before or place.after),
+            swap.style == "code" and len(squashed(swap.original)) < _LONG,
+        )
+        is_in_a_name = place.before in self._names or place.after in self._names
+        if is_alone and swap.kind == field.kind.replace("postcode", "address"):
+            return True
+        if (field.is_a_measure and (is_short or swap.style == "word")) or (
+            is_alone and field.is_of_a_thing and swap.style == "word"
+        ):
+            return False
         if swap.neighbours is None:
-            is_in_a_figure = place.written.isdigit() and len(place.written) < _LONG and place.is_in_a_figure
+            is_in_a_figure = is_short and place.written.isdigit() and place.is_in_a_figure
             return is_alone or not (is_in_a_figure or (len(swap.value) < 4 and place.is_in_a_word))
         if not swap.neighbours.isdisjoint([(place.before, place.after), (place.before, "*"), ("*", place.after)]):
-            return True
-        if swap.style != "name":
-            return is_alone and not swap.value.isdigit()
-        if place.before in self._names or place.after in self._names:
+            return field is _NO_FIELD or not (is_alone and is_short)
+        if swap.kind != "name":
+            return False
+        if is_in_a_name:
             return place.written[0].isupper() or place.written == swap.original
-        return is_alone or (place.is_capital and not place.after.isdigit())
+        is_a_date_or_place = place.before.isdigit() or place.after.isdigit() or place.before in _TO_A_PLACE
+        return is_alone or (place.is_capital and (place.after == "s" or not is_a_date_or_place))
 
-    def _date_edits(self, text: str) -> Iterator[Edit]:
-        for date in dates_in(text):
-            if swap := self._dates.get(date.identity):
-                parts = [text[start:end] for start, end in date.parts]
-                padded = all(part.isdigit() and len(part) > 1 for part in parts)
-                first, second, year = date.parts.values()
-                numbers = swap.days[first], swap.days[second], (year + swap.years) % 10 ** len(parts[2])
-                for span, part, number in zip(date.parts, parts, numbers, strict=True):
-                    written = written_like(number, part, padded or part is parts[2])
-                    yield Edit(*span, cased_like(part, written), swap.value)
+    def _date_edits(self, text: str, date: WrittenDate) -> Iterator[Edit]:
+        if swap := self._dates.get(date.identity):
+            parts = [text[start:end] for start, end in date.parts]
+            padded = all(part.isdigit() and len(part) > 1 for part in parts)
+            first, second, year = date.parts.values()
+            numbers = swap.days[first], swap.days[second], (year + swap.years) % 10 ** len(parts[2])
+            for at, (span, part, number) in enumerate(zip(date.parts, parts, numbers, strict=True)):
+                yield Edit(*span, cased_like(part, written_like(number, part, padded or at == 2)), swap.value)
 
     def _in_turn(self, turn: Turn) -> Turn:
         edits = self.edits(turn.text)
@@ -142,7 +168,11 @@ class Replacements:
             # Its place in the turn may show what the value alone does not, as for a house number.
             said = {turn.text[slice(*slot.span)]: text[slice(*span)]} if slot.span and span else {}
             slots.append(
-                replace(slot, values=tuple(said.get(one) or self.in_text(one) for one in slot.values), span=span)
+                replace(
+                    slot,
+                    values=tuple(said.get(one) or self._in_field(one, slot.name) for one in slot.values),
+                    span=span,
+                )
             )
         sentences = (
             replace(one, end=moved(one.end, True), references=tuple(map(self.in_text, one.references)))
@@ -180,26 +210,22 @@ class _Place(NamedTuple):
         )
 
 
-def _tokens(text: str) -> list[str]:
-    return list(map(plain, TOKEN.findall(text)))
-
-
 def _is_spelled_so(swap: Swap, written: str) -> bool:
     """Whether text that squashes to the value is the value: "S-M-I-T-H" is Smith, but "is a" is not Isa."""
-    if len(tokens := _tokens(written)) == 1 or written == swap.original:
+    if len(tokens := tokens_of(written)) == 1 or written == swap.original:
         return True
     if not all(map(_BETWEEN.fullmatch, TOKEN.split(written))):
         return False
     is_spelled_out = len(tokens) > 2 and all(len(token) == 1 for token in tokens)
     is_long = swap.style in ("text", "code") and len(swap.value) >= _LONG
-    return is_long or is_spelled_out or tokens == _tokens(swap.original)
+    return is_long or is_spelled_out or tokens == tokens_of(swap.original)
 
 
 def _written(swap: Swap, original: str) -> str:
     if swap.style == "code":
         return poured(swap.stand_in, original)
     if swap.style == "text":
-        return swap.stand_in.upper() if original.isupper() else swap.stand_in.lower()
+        return swap.stand_in.upper() if original.isupper() else swap.stand_in
     if spelled_out := re.fullmatch(r"\w(\W+)(?:\w\1)+\w", original):
         return spelled_out[1].join(cased_like(original[0] * 2, swap.stand_in))
     return cased_like(original, swap.stand_in)

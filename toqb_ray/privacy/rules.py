@@ -37,9 +37,9 @@ class PersonalDataRules(Section):
 
     def sparing(self, choices: Collection[str]) -> Self:
         """A tool takes only its own choices, so a doctor who is one of them keeps that name."""
-        words = {word for choice in choices for word in re.findall(r"[^\W\d_]{3,}", choice)}
-        names = sorted(
-            word for word in words if word.istitle() and (not is_ordinary(folded(word)) or is_given_name(folded(word)))
-        )
-        names += sorted({choice for choice in choices if choice.istitle() and " " in choice})
+        names = sorted({choice for choice in choices if choice[:1].isupper() and not choice.isupper()})
+        # The dialogue may say "Doctor Chen" for "Dr. Sarah Chen".
+        doctors = [name.split()[-1] for name in names if re.match(r"(?:Dr|Doctor)\b", name)]
+        names = [name for name in names if " " in name or is_given_name(key := folded(name)) or not is_ordinary(key)]
+        names += [f"{title} {name}" for name in doctors for title in ("Dr", "Doctor")]
         return self.model_copy(update={"not_personal": (*self.not_personal, *names)})

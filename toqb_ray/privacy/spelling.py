@@ -6,22 +6,35 @@ import unicodedata
 from toqb_ray.privacy.words import LETTER, folded, listed_in_order
 
 DIGIT_WORDS = {word: str(digit % 10) for digit, word in enumerate(listed_in_order("digits"))}
-REPEATS = ("double", "triple")
+SPOKEN = "|".join([*DIGIT_WORDS, "double"])
 
 TOKEN = re.compile(rf"[{LETTER}]+|\d+|[^\W_]")
 """A character of a script with no spaces is a token of its own."""
-_PLACE = re.compile(rf"\b(?i:{'|'.join([*DIGIT_WORDS, *REPEATS])})\b|[^\W_]")
+_PLACE = re.compile(rf"\b(?i:{SPOKEN})\b|[^\W_]")
 
 
 def plain(token: str) -> str:
     if token.isdecimal() and not token.isascii():
         return "".join(str(unicodedata.digit(digit)) for digit in token)
-    return "" if (word := folded(token)) in REPEATS else DIGIT_WORDS.get(word, word)
+    return DIGIT_WORDS.get(word := folded(token), word)
+
+
+def plain_tokens(tokens: list[str]) -> list[str]:
+    """In "double five", the first word is a five too."""
+    keys = list(map(plain, tokens))
+    for at in range(len(keys) - 1) if "double" in keys else ():
+        if keys[at] == "double" and len(keys[at + 1]) == 1:
+            keys[at] = keys[at + 1]
+    return keys
+
+
+def tokens_of(text: str) -> list[str]:
+    return plain_tokens(TOKEN.findall(text))
 
 
 def squashed(text: str) -> str:
     """With no case, accents, spaces or signs, and with digits for their words."""
-    return "".join(map(plain, TOKEN.findall(text)))
+    return "".join(tokens_of(text))
 
 
 def cased_like(original: str, text: str) -> str:
@@ -29,7 +42,7 @@ def cased_like(original: str, text: str) -> str:
         return text.upper() if original.isupper() else text
     if original.isupper() and len(original) > 1:
         return text.upper()
-    return text.title() if original != original.lower() else text.lower()
+    return text.lower() if original == original.lower() else text.title() if text.islower() else text
 
 
 def ordinal(number: int) -> str:

@@ -23,7 +23,7 @@ _RESERVED_PHONES = {
 """What each country's regulator keeps for fiction, by calling code and by first digit. Others get North America's."""
 _TEST_CARDS = {"3": "378282", "4": "400000", "5": "555555", "6": "601111"}
 _STREET_ENDING = re.compile(f"(?<=...){phrases('street_endings')}$", re.IGNORECASE)
-_SERIES = re.compile(r"[a-z]{1,4}(?=\d{4})")
+_SERIES = re.compile(r"[a-z]{1,4}(?=\d{4})|[a-z]{5,}(?=\d{6,}$)")
 _BY_SEX = ("first_names_female", "first_names_male")
 _MOST_TRIES = 200
 
@@ -64,7 +64,7 @@ class StandIns:
         return TOKEN.sub(token, text)
 
     def email(self, text: str) -> str:
-        local, domain = re.split(r" ?@| [(\[]?at[)\]]? ", text.lower(), maxsplit=1)
+        local, domain = re.split(r" ?@|%40| [(\[]?at[)\]]? ", text.lower(), maxsplit=1)
         local = re.sub(r" (?:dot|underscore|dash) ", ".", local)
         start, value = self.handle(local), squashed(local + re.sub(r"\bdot\b", "", domain))
         return self._choose("email", value, lambda draws: f"{start}@{_pick(_RESERVED_DOMAINS, draws)}")
@@ -87,7 +87,7 @@ class StandIns:
         from stdnum import luhn
 
         if len(digits) < 12 or not digits.isdigit():
-            return self.code(digits)
+            return self.account(digits)
         issuer = _TEST_CARDS.get(digits[0], _TEST_CARDS["5"])
         body = issuer + self.code(digits)[len(issuer) : -1]
         return body + str(luhn.calc_check_digit(body))
@@ -110,7 +110,8 @@ class StandIns:
 
         def drawn(draws: bytes) -> str:
             first = ("0" if len(value) > 1 else _DIGITS[1:]) if value[0] == "0" else _DIGITS[1:]
-            choices = (_LETTERS if not one.isdigit() else _DIGITS if at else first for at, one in enumerate(value))
+            letters = _LETTERS[:6] if re.fullmatch(r"[\da-f]{16,}", value) else _LETTERS
+            choices = (letters if not one.isdigit() else _DIGITS if at else first for at, one in enumerate(value))
             return "".join(among[draw % len(among)] for among, draw in zip(choices, draws, strict=False))
 
         return self._choose("code", value, drawn)

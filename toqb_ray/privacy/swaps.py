@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Literal, NamedTuple
 
 from toqb_ray.privacy.dates import dates_in
@@ -10,28 +11,31 @@ from toqb_ray.privacy.spelling import TOKEN, plain, squashed
 from toqb_ray.privacy.stand_ins import StandIns
 from toqb_ray.privacy.words import STREETS, is_ordinary, listed
 
-_BEFORE_AN_ENDING = frozenset({"ending", "in", "with", "digits", "four", "4", "is", "are", "xxxx", "x"})
+_AS_AN_ENDING = frozenset((word, "*") for word in ("ending", "in", "with", "digits", "four", "4", "is", "are", "xxxx"))
+_AFTER_A_TITLE = frozenset((title, "*") for title in listed("titles"))
+_BEFORE_A_STREET = frozenset(("*", kind) for kind in STREETS)
+_PLACES = listed("places")
 _SHORT = 4
 """A value of fewer characters is also a count or a word, so it is replaced only where its neighbours say so."""
-_TITLES = listed("titles")
 
 
 class Swap(NamedTuple):
+    kind: str
     value: str
     """Squashed. The spellings of one value share it."""
     original: str
     stand_in: str
-    style: Literal["name", "word", "text", "code"]
-    """A name or a word takes the case of what it replaces, and a code its case and spacing."""
+    style: Literal["word", "text", "code"]
+    """A word takes the case of what it replaces, and a code its case and spacing."""
     neighbours: frozenset[tuple[str, str]] | None = None
     """If given, it is replaced only between such tokens. `*` is any, and an empty one is the text's start or end."""
 
     def reversed(self, now: Mapping[str, str]) -> "Swap":
         """`now` has what its neighbours have become. A stand-in that is a word is never an ordinary one."""
         if self.style != "code":
-            return Swap(self.value, self.stand_in, self.original, self.style)
+            return self._replace(original=self.stand_in, stand_in=self.original, neighbours=None)
         neighbours = self.neighbours and frozenset((left, now.get(right, right)) for left, right in self.neighbours)
-        return Swap(self.value, self.stand_in, squashed(self.original), self.style, neighbours)
+        return self._replace(original=self.stand_in, stand_in=squashed(self.original), neighbours=neighbours)
 
 
 class DateSwap(NamedTuple):
@@ -54,35 +58,30 @@ def swaps_for(found: Sequence[Found], lines: Sequence[Line], stand_ins: StandIns
     """Names come first, since usernames hold them, and then the longest, since others may be their endings."""
     families = {squashed(one.text) for one in found if one.part == "family"}
     endings: dict[str, str] = {}
-    for one in sorted(found, key=lambda one: (one.kind != "name", one.part != "street" and -len(squashed(one.text)))):
+    for one in sorted(found, key=lambda one: (one.kind != "name", -len(squashed(one.text)))):
         value, around = squashed(one.text), _neighbours(one, lines[one.line])
+        swap = partial(Swap, one.kind, value, one.text)
         if one.kind == "birth_date" and (date := next(dates_in(one.text), None)):
             days, years = stand_ins.date_shift(date.identity)
             yield DateSwap(date.identity, {day: _shifted(day, days) for day in date.identity[:2]}, years)
         elif one.kind == "name":
-            guard = around | {(title, "*") for title in _TITLES} if is_ordinary(value) or len(value) < 3 else None
-            yield Swap(value, one.text, stand_ins.name(value, value in families), "name", guard)
+            is_plain = is_ordinary(value) or len(value) < 3 or value in _PLACES
+            yield swap(stand_ins.name(value, value in families), "word", around | _AFTER_A_TITLE if is_plain else None)
         elif one.part == "street":
-            guard = around | {("*", kind) for kind in STREETS}
-            is_plain = len(value) < _SHORT or is_ordinary(value) or value[0].isdigit()
-            yield Swap(value, one.text, stand_ins.street(one.text), "word", guard if is_plain else None)
+            yield swap(stand_ins.street(one.text), "word", around | _BEFORE_A_STREET)
         elif one.kind in ("email", "username"):
             stand_in = stand_ins.email(one.text) if one.kind == "email" else stand_ins.handle(one.text)
-            yield Swap(value, one.text, stand_in, "text", around if is_ordinary(value) else None)
+            yield swap(stand_in, "text", around if is_ordinary(value) else None)
         elif one.kind == "phone":
             yield from _phone(one, lines[one.line], stand_ins)
         else:
             make = {"card": stand_ins.card, "bank": stand_ins.bank, "account": stand_ins.account}
             stand_in = endings.get(value) or make.get(one.kind, stand_ins.code)(value)
             is_plain = len(value) < _SHORT or one.part == "number" or is_ordinary(value)
-            yield Swap(value, one.text, stand_in, "code", around if is_plain else None)
+            yield swap(stand_in, "code", around if is_plain else None)
             if one.kind in ("card", "bank", "government", "account") and len(value) > 2 * _SHORT:
                 endings |= {value[-size:]: stand_in[-size:] for size in range(_SHORT, 2 * _SHORT)}
-                yield _ending(value, stand_in)
-
-
-def _ending(value: str, stand_in: str) -> Swap:
-    return Swap(value, value[-_SHORT:], stand_in[-_SHORT:], "code", frozenset((one, "*") for one in _BEFORE_AN_ENDING))
+                yield Swap(one.kind, value, value[-_SHORT:], stand_in[-_SHORT:], "code", _AS_AN_ENDING)
 
 
 def _phone(found: Found, line: Line, stand_ins: StandIns) -> Iterator[Swap]:
@@ -90,12 +89,18 @@ def _phone(found: Found, line: Line, stand_ins: StandIns) -> Iterator[Swap]:
     digits = squashed(found.text)
     country, national = _country_of(digits, line.text[: found.start].rstrip(" (").endswith("+"))
     code, number = stand_ins.phone(country, national)
-    trunk = "0" * (code != "1")
-    spellings = {national: number, f"0{national}": trunk + number, country + national: code + number}
-    spellings |= {f"{country}0{national}": code + trunk + number, f"00{country}{national}": f"00{code}{number}"}
-    yield from (Swap(national, original, stand_in, "code") for original, stand_in in spellings.items())
-    yield Swap(national, digits, spellings.get(digits, number), "code")
-    yield _ending(national, number)
+    swap, trunk = partial(Swap, "phone", national), "0" * (code != "1")
+    yield swap(national, number, "code")
+    yield swap(f"0{national}", trunk + number, "code")
+    for prefix, zero in (("", ""), ("", "0"), ("00", "")):
+        if code == country:
+            yield swap(prefix + country + zero + national, prefix + code + zero + number, "code")
+        else:  # the original's spacing would suggest another country's code
+            yield swap(
+                prefix + country + zero + national, f"{prefix}{code} {number[:3]} {number[3:6]} {number[6:]}", "text"
+            )
+    yield swap(digits, number, "code")
+    yield swap(national[-_SHORT:], number[-_SHORT:], "code", _AS_AN_ENDING)
 
 
 def _country_of(digits: str, is_international: bool) -> tuple[str, str]:
@@ -111,10 +116,12 @@ def _country_of(digits: str, is_international: bool) -> tuple[str, str]:
 
 
 def _neighbours(found: Found, line: Line) -> frozenset[tuple[str, str]]:
-    before = "".join(map(plain, TOKEN.findall(line.text[line.value_at : found.start])[-1:]))
+    before = "".join(map(plain, TOKEN.findall(line.text[: found.start])[-1:]))
     after = plain(token[0]) if (token := TOKEN.search(line.text, found.end)) else ""
     if found.part == "number" and after and not before.startswith(("apt", "apartment", "flat", "unit", "suite", "box")):
-        return frozenset({("*", after)})
+        return frozenset({("*", after), ("number", "*"), ("no", "*")})
+    if line.speaker == "field" and not (before or after):  # its name will tell
+        return frozenset()
     return frozenset({(before, after)} | ({(before, "*")} if found.kind != "name" and before else set()))
 
 

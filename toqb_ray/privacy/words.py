@@ -18,7 +18,7 @@ LETTER = "A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u036f\u0370-\u04ff\u1e00-\u1eff"
 """Of the scripts that put spaces between words, for a character class."""
 _WORD = re.compile(f"[{LETTER}]{{2,}}")
 _OF_ANOTHER_SCRIPT = re.compile(r"[^\W\d_A-Za-zÀ-ɏ\u1e00-\u1eff]")
-_FEWEST_WORDS_TO_TELL = 8
+_FEWEST_WORDS_TO_TELL, _LONGEST_WORD = 8, 20
 
 
 def listed_in_order(name: str) -> list[str]:
@@ -33,7 +33,9 @@ def phrases(name: str) -> str:
     return f"(?:{_DATA['phrases'][name].replace(chr(10), '')})"
 
 
-CUES: dict[str, str] = {kind: pattern.replace("\n", "") for kind, pattern in _DATA["cues"].items()}
+_CUES = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _DATA["cues"].items()).replace("\n", "")
+CUE = re.compile(rf"(?<![a-z])(?:{_CUES})(?![a-z])")
+"""The name of the group that matches is the kind."""
 BRANDS = tuple(name.strip() for name in _DATA["brands"]["names"].split(","))
 FUNCTION, STREETS = listed("function"), listed("streets")
 
@@ -72,6 +74,8 @@ def not_english(count: int) -> str:
 @lru_cache(2**12)
 def is_a_slip(word: str) -> bool:
     """One keystroke from an ordinary word."""
+    if len(word) > _LONGEST_WORD:
+        return False
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     swapped = (head + tail[1::-1] + tail[2:] for head, tail in cuts)
     changed = (head + key + tail[skip:] for head, tail in cuts for key in ["", *ascii_lowercase] for skip in (0, 1))

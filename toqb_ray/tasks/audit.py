@@ -51,7 +51,7 @@ class QueryRow(Struct, frozen=True):
     undoing: Replacements | None = None
     """Of those stand-ins that took the place of the query's own words."""
     may_need_a_key: bool = False
-    """Its source has personal data, and it has neither that nor these stand-ins."""
+    """Its user gave personal data, and it has neither that nor these stand-ins."""
 
     @property
     def query(self) -> str:
@@ -87,7 +87,12 @@ def cases_with_stand_ins(
                 replacements = known[case.record]
                 source, edits = replacements.in_dialogue(case.source), replacements.edits(case.query)
                 query = edited(case.query, edits)
-                lacks_them = bool(replacements) and not edits and not replacements.undoing().edits(query)
+                has_some = any(
+                    new != old
+                    for new, old in zip(source.turns, case.source.turns, strict=True)
+                    if old.speaker != "system"
+                )
+                lacks_them = has_some and not edits and not replacements.undoing().edits(query)
                 query = pseudonymiser.in_query(query, source, replacements, rules) if are_sent else query
                 undoing = replacements.undoing({edit.value for edit in edits}) if edits else None
                 case = QueryRow(case.row, source, None, query, undoing, lacks_them)

@@ -1,6 +1,6 @@
 """Finding domain files by name, path, folder or glob, and joining each to those that it extends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,9 @@ from toqb_ray.paths import shipped
 from toqb_ray.store.locations import expand
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain
+
+DomainSource = str | dict[str, Any]
+"""A name, a path, or from Python what a file would hold."""
 
 _NOT_INHERITED = ("name", "description", "label")
 
@@ -42,20 +45,37 @@ def find_domains(sources: Iterable[str]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def load_domain(source: str | Path) -> Domain:
+def load_domains_from(sources: Iterable[DomainSource]) -> Iterator[tuple[str, Domain]]:
+    """Each after what to call it in a message."""
+    given = list(sources)
+    named = find_domains(source for source in given if isinstance(source, str))
+    yield from ((str(path), load_domain(path)) for path in named)
+    yield from (("the dict", load_domain(source)) for source in given if not isinstance(source, str))
+
+
+def load_domain(source: DomainSource | Path) -> Domain:
+    if isinstance(source, dict):
+        return _from_dict(source)
     first, *others = [source] if isinstance(source, Path) else find_domains([source])
     if others:
         raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
+    content = read_extended(first, lambda path: _read(path, inherited=path is not first), _locate, merged)
+    return parse_domain({"name": first.stem, **content}, str(first))
 
-    def read(path: Path) -> dict[str, Any]:
-        content = read_yaml(path, scalars_as_text=True)
-        if "domains" in content:
-            raise UsageError(f"{path} is a run file, not a domain file. Give it first, with no --domain before it.")
-        if content.get("tools"):
-            content["tools"] = read_as_json(path)["tools"]
-        return {key: value for key, value in content.items() if path is first or key not in _NOT_INHERITED}
 
-    return parse_domain({"name": first.stem, **read_extended(first, read, _locate, merged)}, str(first))
+def _from_dict(given: dict[str, Any]) -> Domain:
+    here = Path("the dict")  # so that what it extends is found from the current folder
+    content = read_extended(here, lambda path: dict(given) if path is here else _read(path, True), _locate, merged)
+    return parse_domain({"name": "domain", **content}, "The domain")
+
+
+def _read(path: Path, inherited: bool) -> dict[str, Any]:
+    content = read_yaml(path, scalars_as_text=True)
+    if "domains" in content:
+        raise UsageError(f"{path} is a run file, not a domain file. Give it first, with no --domain before it.")
+    if content.get("tools"):
+        content["tools"] = read_as_json(path)["tools"]
+    return {key: value for key, value in content.items() if not (inherited and key in _NOT_INHERITED)}
 
 
 def fetched_input(domains: Iterable[Domain]) -> list[str]:

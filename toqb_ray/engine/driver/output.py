@@ -65,7 +65,8 @@ class RunRecord:
     def _fingerprints(self) -> dict[str, str]:
         stamps = [(file.path, file.named, file.stamp) for file in self.files]
         adds, keeps = self.settings.same_id == "add", self.settings.personal_data == "keep"
-        read = digest(stamps, self.settings.limit, adds, keeps, code_digest("corpora", "privacy"))
+        taken = self.settings.model_dump(include={"limit", "sample", "seed", "target"})
+        read = digest(stamps, taken, adds, keeps, code_digest("corpora", "privacy"))
         return {name: digest(read, one.version) for name, one in self.job.tasks.items()}
 
 

@@ -1,45 +1,35 @@
 """A run's plan: stage the input, then survey each partition. A large input or output takes Ray tasks for both."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from dataclasses import replace as copied
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from msgspec.structs import replace
 
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.job import Assignment, Job
 from toqb_ray.engine.planning.identity import after_moves
-from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, Findings, Piece, Pieces, Reader
-from toqb_ray.engine.planning.staging import write_batch
+from toqb_ray.engine.planning.intake import Mapper, stage, stage_drawn
+from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.engine.planning.survey import Survey, Surveyor
 from toqb_ray.engine.preflight import run_pseudonymiser
-from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.errors import UsageError
 from toqb_ray.privacy.words import not_english
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Contents
 from toqb_ray.store.manifest import Manifest, Tombstone
-from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.regroup import recipe, regroup
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 
-BYTES_READ_HERE = 64 * 2**20
 ROWS_READ_HERE = 50_000
-"""Each takes less than Ray does to start. So most mistakes are reported without that wait."""
-PRIVATE_BYTES_READ_HERE, _PRIVATE_ITEMS_READ_HERE = 2 * 2**20, 1000
-"""The same, where personal data has to be found."""
+"""That takes less than Ray does to start."""
 
-_SMALLEST_BUNDLE, _LARGEST_BUNDLE = 8 * 2**20, 256 * 2**20
-"""What one task reads. Bundles grow as the input goes on, since every partition reads from every batch."""
-_PRIVATE_BUNDLES = 512
-"""Finding personal data is slow enough to be shared among so many tasks, however small the input."""
-_MOST_IN_PARTS = 32 * 2**20
-"""The driver holds parts until their task ends."""
 _MOST_EDITED = 0.1
 
 _NOTICES = {
@@ -51,15 +41,12 @@ _NOTICES = {
 }
 
 
-class Mapper(Protocol):
-    def __call__(
-        self,
-        function: Callable[[Any, Any], Any],
-        shared: Any,
-        arguments: Iterable[Any],
-        on_error: Callable[[Any, UsageError], Any] | None = None,
-    ) -> Iterator[Any]:
-        """The result of `function(shared, argument)` for each argument, in order."""
+@dataclass(frozen=True)
+class Intake:
+    limit: int | None
+    """How many of each task's items are read: the first, or those that are drawn."""
+    room: Mapping[str, int] | None = None
+    """By task, how many of them may be taken up that could add a query."""
 
 
 @dataclass
@@ -69,38 +56,57 @@ class Plan:
     notices: list[str]
     former_names: dict[str, list[str]] = field(default_factory=dict)
     """By domain, the names whose reviews it takes over."""
+    read: Counter[str] = field(default_factory=Counter)
 
 
 def make_plan(
     settings: Settings,
     job: Job,
     files: Sequence[InputFile],
+    intake: Intake,
     writer: Writer,
     journal: Contents,
     tombstones: tuple[Tombstone, ...],
     on_ray: Mapper,
 ) -> Plan:
-    store = writer.store
+    store, limit = writer.store, intake.limit
     tasks, forgotten = [one.task for one in job.tasks.values()], frozenset(one.content for one in tombstones)
-    reader = Reader(tasks, run_pseudonymiser(settings, job.output), settings.limit, forgotten)
-    findings, batches, by_tasks = _stage(reader, files, store, on_ray)
-    reader.check_none_is_empty(findings)
+    reader = Reader(tasks, run_pseudonymiser(settings, job.output), None if settings.draws else limit, forgotten)
+    if settings.draws and limit:
+        findings, batches, by_tasks = stage_drawn(reader, files, limit, settings.seed or 0, store, on_ray)
+    else:
+        findings, batches, by_tasks = stage(reader, files, store, on_ray)
+        reader.check_none_is_empty(findings)
 
     mapper = on_ray if by_tasks or writer.manifest.rows > ROWS_READ_HERE else _in_threads
-    items = sum(min(count, settings.limit or count) for count in findings.counts.values())
-    regroup(writer, items, len(job.tasks), mapper)
+    read = Counter({name: min(count, limit or count) for name, count in findings.counts.items()})
+    regroup(writer, read.total(), len(job.tasks), mapper)
     manifest = writer.manifest
     surveyor = Surveyor(
         store,
         job.tasks,
         batches,
-        settings.limit,
-        frozenset(() if settings.limit else (file.path for file in files)),
+        limit,
+        frozenset(() if limit else (file.path for file in files)),
         _former_names(settings, job, manifest),
         tombstones,
         settings.same_id != "add",
         settings.retry_failed,
+        None if intake.room is None else {},
     )
+    total, assignments = _survey(surveyor, manifest, journal, mapper)
+    if ends := total.first_beyond(intake.room or {}):
+        total, assignments = _survey(copied(surveyor, additions_end=ends), manifest, journal, mapper)
+    if settings.same_id is None:
+        _check_edits(total)
+    writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, total.moves))
+    former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
+    return Plan(assignments, total, [*findings.notices, *_notices(job, findings, total)], former, read)
+
+
+def _survey(
+    surveyor: Surveyor, manifest: Manifest, journal: Contents, mapper: Mapper
+) -> tuple[Survey, list[Assignment]]:
     partitions = (Partition(manifest.depth, index) for index in range(2**manifest.depth))
     places = [(one, manifest.shares_in(one.index), journal.around(one)) for one in partitions]
     total, assignments = Survey(), []
@@ -110,49 +116,7 @@ def make_plan(
         total.add(survey)
         if plan:
             assignments.append(Assignment(partition, plan, survey.pending.total(), shares, answers))
-    if settings.same_id is None:
-        _check_edits(total)
-    writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, total.moves))
-    former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
-    return Plan(assignments, total, [*findings.notices, *_notices(job, findings, total)], former)
-
-
-def _stage(
-    reader: Reader, files: Sequence[InputFile], store: Store, on_ray: Mapper
-) -> tuple[Findings, list[tuple[str, Counter[str]]], bool]:
-    """The batches, each with the counts of the items before it, and whether Ray's tasks wrote any."""
-    pieces, findings = Pieces(files, reader), Findings()
-    private = sum(file.weight for file in files if reader.is_private(file))
-    is_quick = private <= PRIVATE_BYTES_READ_HERE or (reader.limit or math.inf) <= _PRIVATE_ITEMS_READ_HERE
-    may_be_enough = is_quick and (reader.limit or sum(file.weight for file in files) <= BYTES_READ_HERE)
-    first = pieces.take(BYTES_READ_HERE if may_be_enough else 0, at_least_one=False)
-    batches = [(write_batch(store, reader.items(first, findings)), Counter[str]())]
-    if not (pieces and reader.hungry(findings)):
-        return findings, batches, False
-
-    def bundles() -> Iterator[list[Piece]]:
-        while pieces:
-            room = min(max(pieces.taken // 16, _SMALLEST_BUNDLE), _LARGEST_BUNDLE)
-            if private:
-                room = min(room, max(private // _PRIVATE_BUNDLES, LARGE_PRIVATE_BYTES))
-            yield list(pieces.take(room, at_least_one=True, room_for_parts=_MOST_IN_PARTS))
-
-    def try_here(bundle: list[Piece], error: UsageError) -> tuple[str, Findings]:
-        if not isinstance(error, StoreError):
-            raise error
-        return _stage_bundle((reader, store), bundle)  # it may be a path that only the driver's node can see
-
-    for name, found in on_ray(_stage_bundle, (reader, store), bundles(), try_here):
-        batches.append((name, findings.counts.copy()))
-        findings.add(found)
-        if not reader.hungry(findings):
-            break
-    return findings, batches, True
-
-
-def _stage_bundle(shared: tuple[Reader, Store], bundle: list[Piece]) -> tuple[str, Findings]:
-    (reader, store), findings = shared, Findings()
-    return write_batch(store, reader.items(bundle, findings, with_own=False)), findings
+    return total, assignments
 
 
 def _in_threads(

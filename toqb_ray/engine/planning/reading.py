@@ -69,8 +69,11 @@ class Reader:
         return [task for task in self.tasks if findings.counts[task.name] < room and task.own_items(0) is None]
 
     def items(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[tuple[str, Item]]:
-        """Each with its task's name, and with stand-ins for its personal data."""
-        for name, item, _ in self.with_stand_ins(self.originals(pieces, findings, with_own)):
+        return self.entries(self.originals(pieces, findings, with_own), findings)
+
+    def entries(self, originals: Iterable[Original], findings: Findings) -> Iterator[tuple[str, Item]]:
+        """Each item with its task's name, and with stand-ins for its personal data."""
+        for name, item, _ in self.with_stand_ins(originals):
             findings.not_english[name] += not item.in_english
             yield name, item
 

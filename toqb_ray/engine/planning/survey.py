@@ -1,6 +1,7 @@
 """One partition's plan: its staged items, held against its rows."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -31,6 +32,12 @@ class Survey:
     edited: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
     moves: set[tuple[str, str]] = field(default_factory=set)
+    additions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """For a target, the positions of the items that may add a query to their domain."""
+
+    def first_beyond(self, room: Mapping[str, int]) -> dict[str, int]:
+        """By domain, the position of the first addition that there is no room for."""
+        return {name: sorted(some)[room[name]] for name, some in self.additions.items() if len(some) > room[name]}
 
     def note(self, examples: dict[str, list[str]], moves: set[tuple[str, str]]) -> None:
         for kind, some in examples.items():
@@ -43,6 +50,8 @@ class Survey:
                 getattr(self, name)[domain].update(counts)
         for name in ("pending", "known", "edited"):
             getattr(self, name).update(getattr(other, name))
+        for domain, positions in other.additions.items():
+            self.additions[domain] += positions
         self.note(other.examples, other.moves)
 
 
@@ -58,6 +67,8 @@ class Surveyor:
     tombstones: tuple[Tombstone, ...]
     edits_replace: bool
     retry_failed: bool
+    additions_end: dict[str, int] | None = None
+    """For a target. From such a position on, an item that may add a query is left out."""
 
     def survey(self, where: tuple[Partition, dict[str, Share], Contents]) -> tuple[Survey, str | None]:
         """With the name of its plan, unless there is nothing to do."""
@@ -77,9 +88,16 @@ class Surveyor:
                 self.files_read,
                 answered if name in may_lack_rows else (),
             )
+            adopted = {id for ids in found.changes.adopted.values() for id in ids}
             for item, row in found.items:
                 stands = row and row.fingerprint == self.tasks[name].fingerprint(item)
-                if row and stands and not (self.retry_failed and row.status == "failed"):
+                stands = stands and row and not (self.retry_failed and row.status == "failed")
+                has_a_query = bool(row and row.status == "verified")
+                if self.additions_end is not None and (item.id in adopted if has_a_query else not stands):
+                    if item.position >= self.additions_end.get(name, item.position + 1):
+                        continue
+                    survey.additions[name].append(item.position)
+                if row and stands:
                     survey.settled[name][row.status] += 1
                 else:
                     survey.pending[name] += 1

@@ -1,0 +1,99 @@
+"""Sharing out the reading of an input, between the driver and Ray's tasks."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+from toqb_ray.corpora.files import InputFile
+from toqb_ray.engine.planning.drawing import draw
+from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, Findings, Piece, Pieces, Reader
+from toqb_ray.engine.planning.staging import write_batch
+from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.store.objects import Store
+from toqb_ray.tasks.personal import Original
+
+BYTES_READ_HERE = 64 * 2**20
+"""That takes less than Ray does to start. So most mistakes are reported without that wait."""
+PRIVATE_BYTES_READ_HERE, _PRIVATE_ITEMS_READ_HERE = 2 * 2**20, 1000
+"""The same, where personal data has to be found."""
+
+_SMALLEST_BUNDLE, _LARGEST_BUNDLE = 8 * 2**20, 256 * 2**20
+"""What one task reads. Bundles grow as the input goes on, since every partition reads from every batch."""
+_PRIVATE_BUNDLES = 512
+"""Finding personal data is slow enough to be shared among so many tasks, however small the input."""
+_MOST_IN_PARTS = 32 * 2**20
+"""The driver holds parts until their task ends."""
+
+Staged = tuple[Findings, list[tuple[str, Counter[str]]], bool]
+"""With the batches, each after so many of each task's items, and whether Ray's tasks wrote any."""
+
+
+class Mapper(Protocol):
+    def __call__(
+        self,
+        function: Callable[[Any, Any], Any],
+        shared: Any,
+        arguments: Iterable[Any],
+        on_error: Callable[[Any, UsageError], Any] | None = None,
+    ) -> Iterator[Any]:
+        """The result of `function(shared, argument)` for each argument, in order."""
+
+
+def stage(reader: Reader, files: Sequence[InputFile], store: Store, on_ray: Mapper) -> Staged:
+    pieces, findings = Pieces(files, reader), Findings()
+    private = sum(file.weight for file in files if reader.is_private(file))
+    is_quick = private <= PRIVATE_BYTES_READ_HERE or (reader.limit or math.inf) <= _PRIVATE_ITEMS_READ_HERE
+    may_be_enough = is_quick and (reader.limit or sum(file.weight for file in files) <= BYTES_READ_HERE)
+    first = pieces.take(BYTES_READ_HERE if may_be_enough else 0, at_least_one=False)
+    batches = [(write_batch(store, reader.items(first, findings)), Counter[str]())]
+    if not (pieces and reader.hungry(findings)):
+        return findings, batches, False
+
+    def bundles() -> Iterator[list[Piece]]:
+        while pieces:
+            room = min(max(pieces.taken // 16, _SMALLEST_BUNDLE), _LARGEST_BUNDLE)
+            if private:
+                room = min(room, max(private // _PRIVATE_BUNDLES, LARGE_PRIVATE_BYTES))
+            yield list(pieces.take(room, at_least_one=True, room_for_parts=_MOST_IN_PARTS))
+
+    def try_here(bundle: list[Piece], error: UsageError) -> tuple[str, Findings]:
+        if not isinstance(error, StoreError):
+            raise error
+        return _stage_bundle((reader, store), bundle)  # it may be a path that only the driver's node can see
+
+    for name, found in on_ray(_stage_bundle, (reader, store), bundles(), try_here):
+        batches.append((name, findings.counts.copy()))
+        findings.add(found)
+        if not reader.hungry(findings):
+            break
+    return findings, batches, True
+
+
+def _stage_bundle(shared: tuple[Reader, Store], bundle: list[Piece]) -> tuple[str, Findings]:
+    (reader, store), findings = shared, Findings()
+    return write_batch(store, reader.items(bundle, findings, with_own=False)), findings
+
+
+def stage_drawn(
+    reader: Reader, files: Sequence[InputFile], size: int, seed: int, store: Store, on_ray: Mapper
+) -> Staged:
+    """The driver reads all of the input. Only the items that it draws are searched for personal data."""
+    findings = Findings()
+    drawn = draw(reader.all_originals(files, findings), size, seed)
+    findings.counts = Counter(one.task for one in drawn)
+    step = _PRIVATE_ITEMS_READ_HERE
+    if by_tasks := sum(one.record is not None for one in drawn) > step:
+        staged = list(
+            on_ray(_stage_originals, (reader, store), (drawn[at : at + step] for at in range(0, len(drawn), step)))
+        )
+    else:
+        staged = [_stage_originals((reader, store), drawn)]
+    for _, found in staged:
+        findings.add(found)
+    return findings, [(name, Counter()) for name, _ in staged], by_tasks
+
+
+def _stage_originals(shared: tuple[Reader, Store], originals: list[Original]) -> tuple[str, Findings]:
+    (reader, store), findings = shared, Findings()
+    return write_batch(store, reader.entries(originals, findings)), findings
