@@ -28,7 +28,14 @@ def test_a_help_desks_table_reads_with_no_setting_and_without_its_notes(said, no
 
 @pytest.mark.parametrize(
     ("column", "said_aloud", "note"),
-    [("public", "TRUE", "FALSE"), ("part_type", "comment", "note_and_reopen"), ("isPrivate", "0", "1")],
+    [
+        ("public", "TRUE", "FALSE"),
+        ("part_type", "comment", "note_and_reopen"),
+        ("isPrivate", "0", "1"),
+        ("Is Internal Note", "No", "Yes"),
+        ("Comment is public", "t", "f"),
+        ("Message visibility", "all", "Internal"),
+    ],
 )
 def test_notes_are_known_by_each_desks_mark(said, column, said_aloud, note):
     assert said(f"chat_id,{column},role,text\n1,{said_aloud},user,Tea\n1,{note},admin,VIP", "a.csv") == [("1", ["Tea"])]
@@ -87,6 +94,23 @@ def test_rows_that_exports_share_count_once_and_a_second_yes_stays(said, seed, c
     joined = rows[:end] + rows[chance.randint(0, end - 2) :]
     for saved in (rows, joined, joined[::-1]):
         assert said("\n".join(["chat_id,time,role,text", *saved]), "a.csv") == [("c", texts)]
+
+
+@pytest.mark.parametrize("stamp", ["2027-03-04", "2027-03-04 10:00", "2027-03-04 10:00:07"])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_under_one_time_a_user_may_go_back_to_an_earlier_value(said, stamp, copies):
+    texts = ["At five", "Noted", "At six", "Noted", "At five", "Noted", "Thanks"]
+    rows = [f"c,{stamp},{('user', 'agent')[at % 2]},{text}" for at, text in enumerate(texts)]
+    assert said("\n".join(["chat_id,time,role,text", *rows * copies]), "a.csv") == [("c", texts)]
+
+
+def test_a_shops_order_numbers_are_not_turn_numbers(said):
+    rows = "1,9002,user,Late\n1,9002,agent,Sorry\n1,9001,user,Too\n2,9003,user,Lost\n2,9003,agent,Oh\n2,9003,user,Help"
+    assert said(f"ticket_id,Order #,role,text\n{rows}", "a.csv") == [
+        ("1", ["Late", "Sorry", "Too"]),
+        ("2", ["Lost", "Oh", "Help"]),
+    ]
+    assert said("ticket_id,order,role,text\n1,9002,bot,Milk?\n1,9001,user,Tea", "a.csv") == [("1", ["Tea", "Milk?"])]
 
 
 def test_with_no_times_only_a_whole_dialogue_is_a_copy(said):

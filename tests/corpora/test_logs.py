@@ -104,6 +104,13 @@ OTLP_SPAN = {"attributes": [{"key": key, "value": {"stringValue": value}} for ke
 WITH_A_CALL = {
     "anthropic": {"id": "c", "system": "Be brief", "messages": ANTHROPIC},
     "anthropic, with its response": {"id": "c", "request": {"messages": ANTHROPIC[:-1]}, "response": ANTHROPIC[-1]},
+    "anthropic, beside its response": {"id": "c", "messages": ANTHROPIC[:-1], "response": ANTHROPIC[-1]},
+    "bedrock, as it logs a call": {
+        "requestId": "r",
+        "requestMetadata": {"sessionId": "c"},
+        "input": {"inputBodyJson": {"messages": BEDROCK[:-1]}},
+        "output": {"outputBodyJson": {"output": {"message": BEDROCK[-1]}}},
+    },
     "bedrock": {"id": "c", "messages": BEDROCK[:-1], "output": {"message": BEDROCK[-1]}},
     "gemini": {"id": "c", "systemInstruction": {"parts": [{"text": "Be brief"}]}, "contents": GEMINI},
     "gemini, with no first role": {
@@ -188,6 +195,23 @@ WITH_TIMES = {
         {"id": "c", "requester_id": 7, "comments": [*COMMENTS, COMMENTS[3] | {"public": False, "body": "VIP"}]}
     ],
     "connect": [{"ContactId": "c", "Transcript": [{"Type": "EVENT", "ParticipantRole": "CUSTOMER"}, *ITEMS]}],
+    "connect, with buttons and a receipt": [
+        {
+            "ContactId": "c",
+            "Transcript": [
+                *ITEMS[:3],
+                ITEMS[2] | {"Type": "EVENT", "Content": '{"messageId": "1"}'},
+                ITEMS[3]
+                | {"Content": json.dumps({"templateType": "ListPicker", "data": {"content": {"title": DONE}}})},
+            ],
+        }
+    ],
+    "rasa, with a reminder": [
+        {
+            "sender_id": "c",
+            "events": [*EVENTS, {"event": "user", "text": "EXTERNAL: remind", "metadata": {"is_external": True}}],
+        }
+    ],
     "connect, an item a line": [one | {"ContactId": "c", "Id": str(at)} for at, one in enumerate(ITEMS)],
 }
 
@@ -290,3 +314,16 @@ def test_no_reason_quotes_what_was_said(read):
     ]
     _, *skipped = read([{"messages": one} for one in (chat(), *broken)])
     assert [("message 1" in one.reason, "quill" in one.reason.lower()) for one in skipped] == [(True, False)] * 4
+
+
+@pytest.mark.parametrize("tag", ["think", "thinking", "reasoning"])
+def test_thoughts_and_results_in_tags_are_not_said(said, tag):
+    thought, typed_in = f"<{tag}>\nHm\n</{tag}>\n\n", f"<{tag}> shows on my screen"
+    messages = chat([typed_in, thought, "<tool_response>Kia</tool_response>", thought + DONE])
+    rows = [one | {"chat_id": "c"} for one in messages]
+    assert said({"id": "c", "messages": messages}) == said(lines(rows), "a.jsonl") == [("c", [typed_in, DONE])]
+
+
+@pytest.mark.parametrize("answer", [{"refusal": "No."}, {"content": [{"type": "refusal", "refusal": "No."}]}])
+def test_a_refusal_is_a_turn(said, answer):
+    assert said({"id": "c", "messages": [chat()[0], {"role": "assistant"} | answer]}) == [("c", [ASK, "No."])]

@@ -113,8 +113,9 @@ def test_a_long_day_is_not_taken_for_a_night(said):
     assert said(table(chat(["08:00", "08:01", "21:00", "21:01"])), "a.csv") == [("c", in_order(4))]
 
 
-def test_a_column_of_days_goes_with_one_of_clock_times(said):
-    saved = "chat_id,date,time,role,text\nc,2027-05-15,09:00,user,1\nc,2027-05-14,10:00,user,0"
+@pytest.mark.parametrize("midnight", ["", " 00:00:00", "T00:00:00.000", " 12:00 AM"])
+def test_a_column_of_days_goes_with_one_of_clock_times(said, midnight):
+    saved = f"chat_id,date,time,role,text\nc,2027-05-15{midnight},09:00,user,1\nc,2027-05-14{midnight},10:00,user,0"
     assert said(saved, "a.csv") == [("c", in_order(2))]
 
 
@@ -140,3 +141,11 @@ def test_a_list_of_messages_runs_the_way_that_its_times_do(said, seconds, direct
     ]
     ((_, found),) = said({"messages": messages})
     assert found == in_order(len(seconds))[::direction] if direction else "conflict" in found
+
+
+def test_row_numbers_are_not_believed_in_short_dialogues_either(said):
+    minutes = {"long": range(6), "short": [7, 7, 8, 8], "tied": [9, 9]}
+    rows = [row for name, some in minutes.items() for row in chat([f"10:0{one}" for one in some], name)][::-1]
+    numbered = (",".join(map(str, (at, *row))) for at, row in enumerate(rows))
+    found = said("\n".join(["index,chat_id,time,role,text", *numbered]), "a.csv")
+    assert ["numbers rise while its times fall" in reason for _, reason in found] == [True] * 3

@@ -118,3 +118,27 @@ def test_a_line_that_is_cut_short_costs_its_session_too(said):
 
 def test_calls_with_no_session_are_told_of(notices):
     assert "name no session" in notices([one | {"sessionId": None} for one in calls("s", TEXTS)], "log.json")
+
+
+def test_a_graph_that_is_sent_one_turn_joins_the_calls_that_it_makes(said):
+    said_so_far = messages(TEXTS)
+    runs = [
+        {
+            "run_type": kind,
+            "thread_id": "s",
+            "start_time": NOON + at,
+            "inputs": {"messages": sent},
+            "outputs": {"messages": got},
+        }
+        for at in (1, 3, 5)
+        for kind, sent, got in (
+            ("chain", said_so_far[at - 1 : at], said_so_far[: at + 1]),
+            ("llm", said_so_far[:at], said_so_far[at : at + 1]),
+        )
+    ]
+    assert said(runs) == said(runs[::2]) == [("s", TEXTS)]
+
+
+def test_a_call_that_was_sent_no_messages_is_read(said):
+    greeting = {"id": "r", "input": [], "output": [{"type": "message", "role": "assistant", "content": "Hello"}]}
+    assert said([greeting]) == [("r", ["Hello"])]

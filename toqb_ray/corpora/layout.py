@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import product
 from typing import Annotated, Literal, Self
 from unicodedata import normalize
 
@@ -35,16 +36,16 @@ _OTHER_ROLES = "robot narrator moderator critic ipython environment event speake
 
 _NOTE = ("note", "note and *", "internal", "private", "internal *", "private *", "whisper")
 _NOTE_FIELDS = {
-    "visibility type kind part_type message_type comment_type event_type": _NOTE,
-    "public is_public comment_public public_comment": ("false", "no", "0"),
-    "private is_private internal is_internal is_note internal_note private_note": ("true", "yes", "1"),
+    "visibility type kind part_type event_type": _NOTE,
+    "public visible_to_customer customer_visible": ("false", "f", "no", "n", "0", "0.0"),
+    "private internal internal_message is_note": ("true", "t", "yes", "y", "1", "1.0"),
 }
 NOTES = {
-    form: values
+    "_".join(filter(None, words)): values
     for names, values in _NOTE_FIELDS.items()
-    for name in names.split()
-    for form in (name, name.replace("_", ""))
+    for words in product(("", "comment", "message"), ("", "is"), names.split(), ("", "note", "comment"))
 }
+NOTES |= {name.replace("_", ""): values for name, values in NOTES.items()}
 """By column or field, the values that mark what staff wrote for each other."""
 
 

@@ -14,6 +14,15 @@ _UNSEEN = re.compile(
     r"<!--.*?(?:-->|$)|<!doctype[^<>]*>|<(head|style|script)\b[^<>]*>.*?(?:</\1>|$)", re.IGNORECASE | re.DOTALL
 )
 _TAG = re.compile(rf"</?(?:({_BLOCKS})|(td|th)|{_INLINE}){_ATTRIBUTES}", re.IGNORECASE)
+_ASIDES = {
+    side: re.compile(rf"\A(?:<({tags})>.*?(?:</\1>\s*|\Z))+", re.DOTALL)
+    for side, tags in (("system", "think|thinking|reasoning"), ("user", "tool_response"))
+}
+
+
+def without_asides(text: str, side: str) -> str:
+    """Some models write their thinking before their answer, and are given a tool's result as the user's words."""
+    return _ASIDES[side].sub("", text)
 
 
 def without_html(text: str) -> str:

@@ -26,7 +26,7 @@ def text_of(content: Any) -> str:
         return "" if content is None else str(content)
     if content.get("thought") or str(content.get("type")).startswith(_UNSAID):
         return ""
-    if isinstance(text := content.get("text"), dict) and "value" in text:
+    if isinstance(text := content.get("text", content.get("refusal")), dict) and "value" in text:
         return text_of(text["value"])
     own = content.get("content") if content.get("type") == "text" else content.get("parts", content.get("guardContent"))
     return text_of(own if text is None else text)

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from toqb_ray.corpora.io.markup import without_html, without_wrapping
+from toqb_ray.corpora.io.markup import without_asides, without_html, without_wrapping
 from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, NOTES, Layout, Side, matches, unknown_speaker
 from toqb_ray.corpora.logs.blocks import CALLERS, Call, calls_of, text_of
 from toqb_ray.corpora.logs.paths import Fields, first, lowered, unpacked
@@ -86,7 +86,7 @@ class MessageReader:
         found = list(map(_message, listed))
         if shape.opening and (opening := first(record, shape.opening)):
             found.insert(0, _message(opening))
-        return found + self._reply(unpacked(first(record, shape.reply)), found) if shape.reply else found
+        return self._with_reply(found, reply) if (reply := unpacked(first(record, shape.reply))) else found
 
     def label(self, message: Fields) -> str:
         if (label := message.get(self.shape.speaker[0]) or first(message, self.shape.speaker)) is not None:
@@ -112,24 +112,20 @@ class MessageReader:
         paged = self.shape.newest_first or (bool(kept) and kept[0][1].get("object") == "thread.message")
         return steps if self.layout.order == "" else steps[:: _direction(steps, paged)]
 
-    def _reply(self, reply: Any, sent: list[Fields | None]) -> list[Fields | None]:
-        if not reply:
-            return []
-        listed = reply if isinstance(reply, list) else [reply]
-        found = [_message(one) or {} for one in listed]
-        if any(map(self.label, found)) or any(one.get("type") in ("function_call", "reasoning") for one in found):
-            # A graph's output is its whole state, and so repeats its input.
-            said = [first(one or {}, self.shape.text) for one in (*sent[-1:], *found)]
-            repeated = max(
-                (
-                    at
-                    for at, one in enumerate(found, 1)
-                    if said[at] == said[0] and self._side(self.label(one)) == "user"
-                ),
-                default=0,
-            )
-            return list(found[repeated:])
-        return [{"role": "assistant", "content": reply} | ({} if isinstance(reply, list) else found[0])]
+    def _with_reply(self, sent: list[Fields | None], reply: Any) -> list[Fields | None]:
+        found = [_message(one) or {} for one in (reply if isinstance(reply, list) else [reply])]
+        if not any(self.label(one) or one.get("type") in ("function_call", "reasoning") for one in found):
+            return [*sent, {"role": "assistant", "content": reply} | ({} if isinstance(reply, list) else found[0])]
+        # A graph's output is its whole state. That repeats its input, and has the turns before it too.
+        asked = first(sent[-1] or {}, self.shape.text) if sent else None
+        users = [at for at, one in enumerate(found, 1) if self._is_users(one)]
+        repeats = [at for at in users if first(found[at - 1], self.shape.text) == asked]
+        if repeats and users.index(repeats[-1]) >= sum(map(self._is_users, filter(None, sent))):
+            return list(found)
+        return [*sent, *found[max(repeats, default=0) :]]
+
+    def _is_users(self, message: Fields) -> bool:
+        return self._side(self.label(message)) == "user"
 
     def _kept(self, messages: Iterable[Fields | None], record: Fields) -> Iterator[tuple[int, Fields]]:
         """Less notes, what the filters leave out, and copies."""
@@ -139,6 +135,8 @@ class MessageReader:
                 raise ValueError(f"message {number}: expected an object")
             if len(message) > 2:  # it has more than a speaker and a text
                 if any(matches(str(message[name]), NOTES[name]) for name in self._notes.intersection(message)):
+                    continue
+                if any(matches(str(first(message, [path])), marks) for path, marks in self.shape.unsaid.items()):
                     continue
                 if "id" in message and (time := first(message, self.shape.time)):
                     if (copy := (str(message["id"]), str(time), str(first(message, self.shape.text)))) in seen:
@@ -185,7 +183,7 @@ class MessageReader:
             raise ValueError("it is the user's, and has no content")
         text = "" if side == "ignore" else (content if isinstance(content, str) else text_of(content)).strip()
         if "<" in text or "&" in text:
-            text = without_html(text) if shape.html else without_wrapping(text)
+            text = without_html(text) if shape.html else without_wrapping(without_asides(text, side))
         if role == RESTART or (text in _COMMANDS and RESTART in shape.roles):
             return Step(RESTART, "")
         if text and len(message) == 2 and isinstance(content, str):

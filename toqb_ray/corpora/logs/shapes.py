@@ -46,18 +46,20 @@ class Shape(Struct, frozen=True):
     """Where a trace says what a step was, and the steps that may hold the conversation."""
 
     speaker: Paths = ("role", "from", "speaker", "sender")
-    text: Paths = ("content", "value", "text", "message", "parts")
+    text: Paths = ("content", "value", "text", "message", "parts", "refusal")
     time: Paths = _TIMES
     """These three are within a message."""
     requester: Paths = ()
     """Where speakers are ids, the user's."""
     roles: dict[str, str] = {}
     """What its own speakers are usually called. `*` stands for all others."""
+    unsaid: dict[str, tuple[str, ...]] = {}
+    """By path, the values that mark a message as one that its speaker never wrote."""
     newest_first: bool = False
     html: bool = False
 
 
-CHAT = Shape("openai", paths(_LISTS), reply=(*_ANSWERS, *_under("response", _ANSWERS)))
+CHAT = Shape("openai", paths(_LISTS), reply=(*_ANSWERS, *_under("response", (*_ANSWERS, "content"))))
 _CALL = replace(CHAT, record="call", ids=("trace_id", "traceid", "id"), started=(*paths("start_time"), *_TIMES))
 _SPAN = ("attributes.gen_ai.{}", "gen_ai.{}")
 
@@ -94,6 +96,7 @@ SHAPES = (
             "restart": "restart",
             "*": "tool",
         },
+        unsaid={"metadata.is_external": ("true",)},
     ),
     Shape(
         "intercom",
@@ -123,7 +126,9 @@ SHAPES = (
         sessions=_CONTACT,
         record="page",
         speaker=("participantrole", "participantid"),
+        text=("content.data.content.title", *CHAT.text),  # a list of buttons is JSON
         time=("absolutetime",),
+        unsaid={"type": ("event", "message_metadata")},
         roles={"system": "bot", "": "tool"},
     ),
     replace(
@@ -135,6 +140,15 @@ SHAPES = (
         sessions=(*(path.format("conversation.id") for path in _SPAN), "attributes.session.id"),
         ids=("context.trace_id", *_CALL.ids),
         started=(*paths("start_time_unix_nano"), *_CALL.started),
+    ),
+    replace(
+        _CALL,
+        name="bedrock",
+        messages=("input.inputbodyjson.messages",),
+        reply=_under("output.outputbodyjson", ("output.message", "content")),
+        tools=_under("input.inputbodyjson", CHAT.tools),
+        sessions=_under("requestmetadata", _SESSIONS),
+        ids=("requestid",),
     ),
     replace(
         _CALL,

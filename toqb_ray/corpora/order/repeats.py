@@ -1,10 +1,13 @@
 """Rows that overlapping exports have repeated, as against words that someone did say twice."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from toqb_ray.corpora.order.times import readings
+
+_COPIES_TRIED = 4
 
 
 class Said(NamedTuple):
@@ -20,21 +23,42 @@ def first_copies(rows: Sequence[Said]) -> Sequence[int]:
     if not any(row.time or row.number for row in rows):
         return range(_period(rows))
     # Within one minute a user may well say yes twice, but not within one second.
-    clock = readings([row.time for row in rows]).keys
-    exact = bool(clock) and any(key % 60 for key in clock[0])
-    doubled = len({row for row, following in pairwise(rows) if row == following}) > 1
-    seen: set[Said] = set()
-    pairs: set[tuple[Said | None, Said | None]] = set()
+    times = [row.time for row in rows]
+    to_the_second = any(key % 60 for keys in readings(times).keys[:1] for key in keys)
+    exact = to_the_second and len(set(times)) > 1  # one time on every row is the ticket's
+    doubled = to_the_second or len({row for row, following in pairwise(rows) if row == following}) > 1
     kept: list[int] = []
-    for at, (before, row, after) in enumerate(zip([None, *rows], rows, [*rows[1:], None], strict=False)):
-        in_a_run = (before != row and (before, row) in pairs) or (after != row and (row, after) in pairs)
-        if row not in seen or not (
-            row.number or exact or in_a_run or row.time != rows[kept[-1]].time or (doubled and row == before)
-        ):
-            kept.append(at)
-            seen.add(row)
-            pairs.add((before, row))
+    places: dict[Said, list[int]] = defaultdict(list)
+    pairs: set[tuple[Said, Said]] = set()
+    copied_to = 0
+    for at, row in enumerate(rows):
+        if at < copied_to:
+            continue
+        if row in places:
+            last, before = rows[kept[-1]], rows[at - 1]
+            in_a_copy = kept[-1] != at - 1 and (before, row) in pairs
+            if row.number or exact or in_a_copy or row.time != last.time or (doubled and row == before):
+                continue
+            if size := _overlap(rows, at, kept, places[row][-_COPIES_TRIED:]):
+                copied_to = at + size
+                continue
+        if kept:
+            pairs.add((rows[kept[-1]], row))
+        places[row].append(len(kept))
+        kept.append(at)
     return kept
+
+
+def _overlap(rows: Sequence[Said], at: int, kept: Sequence[int], starts: Sequence[int]) -> int:
+    """How many rows from `at` repeat the last that were kept. A user who goes back to an earlier value skips some."""
+    for size in (len(kept) - start for start in starts):
+        if (
+            at + size <= len(rows)
+            and all(rows[at + size - back] == rows[kept[-back]] for back in range(1, size + 1))
+            and len(set(rows[at : at + size])) > 1
+        ):
+            return size
+    return 0
 
 
 def _period(rows: Sequence[Said]) -> int:

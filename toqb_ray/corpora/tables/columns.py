@@ -9,6 +9,7 @@ from typing import Any
 from toqb_ray.corpora.io.content import NotACorpus, Refusal
 from toqb_ray.corpora.io.rows import Columns, column_name, has_columns, listed
 from toqb_ray.corpora.layout import NOTES, Layout
+from toqb_ray.corpora.logs.paths import paths
 from toqb_ray.corpora.order.arrange import BACKWARD, trend_of
 from toqb_ray.corpora.order.times import day_of, readings
 
@@ -66,6 +67,8 @@ class ColumnMap:
         choices["speaker"].sort(key=self._share_of_known_speakers, reverse=True)
         if choices["dialogue_id"][:1] == ["id"] and not self._repeats("id"):
             choices["dialogue_id"].sort(key="id".__eq__)
+        if layout.order is None and "order" in choices["order"] and self._names_purchases(choices):
+            choices["order"].remove("order")
         self.found = {key: some[0] for key, some in choices.items() if some}
         self._spare = [name for name in names if name and name not in self.found.values()]
 
@@ -171,6 +174,15 @@ class ColumnMap:
         values = self._values(name)
         return sum(rows for label, rows in values.items() if self._layout.side_of(label)) / (values.total() or 1)
 
+    def _names_purchases(self, choices: dict[str, list[str]]) -> bool:
+        """To a shop an order is what was bought. Its number is long, and is shared by different rows of a dialogue."""
+        numbers = list(self._values("order"))
+        if not numbers or any(sum(map(str.isdigit, one)) < 3 for one in numbers) or readings(numbers[:1]).timed:
+            return False
+        keys = [self._cells(name) for name in ("order", *choices["dialogue_id"][:1])]
+        texts = [self._cells(name) for name in choices["text"][:1]]
+        return len(set(zip(*keys, strict=True))) < len(set(zip(*keys, *texts, strict=True)))
+
     def _repeats(self, name: str | None) -> bool:
         return len(self._values(name)) < max(2, self._values(name).total())
 
@@ -259,4 +271,4 @@ def _spellings(layout: Layout, key: str) -> list[str]:
         return [column_name(mapped)] if mapped else []
     if key == "time" and layout.order is not None:
         return []
-    return list(dict.fromkeys(form for name in USUAL[key].split() for form in (name, name.replace("_", ""))))
+    return list(paths(USUAL[key]))

@@ -13,7 +13,7 @@ from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Slot, Turn
 from toqb_ray.corpora.formats.arguments import flattened, span_in
 from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.groups import Batch, Grouped
-from toqb_ray.corpora.io.markup import without_html
+from toqb_ray.corpora.io.markup import without_asides, without_html
 from toqb_ray.corpora.layout import Side, speaker_name
 from toqb_ray.corpora.logs.blocks import text_of
 from toqb_ray.corpora.logs.paths import unpacked
@@ -64,12 +64,23 @@ def dialogues(
         some = (said(rows) for rows in grouped.values() if len(rows) > 1)
         return trend_of(filter(None, map(_keys, islice(some, _DIALOGUES_TO_TELL_BY))))
 
+    @cache
+    def numbers_run_back() -> bool:
+        """The whole table shows it, where one dialogue has too few different times to."""
+        some = islice(grouped.values(), _DIALOGUES_TO_TELL_BY)
+        by_number = (sorted(rows, key=lambda row: (len(row.order), row.order)) for rows in some)
+        distinct = (
+            rows for rows in by_number if len({row.order for row in rows if row.order.isdecimal()}) == len(rows)
+        )
+        found = trend_of(readings([row.time for row in rows]) for rows in distinct)
+        return found.sure and found.direction == BACKWARD
+
     for group, rows in sorted(grouped.items()):
         head, services = rows[0], _services(rows)
         try:
             if group in batch.oversized:
                 raise ValueError(f"over the limit of {content.MAX_RECORD_BYTES >> 20} MiB a record")
-            rows = _in_order(said(rows), sides, trend)
+            rows = _in_order(said(rows), sides, trend, numbers_run_back)
             if not (turns := tuple(_turns(rows, sides, unit.lower()))):
                 raise ValueError("its rows give no turns")
             today = day_of([row.time for row in (rows[0], rows[-1]) if row.time])
@@ -93,14 +104,14 @@ def _turns(rows: list[TurnRow], sides: Mapping[str, Side | None], unit: str) -> 
         if side is None or side == "ignore":
             raise ValueError(f"{unit} {row.number} has no speaker")
         if "<" in text or "&" in text or "\r" in text or text[0] == "[":
-            text = _plain(text)
+            text = _plain(text, side)
         if text:
             yield Turn(side, text, _slots(row, text, unit) if row.slots else ())
 
 
-def _plain(cell: str) -> str:
+def _plain(cell: str, side: Side) -> str:
     text = text_of(listed).strip() if cell.startswith("[{") and _are_blocks(listed := unpacked(cell)) else cell
-    return without_html(text.replace("\r\n", "\n"))
+    return without_html(without_asides(text.replace("\r\n", "\n"), side))
 
 
 def _are_blocks(value: Any) -> bool:
@@ -132,7 +143,12 @@ def _keys(rows: Sequence[TurnRow]) -> Readings | None:
     return Readings([list(zip(first.keys[0], keys, strict=True)) for keys in second.keys], False)
 
 
-def _in_order(rows: list[TurnRow], sides: Mapping[str, Side | None], trend: Callable[[], Trend]) -> list[TurnRow]:
+def _in_order(
+    rows: list[TurnRow],
+    sides: Mapping[str, Side | None],
+    trend: Callable[[], Trend],
+    numbers_run_back: Callable[[], bool],
+) -> list[TurnRow]:
     numbers = [row.order for row in rows]
     if rows and not rows[0].time and len(numbers[0]) < 10 and all(map(str.isdecimal, numbers)):
         by_number = dict(zip(map(int, numbers), rows, strict=True))
@@ -149,7 +165,7 @@ def _in_order(rows: list[TurnRow], sides: Mapping[str, Side | None], trend: Call
             if len(set(turns)) < len(turns):
                 raise ValueError("a speaker has two turns with one number, as if two dialogues had this id")
         rows = [rows[at] for at in row_order(found, [sides[row.speaker] or "" for row in rows], trend)]
-        if numbered and _times_fall(rows):
+        if rows[0].order and rows[0].time and (numbers_run_back() or (numbered and _times_fall(rows))):
             raise ValueError("its turn numbers rise while its times fall")
     except ValueError as error:
         raise ValueError(f"{error}. {_HOW_TO_ORDER}") from None
@@ -158,7 +174,7 @@ def _in_order(rows: list[TurnRow], sides: Mapping[str, Side | None], trend: Call
 
 def _times_fall(rows: Sequence[TurnRow]) -> bool:
     """As where a column named `index` only counts the rows of an export that is newest first."""
-    if not rows[0].time or (rows[0].time[4:5] == "-" and rows[0].time <= rows[-1].time):
+    if rows[0].time[4:5] == "-" and rows[0].time <= rows[-1].time:
         return False
     times = [row.time for row in rows]
     return len(set(times)) > 2 and set(map(direction_of, readings(times).keys)) == {BACKWARD}

@@ -27,6 +27,8 @@ _ROWS_TO_TELL_BY = 1000
 _MOST_UNKNOWN = 1000
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _LONG_NUMBER = re.compile(r"[1-9]\d{15,40}")
+_MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? AM)$")
+"""What spreadsheets and data frames write after a date."""
 _DIGITS_KEPT = 15
 _ZEROS_BY_CHANCE = 3
 
@@ -77,7 +79,7 @@ class TurnTable:
                 if len(sides) == _MOST_UNKNOWN:
                     columns.check(sides)
             if date_at >= 0 and row.time:
-                row.time = f"{cells[date_at]} {row.time}"
+                row.time = f"{_MIDNIGHT.sub('', cells[date_at])} {row.time}"
             count += 1
             yield f"{row.split}\0{name}" if row.split else name, len(row.text) + len(row.slots), row
         if not count:
