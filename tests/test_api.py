@@ -7,8 +7,6 @@ import pytest
 
 import toqb_ray
 from tests.support.rides import Ride, is_right, write_rides
-from toqb_ray import api
-from toqb_ray.cli.display import Display
 
 
 def test_a_notebook_can_run_load_and_verify_in_its_own_ray_session(tmp_path, endpoint, shared_ray):
@@ -48,14 +46,13 @@ def test_a_mistake_raises_with_the_nearest_name(finished):
         toqb_ray.load(finished, "rejects")
 
 
-def test_a_domain_may_be_a_dict_and_a_notebook_sees_progress(tmp_path, endpoint, shared_ray, monkeypatch):
-    shown = []
-    monkeypatch.setattr(api, "_in_a_notebook", lambda: True)
-    monkeypatch.setattr(Display, "progress", lambda _, one: shown.append(one.totals))
+def test_a_domain_may_be_a_dict_and_a_notebook_sees_progress(tmp_path, endpoint, shared_ray, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
     domain, rides = {"extends": "taxi_single", "name": "cabs"}, write_rides(tmp_path / "rides.json", 2)
     job = {"input": rides, "output": tmp_path / "out", "model": "sim", "base_url": endpoint.url}
     queries = toqb_ray.load(toqb_ray.run(domains=domain, personal_data="keep", **job).output)
-    assert (queries["domain"].to_list(), shown[-1]) == (["cabs"] * 2, {"cabs": 2})
+    assert queries["domain"].to_list() == ["cabs"] * 2
+    assert capsys.readouterr().err.rpartition("\r")[2].startswith("cabs 2/2")
     assert all(one.ok for one in toqb_ray.verify(domain, rides, queries, personal_data="keep"))
 
 

@@ -1,9 +1,7 @@
 """The Python interface. Each function imports what it needs, so that `import toqb_ray` costs nothing."""
 
 import logging
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,7 +10,7 @@ from toqb_ray.errors import UsageError
 if TYPE_CHECKING:
     import polars as pl
 
-    from toqb_ray.engine.progress import Summary, Watcher
+    from toqb_ray.engine.progress import Summary
     from toqb_ray.tasks.audit import Ruling
 
 Path = str | PathLike[str]
@@ -27,14 +25,14 @@ def run(run_file: Path | None = None, /, **settings: Any) -> "Summary":
     file would hold them, or a polars frame.
     It uses the Ray session that is running, if there is one. Raises UsageError for a mistake found before spending.
     """
+    from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.run import run
     from toqb_ray.settings import load_settings
 
     if settings.get("input") is not None:
         settings["input"] = _inputs(settings["input"])
     checked = load_settings(None if run_file is None else _path("run_file", run_file), settings)
-    with _watcher() as watcher:
-        return run(checked, watcher)
+    return run(checked, Logged(_log.warning))
 
 
 def verify(
@@ -104,14 +102,3 @@ def _rows(name: str, given: Any) -> list[dict[str, Any]]:
     if not all(isinstance(row, Mapping) for row in rows):
         raise UsageError(f"{name}: give a path, a list of dicts or a polars frame.")
     return list(map(dict, rows))
-
-
-def _watcher() -> "AbstractContextManager[Watcher]":
-    from toqb_ray.cli.display import Display
-    from toqb_ray.engine.progress import Logged
-
-    return Display() if _in_a_notebook() else nullcontext(Logged(_log.warning))
-
-
-def _in_a_notebook() -> bool:
-    return "ipykernel" in sys.modules or "marimo" in sys.modules

@@ -81,7 +81,7 @@ def _is_gone(kind, text, start, end, edits):
 
 
 def personal_data():
-    score(labelled("written", False))  # loads the model and the word lists
+    score(labelled("written", False)[:20])  # loads the model and the word lists
     table = []
     for title, name, held_out in [
         ("ABCD and STAR, unseen", "corpora", True),

@@ -125,7 +125,7 @@ def test_identifiers_are_drafted_with_whole_samples_and_waived_slots_are_shown(d
         return f'{n},user,{text},"{slots}"\n{n},system,Done.,\n'
 
     Path("chats.csv").write_text("id,speaker,text,slots\n" + "".join(map(chat, range(5))))
-    assert domain("new", "help", "--input", "chats.csv")[0] == 0
+    assert domain("new", "help", "--input", "chats.csv", "--personal-data", "keep")[0] == 0
     kinds = {name: rule.kind for name, rule in load_domain("help.yaml").slots.items()}
     assert kinds == {"order": "identifier", "phone": "identifier", "email": "identifier", "topic": "choice"}
     assert "annabel.longname0@example.com | annabel.longname1@example.com\n" in Path("help.yaml").read_text()

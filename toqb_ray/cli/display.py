@@ -41,7 +41,7 @@ class Display:
         while len(recent) > 1 and (progress.seconds - recent[0].seconds > _RATE_SECONDS or not _begun(recent[1])):
             recent.popleft()
         status = status_line(progress, recent[0])
-        if messages.is_terminal or messages.is_jupyter:
+        if messages.is_terminal:
             self._live.start()
             lines = [plain(status), *([plain(progress.trouble, "yellow")] if progress.trouble else [])]
             self._live.update(Group(_bars(progress), *lines), refresh=True)

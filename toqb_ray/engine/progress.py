@@ -1,5 +1,6 @@
 """What a run tells of itself, while it goes and when it ends."""
 
+import sys
 from collections.abc import Callable
 from logging import getLogger
 from typing import Protocol
@@ -7,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from toqb_ray.llm.request import Limits
-from toqb_ray.llm.spend import Spend
+from toqb_ray.llm.spend import Spend, spend_line
 from toqb_ray.store.manifest import Counts, Manifest
 
 
@@ -36,7 +37,7 @@ class Watcher(Protocol):
 
 
 class Logged(Struct, frozen=True):
-    """A watcher for a program that has no terminal of its own."""
+    """A watcher for a program that has no terminal of its own, or a notebook."""
 
     warn: Callable[[str], None]
 
@@ -45,6 +46,11 @@ class Logged(Struct, frozen=True):
 
     def progress(self, progress: Progress) -> None:
         getLogger("toqb_ray").debug("%d of %d items", progress.done, sum(progress.totals.values()))
+        if "ipykernel" in sys.modules:  # a notebook redraws a line that starts with a carriage return
+            counts = ", ".join(
+                f"{name} {one.total:,}/{progress.totals[name]:,}" for name, one in progress.counts.items()
+            )
+            print(f"\r{counts} · {spend_line(progress.spend)}  ", end="", file=sys.stderr, flush=True)
 
 
 class Summary(Struct, frozen=True):
