@@ -53,7 +53,9 @@ def verify(
     from toqb_ray.settings import load_settings
     from toqb_ray.tasks.audit import COLUMNS
 
-    load_settings(None, settings)  # for a key or a value that is wrong
+    load_settings(None, {"model": "any"} | settings)  # for a key or a value that is wrong
+    if settings.get("output") is not None:
+        settings["output"] = _path("output", settings["output"])
     source = dict(domain) if isinstance(domain, Mapping) else _path("domain", domain)
     if isinstance(queries, str | PathLike):
         queries = read_rows(fspath(queries), COLUMNS)

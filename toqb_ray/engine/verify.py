@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os import fspath
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -66,7 +65,7 @@ class Verification:
         self.spend, self.stopped = Spend(), ""
         self.planted: PlantedFaults | None = None
         self._task, self._note = (task := task_for(load_domain(domain))), watcher.note
-        has_a_judge, output = bool(given.get("model")), given.get("output") and fspath(given["output"])
+        has_a_judge, output = bool(given.get("model")), given.get("output")
         if not has_a_judge and (named := [name for name in given.keys() - _WITH_NO_JUDGE if given[name] is not None]):
             raise UsageError(f"{min(named).replace('_', '-')} is for a judge. Name one with --model.")
         choice = validate(_Choice, {"personal_data": given.get("personal_data")}, "The settings").personal_data

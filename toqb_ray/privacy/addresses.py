@@ -20,10 +20,10 @@ _WITH_A_KIND = re.compile(
 _ELSEWHERE = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"{_START}{_NUMBER},? +{_BEFORE_A_NAME}(?P<street>{_WORD})",
+        rf"{_START}{_NUMBER},? +(?:bis +)?{_BEFORE_A_NAME}(?P<street>{_WORD})",
         rf"\b{_BEFORE_A_NAME}(?P<street>{_WORD}(?: {_WORD})?),? +{_NUMBER}\b(?![:.]\d)",
         rf"\b(?P<street>[{LETTER}-]{{3,40}}?)[- ]?{phrases('street_endings')}\.? +{_NUMBER}\b",
-        rf"{_START}(?P<number>\d{{3,5}}) [nsew]\.? (?P<street>[{LETTER}]{{4,}})",
+        rf"{_START}(?P<number>\d{{3,5}}) [nsew]\.? (?P<street>[{LETTER}]{{4,}}|\d+(?:st|nd|rd|th))",
         r"\b(?:p\.? ?o\.? ?box|postfach) +(?P<number>\d+)",
     )
 ]

@@ -13,7 +13,7 @@ _ALNUM = rf"[{LETTER}\d]"
 _START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
 _LOCAL = rf"(?<![{LETTER}\d]){_ALNUM}[{LETTER}\d._%+'-]{{0,63}}(?: (?:dot|underscore|dash) {_ALNUM}{{1,30}}){{0,3}}"
 _LABEL = rf"[{LETTER}\d-]{{1,63}}"
-_ENDING = r"(?:com|net|org|edu|gov|io|co|uk|ca|au|in|ie|de|fr|nz)\b"
+_ENDING = r"(?:com|net|org|edu|gov|io|co|uk|ca|au|in|ie|de|fr|nz|[b-df-hj-np-tv-z]{2})\b"
 _EMAIL = re.compile(
     rf"{_LOCAL}(?:(?:@|%40){_LABEL}(?:\.(?!(?-i:[A-Z][a-z]+)\b(?<!Com)){_LABEL})+(?<![\d-])|"
     rf" ?@ ?{_LABEL}(?:[.,]{_LABEL})*[.,]{_ENDING}|(?<=\d)@[a-z]+|"
@@ -33,7 +33,7 @@ _BY_FORM = [
         ("phone", r"\+ ?\(?(?P<value>\d(?:[ ().-]{0,2}\d){6,14})"),
         ("card", r"(?P<value>[2-6]\d{3}([ .-])\d{4}\2\d{4}\2\d{4}(?:\2\d{3})?|3\d{3}[ -]\d{6}[ -]\d{5})"),
         ("card", rf"(?i:(?:{_GROUP}[ -]?){{0,2}}[x*]{{4}})[ -]?(?P<value>\d{{4}})"),
-        ("government", r"(?P<value>\d{3}-\d\d-\d{4}|[A-Z]{2}(?: ?\d\d){3} ?[A-D])"),
+        ("government", r"(?P<value>\d{3}-\d\d-\d{4}|[A-Z]{2}(?: ?\d\d){3} ?[A-D]|[a-z]{2}(?: \d\d){3} [a-d])"),
         ("phone", r"(?P<value>(?:1[ .-]?)?(?:\(\d{3}\) ?-?|\d{3}[.-])\d{3}[ .-]?\d{4})"),
     ]
 ]
@@ -55,7 +55,7 @@ _IS_STRONG = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$%&*@^])")
 _JOINED = re.compile(r"(?<![\w/.=-])[a-z][a-z\d]+_[a-z\d]+(?![\w/(=-]|\.\w)")
 _IS_MY = re.compile(r" (?:is|was) (?:my|the|our) ")
 _NO_CODE = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?/\d\d?")
-_NO_GUESS = re.compile(r"\d{4}-\d{4}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|.{65,}")
+_NO_GUESS = re.compile(r"0x\w+|\d{4}-\d{4}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|.{65,}")
 """A range, or a machine's own id."""
 _OF_AN_EVENT = re.compile(r"\b(?:on|since|from|until|of|for|dated|before|after) (?:the )?$")
 _LINKS = listed("links")
@@ -120,7 +120,7 @@ def by_cue(line: Line) -> Iterator[Found]:
         is_a_name = word[0].isalpha() and not word[0].isupper() and "name" in line.asked
         if not is_a_name:
             yield line.found(asked[0], *word.span())._replace(is_guessed=True)
-    if line.is_about("secret"):
+    if line.is_about("secret") or "code" in line.lower:
         yield from (
             line.found("secret", *one.span()) for one in _ONE_WORD.finditer(line.rest) if _IS_STRONG.match(one[0])
         )
@@ -152,7 +152,11 @@ def _guess(line: Line, start: int, end: int, value: str) -> str:
     if asked and (is_terse or not _YEAR.fullmatch(value)):
         if len(asked) > 1 or asked[0] == "other":  # so that the next value answers the next question
             line.asked.remove(asked[0])
-        return "phone" if asked[0] == "other" and _is_a_phone(value) and "phone" in asked else asked[0]
+        return (
+            "phone"
+            if asked[0] == "other" and ("phone" in asked or " " in line.text[start:end]) and _is_a_phone(value)
+            else asked[0]
+        )
     earlier = [cue.kind for cue in line.cues if cue.end <= start and _fits(cue.kind, value)]
     if earlier and (earlier[-1] == "secret" or (is_long and earlier[-1] not in ("username", "other"))):
         return earlier[-1]

@@ -58,6 +58,8 @@ class Line:
     """The kinds that the assistant last asked for, and has yet to be told. The lines of a reply share the list."""
     answers: bool = False
     """Nothing came between that question and this reply."""
+    identifies: bool = False
+    """A personal number or the like has been found in it."""
 
     def __post_init__(self) -> None:
         self.rest = self.text.replace("\u2019", "'")
@@ -73,6 +75,7 @@ class Line:
         tokens = [one for one in TOKEN.finditer(self.text) if start < one.end() and one.start() < end]
         start, end = tokens[0].start(), tokens[-1].end()
         self.take(start, end)
+        self.identifies |= kind not in ("other", "address")
         return Found(kind, self.number, start, self.text[start:end], part)
 
     def is_about(self, kind: str) -> bool:

@@ -30,7 +30,7 @@ _TOKEN = re.compile(
 _NAMING = re.compile(rf"\b{phrases('naming')}[ ,:\"']+")
 _INTRODUCING = re.compile(rf"\b{phrases('introducing')}[ ,]+")
 _ADDRESSING = re.compile(rf"\b{phrases('addressing')}[ ,:\n]+|\n\s*")
-_SIGNED = re.compile(r"(?:\b[a-z]+,|[.!?] -) (?=\w+[.!? ]*$)")
+_SIGNED = re.compile(r"(?:\b[a-z]+,|[.!?] -) (?=\w+(?:[.!?]| *$))")
 _WORKS = re.compile(rf"\b{phrases('works')}\b")
 _STAMMER = re.compile(r"(.)\1\1|(..)\2|^[^aeiouy]*$")
 _TRAVEL = re.compile(rf"\b{phrases('travel')}")
@@ -150,11 +150,20 @@ def _is_a_person(mention: _Mention, tags: str) -> bool:
         return True
     if OTHER not in tags:
         return is_common or (mention.is_addressed and first.is_capital and not is_ordinary(first.key))
-    if mention.line.is_about("address") or mention.line.speaker != "user":
+    line, is_rare = mention.line, not any(is_ordinary(one.key) for one in mention.own)
+    if line.speaker != "user":
+        return (
+            is_rare
+            and first.is_capital
+            and mention.is_addressed
+            and mention.fills_a_clause
+            and mention.key_at(mention.span.start - 1) == ","
+        )
+    if is_rare and (len(mention.own) > 1 or after.startswith(TAKEN)) and (line.identifies or line.is_about("name")):
+        return True
+    if line.is_about("address"):
         return False
-    is_whole = (
-        len(mention.own) > 1 and is_given_name(first.key) and not any(is_ordinary(one.key) for one in mention.own)
-    )
+    is_whole = len(mention.own) > 1 and is_given_name(first.key) and is_rare
     return (is_whole and mention.fills_a_clause) or (is_common and after in ("'s", "and"))
 
 
@@ -189,7 +198,7 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         is_whole = len(own) > 1 and (not is_ordinary(own[1].key) or is_given_name(first.key))
         if not (is_known and (is_whole or is_asked or mention.is_addressed or first.text.istitle())):
             return None
-    if _is_a_verb(mention):
+    if _is_a_verb(mention) or (is_rare and any(cue.start == first.start for cue in line.cues)):
         return None
     if _is_a_thing(mention):
         return "thing"
@@ -208,7 +217,15 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         return "doubtful" if first.is_capital or first.key in common_names("first_names") else None
     if first.text.isupper() and len(first.key) < 5 and first.key not in common_names("first_names"):
         return None
-    if is_given or (is_rare and (first.is_capital or len(own) > 1)):
+    if (
+        len(own) == 1
+        and first.text.islower()
+        and first.key not in common_names("first_names")
+        and is_a_slip(first.key)
+        and not line.identifies
+    ):
+        return None
+    if is_given or (is_rare and line.identifies) or (is_rare and (first.is_capital or len(own) > 1)):
         return "doubtful"
     may_be_alone = (
         len(first.key) > 4 and first.text.islower() and line.speaker == "user" and not _STAMMER.search(first.key)
@@ -239,7 +256,9 @@ def _end_of_name(words: Sequence[_Word], start: int, in_english: bool) -> int:
     for at, word in enumerate(words[start : start + _LONGEST_NAME], start):
         before = words[at - 1]
         if word.may_be_a_name and (first is None or _continues(word, first, in_english)):
-            if first and ":" in [one.key for one in words[at + 1 : at + 2]]:  # a form's next label
+            if (
+                first and is_ordinary(word.key) and ":" in [one.key for one in words[at + 1 : at + 3]]
+            ):  # a form's next label
                 break
             first, end = first or word, at + 1
         elif at > start and (
@@ -293,7 +312,12 @@ def _is_a_thing(mention: _Mention) -> bool:
         return True
     before, owns = mention.key_at(span.start - 1), mention.key_at(span.stop) == "'s"
     after = mention.key_at(span.stop + owns)
-    if before in _DETERMINERS or before in _BEFORE_PLACES or (own[0].key in _BEFORE_PLACES and len(own) > 1):
+    if (
+        before in _DETERMINERS
+        or (before == "of" and own[0].text.islower() and is_ordinary(f"{own[0].key}s"))
+        or before in _BEFORE_PLACES
+        or (own[0].key in _BEFORE_PLACES and len(own) > 1)
+    ):
         return True
     if (
         after in _VENUES
