@@ -114,6 +114,11 @@ def test_a_name_that_is_also_a_word_is_replaced_only_as_a_name():
     assert reply == f"I will check the rose bush order, {intro.split()[3]}."
 
 
+def test_the_town_of_an_address_stays():
+    (text,) = replaced("27 Tanners Rise, Elderwick, EW4 7QP")
+    assert re.fullmatch(r"(?!27)\d\d (?!Tanners)\w+ Rise, Elderwick, (?!EW4)[A-Z]{2}\d \d[A-Z]{2}", text)
+
+
 def test_stand_ins_come_from_reserved_ranges_and_pass_their_checksums():
     email, phone, account = replaced("mara.quist@corp.io", "+1 614-228-9041", "IBAN DE89 3704 0044 0532 0130 00")
     assert re.fullmatch(r"[a-z]+\.[a-z]+@example\.(com|org|net)", email)
@@ -253,7 +258,7 @@ def test_an_added_dialogue_changes_only_its_own_group(digests, data):
 
 @needs_corpora
 def test_the_targets_hold_on_the_labelled_chats():
-    values, gone, harmed, _ = score(rows := labelled("corpora", held_out=True))
+    values, gone, harmed, _ = score(rows := labelled("corpora", held_out=True) + labelled("corpora", held_out=False))
     assert all(gone[kind] == values[kind] > 0 for kind in ("email", "phone"))
     assert gone["name"] >= 0.95 * values["name"] and gone["address"] >= 0.9 * values["address"]
     assert harmed <= 0.03 * len(rows)

@@ -43,7 +43,7 @@ _EIRCODE = re.compile(r"\b[a-z]\d[\dw] ?(?=[a-z]*\d)[a-z][a-z\d]{3}\b", re.IGNOR
 _POSTCODE_AFTER_AN_ADDRESS = re.compile(
     rf"(?:[\s,.\0]+[{LETTER}'-]+){{0,6}}?[\s,.\0-]+"
     r"(?P<code>\d{5}-\d{4}|\d{4} ?[A-Z]{2}(?= [A-Z])|\d{3} \d{3}|\d{4,6}|"
-    r"(?i:[a-z]{1,2}\d[a-z\d]?\d[a-z]{2}|[a-z]\d[\dw] ?(?=[a-z]*\d)[a-z\d]{4}))(?![\w:/-]|[.,]\d)"
+    r"(?i:[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[\dw] ?(?=[a-z]*\d)[a-z\d]{4}))(?![\w:/-]|[.,]\d)"
 )
 _LONGEST_TOWN = 5
 """In words, with its region and postcode."""
