@@ -57,14 +57,28 @@ def bare_sgd(folder):
             }
     (folder / "sgd.jsonl").write_text("".join(lines))
     (folder / "tools.json").write_text(json.dumps(list(tools_of(json.loads((source / "schema.json").read_text())))))
-    toqb("domain", "new", "sgd", "--input", "sgd.jsonl", "--tools", "tools.json", cwd=folder, check=True)
+    toqb(
+        "domain",
+        "new",
+        "sgd",
+        "--input",
+        "sgd.jsonl",
+        "--tools",
+        "tools.json",
+        "--personal-data",
+        "keep",
+        cwd=folder,
+        check=True,
+    )
     with (folder / "sgd.yaml").open("a") as file:
         file.write("today: 2019-03-01\n")
     return last, canonical
 
 
 def run(folder, name, chats, model):
-    summary = toqb_ray.run(domains=folder / f"{name}.yaml", input=chats, output=folder / name, **model)
+    summary = toqb_ray.run(
+        domains=folder / f"{name}.yaml", input=chats, output=folder / name, personal_data="keep", **model
+    )
     partition = summary.manifest.domains.get(name)
     print(f"{name}: {summary!r}, {summary.spend.requests} requests, {partition and partition.judged}")
     queries = toqb_ray.load(folder / name)

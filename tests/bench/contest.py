@@ -46,7 +46,7 @@ def ours(rides, flags=(), **endpoint):
     with tempfile.TemporaryDirectory() as folder, Endpoint(keeps_bodies=False, **endpoint) as server:
         source, output = write_rides(Path(folder, "rides.json"), rides), Path(folder, "out")
         job = ["--domain", "taxi_single", "--input", source, "--output", output, "--base-url", server.url]
-        measured = measure(command("run", *job, "--model", "sim", "--judge", "none", *flags))
+        measured = measure(command("run", *job, "--model", "sim", "--judge", "none", "--personal-data", "keep", *flags))
         right = sum(is_right(*row) for row in table(output, "queries").select("dialogue_id", "query").rows())
     return Result(server, measured, right)
 

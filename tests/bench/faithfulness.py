@@ -46,7 +46,9 @@ def drafted(name, folder, judge):
     """As `toqb domain new` leaves it. None until the recording has the model's tools."""
     asks = ["--model", judge["model"], "--base-url", judge["base_url"]] if judge else []
     options = ["--service", "*"] if name == "sgd_dev" else asks
-    done = toqb("domain", "new", name, "--input", CORPORA / INPUTS[name], *options, cwd=folder)
+    done = toqb(
+        "domain", "new", name, "--input", CORPORA / INPUTS[name], "--personal-data", "keep", *options, cwd=folder
+    )
     return Path(folder) / f"{name}.yaml" if done.returncode == 0 else None
 
 
@@ -80,7 +82,9 @@ def measure(name, rows, judge=None, sway=()):
         source = swayed(CORPORA / INPUTS[name], sway, folder) if sway else CORPORA / INPUTS[name]
         for domain, own in by_domain(name, rows, folder, judge).items():
             if domain:
-                yield from zip(own, toqb_ray.verify(domain, source, own, **judge or {}), strict=True)
+                yield from zip(
+                    own, toqb_ray.verify(domain, source, own, personal_data="keep", **judge or {}), strict=True
+                )
 
 
 def tally(ruled):

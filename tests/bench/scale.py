@@ -51,7 +51,9 @@ def _corpus(size, domains):
 
         def job(glob, output, endpoint):
             places = ["--input", f"s3://{BUCKET}/in/{glob}", "--output", output.root, "--base-url", endpoint.url]
-            run = command("run", "--domain", *files, *places, "--model", "sim", "--judge", "none")
+            run = command(
+                "run", "--domain", *files, *places, "--model", "sim", "--judge", "none", "--personal-data", "keep"
+            )
             return ["env", f"AWS_ENDPOINT_URL={relay.url}", *run]
 
         yield job, relay

@@ -27,7 +27,7 @@ def _seconds(*arguments):
 def _timed(size):
     with tempfile.TemporaryDirectory() as folder, Endpoint(keeps_bodies=False, wrong=0.3) as endpoint:
         source, output = write_rides(Path(folder, "rides.json"), size), Path(folder, "out")
-        job = ["--domain", "taxi_single", "--input", source]
+        job = ["--domain", "taxi_single", "--input", source, "--personal-data", "keep"]
         model = ["--base-url", endpoint.url, "--model", "sim"]
         run = ["run", *job, "--output", output, *model]
         yield "`--help`", _seconds("--help")

@@ -81,6 +81,7 @@ def test_each_kind_is_found_and_is_gone(kind, value, texts):
         ["I need 2 tickets to see the movie Emma.", ">Emma is playing at 7."],
         ["It is a 5 minute walk to room 1204, then 2 blocks down the street."],
         [">What is the name of the hotel?", "Marlowe"],
+        ["A film in Livermore, please.", ">Booked, and the name is Livermore 13 Cinema."],
         ["Set my account limit to 5000, and charge my card 1200 for the room."],
         ["Book a birthday dinner for 2025-06-14. What was the weather on 4 July 1999?"],
         ["For the 2024-2025 season, I'm at Polka dot cafe. A table @ Nobu,tonight, and 2 Large Green salads."],
@@ -193,6 +194,7 @@ def test_undoing_gives_back_the_users_own_spelling():
     replacements = find(chat(text)).replacements
     assert re.search(r"on \+1 \d{3} 555 01\d\d$", changed := replacements.in_text(text))
     assert replacements.undoing().in_text(changed).replace(" ", "") == text.replace(" ", "")
+    assert replacements.undoing().in_json({"city": changed.split()[2]}) == {"city": "Ian"}
 
 
 @pytest.mark.parametrize(

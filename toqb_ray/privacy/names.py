@@ -33,6 +33,7 @@ _ADDRESSING = re.compile(rf"\b{phrases('addressing')}[ ,:\n]+|\n\s*")
 _SIGNED = re.compile(r"(?:\b[a-z]+,|[.!?] -) (?=\w+(?:[.!?]| *$))")
 _WORKS = re.compile(rf"\b{phrases('works')}\b")
 _STAMMER = re.compile(r"(.)\1\1|(..)\2|^[^aeiouy]*$")
+_ITS_NAME = re.compile(r"\b(?:the|its|their) name is ")
 _TRAVEL = re.compile(rf"\b{phrases('travel')}")
 _TITLES, _PARTICLES, _DETERMINERS = listed("titles"), listed("particles"), listed("determiners")
 _VENUES, _BEFORE_PLACES, _VERBS = listed("venues"), listed("before_places"), listed("verbs")
@@ -175,6 +176,8 @@ def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
     addressed |= {match.end() for match in _SIGNED.finditer(line.rest)}
     # As after "the hotel's name is".
     named -= {end for cue in line.cues if cue.kind in ("other", "username") for end in range(cue.start, cue.end + 6)}
+    if line.speaker == "system":  # of a place that it has found
+        named -= {match.end() for match in _ITS_NAME.finditer(line.lower)}
     named |= {0} if line.named.kind == "name" else set()
     while at < len(words):
         word = words[at]

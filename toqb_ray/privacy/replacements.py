@@ -126,11 +126,10 @@ class Replacements:
             swap.style == "code" and len(squashed(swap.original)) < _LONG,
         )
         is_in_a_name = place.before in self._names or place.after in self._names
-        if is_alone and swap.kind == field.kind.replace("postcode", "address"):
+        if not swap.kind or (is_alone and swap.kind == field.kind.replace("postcode", "address")):
             return True
-        if (field.is_a_measure and (is_short or swap.style == "word")) or (
-            is_alone and field.is_of_a_thing and swap.style == "word"
-        ):
+        is_a_word = swap.style == "word"
+        if (field.is_a_measure and (is_short or is_a_word)) or (field.is_of_a_thing and is_alone and is_a_word):
             return False
         if swap.neighbours is None:
             is_in_a_figure = is_short and place.written.isdigit() and place.is_in_a_figure

@@ -21,6 +21,7 @@ _SHORT = 4
 
 class Swap(NamedTuple):
     kind: str
+    """Empty for one that applies everywhere."""
     value: str
     """Squashed. The spellings of one value share it."""
     original: str
@@ -31,9 +32,9 @@ class Swap(NamedTuple):
     """If given, it is replaced only between such tokens. `*` is any, and an empty one is the text's start or end."""
 
     def reversed(self, now: Mapping[str, str]) -> "Swap":
-        """`now` has what its neighbours have become. A stand-in that is a word is never an ordinary one."""
+        """`now` has what its neighbours have become. A stand-in that is a word is no other, wherever it stands."""
         if self.style != "code":
-            return self._replace(original=self.stand_in, stand_in=self.original, neighbours=None)
+            return Swap("", self.value, self.stand_in, self.original, self.style)
         neighbours = self.neighbours and frozenset((left, now.get(right, right)) for left, right in self.neighbours)
         return self._replace(original=self.stand_in, stand_in=squashed(self.original), neighbours=neighbours)
 
