@@ -17,7 +17,7 @@ from toqb_ray.retrieval.pool import Pool
 from toqb_ray.retrieval.shots import Shot
 
 DIALOGUES = 100
-TAXIS = ["--domain", "taxi_single", "--input", CORPORA / "multiwoz22"]
+TAXIS = ["--domain", "taxi_single", "--input", CORPORA / "multiwoz22", "--personal-data", "keep"]
 
 
 def choices(pool):
