@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.dialogues import task_with
-from toqb_ray.checks.matching.values import same_value
+from toqb_ray.checks.matching.comparison import same_value
 from toqb_ray.checks.rules import Rules
 from toqb_ray.config import validate
 from toqb_ray.errors import UsageError

@@ -8,11 +8,11 @@ from functools import lru_cache
 
 from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
 from toqb_ray.checks.text.codes import spellings_of
-from toqb_ray.checks.text.dates import day_meant, is_day, weekday_of, wordings_of
+from toqb_ray.checks.text.dates import day_meant, is_day, wordings_of
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
 from toqb_ray.checks.text.figures import PEOPLE, Number, described_unit
 from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
-from toqb_ray.checks.text.names import NameMention, Names, core_of
+from toqb_ray.checks.text.names import NameMention, core_of
 from toqb_ray.checks.text.parsed import ParsedText, Span
 from toqb_ray.checks.text.polarity import NEGATORS
 
@@ -20,21 +20,24 @@ Key = int | str | bool | Terms
 """Minutes for a time, digits for a number, a truth for a flag, and terms for the rest. Any key states the value."""
 
 INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
-_ON_24_HOURS = re.compile(r"(?:.*T)?\d\d:\d\d(?::.*|Z)?")
-_TRUTHS = {"yes": True, "true": True, "free": True, "no": False, "false": False}
+_ON_24_HOURS = re.compile(r"\d\d:\d\d")
+_ISO_TIME = re.compile(
+    r"(?:\d{4}-\d\d-\d\d[T ]|(?=\d\d:\d\d[:Z+]))(\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
+)
+_TRUTHS = {"yes": True, "true": True, "free": True, "1": True, "no": False, "false": False, "0": False}
 _HEADCOUNTS = {"1": "solo", "2": "duo"}
 _ACCOMPANIED = term_of("accompanied")
 _TELLING = ("without", "next")
 """Common words that still change a value."""
-_FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some"}
+FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some"}
 
 
 def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None = None) -> list[Key]:
     """Empty if the text is no value of this kind."""
     match type_.kind:
         case "time":
-            times = rules.parse_value(f"at {text}").times
-            return list(times[0].minutes[: 1 if _ON_24_HOURS.fullmatch(text) else None]) if times else []
+            times = rules.parse_value(f"at {(clock := clock_of(text))}").times
+            return list(times[0].minutes[: 1 if _ON_24_HOURS.fullmatch(clock) else None]) if times else []
         case "count" | "money":
             parsed = rules.parse_value(text)
             return list((sorted(implied_headcounts(parsed)) or [number.value for number in parsed.numbers])[:1])
@@ -52,7 +55,7 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
     if type_.kind == "items":
         terms = ["without" if term in NEGATORS else term for term in terms if term != "1"]
     telling = [term for term in terms if term not in COMMON or term in _TELLING]
-    telling = telling or [term for term in terms if term not in _FILLERS]
+    telling = telling or [term for term in terms if term not in FILLERS]
     return [tuple(sorted(set(telling)))] if telling else []
 
 
@@ -65,24 +68,6 @@ def keys_of_all(
         exact = {keys[0] for keys in each if len(keys) == 1}
         each = [[key for key in keys if key in exact] or keys for keys in each]
     return tuple(dict.fromkeys(key for keys in each for key in keys))
-
-
-def same_value(rules: CompiledRules, slot: str, one: str, other: str, today: date | None = None) -> bool:
-    """Whether two texts give the same value for a slot, as "3 pm" and "15:00" do."""
-    plain = [text.strip().lower() for text in (one, other)]
-    if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
-        return True
-    type_ = rules.type_of(slot, one)
-    if type_.kind == "name":
-        spellings = [rules.lexicon.terms(text.replace("_", " ")) for text in (one, other)]
-        return len(set(Names(spellings, rules.generic).cores.values())) == 1 and bool(spellings[0])
-    ours, theirs = (keys_of(text, type_, rules, today or rules.source.today) for text in (one, other))
-    if today and (day := iso_day(one)) and 0 <= (day - today).days < 7 and theirs == [weekday_of(day)]:
-        return True
-    if type_.kind == "identifier":
-        return not set(ours).isdisjoint(theirs)
-    # Of a time that leaves the half of the day open, the literal reading comes first.
-    return bool(ours) and ours[:1] == theirs[:1]
 
 
 def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]:
@@ -107,6 +92,11 @@ def find_name(keys: Collection[Key], names: list[NameMention]) -> list[Span]:
 def unit_of(term: str) -> str:
     """Tickets and seats are as many as the people."""
     return PEOPLE if term in ("ticket", "seat") else term
+
+
+def clock_of(text: str) -> str:
+    """The 15:00 of 2027-01-02T15:00:00+01:00. Any other text stays as it is."""
+    return stamp[1] if (stamp := _ISO_TIME.fullmatch(text)) else text
 
 
 def iso_day(text: str) -> date | None:

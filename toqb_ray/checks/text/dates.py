@@ -11,8 +11,8 @@ from toqb_ray.checks.text.lexicon import Terms
 
 MONTHS = listed("months", "dates")
 _NAMED_DAYS = listed("weekdays") | terms_of("today tonight")
-_WEEKDAYS = [term_of(f"{day}day") for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")]
-_DAYS_AHEAD = [("today", "this"), ("tomorrow", "this"), ("tomorrow", "next")]
+WEEKDAYS = [term_of(f"{day}day") for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")]
+DAYS_AHEAD = [("today", "this"), ("tomorrow", "this"), ("tomorrow", "next")]
 _RANKED = listed("ranked", "dates")
 
 
@@ -37,18 +37,18 @@ def wordings_of(day: date, today: date | None) -> list[Terms]:
     ahead = (day - today).days if today else -1
     return [
         (f"{day.day}th", term_of(MONTH_NAMES[day.month - 1])),
-        *(_DAYS_AHEAD[ahead : ahead + 1] if ahead >= 0 else ()),
+        *(DAYS_AHEAD[ahead : ahead + 1] if ahead >= 0 else ()),
     ]
 
 
 def weekday_of(day: date) -> Terms:
-    return (_WEEKDAYS[day.weekday()],)
+    return (WEEKDAYS[day.weekday()],)
 
 
 def day_meant(key: Terms, today: date) -> date | None:
     """Of the next few days, which have names. Which Friday is "next Friday" is for the judge to say."""
     with suppress(OverflowError):
-        days = (today + timedelta(ahead) for ahead in range(len(_DAYS_AHEAD)))
+        days = (today + timedelta(ahead) for ahead in range(len(DAYS_AHEAD)))
         return next((day for day in days if key in wordings_of(day, today)), None)
     return None
 

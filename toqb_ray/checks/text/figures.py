@@ -17,7 +17,7 @@ CURRENCIES = terms_of("dollar pound euro")
 _BEFORE_UNIT = terms_of("more or total full different extra additional")
 _DESCRIBED_UNITS = listed("described_units")
 _AFTER_NOUN = PUNCTUATION | terms_of("for at in on to from and or with of that which i a an the by") | {TIME}
-_SCALES = {"hundr": 100, "thousand": 1000}
+SCALES = {"hundr": 100, "thousand": 1000}
 _HALVES = {"am": 0, "pm": 12}
 _DAYPARTS = {term_of(word): 12 for word in ("afternoon", "evening", "night", "tonight")} | {"morn": 0}
 _CLOCK = re.compile(r"([0-9]{1,2})[:.;]([0-5][0-9])(?::00)?|([01][0-9]|2[0-4]|[0-9])([0-5][05])")
@@ -146,15 +146,15 @@ def _daypart(terms: list[str]) -> int | None:
 
 
 def _amount(ahead: list[str]) -> tuple[int, str]:
-    if ahead[1] not in _SCALES or not _is_below(ahead[0], 100):
+    if ahead[1] not in SCALES or not _is_below(ahead[0], 100):
         return 1, ahead[0].rstrip("0").rstrip(".") if "." in ahead[0][-3:] else ahead[0]  # 12.50 is 12.5
     total, group, length = 0, int(ahead[0]), 1
     for i, term in enumerate(ahead[1:10], 1):
         if term == "thousand":
             total, group = total + group * 1000, 0
-        elif term in _SCALES:
-            group *= _SCALES[term]
-        elif _is_below(term, 100) and ahead[i - 1] in ("and", *_SCALES):
+        elif term in SCALES:
+            group *= SCALES[term]
+        elif _is_below(term, 100) and ahead[i - 1] in ("and", *SCALES):
             group += int(term)
         elif term == "and":
             continue

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.dialogues import DialogueChecklist
-from toqb_ray.checks.matching.values import INDIFFERENT, keys_of, same_value
+from toqb_ray.checks.matching.comparison import same_value
+from toqb_ray.checks.matching.values import INDIFFERENT, keys_of
 from toqb_ray.checks.requests.calls import invalid_calls
 from toqb_ray.checks.verdict import Argument
 from toqb_ray.corpora.dialogue import Dialogue
