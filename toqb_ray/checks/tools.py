@@ -1,7 +1,7 @@
 """The tools that gold calls are made to, as OpenAI, Anthropic and MCP define them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
@@ -81,6 +81,17 @@ class Tool(Section):
         is_list = any("array" in _listed(schema.get("type")) for schema in self._schemas_at(path))
         return (*path, 0) if is_list else path
 
+    def default(self, names: Sequence[str]) -> Any:
+        """Of the argument at the end of these keys, which pass over any lists. None if it has none."""
+        return next((one["default"] for one in self._schemas_at(self._path(names)) if "default" in one), None)
+
+    def options(self, names: Sequence[str]) -> set[str]:
+        schemas = self._schemas_at(self.place(self._path(names)))
+        return {str(option) for schema in schemas for option in schema.get("enum", ())}
+
+    def requires(self, names: Sequence[str]) -> bool:
+        return any(names[-1] in _listed(one.get("required")) for one in self._schemas_at(self._path(names)[:-1]))
+
     def mistakes(self, arguments: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
         """Users leave out arguments that a tool requires, and so does their gold."""
         import jsonschema
@@ -96,6 +107,9 @@ class Tool(Section):
                 if cause.validator not in ("required", "dependentRequired", "minItems") and cause.absolute_path:
                     path = tuple(cause.absolute_path)
                     yield path, f"{self.name}.{'.'.join(map(str, path))}: {cause.message:.160}"
+
+    def _path(self, names: Sequence[str]) -> Path:
+        return (*self.place(self._path(names[:-1])), names[-1]) if names[1:] else tuple(names)
 
     def _schemas_at(self, path: Path) -> list[dict[str, Any]]:
         schemas = list(self._alternatives(self.parameters))

@@ -40,9 +40,8 @@ class Dataset:
     def queries_with_sources(self, domain: str) -> Iterator[dict[str, Any]]:
         """Each query's row, with its item's position and source."""
         queries = self.table(domain, "queries")
-        for part in self.parts(
-            domain, "items", ["id", "position", "turns", "annotations", "intents", "logged_calls", "today", "replaced"]
-        ):
+        source = ["turns", "annotations", "intents", "logged_calls", "today", "tools", "replaced"]
+        for part in self.parts(domain, "items", ["id", "position", *source]):
             yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
 
     def in_order(self, domain: str, table: str) -> pl.DataFrame:

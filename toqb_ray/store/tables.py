@@ -83,6 +83,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         ),
         "logged_calls": pl.List(pl.Struct({"turn": pl.Int32, "name": pl.String, "arguments": pl.String})),
         "today": pl.Date,
+        "tools": pl.String,
         "request": pl.String,
         "file": pl.String,
         "input_id": pl.String,

@@ -77,6 +77,7 @@ class Rows:
             "intents": [{"turn": at, **asdict(intent)} for at, turn in turns for intent in turn.intents],
             "logged_calls": [{"turn": at, **asdict(call)} for at, turn in turns for call in turn.calls],
             "today": source and source.today,
+            "tools": source and (source.tools or None),
             "request": None if best is None or best.calls is None else _encode(best.calls).decode(),
             "requests": spend.requests,
             "prompt_tokens": spend.prompt_tokens,
