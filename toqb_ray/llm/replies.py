@@ -1,7 +1,7 @@
 """Reading a response. Even an HTTP 200 may hold much less than a chat completion promises."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -12,6 +12,8 @@ from toqb_ray.llm.failures import Failure, classify
 from toqb_ray.llm.headers import read_limits
 from toqb_ray.llm.request import Choice, Reply, Request, estimate_tokens
 
+CALLS_OPENING = '{"tool_calls":['
+"""How the text of a choice starts if it is tool calls."""
 _NO_LOGPROB = -9999
 _OUT_OF_ROOM = re.compile("could not finish the message because max_tokens", re.IGNORECASE)
 """How some of OpenAI's reasoning models say that the cap cut them off."""
@@ -24,6 +26,7 @@ class _Part(Struct, gc=False):
 
 
 class _Function(Struct, gc=False):
+    name: str | None = None
     arguments: str | dict[str, Any] | None = None  # some servers send the object itself
 
 
@@ -87,6 +90,11 @@ def read_response(request: Request, status: int, headers: Mapping[str, str], bod
     )
 
 
+def calls_text(calls: Sequence[object]) -> str:
+    """Each has a `name` and `arguments`."""
+    return msgspec.json.encode({"tool_calls": calls}).decode()
+
+
 def _read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Reply:
     try:
         completion = _decode(body)
@@ -126,9 +134,8 @@ def _choice(choice: _Choice) -> Choice:
 
 
 def _text(message: _Message) -> str:
-    """A tool call's arguments, where the model made one."""
-    if message.tool_calls and (arguments := message.tool_calls[0].function.arguments):
-        return arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+    if message.tool_calls:
+        return calls_text([call.function for call in message.tool_calls])
     if isinstance(message.content, list):
         return "".join(part.text for part in message.content if part.type == "text")
     return message.content or ""

@@ -1,0 +1,162 @@
+"""How an answer's calls differ from the gold's. Calls, and the members of a list, may come in any order."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import product
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from toqb_ray.checks.verdict import Path, StatedSlot, leaves
+from toqb_ray.evaluation.answers import ToolCall, is_no_value, spelled_as, text_of
+from toqb_ray.evaluation.arguments import ArgumentRules
+
+T = TypeVar("T")
+Pairs = tuple[tuple[str, str], ...]
+
+
+class Differences(Struct, frozen=True, gc=False):
+    right: Pairs = ()
+    wrong: Pairs = ()
+    """Values that are given, and are not the gold's."""
+    missed: Pairs = ()
+    extra_calls: tuple[str, ...] = ()
+    missed_calls: tuple[str, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return len(self.wrong) + len(self.missed) + len(self.extra_calls) + len(self.missed_calls)
+
+    def __add__(self, other: "Differences") -> "Differences":
+        return Differences(
+            self.right + other.right,
+            self.wrong + other.wrong,
+            self.missed + other.missed,
+            self.extra_calls + other.extra_calls,
+            self.missed_calls + other.missed_calls,
+        )
+
+
+_NONE = Differences()
+
+
+def call_differences(gold: Sequence[ToolCall], given: Sequence[ToolCall], rules: ArgumentRules) -> Differences:
+    known = [*rules.gold.names, *rules.tools]
+
+    def compare(ours: ToolCall | None, theirs: ToolCall | None) -> Differences:
+        name = theirs and spelled_as(theirs.name, known)
+        # Under the wrong tool the arguments are still compared, so that the tool alone takes the blame.
+        values = _Arguments(ours or ToolCall(name or ""), rules).differences(theirs.arguments if theirs else {})
+        if ours and name == ours.name:
+            return values
+        return values + Differences(extra_calls=(name,) if name else (), missed_calls=(ours.name,) if ours else ())
+
+    return _in_any_order(gold, given, compare)
+
+
+class _Arguments:
+    """Those of one gold call."""
+
+    def __init__(self, call: ToolCall, rules: ArgumentRules) -> None:
+        self._call, self._rules, self._gold = call, rules, rules.gold
+        own = [self._stated(path, value) for path, value in leaves(call.arguments)]
+        self._required = {slot.name for slot in own if slot.required}
+        self._optional = {slot.name for slot in own} - self._required
+
+    def differences(self, given: dict[str, Any]) -> Differences:
+        return self._compare((), self._call.arguments, given)
+
+    def _compare(self, path: Path, ours: Any, theirs: Any) -> Differences:
+        """None on either side is a value that is not there."""
+        if isinstance(ours, list) or isinstance(theirs, list):
+            return _in_any_order(_members(ours), _members(theirs), lambda one, other: self._compare(path, one, other))
+        if not isinstance(ours, dict) and not isinstance(theirs, dict):
+            return self._values(path, ours, theirs)
+        if not all(one is None or isinstance(one, dict) for one in (ours, theirs)):
+            return self._compare(path, ours, None) + self._compare(path, None, theirs)
+        given = {_key(key, ours or (), theirs): value for key, value in (theirs or {}).items()}
+        found = (
+            self._compare((*path, key), (ours or {}).get(key), given.get(key))
+            for key in {**(ours or {}), **given}
+            if ours is None or key in ours or not self._rules.is_demanded(self._slot((*path, key)))
+        )
+        return sum(found, _NONE)
+
+    def _values(self, path: Path, ours: Any, theirs: Any) -> Differences:
+        slot, given, rules = self._slot(path), text_of(theirs), self._rules
+        gold = None if ours is None else self._stated(path, ours)
+        owed: Pairs = ((slot, gold.value),) if gold and gold.required else ()
+        if gold and given and (given == text_of(ours) or rules.same(slot, gold.value, given)):
+            return Differences(right=owed)
+        if is_no_value(given):
+            return (
+                Differences(right=owed)
+                if gold and rules.may_be_left_out(slot, gold.value)
+                else Differences(missed=owed)
+            )
+        is_open = slot not in self._required and (slot in self._optional or rules.is_optional(slot))
+        if not owed and (is_open or slot in self._gold.unchecked or rules.says_nothing(slot, given)):
+            return _NONE
+        return Differences(wrong=((slot, given),), missed=owed)
+
+    def _slot(self, path: Path) -> str:
+        return self._gold.slot_name(self._call.name, path)
+
+    def _stated(self, path: Path, value: Any) -> StatedSlot:
+        """`slots` says whether a value is required, and keeps what its type drops, such as a currency."""
+        name, text = self._slot(path), text_of(value)
+        alike = [slot for slot in self._gold.slots if slot.name == name]
+        if len(alike) > 1:
+            exact = [slot for slot in alike if slot.value == text]
+            alike = exact or [slot for slot in alike if self._rules.same(name, slot.value, text)]
+        return alike[0] if alike else StatedSlot(name, text, True)
+
+
+def _key(key: str, ours: Collection[str], theirs: Collection[str]) -> str:
+    return key if (known := spelled_as(key, ours)) in theirs else known
+
+
+def _members(value: Any) -> list[Any]:
+    return [one for one in (value if isinstance(value, list) else [value]) if one is not None]
+
+
+def _in_any_order(
+    ours: Sequence[T], theirs: Sequence[T], compare: Callable[[T | None, T | None], Differences]
+) -> Differences:
+    if len(ours) == len(theirs) == 1:
+        return compare(ours[0], theirs[0])
+    rows, columns = range(len(ours)), range(len(theirs))
+    paired = {(row, column): compare(ours[row], theirs[column]) for row, column in product(rows, columns)}
+    ours_alone = {row: compare(ours[row], None) for row in rows}
+    theirs_alone = {column: compare(None, theirs[column]) for column in columns}
+    # If each side can be served by itself, one pairing serves both (Mendelsohn and Dulmage).
+    fits = [pair for pair, found in paired.items() if not found.count]
+    if _all_served((row for row in rows if ours_alone[row].count), fits) and _all_served(
+        (column for column in columns if theirs_alone[column].count), [(column, row) for row, column in fits]
+    ):
+        return sum((Differences(right=one.right + one.missed) for one in ours_alone.values()), _NONE)
+    # The answer is wrong, and the likeliest pairs say how.
+    total = _NONE
+    for row, column in sorted(paired, key=lambda pair: _unlikeness(paired[pair])):
+        if row in ours_alone and column in theirs_alone:
+            total += paired[row, column]
+            del ours_alone[row], theirs_alone[column]
+    return sum([*ours_alone.values(), *theirs_alone.values()], total)
+
+
+def _unlikeness(found: Differences) -> tuple[int, int, int]:
+    return len(found.missed_calls), -len(found.right), found.count
+
+
+def _all_served(needy: Iterable[int], fits: Sequence[tuple[int, int]]) -> bool:
+    """Whether each can have a partner of its own. An earlier one moves over where it has another."""
+    taken: dict[int, int] = {}
+
+    def serve(one: int, tried: set[int]) -> bool:
+        for partner in (partner for own, partner in fits if own == one and partner not in tried):
+            tried.add(partner)
+            if partner not in taken or serve(taken[partner], tried):
+                taken[partner] = one
+                return True
+        return False
+
+    return all(serve(one, set()) for one in needy)

@@ -1,0 +1,130 @@
+"""One answer against its gold."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from toqb_ray.checks.compiled import CompiledRules
+from toqb_ray.checks.verdict import leaves, required
+from toqb_ray.evaluation.answers import Prediction, ToolCall, is_no_value, plain_name, spelled_as, text_of
+from toqb_ray.evaluation.arguments import ArgumentRules
+from toqb_ray.evaluation.differences import Differences, Pairs, call_differences
+from toqb_ray.evaluation.gold import Gold
+
+UNREADABLE = "no answer that can be read"
+_MOST_SHOWN, _LONGEST_SHOWN = 6, 80
+
+
+class Score(Struct, frozen=True, gc=False):
+    answered: bool
+    differences: Differences
+
+    @property
+    def right(self) -> bool:
+        """Whether it counts for `call_accuracy`."""
+        return self.answered and not self.differences.count
+
+    @property
+    def joint(self) -> bool:
+        return self.answered and not (self.differences.wrong or self.differences.missed)
+
+    @property
+    def intent(self) -> bool:
+        return self.answered and not (self.differences.extra_calls or self.differences.missed_calls)
+
+    @property
+    def reason(self) -> str:
+        """Why it is not right."""
+        if not self.answered:
+            return UNREADABLE
+        found = self.differences
+        extra, missed = ", ".join(found.extra_calls[:_MOST_SHOWN]), ", ".join(found.missed_calls)
+        if extra and missed:
+            return f"calls {extra}, not {missed}"
+        if extra or missed:
+            return f"calls {extra}, which was not asked for" if extra else f"does not call {missed}"
+        wrong, owed = _by_slot(found.wrong), _by_slot(found.missed)
+        faults = [
+            f"{slot} is {given}, not {owed[slot]}" if slot in owed else f"{slot} is {given}, which was not asked for"
+            for slot, given in wrong.items()
+        ]
+        faults += (f"{slot} lacks {gold}" for slot, gold in owed.items() if slot not in wrong)
+        return "; ".join(faults[:_MOST_SHOWN])
+
+
+def score(
+    gold: Gold, answer: Prediction | None, rules: CompiledRules, menu: Sequence[str] = (), names_tools: bool = True
+) -> Score:
+    """`menu` has the domain's slots. An assistant that never `names_tools` fills slots, and is held to those alone."""
+    if answer is None:
+        return Score(False, Differences(missed=required(gold.slots)))
+    arguments = ArgumentRules(gold, rules)
+    if answer.calls is not None and gold.calls is not None:
+        found = call_differences(gold.calls, answer.calls, arguments)
+        # `slots` has a value that several calls share once.
+        right = tuple(pair for pair in dict.fromkeys(found.right) if pair not in found.missed)
+        return Score(True, replace(found, right=right, missed=tuple(dict.fromkeys(found.missed))))
+    known = [*(slot.name for slot in gold.slots), *gold.unchecked, *menu]
+    slots = answer.slots if answer.calls is None else tuple(_as_slots(answer.calls, known))
+    values = _slot_differences([(spelled_as(name, known), value) for name, value in slots], arguments)
+    return Score(True, values + _intent_differences(gold, answer, names_tools))
+
+
+def _intent_differences(gold: Gold, answer: Prediction, names_tools: bool) -> Differences:
+    """Where one side has only slots. An intent names one call, so any of the gold's will do."""
+    if gold.calls == ():
+        return Differences(extra_calls=tuple(answer.names))
+    if not (answer.names or answer.slots):
+        return Differences(missed_calls=tuple(gold.names) or ("any tool",))
+    if not (gold.names and names_tools):
+        return Differences()
+    extra = tuple(name for name in answer.names if plain_name(name) not in map(plain_name, gold.names))
+    return Differences(extra_calls=extra, missed_calls=tuple(gold.names) * (len(extra) == len(answer.names)))
+
+
+def _slot_differences(given: Iterable[tuple[str, str]], rules: ArgumentRules) -> Differences:
+    gold = rules.gold
+    missed = list(required(gold.slots))
+    needed = {name for name, _ in missed}
+    right, wrong = [], []
+    for name, value in _taken_apart(given, rules):
+        if hit := next((one for one in missed if one[0] == name and rules.same(name, one[1], value)), None):
+            missed.remove(hit)
+            right.append(hit)
+            continue
+        stated = [slot.value for slot in gold.slots if slot.name == name]
+        if name in needed:
+            free = any(rules.same(name, one, value) for one in stated)  # an optional value, or a right one said twice
+        else:
+            free = bool(stated) or rules.is_optional(name) or rules.is_demanded(name) or rules.says_nothing(name, value)
+        if not free and name not in gold.unchecked:
+            wrong.append((name, value))
+    implied = [one for one in missed if one[0] not in dict(wrong) and rules.may_be_left_out(*one)]
+    return Differences((*right, *implied), tuple(wrong), tuple(one for one in missed if one not in implied))
+
+
+def _taken_apart(given: Iterable[tuple[str, str]], rules: ArgumentRules) -> Iterator[tuple[str, str]]:
+    """There are two values in "a or b", and in "a, b" where the gold has several."""
+    for name, value in given:
+        golds = [slot.value for slot in rules.gold.slots if slot.name == name]
+        whole = any(gold.casefold() == value.casefold() for gold in golds)
+        several = len(golds) > 1 and not any(rules.same(name, gold, value) for gold in golds)
+        for part in [value] if whole else re.split(r"\s+or\s+" + r"|\s*[,;]\s+" * several, value):
+            yield name, part
+
+
+def _as_slots(calls: Iterable[ToolCall], known: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for call in calls:
+        for path, value in leaves(call.arguments):
+            name = ".".join(step for step in path if isinstance(step, str))
+            if not is_no_value(text := text_of(value)):
+                yield (full if (full := spelled_as(f"{call.name}.{name}", known)) in known else name), text
+
+
+def _by_slot(pairs: Pairs) -> dict[str, str]:
+    names = dict.fromkeys(name for name, _ in pairs[: _MOST_SHOWN**2])
+    return {
+        name: " and ".join([repr(v[:_LONGEST_SHOWN]) for n, v in pairs if n == name][:_MOST_SHOWN]) for name in names
+    }
