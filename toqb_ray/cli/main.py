@@ -11,7 +11,7 @@ from io import TextIOWrapper
 from toqb_ray.cli.arguments import build_parser
 from toqb_ray.errors import UsageError, nearest
 
-BAD_USAGE, STOPPED_EARLY, INTERRUPTED = 2, 3, 130
+GATE_FAILED, BAD_USAGE, STOPPED_EARLY, INTERRUPTED = 1, 2, 3, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,7 +1,7 @@
-"""A few items taken to their verdicts in this process, for `preview` and `verify`. Their rows stay in memory."""
+"""A few items taken to their verdicts in this process, for `preview`, `verify` and `eval`. Rows stay in memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from toqb_ray.engine.planning.plan import Plan
 from toqb_ray.engine.planning.staging import Entry, PartitionPlan, write_plan
 from toqb_ray.engine.planning.survey import Survey
 from toqb_ray.engine.probe import probe_for
-from toqb_ray.engine.progress import Watcher
+from toqb_ray.engine.progress import Progress, Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import content_mark
 from toqb_ray.llm.spend import Spend
@@ -44,7 +44,14 @@ class LocalRun(Struct, frozen=True):
     stopped: str
 
 
-def run_here(settings: Settings, job: Job, entries: Iterable[Entry], watcher: Watcher, tries_judge: bool) -> LocalRun:
+def run_here(
+    settings: Settings,
+    job: Job,
+    entries: Iterable[Entry],
+    watcher: Watcher,
+    tries_judge: bool,
+    show: Callable[[Progress], None] = lambda _: None,
+) -> LocalRun:
     """If the job has an output, its journal gives the answers that it has and keeps the new ones."""
     if settings.in_batches and not job.output:
         raise UsageError("Batches need an --output, which keeps the record of them.")
@@ -59,7 +66,7 @@ def run_here(settings: Settings, job: Job, entries: Iterable[Entry], watcher: Wa
 
         def make_pass(deferral: Deferral | None) -> Pass[LocalRun]:
             own = replace(job, deferral=deferral)
-            return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt)
+            return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt, show)
 
         done, stopped = Exchange(settings, job, writer, memory, watcher.note).run(make_pass)
     if interrupt.grace is not None:
@@ -86,6 +93,7 @@ def _make_pass(
     memory: Memory,
     judge: JudgeCheck,
     interrupt: Interrupt,
+    show: Callable[[Progress], None],
 ) -> Pass[LocalRun]:
     made, journal = Manifest(), list_contents(writer.store)
 
@@ -102,7 +110,7 @@ def _make_pass(
     committer = Committer(writer, record)
     coordinator = Coordinator(settings, job, plan, committer, judge, has_answers=True)
     interrupt.deferred = True
-    wait_for(coordinator.work(InProcess(memory, writer.store), interrupt, lambda _: None))
+    wait_for(coordinator.work(InProcess(memory, writer.store), interrupt, show))
     left = coordinator.left.total()
     stopped = coordinator.halt if left else ""
     try:

@@ -139,6 +139,8 @@ class RequestSender:
         if failure.kind in ("denied", "exhausted") or self._refusals[lane] >= _REFUSALS_OF_A_MISTAKE:
             self._permits.closed[lane] = endpoint.explain(failure)
             tally.denied = failure.kind != "exhausted"
+        elif failure.kind == "failed":
+            raise NoAnswer(str(failure), worth_retrying=True)
         elif failure.kind in ("unfit", "refused"):
             # An endpoint that has answered nothing yet may be refusing the settings, which can be mended.
             doubtful = failure.kind == "refused" and not (tally.answered or self._job.lanes[lane].proven)
