@@ -83,7 +83,7 @@ def test_predictions_for_turns_are_held_to_the_state_so_far(evaluate, gold):
     ],
 )
 def test_predictions_that_would_be_misread_are_refused(evaluate, rows, cause):
-    code, message = evaluate(rows=rows)
+    code, message = evaluate(*["--dialogues"] * ("turn" in rows[0]), rows=rows)
     assert (code, cause in message) == (2, True)
 
 

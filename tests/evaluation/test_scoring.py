@@ -6,9 +6,10 @@ from toqb_ray.analysis.inference import Estimate, Share
 from toqb_ray.checks.verdict import StatedSlot
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.evaluation.answers import Prediction, from_text, from_values
-from toqb_ray.evaluation.exam import Exam, Question
+from toqb_ray.evaluation.dataset import EvalSet
 from toqb_ray.evaluation.examples import Examples
-from toqb_ray.evaluation.marking import mark
+from toqb_ray.evaluation.gold import Gold
+from toqb_ray.evaluation.scoring import score
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.dialogues.task import DialogueDomain
 
@@ -19,10 +20,10 @@ RULES = {
     "dish": "items",
     "note": {"kind": "choice", "optional": True},
 }
-EXAM = Exam(DialogueDomain(name="d", slots=RULES), [], [], 0, [*RULES, "area"], [])
-GOLD = [("time", "15:00", True), ("guests", "2", True), ("place", "the alder", False)]
-GOLD += [("dish", "pad thai", True), ("dish", "spring rolls", True)]
-QUESTION = Question("q", "q", "", (), tuple(StatedSlot(*slot) for slot in GOLD), unchecked=("mood",))
+SET = EvalSet(DialogueDomain(name="d", slots=RULES), menu=[*RULES, "area"])
+SLOTS = [("time", "15:00", True), ("guests", "2", True), ("place", "the alder", False)]
+SLOTS += [("dish", "pad thai", True), ("dish", "spring rolls", True)]
+GOLD = Gold(tuple(StatedSlot(*slot) for slot in SLOTS), unchecked=("mood",))
 RIGHT = {"time": "15:00", "guests": "2", "dish": ["pad thai", "spring rolls"]}
 
 
@@ -44,9 +45,10 @@ RIGHT = {"time": "15:00", "guests": "2", "dish": ["pad thai", "spring rolls"]}
     ],
 )
 def test_values_are_compared_by_their_kind_and_optional_slots_count_neither_way(change, counts):
-    marked = mark(QUESTION, from_values(RIGHT | change), EXAM)
-    assert (len(marked.right), len(marked.wrong), len(marked.missed)) == counts
-    assert marked.joint == (counts == (4, 0, 0))
+    scored = score(GOLD, from_values(RIGHT | change), SET.rules, SET.menu)
+    found = scored.differences
+    assert (len(found.right), len(found.wrong), len(found.missed)) == counts
+    assert scored.joint == scored.right == (counts == (4, 0, 0))
 
 
 def test_slots_in_a_cell_may_have_non_breaking_spaces():
@@ -54,8 +56,7 @@ def test_slots_in_a_cell_may_have_non_breaking_spaces():
 
 
 def test_no_answer_is_wrong_even_where_there_was_nothing_to_give():
-    empty = Question("q", "q", "", (), ())
-    assert (mark(empty, None, EXAM).joint, mark(empty, Prediction(()), EXAM).joint) == (False, True)
+    assert (score(Gold(), None, SET.rules).joint, score(Gold(), Prediction(()), SET.rules).joint) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -94,8 +95,8 @@ def test_intervals_hold_the_truth_95_times_in_100_when_a_dialogues_turns_go_toge
 def test_a_domains_example_with_no_slots_is_not_shown_to_the_assistant():
     plain = {"dialogue": [{"user": "A table at 3 pm."}], "query": "A table at 3 pm."}
     labelled = {"dialogue": [{"user": "A table at 4 pm."}], "query": "A table at 4 pm.", "slots": {"time": "4 pm"}}
-    exam = Exam(DialogueDomain(name="d", slots=RULES, examples=[plain, labelled]), [], [], 0, [*RULES], [])
+    own = EvalSet(DialogueDomain(name="d", slots=RULES, examples=[plain, labelled]), menu=[*RULES])
     shown = (
-        Examples(exam, (), Retrieval(), None).for_queries().choose(Dialogue("q", (Turn("user", "A table at 5 pm."),)))
+        Examples(own, (), Retrieval(), None).for_queries().choose(Dialogue("q", (Turn("user", "A table at 5 pm."),)))
     )
     assert [shot.details for shot in shown] == [(("time", "4 pm"),)]

@@ -32,8 +32,13 @@ def error(status, message="", headers=None, **fields):
 
 
 def message(text, tools):
-    if not tools:
+    """A text that is a JSON list gives the calls by name. One that is an object is the first tool's arguments."""
+    if not tools or (text or "")[:1] not in ("{", "["):
         return {"role": "assistant", "content": text}
+    if text.startswith("["):
+        functions = [call | {"arguments": json.dumps(call["arguments"])} for call in json.loads(text)]
+        calls = [{"id": f"call{at}", "type": "function", "function": one} for at, one in enumerate(functions)]
+        return {"role": "assistant", "content": None, "tool_calls": calls or None}
     call = {"id": "call", "type": "function", "function": {"name": tools[0]["function"]["name"], "arguments": text}}
     return {"role": "assistant", "content": None, "tool_calls": [call]}
 

@@ -106,14 +106,14 @@ def build_parser() -> ArgumentParser:
     evaluate = _command(commands, "eval", "evaluate:evaluate", "Score an assistant on an output's queries.")
     add = evaluate.add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
-    add("--predictions", metavar="FILE", help="rows with id or dialogue_id, and slots; or else a model is asked")
-    add("--dialogues", action="store_true", help="also score state tracking over the source dialogues, turn by turn")
-    add("--domain", metavar="NAME", help="only these domains", **_SEVERAL)
-    add("--split", metavar="NAME", help="only these splits", **_SEVERAL)
-    add("--limit", dest="first", type=count, metavar="N", help="only the first N queries of each domain")
-    add("--answer", choices=["json", "tool"], metavar="FORM", help="json, or a tool call (json)")
-    add("--settings", dest="run_file", metavar="RUN.yaml", help="a run file, for the model's price and retrieval")
-    add("--json", action="store_true", help="print one JSON object")
+    add("--domain", dest="domains", metavar="NAME", help="only these domains", **_SEVERAL)
+    add("--split", dest="splits", metavar="NAME", help="only these splits", **_SEVERAL)
+    add("--variant", dest="variants", metavar="NAME", help="only these variants, of which `plain` is one", **_SEVERAL)
+    add("--limit", type=count, metavar="N", help="only the first N queries of each domain")
+    add("--name", metavar="NAME", help="of this version of the assistant; only the same name reuses its answers")
+    add("--json", action="store_true", help="print one JSON object, which can be a later --baseline")
+    add("--junit", metavar="FILE", help="also write JUnit XML")
+    _scoring_options(evaluate)
     _personal_data_option(add)
     _example_options(evaluate)
     _engine_options(evaluate)
@@ -201,6 +201,25 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
 
     _example_options(parser)
     _engine_options(parser, address)
+
+
+def _scoring_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "whose answers (with none of the first three, a model is asked for slots)"
+    ).add_argument
+    add("--predictions", metavar="FILE", help="rows with id or dialogue_id, and tool_calls or slots")
+    add("--assistant", metavar="MODULE:FUNCTION|URL", help="it gets each query, and gives its tool calls")
+    add("--system-prompt", metavar="FILE", help="for --model, which is offered the domain's tools")
+    add("--assistant-request", metavar="JSON_OR_FILE", help="a URL's request, with {{query}}, {{today}} or {{tools}}")
+    add("--assistant-calls", metavar="PATH", help="where its reply has the calls, such as data.0.calls")
+    add("--answer", choices=["json", "tool"], metavar="FORM", help="of slots: json, or a tool call (json)")
+    add("--dialogues", action="store_true", help="also score state tracking over the source dialogues, turn by turn")
+    add("--settings", dest="run_file", metavar="RUN.yaml", help="a run file, for the model's price and retrieval")
+
+    add = parser.add_argument_group("the gate, which exits with 1").add_argument
+    add("--fail-under", metavar="X", help="the least call accuracy of each domain, from 0 to 1")
+    add("--baseline", metavar="FILE", help="an earlier scoring, or its name: no domain may do worse")
+    add("--significance", metavar="P", help="a fall from the baseline fails only with a p up to this (any fall)")
 
 
 def _personal_data_option(add: Callable[..., Any]) -> None:

@@ -1,63 +1,96 @@
 """`toqb eval`."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 
+from toqb_ray.cli.display import Display
+from toqb_ray.cli.flags import given_flags
+from toqb_ray.cli.main import GATE_FAILED, INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, results, say, show, table, warn
-from toqb_ray.errors import StoreError, UsageError
-from toqb_ray.evaluation.exam import exams_of
-from toqb_ray.evaluation.page import HEADINGS, write_page
-from toqb_ray.evaluation.predictions import read_predictions
-from toqb_ray.evaluation.scores import Result, result_of
+from toqb_ray.engine import evaluate as engine
+from toqb_ray.evaluation.options import EvalOptions
+from toqb_ray.evaluation.results.evaluation import Evaluation
+from toqb_ray.evaluation.results.gate import Change
+from toqb_ray.evaluation.results.page import HEADINGS
+from toqb_ray.evaluation.results.scores import Result, ScoredRow
 from toqb_ray.llm.spend import spend_line
-from toqb_ray.store.reviews import latest
+
+_MOST_LISTED = 20
 
 
 def evaluate(options: Namespace) -> int:
-    if options.predictions and (options.model or options.base_url or options.run_file or options.examples):
-        raise UsageError("--predictions are answers already. Drop it, or drop the model and its options.")
-    dataset = latest(options.output, warn)
-    every = exams_of(dataset, options.domain or (), options.split or (), options.first)
-    for exam in every:
-        if exam.unlabelled:
-            warn(f"{exam.domain.name}: {exam.unlabelled:,} queries have no gold slots, and are left out.")
-    exams = [exam for exam in every if exam.queries]
-    if options.predictions:
-        assistant = options.predictions.rpartition("/")[2]
-        answers = read_predictions(options.predictions, exams, options.dialogues, warn)
-    else:
-        from toqb_ray.cli.display import Display
-        from toqb_ray.cli.flags import settings_from
-        from toqb_ray.cli.run import conclude
-        from toqb_ray.engine.assistant import ask
-
-        settings = settings_from(options)
-        with Display() as display:
-            summary, answers = ask(settings, exams, options.dialogues, options.answer == "tool", display)
-        if not summary.complete:
-            return conclude(summary, options)
-        assistant = settings.model_name
-        say(f"This run: {spend_line(summary.spend)}. The answers are in {summary.output}")
-    scored = [result_of(exam, answers[exam.domain.name], options.dialogues) for exam in exams]
+    given = given_flags(options) | {name: getattr(options, name) for name in EvalOptions.model_fields}
+    with redirect_stdout(sys.stderr), Display() as display:  # what an assistant prints is no part of the scores
+        evaluation = engine.evaluate(given.pop("output"), display, **given)
+    if options.predictions is None and options.assistant is None:
+        say(f"This run: {spend_line(evaluation.spend)}.")
+    if evaluation.stopped:
+        warn(f"Stopped, with no scores yet. {evaluation.stopped} {_how_to_continue(evaluation, options)}")
+        return INTERRUPTED if evaluation.interrupted else STOPPED_EARLY
     if options.json:
-        print_json({result.domain: result.as_json() for result in scored})
-    else:
-        for result in scored:
+        print_json(evaluation.scores)
+    for name, result in evaluation.results.items():
+        if not options.json:
             _show(result)
-    try:
-        say(f"The misses: {write_page(dataset.store, assistant, scored)}")
-    except StoreError as error:  # a benchmark may well be shared read-only
-        warn(f"The page of misses was not written. {error}")
-    return 0
+        lost = [row for row in result.queries.rows if row.failure]
+        _list(f"{name}: no answer", lost if options.predictions is None else ())
+        if name in evaluation.changes:
+            _say_change(name, evaluation.changes[name])
+    if evaluation.page:
+        say(f"The scoring: {evaluation.file}\nThe misses: {evaluation.page}")
+    for name, failures in evaluation.failures.items():
+        for failure in failures:
+            say(f"Failed: {name}: {failure}", "red")
+    if options.assistant and any(result.queries.unanswered for result in evaluation.results.values()):
+        warn(f"Only the unanswered are asked again. {_how_to_continue(evaluation, options)}")
+    if evaluation.passed and (options.fail_under or options.baseline):
+        say("The gate is passed.", "green")
+    return 0 if evaluation.passed else GATE_FAILED
+
+
+def _how_to_continue(evaluation: Evaluation, options: Namespace) -> str:
+    from toqb_ray.cli.run import how_to_continue
+
+    named = ["--name", evaluation.name] if options.assistant and not options.name else []
+    return how_to_continue(Namespace(arguments=[*options.arguments, *named]))
 
 
 def _show(result: Result) -> None:
-    for what, scores in result.rows().items():
-        show(f"{result.domain}, {what}: {len(scores.marks):,}, with {scores.unanswered:,} unanswered", "bold")
+    for what, scores in result.sections().items():
+        show(f"{result.domain}, {what}: {len(scores.rows):,}, with {scores.unanswered:,} unanswered", "bold")
         for name, estimate in scores.overall.items():
             show(f"  {HEADINGS[name]:<16}{estimate}")
     if one := result.tracking:
         show(f"Understood only as a query: {one.gained:,}. Only as a dialogue: {one.lost:,}. p = {one.p:.2g}")
-    slots = result.queries.slots.items()
-    rows = [(name, count, *(f"{one.value:.1%}" for one in scores.values())) for name, (count, scores) in slots]
-    results.print(table(["slot", "gold values", "precision", "recall", "F1"], rows))
+    for what, parts in result.breakdowns().items():
+        headings = [what, "queries", "errors", "accuracy"]
+        rows = [[name, part.count, part.errors, f"{part.estimate.value:.1%}"] for name, part in parts.items()]
+        if what == "argument":
+            headings += ["precision", "recall", "F1"]
+            for name, row in zip(parts, rows, strict=True):
+                row += (f"{share.value:.1%}" for share in result.queries.slots[name][1].values())
+        show()
+        results.print(table(headings, rows))
     show()
+
+
+def _say_change(domain: str, change: Change) -> None:
+    say(f"{domain}, from the baseline: {change}", "bold")
+    if change.only_now or change.only_before:
+        warn(
+            f"Not compared: {change.only_now:,} queries that the baseline lacks, or has with another text or gold, "
+            f"and {change.only_before:,} of its own."
+        )
+    _list("Newly failing", change.newly_failing)
+    _list("Newly passing", change.newly_passing)
+
+
+def _list(title: str, rows: Sequence[ScoredRow]) -> None:
+    if rows:
+        say(f"{title} ({len(rows):,}{f', of which the first {_MOST_LISTED}' if rows[_MOST_LISTED:] else ''}):")
+    for row in rows[:_MOST_LISTED]:
+        say(f"  {row.question.id}: {' '.join(row.question.gold.query.split()):.160}")
+        if row.reason:
+            say(f"    {row.reason}", "dim")

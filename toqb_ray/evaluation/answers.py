@@ -171,7 +171,7 @@ def _calls_in_object(value: dict[str, Any]) -> Iterable[ToolCall]:
     name = call.get("name") or call.get("function")
     holders = [key for key in _HOLDERS if key in value]
     if isinstance(name, str) and value.get("type") in _CALL_TYPES and not holders:
-        arguments = next((call[key] for key in _ARGUMENTS if call.get(key)), {})
+        arguments: Any = next((call[key] for key in _ARGUMENTS if call.get(key)), {})
         arguments = _decoded(arguments) if isinstance(arguments, str) else arguments
         if not isinstance(arguments, dict | None):
             raise ValueError(f"the arguments of {name:.80} are not an object")

@@ -83,6 +83,8 @@ class EvalSet:
     """Of all its queries."""
     logged_tools: list[str] = field(default_factory=list)
     variants: set[str] = field(default_factory=set)
+    other_variants: set[tuple[str, str]] = field(default_factory=set)
+    """The id and dialogue of each row that is not plain, scored or not. Its answer is never the plain query's."""
 
     @property
     def name(self) -> str:
@@ -136,6 +138,7 @@ def eval_set(dataset: "Dataset", name: str, subset: Subset) -> EvalSet:
     for row in dataset.queries_with_sources(name):
         variant, gold = row.get("variant") or PLAIN, gold_of(row, row["today"] or domain.today)
         made.variants.add(variant)
+        made.other_variants.update([(row["id"], row["dialogue_id"])] * (variant != PLAIN))
         made.golds += filter(None, [gold])
         logged.add(row["tools"] or "")
         if row["split"] not in (subset.splits or [row["split"]]) or variant not in (subset.variants or [variant]):

@@ -4,44 +4,31 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
-from toqb_ray.corpora.io.rows import read_rows
+from toqb_ray.corpora.io.rows import Row, read_rows
 from toqb_ray.corpora.tables.turn_table import cell_text
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Prediction, from_values, plain_name
-from toqb_ray.evaluation.exam import Exam, Question
+from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, from_calls, from_values, plain_name
+from toqb_ray.evaluation.dataset import PLAIN, EvalSet, Question
 
-Predictions = dict[str, dict[str, Prediction | None]]
-"""By domain, then by a question's key. None is an answer that cannot be read."""
+_COLUMNS = [("dialogue_id", "id"), ("slots", "tool_calls")]
+_NO_ANSWER = NoAnswer("its row has no answer")
 
 
-def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callable[[str], None]) -> Predictions:
-    by_id: dict[str, list[tuple[str, Question]]] = defaultdict(list)
-    by_dialogue: dict[str, list[tuple[str, Question]]] = defaultdict(list)
-    for exam in exams:
-        for question in exam.queries:
-            by_id[bare(question.id)].append((exam.domain.name, question))
-            by_dialogue[bare(question.dialogue_id)].append((exam.domain.name, question))
+def read_predictions(
+    source: str | list[Row], sets: Sequence[EvalSet], track: bool, note: Callable[[str], None]
+) -> Answers:
+    path, rows = (source, read_rows(source, _COLUMNS)) if isinstance(source, str) else ("the predictions", source)
+    queries = _Queries(sets)
     user_turns = {
-        (exam.domain.name, question.id): [str(at) for at, turn in enumerate(dialogue.turns) if turn.speaker == "user"]
-        for exam in exams
-        for question, dialogue in zip(exam.queries, exam.dialogues, strict=False)
+        (own.name, id): [str(at) for at, turn in enumerate(dialogue.turns) if turn.speaker == "user"]
+        for own in sets
+        for id, dialogue in own.dialogues.items()
     }
-    answers: Predictions = {exam.domain.name: {} for exam in exams}
-    labels = {exam.domain.label: exam.domain.name for exam in exams}
+    answers: Answers = {own.name: {} for own in sets}
     strays, of_turns = [], set()
-    for number, row in enumerate(read_rows(path, [("dialogue_id", "id"), ("slots",)]), 1):
-        item, dialogue, domain, split, turn = (
-            cell_text(row.get(name)) for name in ("id", "dialogue_id", "domain", "split", "turn")
-        )
-        # An `id` beside a `dialogue_id` may be the file's own numbering.
-        found = [one for one in by_id.get(bare(item), ()) if bare(dialogue) in ("", bare(one[1].dialogue_id))]
-        found = [
-            (name, question)
-            for name, question in found or by_dialogue.get(bare(dialogue or item), [])
-            if name == labels.get(domain, domain) or not domain
-            if split in ("", question.split) or not question.split
-        ]
-        if not found:
+    for number, row in enumerate(rows, 1):
+        item, dialogue, turn = (cell_text(row.get(name)) for name in ("id", "dialogue_id", "turn"))
+        if not (found := queries.named_by(row)):
             strays.append(item or dialogue)
         if len(found) > len(dict(found)):
             raise UsageError(
@@ -49,37 +36,80 @@ def read_predictions(path: str, exams: Sequence[Exam], track: bool, note: Callab
             )
         for name, question in found:
             of_turns.add(bool(turn))
-            if turn and turn not in (places := user_turns.get((name, question.id), [])):
+            if turn and track and turn not in (places := user_turns.get((name, question.id), [])):
                 raise UsageError(
                     f"Row {number} of {path} has the turn {turn!r}, but the user's turns in {question.id} are "
                     f"{', '.join(places) or 'none'}. Turns count from 0, the system's too."
                 )
-            key, answer = (
-                f"{question.id}@{turn}" if turn else question.id,
-                from_values(row.get("slots"), row.get("intent")),
-            )
+            key, answer = f"{question.id}@{turn}" if turn else question.id, _answer_in(row)
             if answers[name].setdefault(key, answer) != answer:
                 remedy = "Add a `domain` column" if len(found) > 1 else "Keep one"
                 raise UsageError(f"Row {number} of {path} is a second, different answer for {key}. {remedy}.")
     if not any(answers.values()):
-        example = next(question.id for exam in exams for question in exam.queries)
+        example = next(question.id for own in sets for question in own.queries)
         raise UsageError(f"No row of {path} names a query that is being scored. Their ids look like {example!r}.")
     if False not in of_turns:
         raise UsageError(f"Every row of {path} has a `turn`. Add rows with none, for the queries.")
     if track and True not in of_turns:
         raise UsageError(f"--dialogues needs rows with a `turn`, and {path} has none.")
-    _check_readable(path, answers, exams)
+    _check_readable(path, answers, sets)
     if strays:
         note(f"{len(strays):,} rows of {path} name no query that is being scored, such as {strays[0]!r}.")
     return answers
 
 
-def _check_readable(path: str, answers: Predictions, exams: Sequence[Exam]) -> None:
+class _Queries:
+    def __init__(self, sets: Sequence[EvalSet]) -> None:
+        self._labels = {own.domain.label: own.name for own in sets}
+        self._left_out = {pair for own in sets for pair in own.other_variants}
+        self._by_id: dict[str, list[tuple[str, Question]]] = defaultdict(list)
+        self._by_dialogue: dict[str, list[tuple[str, Question]]] = defaultdict(list)
+        for own in sets:
+            for question in own.queries:
+                self._by_id[bare(question.id)].append((own.name, question))
+                self._by_dialogue[bare(question.dialogue_id)].append((own.name, question))
+
+    def named_by(self, row: Row) -> list[tuple[str, Question]]:
+        """Each with its domain."""
+        item, dialogue, domain, split, variant = (
+            cell_text(row.get(name)) for name in ("id", "dialogue_id", "domain", "split", "variant")
+        )
+        # An `id` beside a `dialogue_id` may be the file's own numbering.
+        found = [
+            (name, one)
+            for name, one in self._by_id.get(bare(item), ())
+            if bare(dialogue) in ("", bare(one.dialogue_id)) and variant in ("", one.variant)
+        ]
+        if not found and (item, dialogue) not in self._left_out:
+            of_dialogue = self._by_dialogue.get(bare(dialogue or item), ())
+            found = [(name, one) for name, one in of_dialogue if one.variant == (variant or PLAIN)]
+        return [
+            (name, question)
+            for name, question in found
+            if name == self._labels.get(domain, domain) or not domain
+            if split in ("", question.split) or not question.split
+        ]
+
+
+def _answer_in(row: Row) -> Prediction | NoAnswer | None:
+    calls, slots = row.get("tool_calls"), row.get("slots")
+    if calls not in (None, ""):
+        return from_calls({"tool_calls": calls})
+    if slots not in (None, ""):
+        return from_values(slots, row.get("intent"))
+    # OpenAI writes null for no call. An empty cell says nothing.
+    return Prediction(calls=()) if calls is None and "tool_calls" in row and not row.get("error") else _NO_ANSWER
+
+
+def _check_readable(path: str, answers: Answers, sets: Sequence[EvalSet]) -> None:
     """A file in another layout would score nothing, and pass for a bad assistant."""
-    readable = [answer for given in answers.values() for answer in given.values() if answer]
+    readable = [answer for given in answers.values() for answer in given.values() if isinstance(answer, Prediction)]
     if not readable:
-        raise UsageError(f'No `slots` in {path} can be read. Each is a JSON object, such as {{"time": "15:00"}}.')
+        raise UsageError(
+            f'No answer in {path} can be read. `tool_calls` is JSON such as [{{"name": "book", "arguments": '
+            '{"time": "15:00"}}], and `slots` such as {"time": "15:00"}.'
+        )
     names = {name for answer in readable for name, _ in answer.slots}
-    menu = [name for exam in exams for name in exam.menu]
+    menu = [name for own in sets for name in own.menu]
     if names and set(map(plain_name, names)).isdisjoint(map(plain_name, menu)):
         raise UsageError(f"{path} has slots such as {min(names)!r}, and none of the gold's: {', '.join(menu[:12])}.")

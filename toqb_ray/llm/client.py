@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from ipaddress import ip_address, ip_network
@@ -32,8 +32,9 @@ _NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aioht
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self._base_url = endpoint.base_url
+    def __init__(self, endpoint: Endpoint, timeout: float, url: str | None = None) -> None:
+        """`url` is where requests go, if not to the endpoint's chat completions."""
+        self._base_url, self._own_url = endpoint.base_url, url
         self._timeout = timeout
         self._key = endpoint.key()
         self._headers = {"Content-Type": "application/json", "User-Agent": "toqb-ray"}
@@ -45,9 +46,9 @@ class Client:
     @cached_property
     def _url(self) -> URL:
         try:
-            return URL(f"{self._base_url}/chat/completions")
+            return URL(self._own_url or f"{self._base_url}/chat/completions")
         except ValueError as error:
-            raise UsageError(f"{self._base_url} is not a URL: {error}. Check --base-url.") from None
+            raise UsageError(f"{self._base_url or 'That'} is not a URL: {error}. Check --base-url.") from None
 
     @cached_property
     def _proxy(self) -> URL | None:
@@ -88,16 +89,20 @@ class Client:
         return options
 
     async def complete(self, request: Request, dialect: Dialect) -> Reply:
+        return read_response(request, *await self.post(dialect.body(request)))
+
+    async def post(self, data: bytes) -> tuple[int, Mapping[str, str], bytes]:
+        """The reply's status, headers and body."""
         session, options = self._session, self._options
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                session.post(self._url, data=dialect.body(request), **options) as response,
+                session.post(self._url, data=data, **options) as response,
             ):
                 body = self._redacted(await response.read())
         except (aiohttp.ClientError, OSError) as error:
             raise self._unanswered(error, sent=not isinstance(error, _NOT_SENT)) from None
-        return read_response(request, response.status, response.headers, body)
+        return response.status, response.headers, body
 
     async def list_models(self) -> None:
         """A request that costs nothing, to see whether anybody is there."""

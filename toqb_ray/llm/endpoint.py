@@ -80,7 +80,7 @@ class Endpoint(Section):
         key = os.environ.get(self.api_key_env, "").strip()
         if not key:
             raise UsageError(
-                f"The variable {self.api_key_env} is not set. Export the key for {self.base_url} in it, "
+                f"The variable {self.api_key_env} is not set. Export the key for {self.label} in it, "
                 "or name another variable with --api-key-env."
             )
         if not (key.isascii() and key.isprintable()):

@@ -22,6 +22,7 @@ FailureKind = Literal[
     "timed_out",  # the same, and send fewer at once
     "too_large",  # over the whole token quota: ask for less
     "unfit",  # this item will never be answered
+    "failed",  # a user's assistant failed on this item, which the next run asks again
     "refused",  # the endpoint dislikes something in the request, perhaps a parameter that we can do without
 ]
 

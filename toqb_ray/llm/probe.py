@@ -10,6 +10,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.llm.dialect import Dialect, shrunk
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.models import Assistant
 from toqb_ray.llm.request import Limits, Reply, Request
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Terms(Struct, frozen=True):
 
 async def probe(endpoint: Endpoint, request: Request, known_good: bool, in_batches: bool = False) -> Terms:
     """Try a small request on the real path. One that has answered before need only show that it is there."""
+    if isinstance(endpoint, Assistant):  # it may act on whatever it is asked, so it gets only the queries
+        return Terms()
     from toqb_ray.llm.client import Client  # aiohttp is slow to import
 
     client = Client(endpoint, _SECONDS)

@@ -24,6 +24,7 @@ from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition, bucket_of, index_of
 from toqb_ray.store.regroup import regroup
 from toqb_ray.store.reviews import apply_reviews
+from toqb_ray.store.scorings import erase_rows
 from toqb_ray.store.shares import read_share, without, write_share
 from toqb_ray.store.writer import Writer
 
@@ -58,10 +59,16 @@ def forget(store: Store, ids: Sequence[str]) -> Forgotten:
         result = Forgotten(
             doomed, [row for row in rows if row not in doomed], [name for name in ids if id_mark(name) in retired]
         )
+        marks = {id_mark(row.id) for row in doomed}
         for root in _inner_outputs(store):
             with Writer(open_store(root)) as inner:
                 regroup(inner)
                 _erase(inner, _copies(Dataset(inner.store, inner.manifest), doomed), result)
+                if root.startswith(f"{store.root}/{EVALUATIONS}/"):  # a function's or a URL's answers have no rows
+                    folders = journal.list_contents(inner.store).folders
+                    result.answers += _erase_answers(inner.store, folders, lambda id, _: id in marks)
+        staying = {(row.domain, row.id) for row in result.namesakes}
+        erase_rows(store, lambda domain, id: id_mark(id) in marks and (domain, id) not in staying)
         if unpublished:
             writer.commit(replace(writer.manifest, forgotten=(*writer.manifest.forgotten, *unpublished)))
         if contents := {one.content for one in writer.manifest.forgotten if not one.dialogue_id}:

@@ -1,15 +1,14 @@
 """eval.html: the scores, and a sample of the misses."""
 
-from collections.abc import Sequence
-
 from toqb_ray.analysis.cases import draw
 from toqb_ray.analysis.pages import render
-from toqb_ray.evaluation.marking import Mark
-from toqb_ray.evaluation.scores import Result, Scores
+from toqb_ray.evaluation.results.evaluation import Evaluation, json_text
+from toqb_ray.evaluation.results.scores import ScoredRow, Scores
 from toqb_ray.store.manifest import EVALUATION_PAGE
 from toqb_ray.store.objects import Store
 
 HEADINGS = {
+    "call_accuracy": "call accuracy",
     "joint_goal_accuracy": "joint goal",
     "slot_precision": "slot precision",
     "slot_recall": "slot recall",
@@ -20,15 +19,13 @@ HEADINGS = {
 _MOST_MISSES = 1000
 
 
-def write_page(store: Store, assistant: str, results: Sequence[Result]) -> str:
+def write_page(store: Store, assistant: str, evaluation: Evaluation) -> str:
+    results = evaluation.results.values()
     each = max(20, _MOST_MISSES // sum(2 if result.tracking else 1 for result in results))
 
-    def misses(scores: Scores) -> tuple[int, list[Mark]]:
-        every = {
-            one.question.key: one
-            for one in scores.marks
-            if not one.joint or ("intent_accuracy" in scores.overall and one.question.intent and not one.intent)
-        }
+    def misses(scores: Scores) -> tuple[int, list[ScoredRow]]:
+        of_calls = "call_accuracy" in scores.overall
+        every = {row.question.key: row for row in scores.rows if not (row.score.right if of_calls else row.score.joint)}
         return len(every), [every[key] for key in draw(every, each)]
 
     listed = {
@@ -36,7 +33,6 @@ def write_page(store: Store, assistant: str, results: Sequence[Result]) -> str:
         | ({"dialogues": misses(result.tracking.final)} if result.tracking else {})
         for result in results
     }
-    store.put(
-        EVALUATION_PAGE, render(EVALUATION_PAGE, assistant=assistant, results=results, misses=listed, headings=HEADINGS)
-    )
+    values = {"assistant": assistant, "evaluation": evaluation, "misses": listed, "headings": HEADINGS}
+    store.put(EVALUATION_PAGE, render(EVALUATION_PAGE, json_text=json_text, **values))
     return f"{store.root}/{EVALUATION_PAGE}"

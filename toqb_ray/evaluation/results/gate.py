@@ -1,0 +1,113 @@
+"""Whether a scoring passes: against a floor, and against an earlier scoring of the same queries."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toqb_ray.analysis.inference import paired_p
+from toqb_ray.corpora.io.content import decoded_text, parse_json
+from toqb_ray.errors import UsageError
+from toqb_ray.evaluation.dataset import EvalSet, Question
+from toqb_ray.evaluation.options import EvalOptions
+from toqb_ray.evaluation.results.scores import Result, ScoredRow
+from toqb_ray.store.locations import read_bytes
+
+
+class _Row(Struct, gc=False):
+    id: str
+    digest: str
+    right: bool
+
+
+class _Domain(Struct):
+    rows: list[_Row]
+
+
+class Change(Struct, frozen=True):
+    """From a baseline, over the rows that both have."""
+
+    compared: int
+    was_right: int
+    newly_failing: list[ScoredRow]
+    newly_passing: list[ScoredRow]
+    only_now: int
+    only_before: int
+    """A row whose query or gold has changed counts in both."""
+
+    @property
+    def before(self) -> float:
+        return self.was_right / self.compared
+
+    @property
+    def now(self) -> float:
+        return (self.was_right + len(self.newly_passing) - len(self.newly_failing)) / self.compared
+
+    @property
+    def p(self) -> float:
+        """A sign test over dialogues, which is McNemar's where each has one row."""
+        gains = Counter(row.question.dialogue for row in self.newly_passing)
+        gains.subtract(row.question.dialogue for row in self.newly_failing)
+        return paired_p(sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values()))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.before:.1%} to {self.now:.1%} on {self.compared:,} queries: {len(self.newly_failing):,} newly "
+            f"fail and {len(self.newly_passing):,} newly pass (p = {self.p:.2g})"
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        ids = {name: [row.question.id for row in getattr(self, name)] for name in ("newly_failing", "newly_passing")}
+        return {
+            name: getattr(self, name) for name in ("compared", "before", "now", "p", "only_now", "only_before")
+        } | ids
+
+
+class Baseline:
+    def __init__(self, path: str, sets: Sequence[EvalSet]) -> None:
+        """Raises UsageError unless it has some of each set's queries."""
+        try:
+            domains = msgspec.convert(parse_json(path, decoded_text(path, read_bytes(path))), dict[str, _Domain])
+        except msgspec.ValidationError as error:
+            raise UsageError(
+                f"{path} is not a scoring ({error}). Give what `toqb eval --json` printed, or an earlier --name."
+            ) from None
+        self._rows = {name: {(row.id, row.digest): row.right for row in one.rows} for name, one in domains.items()}
+        for own in sets:
+            if not any(_key(one) in self._rows.get(own.name, ()) for one in own.queries):
+                raise UsageError(
+                    f"The baseline {path} has none of these queries of {own.name}, with the same text and gold. "
+                    "Score the earlier assistant on them, or choose others with --domain or --split."
+                )
+
+    def change(self, result: Result) -> Change:
+        earlier, rows = self._rows[result.domain], result.queries.rows
+        pairs = [(earlier[key], row) for row in rows if (key := _key(row.question)) in earlier]
+        return Change(
+            len(pairs),
+            sum(was_right for was_right, _ in pairs),
+            [row for was_right, row in pairs if was_right and not row.score.right],
+            [row for was_right, row in pairs if row.score.right and not was_right],
+            len(rows) - len(pairs),
+            len(earlier) - len(pairs),
+        )
+
+
+def gate_failures(result: Result, change: Change | None, options: EvalOptions) -> Iterator[str]:
+    rows = result.queries.rows
+    lost = [row for row in rows if row.failure]
+    # A file may leave out a few rows, as those that a system could not parse.
+    is_strict = options.fail_under is not None or options.baseline or options.predictions is None
+    if lost and (is_strict or len(lost) > len(rows) / 2):
+        yield f"{len(lost):,} of {len(rows):,} queries got no answer, such as {lost[0].question.id}: {lost[0].failure}"
+    if options.fail_under is not None and result.call_accuracy < options.fail_under:
+        right = f"{sum(row.score.right for row in rows):,} of {len(rows):,}"
+        yield f"call accuracy is {result.call_accuracy:.1%} ({right}), under {options.fail_under * 100:g}%"
+    if change and change.now < change.before and change.p <= (options.significance or 1):
+        yield f"call accuracy fell from {change}"
+
+
+def _key(question: Question) -> tuple[str, str]:
+    return question.id, question.digest

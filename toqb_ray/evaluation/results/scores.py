@@ -1,0 +1,194 @@
+"""From each row's score to a domain's."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from toqb_ray.analysis.inference import Estimate, paired_p
+from toqb_ray.evaluation.answers import NoAnswer, Prediction
+from toqb_ray.evaluation.dataset import PLAIN, EvalSet, Question
+from toqb_ray.evaluation.scoring import Score, score
+
+NO_CALL = "(no call)"
+Counts = tuple[int, int, int]
+"""Values that are right, wrong and missed."""
+
+
+class ScoredRow(Struct, frozen=True):
+    question: Question
+    answer: Prediction | None
+    score: Score
+    failure: str = ""
+    """Why no answer came, if none did."""
+
+    @property
+    def reason(self) -> str:
+        return self.failure or self.score.reason
+
+
+class Accuracy(Struct, frozen=True):
+    count: int
+    errors: int
+    estimate: Estimate
+
+    def as_json(self, name: str) -> dict[str, Any]:
+        return {"count": self.count, "errors": self.errors} | _flat({name: self.estimate})
+
+
+class Scores(Struct, frozen=True):
+    rows: list[ScoredRow]
+    overall: dict[str, Estimate]
+    slots: dict[str, tuple[int, dict[str, Estimate]]]
+    """For each name, how many gold values it has, and its scores."""
+
+    @property
+    def unanswered(self) -> int:
+        return sum(one.answer is None for one in self.rows)
+
+    def as_json(self) -> dict[str, Any]:
+        slots = {name: {"count": count} | _flat(scores) for name, (count, scores) in self.slots.items()}
+        return {"count": len(self.rows), "unanswered": self.unanswered} | _flat(self.overall) | {"slots": slots}
+
+
+class Tracking(Struct, frozen=True):
+    turns: Scores
+    final: Scores
+    """After each dialogue's last user turn, which is when it holds what its query holds."""
+    gained: int
+    lost: int
+    """Dialogues where only the query, or only the dialogue, was understood in full."""
+
+    @property
+    def p(self) -> float:
+        return paired_p(self.gained, self.lost)
+
+
+class Result(Struct, frozen=True):
+    domain: str
+    queries: Scores
+    tools: dict[str, Accuracy]
+    """Of the queries that need each. These two have the most errors first."""
+    arguments: dict[str, Accuracy]
+    """Over the queries that require each, or in whose answer it is wrong."""
+    variants: dict[str, Accuracy]
+    unlabelled: int
+    tracking: Tracking | None
+
+    @property
+    def call_accuracy(self) -> float:
+        return self.queries.overall["call_accuracy"].value
+
+    def sections(self) -> dict[str, Scores]:
+        tracked = self.tracking and {"dialogues, at the end": self.tracking.final, "every turn": self.tracking.turns}
+        return {"queries": self.queries} | (tracked or {})
+
+    def breakdowns(self) -> dict[str, dict[str, Accuracy]]:
+        """Those that say something."""
+        variants = self.variants if self.variants.keys() != {PLAIN} else {}
+        every = {"variant": variants, "tool": self.tools, "argument": self.arguments}
+        return {name: parts for name, parts in every.items() if parts}
+
+    def as_json(self) -> dict[str, Any]:
+        content = self.queries.as_json() | {
+            "unlabelled": self.unlabelled,
+            "tools": {name: one.as_json("call_accuracy") for name, one in self.tools.items()},
+            "arguments": {name: one.as_json("accuracy") for name, one in self.arguments.items()},
+            "variants": {name: one.as_json("call_accuracy") for name, one in self.variants.items()},
+        }
+        if one := self.tracking:
+            paired = {"final": one.final.as_json(), "gained": one.gained, "lost": one.lost, "p": one.p}
+            content["dialogues"] = one.turns.as_json() | paired
+        return content
+
+
+def result_of(own: EvalSet, answers: Mapping[str, Prediction | NoAnswer | None]) -> Result:
+    given = (answers.get(question.key) for question in own.queries)
+    names_tools = any(isinstance(one, Prediction) and (one.intent or one.calls is not None) for one in given)
+
+    def scored(question: Question) -> ScoredRow:
+        found = answers.get(question.key, NoAnswer("no answer was given"))
+        answer, failure = (None, found.reason) if isinstance(found, NoAnswer) else (found, "")
+        return ScoredRow(question, answer, score(question.gold, answer, own.rules, own.menu, names_tools), failure)
+
+    rows, tracking = list(map(scored, own.queries)), None
+    overall, slots = _slot_scores(rows)
+    overall = {"call_accuracy": _share((row, row.score.right) for row in rows)} | overall
+    if names_tools and (labelled := [one for one in rows if one.question.gold.intent or one.question.gold.calls == ()]):
+        overall["intent_accuracy"] = _share((row, row.score.intent) for row in labelled)
+    if own.dialogues:
+        turns = list(map(scored, own.turns))
+        last = {one.question.id: one for one in turns}
+        pairs = Counter((one.score.joint, last[one.question.id].score.joint) for one in rows if one.question.id in last)
+        every, final = (Scores(some, *_slot_scores(some)) for some in (turns, list(last.values())))
+        tracking = Tracking(every, final, pairs[True, False], pairs[False, True])
+    variants = _breakdown(rows, lambda row: {row.question.variant: row.score.right})
+    variants = dict(sorted(variants.items(), key=lambda pair: (pair[0] != PLAIN, pair[0])))
+    tools, arguments = _breakdown(rows, _by_tool), _breakdown(rows, _by_argument)
+    return Result(own.name, Scores(rows, overall, slots), tools, arguments, variants, own.unlabelled, tracking)
+
+
+def _by_tool(row: ScoredRow) -> dict[str, bool]:
+    gold = row.question.gold
+    return dict.fromkeys([NO_CALL] if gold.calls == () else gold.names, row.score.right)
+
+
+def _by_argument(row: ScoredRow) -> dict[str, bool]:
+    found = row.score.differences
+    return {name: True for name, _ in found.right} | {name: False for name, _ in found.wrong + found.missed}
+
+
+def _breakdown(rows: Sequence[ScoredRow], hits_of: Callable[[ScoredRow], dict[str, bool]]) -> dict[str, Accuracy]:
+    parts: dict[str, list[tuple[ScoredRow, bool]]] = defaultdict(list)
+    for row in rows:
+        for name, hit in hits_of(row).items():
+            parts[name].append((row, hit))
+    found = {name: Accuracy(len(own), sum(not hit for _, hit in own), _share(own)) for name, own in parts.items()}
+    return dict(sorted(found.items(), key=lambda pair: (-pair[1].errors, pair[0])))
+
+
+def _share(hits: Iterable[tuple[ScoredRow, bool]]) -> Estimate:
+    """A dialogue's variants and turns tend to be right or wrong together, so dialogues are what intervals count."""
+    groups: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for row, hit in hits:
+        groups[row.question.dialogue].append(hit)
+    return Estimate.of([(sum(group), len(group)) for group in groups.values()])
+
+
+def _slot_scores(rows: Sequence[ScoredRow]) -> tuple[dict[str, Estimate], dict[str, tuple[int, dict[str, Estimate]]]]:
+    """Over all values, and for each slot."""
+    groups: dict[tuple[str, str], list[ScoredRow]] = defaultdict(list)
+    for one in rows:
+        groups[one.question.dialogue].append(one)
+    totals: list[Counts] = []
+    by_slot: dict[str, list[Counts]] = defaultdict(list)
+    for group in groups.values():
+        right, wrong, missed = (
+            Counter(name for one in group for name, _ in getattr(one.score.differences, kind))
+            for kind in ("right", "wrong", "missed")
+        )
+        totals.append((right.total(), wrong.total(), missed.total()))
+        for name in {*right, *wrong, *missed}:
+            by_slot[name].append((right[name], wrong[name], missed[name]))
+    slots = {
+        name: (sum(right + missed for right, _, missed in counts), _precision_and_recall(counts))
+        for name, counts in sorted(by_slot.items())
+    }
+    joint = _share((row, row.score.joint) for row in rows)
+    return {"joint_goal_accuracy": joint} | _precision_and_recall(totals), slots
+
+
+def _precision_and_recall(counts: Sequence[Counts]) -> dict[str, Estimate]:
+    # F1 is no share of trials, but it rises with one that is: right, of right, wrong and missed together.
+    share = Estimate.of([(right, right + wrong + missed) for right, wrong, missed in counts])
+    return {
+        "slot_precision": Estimate.of([(right, right + wrong) for right, wrong, _ in counts]),
+        "slot_recall": Estimate.of([(right, right + missed) for right, _, missed in counts]),
+        "slot_f1": Estimate(*(2 * one / (1 + one) for one in (share.value, share.low, share.high))),
+    }
+
+
+def _flat(scores: dict[str, Estimate]) -> dict[str, Any]:
+    intervals = {name: [round(one.low, 4), round(one.high, 4)] for name, one in scores.items()}
+    return {name: round(one.value, 6) for name, one in scores.items()} | {"intervals": intervals}
