@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 from toqb_ray.cli.display import Display
 from toqb_ray.cli.flags import given_flags
-from toqb_ray.cli.main import GATE_FAILED, INTERRUPTED, STOPPED_EARLY
+from toqb_ray.cli.main import FELL_SHORT, INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, results, say, show, table, warn
 from toqb_ray.engine import evaluate as engine
 from toqb_ray.evaluation.options import EvalOptions
@@ -47,7 +47,7 @@ def evaluate(options: Namespace) -> int:
         warn(f"Only the unanswered are asked again. {_how_to_continue(evaluation, options)}")
     if evaluation.passed and (options.fail_under or options.baseline):
         say("The gate is passed.", "green")
-    return 0 if evaluation.passed else GATE_FAILED
+    return 0 if evaluation.passed else FELL_SHORT
 
 
 def _how_to_continue(evaluation: Evaluation, options: Namespace) -> str:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os import fspath
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -26,7 +25,7 @@ from toqb_ray.tasks.audit import (
     read_cases,
     ruling_of,
 )
-from toqb_ray.tasks.domain_files import fetched_input, load_domain
+from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.personal import Choice, pseudonymiser_for
@@ -57,7 +56,7 @@ class Verification:
 
     def __init__(
         self,
-        domain: str,
+        domain: DomainSource,
         paths: Sequence[str],
         rows: Sequence[Row] | None,
         given: Mapping[str, Any],
@@ -66,7 +65,7 @@ class Verification:
         self.spend, self.stopped = Spend(), ""
         self.planted: PlantedFaults | None = None
         self._task, self._note = (task := task_for(load_domain(domain))), watcher.note
-        has_a_judge, output = bool(given.get("model")), given.get("output") and fspath(given["output"])
+        has_a_judge, output = bool(given.get("model")), given.get("output")
         if not has_a_judge and (named := [name for name in given.keys() - _WITH_NO_JUDGE if given[name] is not None]):
             raise UsageError(f"{min(named).replace('_', '-')} is for a judge. Name one with --model.")
         choice = validate(_Choice, {"personal_data": given.get("personal_data")}, "The settings").personal_data
@@ -74,7 +73,7 @@ class Verification:
         cases = read_cases(task, paths, rows, watcher.note)
         if pseudonymiser := pseudonymiser_for(choice, find_files(paths), output):
             cases = cases_with_stand_ins(cases, task.personal_data, pseudonymiser, has_a_judge)
-        self._has_a_key = bool((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
+        self._lacks_a_key = not ((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
         self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(task, cases)
         self._numbers: dict[Dialogue, str] = {}
         self._outcomes: dict[tuple[str, str], _Outcome] = {}
@@ -83,13 +82,14 @@ class Verification:
             self._judge(given, watcher)
 
     def __iter__(self) -> Iterator[Ruling]:
+        has_warned = False
         for case, verdict in self._checked:
             ruling = self._ruling(case, verdict)
-            if case.may_need_a_key and not (self._has_a_key or ruling.ok):
+            if case.may_need_a_key and self._lacks_a_key and not (ruling.ok or has_warned):
                 if "verified_by" in case.row:
                     raise UsageError(f"These queries are a run's, and their sources have personal data. {_FOR_A_KEY}")
                 self._note(f"If a run wrote these queries, they have its stand-ins for personal data. {_FOR_A_KEY}")
-                self._has_a_key = True  # once is enough
+                has_warned = True
             yield in_its_own_words(case, ruling)
 
     def _ruling(self, case: QueryRow, verdict: Verdict) -> Ruling:
