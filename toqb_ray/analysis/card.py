@@ -1,6 +1,7 @@
 """The dataset card that goes with an export."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from toqb_ray.analysis import stats
 from toqb_ray.analysis.pages import render
@@ -10,7 +11,22 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 
 
-def dataset_card(dataset: Dataset, files: Mapping[str, tuple[str, int]], format: str, filters: list[str]) -> bytes:
+class DevSplit(NamedTuple):
+    share: float
+    seed: int
+    counts: Mapping[str, Mapping[str, int]]
+    """Of queries, by domain and then by `dev` or `test`."""
+
+
+def dataset_card(
+    dataset: Dataset,
+    files: Mapping[str, tuple[str, int]],
+    format: str,
+    filters: list[str],
+    split: DevSplit | None = None,
+    usage: str = "",
+) -> bytes:
+    """`usage` is a section on running the export in another tool. Without one, the files are tables to be loaded."""
     domains = []
     for name, (file, count) in files.items():
         rows = dataset.table(name, "queries", ["model", "verified_by", "slots_in_prompt"])
@@ -38,6 +54,8 @@ def dataset_card(dataset: Dataset, files: Mapping[str, tuple[str, int]], format:
         domains=domains,
         format=format,
         filters=filters,
+        split=split,
+        usage=usage,
         manifest=dataset.manifest,
         paper_template=PAPER_TEMPLATE,
     )

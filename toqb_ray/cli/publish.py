@@ -4,16 +4,16 @@ import signal
 from argparse import Namespace
 from contextlib import suppress
 
-from toqb_ray.analysis.export import CARD, Filters
-from toqb_ray.analysis.export import export as write_files
 from toqb_ray.analysis.report import write_report
 from toqb_ray.cli.terminal import say, show
 from toqb_ray.errors import UsageError
+from toqb_ray.exporting.export import CARD
+from toqb_ray.exporting.export import export as write_files
 from toqb_ray.review.clerk import Clerk
 from toqb_ray.review.desk import Desk
 from toqb_ray.review.server import ReviewServer
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.locations import absolute
 from toqb_ray.store.reviews import up_to_date
 
 
@@ -35,14 +35,20 @@ def review(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    low, high = options.percentiles or (0, 100)
-    if not 0 <= low <= high <= 100:
-        raise UsageError("--percentiles takes two numbers from 0 to 100, the lower first.")
-    lengths = (low, high) if options.percentiles else None
-    filters = Filters(
-        options.domain or (), options.split or (), lengths, options.word or (), options.drop_near_duplicates
+    counts = write_files(
+        options.output,
+        options.format,
+        options.to,
+        domains=options.domain,
+        splits=options.split,
+        variants=options.variant,
+        percentiles=options.percentiles,
+        words=options.word,
+        drop_near_duplicates=options.drop_near_duplicates,
+        dev_share=options.dev_share,
+        seed=options.seed,
     )
-    target = open_store(options.to)
-    for name, count in write_files(up_to_date(Dataset.at(options.output)), options.format, target, filters).items():
-        say(f"{target.root}/{name}: {count:,} queries")
-    say(f"{target.root}/{CARD}: the dataset card")
+    folder = absolute(options.to).rstrip("/")
+    for name, count in counts.items():
+        say(f"{folder}/{name}: {count:,} queries")
+    say(f"{folder}/{CARD}: the dataset card")

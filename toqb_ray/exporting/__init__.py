@@ -1,0 +1,1 @@
+"""The files that people take away: tables, and tasks for other evaluation tools."""
