@@ -39,7 +39,7 @@ def test_a_clearly_better_option_wins_and_a_tie_has_no_winner(compare, endpoint,
     assert len(endpoint.generations) == 120
 
 
-def test_an_earlier_run_neither_helps_a_variant_nor_gains_its_rows(compare, endpoint, tmp_path, finished):
+def test_an_earlier_run_neither_helps_an_entrant_nor_gains_its_rows(compare, endpoint, tmp_path, finished):
     endpoint.write = lambda _: "I need a taxi."
     assert [one["success"]["hits"] for one in compare("--model", "sim")["entrants"]] == [0, 0, 0]
     assert table(finished, "queries").height == 37

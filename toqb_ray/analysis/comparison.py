@@ -42,7 +42,7 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(dataset: Dataset, domain: str, domains: Mapping[str, str], limit: int | None) -> Comparison:
-    """`domains` has each variant's. Only dialogues that every variant got an answer for are counted."""
+    """`domains` has each entrant's. Only dialogues that every entrant got an answer for are counted."""
     columns = ["id", "digest", "position", "status", "prompt_tokens", "completion_tokens", "usd"]
     answered = pl.col("status").is_in(["verified", "unverified"]) & (pl.col("position") < (limit or math.inf))
     frames = {name: dataset.table(one, "items", columns).filter(answered) for name, one in domains.items()}

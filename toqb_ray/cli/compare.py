@@ -7,7 +7,7 @@ from toqb_ray.cli.display import Display
 from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.run import conclude
 from toqb_ray.cli.terminal import print_json, results, say, show, table
-from toqb_ray.engine.variants import Factors, run_variants
+from toqb_ray.engine.comparison import Factors, run_comparison
 from toqb_ray.llm.spend import dollars, spend_line
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.tasks.domain_files import is_yaml
@@ -19,12 +19,12 @@ def compare(options: Namespace) -> int:
         options.model = next((model for model in factors.models if not is_yaml(model)), None)
     settings = settings_from(options)
     with Display() as display:
-        summary, names = run_variants(settings, factors, display)
+        summary, names = run_comparison(settings, factors, display)
     if not summary.complete:
         return conclude(summary, options)
 
     dataset = Dataset.at(summary.output)
-    comparisons = [comparison.compare(dataset, name, variants, settings.limit) for name, variants in names.items()]
+    comparisons = [comparison.compare(dataset, name, entrants, settings.limit) for name, entrants in names.items()]
     if options.json:
         print_json({one.domain: one for one in comparisons})
     else:

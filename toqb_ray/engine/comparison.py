@@ -27,8 +27,8 @@ from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.task import Task
 
-VariantNames = dict[str, dict[str, str]]
-"""By domain, then by variant."""
+EntrantNames = dict[str, dict[str, str]]
+"""By domain, then by entrant."""
 
 
 class Factors(Struct, frozen=True):
@@ -42,11 +42,11 @@ class Factors(Struct, frozen=True):
     models: Sequence[str] = ()
 
 
-def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tuple[Summary, VariantNames]:
+def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> tuple[Summary, EntrantNames]:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
     parent = read_manifest(open_store(need_output(settings)))
-    # In an output of its own, no variant is helped by answers that a run has bought, and none joins its queries.
+    # In an output of its own, no entrant is helped by answers that a run has bought, and none joins its queries.
     output = f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}"
     settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output})
     models = [(Path(model).stem if is_yaml(model) else model, _with_model(settings, model)) for model in factors.models]
@@ -56,7 +56,7 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
             (label, one.model_copy(update={"model": label, "endpoints": tuple(one.generators())}))
             for label, one in models
         ]
-    names: VariantNames = {}
+    names: EntrantNames = {}
     runs = []
     for model, its_settings in models or [("", settings)]:
         tasks = []
@@ -64,13 +64,13 @@ def run_variants(settings: Settings, factors: Factors, watcher: Watcher) -> tupl
             for choices in product(*_choices(domain, factors)):
                 label = " ".join(filter(None, [model, *(name for name, _ in choices)]))
                 changes = {key: value for _, change in choices for key, value in change.items()}
-                tasks.append(task := _variant(domain, label, changes, its_settings))
+                tasks.append(task := _entrant(domain, label, changes, its_settings))
                 if task.name in names.setdefault(domain.name, {}).values():
-                    raise UsageError(f"Two variants are both called {task.name}. Rename one.")
+                    raise UsageError(f"Two entrants are both called {task.name}. Rename one.")
                 names[domain.name][label] = task.name
         runs.append((its_settings, tasks))
-    if any(len(variants) < 2 for variants in names.values()):
-        raise UsageError("A comparison needs two variants. `toqb compare --help` lists what can vary.")
+    if any(len(entrants) < 2 for entrants in names.values()):
+        raise UsageError("A comparison needs two entrants. `toqb compare --help` lists what can vary.")
     spend = Spend()
     for its_settings, tasks in runs:
         summary = run(its_settings, watcher, tasks, parent.forgotten if parent else ())
@@ -96,19 +96,19 @@ def _choices(domain: Domain, factors: Factors) -> list[list[tuple[str, dict[str,
     return list(filter(None, each))
 
 
-def _variant(domain: Domain, label: str, changes: dict[str, str], settings: Settings) -> Task:
-    source = f"The variant {label}"
+def _entrant(domain: Domain, label: str, changes: dict[str, str], settings: Settings) -> Task:
+    source = f"The entrant {label}"
     picks = settings.examples or settings.retrieval or "method" in changes
     picking = {key: changes.pop(key) for key in ("method", "shots") if picks and key in changes}
     retrieval = (
         validate(Retrieval, (settings.retrieval or Retrieval()).model_dump() | picking, source) if picks else None
     )
     prompt = validate(type(domain.prompt), domain.prompt.model_dump() | changes, source)
-    variant = domain.model_copy(
+    entrant = domain.model_copy(
         update={"name": f"{domain.name}-{re.sub(r'[^A-Za-z0-9_-]+', '-', label)}", "prompt": prompt}
     )
     # The embedded model's own prompt would ignore such changes.
-    task = task_for(variant, guided=settings.embedded and not changes)
+    task = task_for(entrant, guided=settings.embedded and not changes)
     task.takes_former_answers = False
     return equipped(task, settings.model_copy(update={"retrieval": retrieval}), domain.name)
 
