@@ -7,6 +7,10 @@ from typing import Any
 
 import msgspec
 
+PLAIN = "plain"
+"""What a query that is no variant is called, where it needs a name."""
+VARIANT_MARK = "~"
+
 _encode = msgspec.json.Encoder(order="deterministic").encode
 _OF_TEXT = re.compile(r"text#[0-9a-f]{12}")
 _OF_PLACE = re.compile(r".+\.(jsonl?|ndjson|parquet|[ct]sv|txt|log|zip|gz)#\d+", re.IGNORECASE)
@@ -28,6 +32,14 @@ def is_anonymous(dialogue_id: str) -> bool:
 def is_place(dialogue_id: str) -> bool:
     """A file and a number name a malformed record with no id, and in format 1 any such record."""
     return _OF_PLACE.fullmatch(dialogue_id) is not None
+
+
+def variant_id(plain: str, variant: str | None) -> str:
+    return f"{plain}{VARIANT_MARK}{variant}" if variant else plain
+
+
+def plain_id(row_id: str, variant: str | None) -> str:
+    return row_id.removesuffix(variant_id("", variant))
 
 
 def id_mark(row_id: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
-from toqb_ray.ids import digest
+from toqb_ray.ids import digest, plain_id
 from toqb_ray.language.script import JAPANESE
 from toqb_ray.store.dataset import Dataset
 
@@ -43,6 +43,8 @@ class Case(Struct, frozen=True):
     lines: list[Line]
     options: list[Option]
     item: dict[str, Any]
+    plain: str
+    """The query that it rewords, if it is a variant."""
 
 
 def draw(ids: Iterable[str], size: int) -> list[str]:
@@ -56,8 +58,10 @@ def load_cases(dataset: Dataset, domain: str, ids: list[str]) -> list[Case]:
     candidates: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
     for row in dataset.rows(domain, "candidates", ids):
         candidates[row["id"]].setdefault(row["query"], row)
+    plain_ids = {id: plain_id(id, item["variant"]) for id, item in items.items() if item["variant"]}
+    plain = {row["id"]: row["query"] for row in dataset.rows(domain, "queries", list(plain_ids.values()))}
     return [
-        _case(domain, items[id], verdicts[id], list(candidates[id].values()))
+        _case(domain, items[id], verdicts[id], list(candidates[id].values()), plain.get(plain_ids.get(id), ""))
         for id in ids
         if id in items and id in verdicts
     ]
@@ -67,7 +71,9 @@ def ids_of(dataset: Dataset, domain: str, status: str) -> pl.Series:
     return dataset.table(domain, "items", ["id", "status"]).filter(status=status)["id"]
 
 
-def _case(domain: str, item: dict[str, Any], verdict: dict[str, Any], candidates: list[dict[str, Any]]) -> Case:
+def _case(
+    domain: str, item: dict[str, Any], verdict: dict[str, Any], candidates: list[dict[str, Any]], plain: str
+) -> Case:
     slots = verdict.get("slots") or []
     said = {value: mark["name"] for mark in item["annotations"] for value in mark["values"]}
     stated = {slot["value"]: slot["name"] for slot in slots}
@@ -91,6 +97,7 @@ def _case(domain: str, item: dict[str, Any], verdict: dict[str, Any], candidates
         lines,
         options,
         item,
+        plain,
     )
 
 

@@ -57,7 +57,7 @@ def write_report(dataset: Dataset) -> str:
 
 
 def _chapter(dataset: Dataset, name: str) -> Chapter:
-    queries = dataset.table(name, "queries", ["query"])
+    queries = stats.plain_queries(dataset, name)
     if queries.height > LANGUAGE_SAMPLE:
         queries = queries.sample(LANGUAGE_SAMPLE, seed=0)
     each = min(20, max(3, _CASES // len(dataset.manifest.domains)))

@@ -1,7 +1,7 @@
 """All that is said of a domain's queries, whether they come from an output or from a file."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,6 +17,7 @@ from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.reviews import audited
+from toqb_ray.store.tables import IS_PLAIN
 
 _WRAPPED = re.compile(r'\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
 
@@ -44,7 +45,15 @@ class Mean(Struct, frozen=True):
         return f"{self.first_round:.3f} in the first round{published}"
 
 
+class VariantYield(Struct, frozen=True):
+    passed: Share
+    tokens: int
+    usd: float
+
+
 class Generation(Struct, frozen=True):
+    """Of the plain queries, but for the last two."""
+
     items: int
     asked: int
     answered: int
@@ -61,6 +70,7 @@ class Generation(Struct, frozen=True):
     usd_a_query: float | None
     error_rate: Share
     """In the random sample that has been reviewed."""
+    variants: dict[str, VariantYield]
 
 
 def language(queries: pl.DataFrame) -> Language:
@@ -78,16 +88,19 @@ def language(queries: pl.DataFrame) -> Language:
 
 
 def generation(dataset: Dataset, domain: str) -> Generation:
-    counts = dataset.manifest.domains[domain].counts
-    spent = dataset.table(domain, "items", ["prompt_tokens", "completion_tokens", "usd"]).sum().row(0)
-    attempts = dataset.table(domain, "queries", ["attempts"]).to_series().value_counts()
+    summary = dataset.manifest.domains[domain]
+    counts = summary.plain
+    costs = dataset.table(domain, "items", ["variant", "prompt_tokens", "completion_tokens", "usd"])
+    sums = costs.group_by("variant").agg((pl.col("prompt_tokens") + pl.col("completion_tokens")).sum(), pl.sum("usd"))
+    spent = defaultdict(lambda: (0, 0.0), {variant: (tokens, usd) for variant, tokens, usd in sums.rows()})
+    attempts = plain_queries(dataset, domain, "attempts").to_series().value_counts()
     faults: Counter[str] = Counter()
     candidates = 0
-    for part in dataset.parts(domain, "candidates", ["faults"]):
+    for part in (part.filter(IS_PLAIN) for part in dataset.parts(domain, "candidates", ["faults", "variant"])):
         kinds = part["faults"].list.eval(pl.element().struct.field("kind")).list.unique().explode().drop_nulls()
         faults.update(dict(kinds.value_counts().rows()))
         candidates += part.height
-    tokens, usd, answered = spent[0] + spent[1], spent[2], counts.verified + counts.unverified
+    (tokens, usd), answered = spent[None], counts.verified + counts.unverified
     return Generation(
         items=counts.total,
         asked=counts.total - counts.skipped,
@@ -102,7 +115,16 @@ def generation(dataset: Dataset, domain: str) -> Generation:
         tokens_a_query=tokens / counts.verified if counts.verified else None,
         usd_a_query=usd / counts.verified if counts.verified and usd else None,
         error_rate=Share.of(*audited(dataset, domain)),
+        variants={
+            name: VariantYield(Share.of(own.verified, own.verified + own.unverified), *spent[name])
+            for name, own in summary.variants.items()
+        },
     )
+
+
+def plain_queries(dataset: Dataset, domain: str, column: str = "query") -> pl.DataFrame:
+    """Variants are long, short or foreign by design, and would blur every figure."""
+    return dataset.table(domain, "queries", [column, "variant"]).filter(IS_PLAIN).drop("variant")
 
 
 def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dict[str, Mean]:
@@ -119,7 +141,7 @@ def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dic
 
 def of_output(dataset: Dataset) -> Iterator[tuple[str, Language | None, Generation]]:
     for domain in dataset.manifest.domains:
-        queries = dataset.table(domain, "queries", ["query"])
+        queries = plain_queries(dataset, domain)
         yield domain, language(queries) if queries.height else None, generation(dataset, domain)
 
 

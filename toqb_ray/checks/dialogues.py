@@ -1,6 +1,8 @@
 """A query against one dialogue's request: its faults, and its gold."""
 
+import re
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,17 +14,22 @@ from toqb_ray.checks.matching.scopes import Scopes
 from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.requests.request import Requirement, UserRequest
 from toqb_ray.checks.requests.turns import asking_turns
+from toqb_ray.checks.text.legibility import is_dictated, is_foreign
 from toqb_ray.checks.text.lexicon import Terms, words_in
 from toqb_ray.checks.text.parsed import ParsedText, parse
 from toqb_ray.checks.text.spelling import Speller
 from toqb_ray.checks.text.wording import unwrapped
-from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
+from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict, doubted
 
 _MOST_FAULTS = 20
 _REWORDED = ("choice", "flag", "items")
 """A query may state these in words that the rules do not know, so they stay in the gold unless the judge objects."""
+_FIGURES = ("time", "date", "count", "money", "identifier")
+_IN_ANY_LANGUAGE = re.compile(r"[0-9]{1,2}:[0-9]{2}|[0-9]{6,}")
+"""Smaller figures may be parts of a date or an amount, which each language writes in its own way."""
 
 Findings = list[tuple[Requirement, Finding]]
+Found = TypeVar("Found", Finding, UnsupportedSpan)
 
 
 class DialogueChecklist:
@@ -58,6 +65,11 @@ class DialogueChecklist:
         findings = [(one, matcher.finding(one)) for one in self._others]
         findings += self._order.findings(parsed) if self._order else ()
         unsupported = self._grounds.unsupported(parsed, query)
+        foreign = is_foreign(words, self._grounds.terms)
+        if foreign and not cut_off:
+            faults = doubted(faults)
+        if foreign or is_dictated(words):
+            findings, unsupported = _abstaining(findings, unsupported, foreign)
         of_values = [*_with_stand_ins(findings, unsupported), *(self._order.faults(parsed) if self._order else ())]
         of_turns = [
             *(span.fault for span in unsupported),
@@ -127,6 +139,20 @@ class DialogueChecklist:
         calls = [Call(name, _once(own)) for name, own in zip(self.request.calls, arguments, strict=True)]
         asked = [call for at, call in enumerate(calls) if call.arguments or at not in unmet or not given] or calls
         return tuple(dict.fromkeys(asked)), tuple(dict.fromkeys(unchecked))
+
+
+def _abstaining(
+    findings: Findings, unsupported: list[UnsupportedSpan], foreign: bool
+) -> tuple[Findings, list[UnsupportedSpan]]:
+    """Sure only of plain digits, and in English of what is no figure."""
+
+    def unsure(one: Found) -> Found:
+        return replace(one, fault=replace(one.fault, certain=False)) if one.fault else one
+
+    return (
+        [(one, unsure(found) if foreign or one.type.kind in _FIGURES else found) for one, found in findings],
+        [span if _IN_ANY_LANGUAGE.fullmatch(span.text) else unsure(span) for span in unsupported],
+    )
 
 
 def _with_stand_ins(findings: Findings, unsupported: list[UnsupportedSpan]) -> Iterator[Fault]:

@@ -17,6 +17,7 @@ FaultKind = Literal[
     "not_a_request",
     "not_one_shot",
     "wrong_gold",
+    "wrong_variant",
     "wrong_act",
     "repeated",
     "dangling",
@@ -111,6 +112,11 @@ class Verdict(Struct, frozen=True, gc=False):
             return self
         calls = (Call(call.name, tuple(one for one in call.arguments if not one.inferred)) for call in self.calls or ())
         return replace(self, calls=tuple(calls), unchecked=tuple(dict.fromkeys([*self.unchecked, *inferred])))
+
+
+def doubted(faults: Iterable[Fault]) -> list[Fault]:
+    """For the judge to decide."""
+    return [replace(fault, certain=False) for fault in faults]
 
 
 def slots_of(arguments: Iterable[Argument]) -> tuple[StatedSlot, ...]:

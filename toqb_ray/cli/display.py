@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Self
 
+from msgspec.structs import astuple
 from rich.console import Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -83,9 +84,12 @@ def status_line(now: Progress, then: Progress | None = None) -> str:
 def outcome_table(manifest: Manifest, domains: list[str]) -> Table:
     rows = []
     for name in domains:
-        counts, reasons = manifest.domains[name].counts, list(manifest.domains[name].reasons.items())
+        counts, reasons = manifest.domains[name].plain, list(manifest.domains[name].reasons.items())
         commonest = ", ".join(f"{reason} {count:,}" for reason, count in reasons[:3])
-        rows.append((name, counts.total, counts.verified, counts.unverified, counts.skipped, counts.failed, commonest))
+        rows.append((name, counts.total, *astuple(counts), commonest))
+        rows += [
+            (f"+ {variant}", own.total, *astuple(own), "") for variant, own in manifest.domains[name].variants.items()
+        ]
     grid = table(["domain", "items", "queries", "unverified", "skipped", "failed", "commonest reasons"], rows)
     grid.columns[-1].justify = "left"
     for column in grid.columns[:-1]:

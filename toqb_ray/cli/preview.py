@@ -7,7 +7,7 @@ from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import STOPPED_EARLY
 from toqb_ray.cli.personal import show_replaced
 from toqb_ray.cli.terminal import duration, results, say, show, table, warn
-from toqb_ray.engine.preview import Preview, Trial
+from toqb_ray.engine.preview import Outcome, Preview, Trial
 from toqb_ray.engine.preview import preview as try_a_few
 from toqb_ray.llm.prices import BATCH
 from toqb_ray.llm.request import Reply
@@ -37,10 +37,18 @@ def _show_trial(trial: Trial) -> None:
         show(f"[{message.role}] {message.content}", "dim")
     show()
     show_replaced([trial.personal])
+    _show_outcome(trial, with_calls=True)
+    for name, outcome in trial.variants.items():
+        show(f"+ {name} · {outcome.item['status']}", "bold")
+        _show_outcome(outcome, with_calls=False)
+    show()
+
+
+def _show_outcome(trial: Outcome, with_calls: bool) -> None:
     candidates = list({one["query"]: one for one in trial.candidates}.values())
     for candidate in candidates[:_MOST_CANDIDATES_SHOWN]:
         show(f"{'✗' if candidate['faults'] else '✓'} {candidate['query']}", "" if candidate["faults"] else "green")
-        if candidate["calls"] and not candidate["faults"]:
+        if with_calls and candidate["calls"] and not candidate["faults"]:
             show(f"    calls: {candidate['calls']}")
         for fault in candidate["faults"]:
             show(f"    {fault['kind']}: {fault['detail']}", "yellow")
@@ -48,7 +56,6 @@ def _show_trial(trial: Trial) -> None:
         show(f"  and {len(candidates) - _MOST_CANDIDATES_SHOWN} more", "dim")
     if trial.item["status"] == "failed":
         show(trial.reason, "yellow")
-    show()
 
 
 def _show_forecast(result: Preview, settings: Settings) -> None:

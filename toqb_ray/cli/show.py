@@ -12,7 +12,8 @@ def show(options: Namespace) -> None:
     if not dataset.manifest.domains:
         warn(f"{options.output} has no published rows.")
     for name, domain in dataset.manifest.domains.items():
-        line(f"\n{name}: {domain.counts.verified:,} queries from {domain.counts.total:,} items", "bold")
+        variants = "".join(f" + {counts.verified:,} {variant}" for variant, counts in domain.variants.items())
+        line(f"\n{name}: {domain.plain.verified:,} queries{variants} from {domain.plain.total:,} items", "bold")
         for table in ("queries", "rejected"):
             for row in dataset.in_order(name, table).head(options.limit).iter_rows(named=True):
                 if table == "rejected":

@@ -13,8 +13,10 @@ def status(options: Namespace) -> None:
     found = read_status(options.output)
     manifest = found.manifest
     if options.json:
-        counts = {name: domain.counts for name, domain in manifest.domains.items()}
-        print_json({"state": found.state, "progress": found.progress, "domains": counts, "spend": manifest.spend})
+        counts = {name: domain.plain for name, domain in manifest.domains.items()}
+        variants = {name: domain.variants for name, domain in manifest.domains.items() if domain.variants}
+        state = {"state": found.state, "progress": found.progress, "domains": counts, "spend": manifest.spend}
+        print_json(state | ({"variants": variants} if variants else {}))
         return
     if beat := found.beat:
         show(

@@ -48,7 +48,7 @@ def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> tu
     parent = read_manifest(open_store(need_output(settings)))
     # In an output of its own, no entrant is helped by answers that a run has bought, and none joins its queries.
     output = f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}"
-    settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output})
+    settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output, "variants": ()})
     models = [(Path(model).stem if is_yaml(model) else model, _with_model(settings, model)) for model in factors.models]
     if len({one.model for _, one in models}) < len(models):
         # Answers are kept by the model's name, and two servers may give one name to different models.

@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 from msgspec import Struct, field
 
+from toqb_ray.checks.variants import Variant
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.store.decisions import Decision
@@ -23,8 +24,10 @@ class JobTask(Struct, frozen=True):
     policy: Policy
     version: str
     """Digests the settings and code that decide an item's rows."""
+    variants: tuple[Variant, ...] = ()
 
     def fingerprint(self, item: Item) -> str:
+        """Of its plain row and of each variant's. A style's description is a part of the task's version."""
         kept = b"kept" if item.replaced is None else b""
         return blake2b(item.subject, digest_size=8, key=self.version.encode(), person=kept).hexdigest()
 

@@ -6,6 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from toqb_ray.checks.judge.planting import FIRST_PLANTED, planted_positions
+from toqb_ray.checks.variants import Variant
 from toqb_ray.corpora.files import InputFile, find_files
 from toqb_ray.engine.job import Job, JobTask
 from toqb_ray.engine.planning.reading import Findings, Reader
@@ -22,10 +23,11 @@ from toqb_ray.store.manifest import COMPARISONS, is_ours
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, find_domains, load_domain
-from toqb_ray.tasks.domain_task import PreparedSource
+from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.pools import AnyTask, with_pool
 from toqb_ray.tasks.task import Task
+from toqb_ray.tasks.variants.names import unknown_variant, variant_named
 
 _FIRST_ITEMS = 64
 
@@ -92,7 +94,7 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
     generating = judging = tuple(range(len(endpoints)))
     if judge := settings.own_judge():
         endpoints, judging = [*endpoints, judge], (len(endpoints),)
-    own = {}
+    own, variants = {}, _variants(settings, tasks)
     positions = planted_positions() if plants and settings.judge_model else []
     if positions and settings.in_batches:  # no item can wait for the judge's trial
         positions += range(FIRST_PLANTED)
@@ -101,7 +103,7 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
         planted = frozenset(at // len(tasks) for at in positions if at % len(tasks) == turn)
         policy = settings.policy(task)
         version = digest(task.version, policy, code_digest("tasks", "checks", "language", "retrieval", "evaluation"))
-        own[task.name] = JobTask(task, replace(policy, planted=planted), version)
+        own[task.name] = JobTask(task, replace(policy, planted=planted), version, variants.get(task.name, ()))
     return Job(
         own,
         tuple(map(Lane, endpoints)),
@@ -111,6 +113,23 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
         output,
         cases_a_ruling=settings.cases_a_ruling,
     )
+
+
+def _variants(settings: Settings, tasks: Sequence[Task]) -> dict[str, tuple[Variant, ...]]:
+    """By domain. A style is for the domains that describe it."""
+    styles = {task.name: task.domain.variants for task in tasks if isinstance(task, DomainTask)}
+    every = {name: text for own in styles.values() for name, text in own.items()}
+    names = dict.fromkeys(settings.variants if styles else ())
+    if unknown := [unknown_variant(name, every) for name in names if not variant_named(name, every)]:
+        raise UsageError("\n".join(unknown))
+    if names and settings.embedded:
+        raise UsageError("The embedded model is too small to reword a query. Give --model, or drop --variants.")
+    if not settings.judge_model and (unread := [name for name in names if name != "terse"]):
+        raise UsageError(
+            f"Only a judge can verify these variants: {', '.join(unread)}. The rules alone can check `terse`. "
+            "Drop them, or --judge none."
+        )
+    return {domain: tuple(filter(None, (variant_named(name, own) for name in names))) for domain, own in styles.items()}
 
 
 @cache

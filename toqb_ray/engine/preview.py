@@ -15,6 +15,7 @@ from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks, run_pseudonymiser
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import variant_id
 from toqb_ray.llm.pace import Pace
 from toqb_ray.llm.request import Message, Reply, Request
 from toqb_ray.llm.spend import Spend
@@ -26,6 +27,7 @@ from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.personal import Original
 from toqb_ray.tasks.task import Item, PreparedItem, Skip
+from toqb_ray.tasks.variants.prepared import PreparedVariant
 
 _MEASURED = 200
 """Prompts a domain whose size is measured, which is free."""
@@ -33,13 +35,19 @@ _ASSUMED_IN_FLIGHT = 64
 _FORECAST = ("requests", "prompt_tokens", "completion_tokens", "usd")
 
 
-class Trial(Struct, frozen=True):
-    domain: str
-    messages: tuple[Message, ...]
+class Outcome(Struct, frozen=True):
+    """Of an item's plain query, or of a variant."""
+
     item: dict[str, Any]
     candidates: list[dict[str, Any]]
     reason: str
+
+
+class Trial(Outcome, frozen=True):
+    domain: str
+    messages: tuple[Message, ...]
     personal: Personal
+    variants: dict[str, Outcome]
 
 
 class Forecast(Struct, frozen=True):
@@ -52,6 +60,7 @@ class Forecast(Struct, frozen=True):
 class Preview(Struct, frozen=True):
     trials: list[Trial]
     forecasts: dict[str, Forecast]
+    """By domain, each followed by its variants."""
     seconds: float | None
     bound_by: str
     spend: Spend
@@ -80,10 +89,13 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     trials = [trial for one in tried for trial in _trials(done.rows, job, *one)]
     stopped = done.judge.failure or done.stopped
     forecasts = {
-        name: _forecast(job, findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered)
+        label: forecast
         for name, pairs in askable.items()
         if not stopped  # those that were cut short are the costly ones
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
+        for label, forecast in _forecasts(
+            job, findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered
+        )
     }
     seconds, bound_by = _duration(done.job, list(forecasts.values()), done.tally)
     return Preview(trials, forecasts, seconds, bound_by, done.spend, stopped)
@@ -105,22 +117,44 @@ def _samples(originals: Iterable[Original], size: int) -> dict[str, list[Origina
 
 def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: Personal) -> Iterator[Trial]:
     """None for an item that got no row."""
-    for row in rows.rows(name, "items", [item.id]) if name in rows.manifest.domains else ():
+
+    def outcomes(variant: str | None) -> Iterator[Outcome]:
+        ids = [variant_id(item.id, variant)]
+        for row in rows.rows(name, "items", ids) if name in rows.manifest.domains else ():
+            reason = "".join(one["reason"] for one in rows.rows(name, "rejected", ids))
+            yield Outcome(row, rows.rows(name, "candidates", ids), reason)
+
+    for plain in outcomes(None):
         if not isinstance(prepared := job.tasks[name].task.prepare_item(item), Skip):
-            reason = "".join(one["reason"] for one in rows.rows(name, "rejected", [item.id]))
+            variants = {one.name: outcome for one in job.tasks[name].variants for outcome in outcomes(one.name)}
             yield Trial(
-                name, prepared.wording().messages, row, rows.rows(name, "candidates", [item.id]), reason, personal
+                plain.item, plain.candidates, plain.reason, name, prepared.wording().messages, personal, variants
             )
 
 
-def _forecast(
+def _forecasts(
     job: Job, items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[Trial]
-) -> Forecast:
-    asked = items * len(prepared_items) / sampled
+) -> Iterator[tuple[str, Forecast]]:
+    name, asked = trials[0].domain, items * len(prepared_items) / sampled
     # The few that were tried may be longer or shorter than the rest.
     size = fmean(_size(prepared.wording().messages) for prepared in prepared_items) / fmean(
         _size(trial.messages) for trial in trials
     )
+    yield name, _forecast(job, items, asked, size, prepared_items, trials)
+    verified = asked * fmean(bool(trial.variants) for trial in trials)
+    for variant in job.tasks[name].variants:
+        tried = (trial.variants[variant.name] for trial in trials if trial.variants)
+        if answered := [one for one in tried if one.item["status"] != "failed"]:
+            first = prepared_items[0]
+            assert isinstance(first, PreparedSource)  # the only kind that has variants
+            plain = (Verdict(trial.candidates[0]["query"]) for trial in trials if trial.variants)
+            alike = [PreparedVariant(variant, first, one) for one in plain]
+            yield f"{name} + {variant.name}", _forecast(job, round(verified), verified, size, alike, answered)
+
+
+def _forecast(
+    job: Job, items: int, asked: float, size: float, prepared_items: Sequence[PreparedItem], trials: Sequence[Outcome]
+) -> Forecast:
     requests, prompt, completion, usd = (asked * fmean(trial.item[name] for trial in trials) for name in _FORECAST)
     if job.judge and isinstance(first := prepared_items[0], PreparedSource):
         # The few that were tried did not fill their last ruling, whose instruction the run shares among more.

@@ -9,9 +9,10 @@ from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
 from toqb_ray.analysis.inference import Share
 from toqb_ray.checks.verdict import FaultKind
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import digest
+from toqb_ray.ids import digest, plain_id
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.decisions import Decision, save_decision
+from toqb_ray.store.manifest import GOLD
 from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.rows import gold_columns, stored_source
 from toqb_ray.tasks.task import Skip
@@ -74,6 +75,7 @@ class Desk:
         verdict = prepared.check_against(
             query, [(one["name"], one["arguments"]) for one in msgspec.json.decode(calls)] if calls else None
         )
+        gold = self._plain_gold(case) if case.item["variant"] else gold_columns(verdict)
         audited = case.options[0].query if _sampled(case) else None
         checks = [*verdict.verified_by, "review"]
         decision = Decision(
@@ -84,10 +86,18 @@ class Desk:
             fault,
             verified_by=checks,
             audited=audited,
-            **gold_columns(verdict),
+            **gold,
         )
         save_decision(self.dataset.store, case.domain, decision)
         self._decisions[case.domain, case.id] = decision
+
+    def _plain_gold(self, variant: Case) -> dict[str, Any]:
+        """However a variant is reworded, it keeps that."""
+        name = plain_id(variant.id, variant.item["variant"])
+        # Earlier decisions of this sitting may have replaced the parts that it began with.
+        for row in Dataset.at(self.dataset.store.root).rows(variant.domain, "queries", [name]):
+            return {column: row[column] for column in GOLD}
+        raise UsageError(f"Its plain query, {name}, is no longer published, and its variants went with it.")
 
 
 def _sampled(case: Case) -> bool:

@@ -1,5 +1,6 @@
 """Reviewers' decisions. Each is a file of its own, written at once and never changed. An item's latest one counts."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -30,6 +31,31 @@ class Decision(Struct, frozen=True):
     @property
     def wrong(self) -> bool:
         return self.fault is not None or self.query != self.audited
+
+    @property
+    def gold(self) -> dict[str, Any]:
+        return {"calls": self.calls, "intent": self.intent, "slots": self.slots, "unchecked": list(self.unchecked)}
+
+    def changes(self, row: dict[str, Any], candidates: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        """The columns that it changes in a row of `queries` or `rejected`. Nothing if the row already agrees."""
+        changes: dict[str, Any]
+        if self.fault:
+            # A query that a reviewer put there falls with that reviewer's later rejection.
+            if row["query"] not in (self.query, self.audited) and "review" not in row.get("verified_by", ()):
+                return {}
+            fault = {"kind": self.fault, "detail": "Rejected in review.", "certain": False}
+            reason = f"{self.fault}: {fault['detail']}"
+            changes = {"status": "unverified", "reason": reason, "query": self.query, "faults": [fault]}
+        elif row["query"] == self.query and "score" in row:  # the run's own gold is the better one
+            changes = {"verified_by": list(dict.fromkeys([*row["verified_by"], "review"]))}
+        else:
+            changes = {"query": self.query, "verified_by": self.verified_by, "score": None, "slots_in_prompt": None}
+            changes |= self.gold
+            stored = {one["query"]: one["calls"] for one in candidates}
+            if self.calls is None and (calls := stored.get(self.query)):  # it was made in format 1
+                names = [call["name"] for call in msgspec.json.decode(calls)]
+                changes |= {"calls": calls, "intent": names[-1] if names else None}
+        return {} if all(row.get(column) == value for column, value in changes.items()) else changes
 
 
 def save_decision(store: Store, domain: str, decision: Decision) -> None:

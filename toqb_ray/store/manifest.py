@@ -1,8 +1,9 @@
 """What an output holds. The files that the manifest lists are its whole content."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from operator import sub
 from typing import Any
 
 import msgspec
@@ -26,6 +27,7 @@ REPORT = "report.html"
 REVIEWS = "reviews"
 STAGING = "staging"
 TABLES = ("queries", "rejected", "candidates", "items")
+GOLD = ("calls", "intent", "slots", "unchecked")
 
 _COMMIT = re.compile(rf"{COMMITS}/(\d{{16}})\.json")
 _COMMONEST = 10
@@ -43,6 +45,9 @@ class Counts(Struct, frozen=True, gc=False):
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def less(self, others: Iterable["Counts"]) -> "Counts":
+        return Counts(*map(sub, astuple(self), astuple(sum(others, Counts()))))
 
 
 class PlantedFaults(Struct, frozen=True):
@@ -74,6 +79,11 @@ class Share(Struct, frozen=True, omit_defaults=True):
     without_gold: int = 0
     without_judge: int = 0
     personal: PersonalCounts = PersonalCounts()
+    variants: dict[str, Counts] = {}
+
+    @property
+    def plain(self) -> Counts:
+        return self.counts.less(self.variants.values())
 
     @property
     def whole(self) -> bool:
@@ -82,8 +92,10 @@ class Share(Struct, frozen=True, omit_defaults=True):
 
 class DomainSummary(Struct, frozen=True):
     counts: Counts = Counts()
+    """Of all rows, the variants' among them."""
+    variants: dict[str, Counts] = {}
     reasons: dict[str, int] = {}
-    """Why items were rejected, the commonest first."""
+    """Why items got no plain query, the commonest first."""
     files: list[str] = []
     definition: dict[str, Any] = {}
     fingerprint: str = ""
@@ -107,14 +119,23 @@ class DomainSummary(Struct, frozen=True):
     shares: dict[int, Share] = {}
     """By partition. The counts, reasons and files above are their sums."""
 
+    @property
+    def plain(self) -> Counts:
+        """A row for each item."""
+        return self.counts.less(self.variants.values())
+
     def holding(self, shares: Mapping[int, Share | None]) -> "DomainSummary":
         kept = {index: share for index, share in sorted({**self.shares, **shares}.items()) if share}
         reasons: Counter[str] = Counter()
+        variants: dict[str, Counts] = defaultdict(Counts)
         for share in kept.values():
             reasons.update(share.reasons)
+            for name, counts in share.variants.items():
+                variants[name] += counts
         return replace(
             self,
             counts=sum((share.counts for share in kept.values()), Counts()),
+            variants=dict(sorted(variants.items())),
             reasons=dict(sorted(reasons.items(), key=lambda pair: (-pair[1], pair[0]))[:_COMMONEST]),
             files=[name for share in kept.values() for name in share.files],
             without_gold=sum(share.without_gold for share in kept.values()),

@@ -11,6 +11,7 @@ from toqb_ray.store.objects import Store
 from toqb_ray.store.reviews import reviewed
 from toqb_ray.store.shares import Tables, merged, only, overwritten, read_share, without, write_share
 from toqb_ray.store.tables import SCHEMAS, from_lines
+from toqb_ray.store.variants import in_step, variants_of
 
 
 def publish(
@@ -25,14 +26,15 @@ def publish(
     names = dict.fromkeys([*lines, *changes, *(former for one in changes.values() for former in one.adopted)])
     tables = {name: read_share(store, shares.get(name)) for name in names}
     for name, change in changes.items():
-        for former, ids in change.adopted.items():
+        for former, plain in change.adopted.items():
+            ids = [*plain, *variants_of(tables[former], plain)]
             tables[name] = overwritten(tables[name], only(tables[former], ids))
             tables[former] = without(tables[former], ids)
         tables[name] = _relabelled(without(tables[name], change.dropped), change.labels)
     for name, own in lines.items():
         new = {table: from_lines(table, own[table]) for table in TABLES}
         tables[name] = reviewed(merged(tables[name], new), decisions.get(name, {}))
-    return {name: write_share(store, name, index, own) for name, own in tables.items()}
+    return {name: write_share(store, name, index, in_step(own)) for name, own in tables.items()}
 
 
 def _relabelled(tables: Tables, labels: list[Label]) -> Tables:

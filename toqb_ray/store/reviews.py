@@ -4,20 +4,21 @@ Decisions are laid over each run's rows, so they outlive reruns. One lapses when
 covers only the text that was rejected.
 """
 
-import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import polars as pl
-from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import digest, plain_id
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.decisions import Decision, read_decisions
 from toqb_ray.store.manifest import TABLES
 from toqb_ray.store.regroup import regroup
-from toqb_ray.store.shares import Tables, only, overwritten, read_share, write_share
+from toqb_ray.store.shares import Tables, only, overwritten, read_share, without, write_share
 from toqb_ray.store.tables import SCHEMAS, read_frames
+from toqb_ray.store.variants import in_step, variants_of
 from toqb_ray.store.writer import Writer
 
 
@@ -25,23 +26,42 @@ def reviewed(tables: Tables, decisions: Mapping[str, Decision]) -> Tables:
     """The very same tables if no decision changes a row."""
     if not decisions:
         return tables
+    decided = dict(only(tables, decisions)["items"].select("id", "variant").rows())
+    tables = _overlaid(tables, {id: decisions[id] for id, variant in decided.items() if not variant})
+    # A variant was accepted as a wording of the gold that its plain query had then.
+    plain = {id: plain_id(id, variant) for id, variant in decided.items() if variant}
+    rows = {row["id"]: row for row in only(tables, plain.values())["queries"].to_dicts()}
+    return _overlaid(
+        tables, {id: decisions[id] for id, its in plain.items() if its in rows and _holds_for(decisions[id], rows[its])}
+    )
+
+
+def _holds_for(decision: Decision, plain: dict[str, Any]) -> bool:
+    return bool(decision.fault) or all(plain[column] == value for column, value in decision.gold.items())
+
+
+def _overlaid(tables: Tables, decisions: Mapping[str, Decision]) -> Tables:
     old = {table: frame.to_dicts() for table, frame in only(tables, decisions).items()}
     verdicts = {row["id"]: row for row in old["queries"] + old["rejected"]}
-    stored_calls = {(row["id"], row["query"]): row["calls"] for row in old["candidates"]}
+    candidates: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for candidate in old["candidates"]:
+        candidates[candidate["id"]].append(candidate)
     new: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
     for item in old["items"]:
-        decision, row = decisions[item["id"]], verdicts.get(item["id"])
-        if decision.calls is None and (calls := stored_calls.get((decision.id, decision.query))):  # made in format 1
-            decision = replace(
-                decision, calls=calls, intent=next((call["name"] for call in json.loads(calls)[-1:]), None)
-            )
-        if row and decision.digest == item["digest"] and (ruling := _ruling(decision, row)):
-            new["rejected" if decision.fault else "queries"].append(row | ruling)
+        decision, row, own = decisions[item["id"]], verdicts.get(item["id"]), candidates[item["id"]]
+        if row and decision.digest == item["digest"] and (changes := decision.changes(row, own)):
+            new["rejected" if decision.fault else "queries"].append(row | changes)
             new["items"].append(item | {"status": "unverified" if decision.fault else "verified"})
-    if not (changed := {item["id"] for item in new["items"]}):
+            new["candidates"] += own
+    if not new["items"]:
         return tables
-    new["candidates"] = [row for row in old["candidates"] if row["id"] in changed]
     return overwritten(tables, {table: pl.DataFrame(rows, SCHEMAS[table]) for table, rows in new.items()})
+
+
+def _with_variants_in_step(old: Tables, new: Tables) -> Tables:
+    """What a reviewer has mended in a plain query is likely to be in its variants too, so they go."""
+    mended = old["queries"].join(new["queries"], ["id", "query"], "anti")["id"].to_list()
+    return in_step(without(new, variants_of(new, mended)))
 
 
 def apply_reviews(writer: Writer) -> None:
@@ -55,8 +75,11 @@ def apply_reviews(writer: Writer) -> None:
             if pl.concat(read_frames(store, share.files, "items", ["id"]))["id"].is_in(list(decisions)).any():
                 old = read_share(store, share)
                 if (new := reviewed(old, decisions)) is not old:
-                    rewritten.append((index, {name: write_share(store, name, index, new)}))
-        writer.commit(manifest.with_shares(rewritten).with_domain(name, reviews=len(files)))
+                    rewritten.append((index, {name: write_share(store, name, index, _with_variants_in_step(old, new))}))
+        stamp = manifest.domains[name].fingerprint
+        if rewritten and stamp and (manifest.domains[name].variants or manifest.settings.get("variants")):
+            stamp = digest(stamp)  # it stays finished, but a rerun may have variants to make
+        writer.commit(manifest.with_shares(rewritten).with_domain(name, reviews=len(files), fingerprint=stamp))
 
 
 def up_to_date(dataset: Dataset) -> Dataset:
@@ -85,26 +108,3 @@ def audited(dataset: Dataset, domain: str) -> tuple[int, int]:
     best = {row["id"]: row["query"] for row in dataset.rows(domain, "candidates", list(sample)) if row["rank"] == 1}
     current = [one for id, one in sample.items() if best.get(id) == one.audited]
     return sum(one.wrong for one in current), len(current)
-
-
-def _ruling(decision: Decision, row: dict[str, Any]) -> dict[str, Any]:
-    """The columns that a decision changes. Nothing if the row already agrees with it."""
-    ruling: dict[str, Any]
-    if decision.fault:
-        # A query that a reviewer put there falls with that reviewer's later rejection.
-        if row["query"] not in (decision.query, decision.audited) and "review" not in row.get("verified_by", ()):
-            return {}
-        fault = {"kind": decision.fault, "detail": "Rejected in review.", "certain": False}
-        ruling = {
-            "status": "unverified",
-            "reason": f"{decision.fault}: {fault['detail']}",
-            "query": decision.query,
-            "faults": [fault],
-        }
-    elif row["query"] == decision.query and "score" in row:  # the run's own gold is the better one
-        ruling = {"verified_by": list(dict.fromkeys([*row["verified_by"], "review"]))}
-    else:
-        ruling = {"query": decision.query, "slots": decision.slots, "verified_by": decision.verified_by}
-        ruling |= {"calls": decision.calls, "intent": decision.intent, "unchecked": list(decision.unchecked)}
-        ruling |= {"score": None, "slots_in_prompt": None}
-    return {} if all(row.get(column) == value for column, value in ruling.items()) else ruling

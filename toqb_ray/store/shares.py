@@ -6,7 +6,7 @@ import polars as pl
 
 from toqb_ray.store.manifest import TABLES, Counts, PersonalCounts, Share
 from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import read_frames, write_part
+from toqb_ray.store.tables import IS_PLAIN, read_frames, write_part
 
 Tables = dict[str, pl.DataFrame]
 
@@ -26,17 +26,21 @@ def write_share(store: Store, domain: str, index: int, tables: Tables) -> Share 
     """An empty table gets a part too, so that it can be scanned."""
     if all(frame.is_empty() for frame in tables.values()):
         return None
-    queries, rejected, items = tables["queries"], tables["rejected"], tables["items"]
+    queries, rejected, items = tables["queries"], tables["rejected"], tables["items"].filter(IS_PLAIN)
+    outcomes = pl.concat([queries.select("variant", status=pl.lit("verified")), rejected.select("variant", "status")])
     read = queries["verified_by"].list.contains("judge") | queries["verified_by"].list.contains("review")
     return Share(
         [write_part(store, table, domain, index, tables[table]) for table in TABLES],
-        Counts(verified=queries.height, **_tally(rejected["status"])),
-        _tally(rejected["reason"].str.extract("^([^:]*)")),
+        Counts(**_tally(outcomes["status"])),
+        _tally(rejected.filter(IS_PLAIN)["reason"].str.extract("^([^:]*)")),
         without_gold=queries["calls"].null_count(),
         without_judge=int((~read).sum()),
         personal=PersonalCounts(
             _tally(items["replaced"].explode()), items["replaced"].null_count(), int((~items["in_english"]).sum())
         ),
+        variants={
+            name: Counts(**_tally(outcomes.filter(variant=name)["status"])) for name in _tally(outcomes["variant"])
+        },
     )
 
 

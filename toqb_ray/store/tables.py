@@ -91,7 +91,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "in_english": pl.Boolean,
     },
 }
-SCHEMAS = {table: pl.Schema(columns) for table, columns in _COLUMNS.items()}
+SCHEMAS = {table: pl.Schema(columns | {"variant": pl.String}) for table, columns in _COLUMNS.items()}
+IS_PLAIN = pl.col("variant").is_null()
 
 
 def from_lines(table: str, lines: bytes) -> pl.DataFrame:

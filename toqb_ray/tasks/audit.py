@@ -14,7 +14,7 @@ from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, bare
 from toqb_ray.corpora.files import read_parts
 from toqb_ray.corpora.io.rows import Row
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import digest
+from toqb_ray.ids import digest, plain_id
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups, without_personal_id
 from toqb_ray.privacy.replacements import Replacements, edited
 from toqb_ray.privacy.rules import PersonalDataRules
@@ -137,7 +137,8 @@ def named_dialogue(row: Row) -> str:
 
 def cases_of(task: DomainTask[Domain], records: Iterable[Record], rows: Sequence[Row]) -> Iterator[QueryRow]:
     """One for each row, in order."""
-    names = [(bare(str(row.get("id") or "").strip()), bare(named_dialogue(row))) for row in rows]
+    items = (plain_id(str(row.get("id") or "").strip(), row.get("variant")) for row in rows)
+    names = [(bare(item), bare(named_dialogue(row))) for item, row in zip(items, rows, strict=True)]
     wanted = {name for pair in names for name in pair if name}
     by_item: dict[str, list[Record]] = defaultdict(list)
     by_dialogue: dict[str, list[Record]] = defaultdict(list)

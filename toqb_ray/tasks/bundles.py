@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.judge.groups import GROUP_SCHEMA, apart, together
+from toqb_ray.checks.judge.groups import apart, group_schema, together
 from toqb_ray.llm.request import Choice, Reply, Request
 from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.consulting import LARGEST_CAP, Ask
@@ -26,7 +26,9 @@ class Bundle(Struct, frozen=True, gc=False):
             return cls(first, filings)
         messages = together(first.messages[0], [ask.request.messages[1] for ask in asks])
         cap = min(sum(ask.request.cap for ask in asks), LARGEST_CAP)
-        return cls(replace(first, messages=messages, cap=cap, schema=GROUP_SCHEMA), filings)
+        return cls(
+            replace(first, messages=messages, cap=cap, schema=first.schema and group_schema(first.schema)), filings
+        )
 
     def answers(self, id: str, reply: Reply, usd: float | None) -> list[Answer]:
         """They share the cost evenly. The first counts as the request."""

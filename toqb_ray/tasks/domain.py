@@ -12,6 +12,7 @@ from toqb_ray.config import Section
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.privacy.rules import PersonalDataRules
+from toqb_ray.tasks.variants.names import is_reserved
 
 Side = Literal["user", "system"]
 
@@ -84,6 +85,20 @@ class Domain(Rules):
     select: Selection = Selection()
     prompt: Prompt = Prompt()
     examples: tuple[Example, ...] = ()
+    variants: dict[str, str] = {}
+    """Styles that `--variants` can name, each with how its queries are to be worded."""
+
+    @field_validator("variants")
+    @classmethod
+    def _are_styles(cls, styles: dict[str, str]) -> dict[str, str]:
+        for name, description in styles.items():
+            if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name):
+                raise ValueError(f"{name!r} cannot name a variant. Use up to 32 small letters, digits, _ and -.")
+            if is_reserved(name):
+                raise ValueError(f"{name!r} is built in. Give the style another name.")
+            if not description.strip():
+                raise ValueError(f"{name!r} needs a description of how its queries are worded.")
+        return styles
 
     @field_validator("name")
     @classmethod

@@ -167,6 +167,8 @@ class PreparedSource(PreparedItem):
     task: DomainTask[Domain]
     gold_is_given = False
     """The source is itself the gold, so the judge is not asked about that."""
+    rules_abstain = False
+    """Its rules know when a query is in another language or dictated, and are then certain of little."""
 
     @property
     @abstractmethod

@@ -15,6 +15,7 @@ from toqb_ray.corpora.files import InputFile, find_files, parts_of
 from toqb_ray.corpora.io.content import head_of, opened
 from toqb_ray.corpora.io.rows import NoSuchColumns, Row, kind_of, read_rows
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import PLAIN
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.shots import Shot
@@ -111,7 +112,7 @@ def _of_output(task: AnyTask, path: str) -> Iterator[tuple[bool, Shot]]:
     for name, summary in dataset.manifest.domains.items():
         if summary.definition.get("task") == task.domain.task:
             for row in dataset.queries_with_sources(name):
-                if row["split"].lower() != _HELD_OUT:
+                if row["split"].lower() != _HELD_OUT and not row["variant"]:
                     details = tuple((slot["name"], slot["value"]) for slot in row["slots"] if slot["required"])
                     domains = (name, *sorted({mark["service"] for mark in row["annotations"]} - {""}))
                     yield (
@@ -138,7 +139,7 @@ def _rows_with_queries(file: InputFile) -> list[Row]:
 
 def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]) -> Iterator[Shot]:
     given: dict[str, list[str]] = defaultdict(list)
-    for row in queries:
+    for row in (row for row in queries if row.get("variant") in (None, "", PLAIN)):
         for name in {bare(named_dialogue(row)), bare(str(row.get("id")))}:
             given[name].append(str(row.get("query") or ""))
     parts = (task.selected(list(part.read())) for file in files for part in parts_of(file, [task.layout]))

@@ -8,8 +8,10 @@ from msgspec.structs import asdict
 
 from toqb_ray.checks.verdict import Verdict
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, LoggedCall, Slot, Turn
+from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.manifest import TABLES
+from toqb_ray.store.decisions import Decision
+from toqb_ray.store.manifest import GOLD, TABLES
 from toqb_ray.tasks.judging import Candidate
 from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.task import Item, Skip
@@ -18,10 +20,11 @@ Status = Literal["verified", "unverified", "skipped", "failed"]
 
 
 _encode, _encode_lines = msgspec.json.encode, msgspec.json.Encoder().encode_lines
+_decode_lines = msgspec.json.Decoder(dict[str, Any]).decode_lines
 
 
 class Rows:
-    """One item's."""
+    """One item's, or one of its variants'."""
 
     def __init__(self, item: Item, model: str, fingerprint: str) -> None:
         self.status: Status = "failed"
@@ -29,14 +32,37 @@ class Rows:
         self.item = item
         self.fingerprint: str | None = fingerprint
         """None if a rerun is to take the item up again."""
+        self.variants: list[Rows] = []
         self._model = model
+        self._variant: str | None = None
+        self._gold: dict[str, Any] = {}
+
+    @property
+    def unfinished(self) -> bool:
+        return any(one.fingerprint is None for one in (self, *self.variants))
+
+    def published(self, decision: Decision | None) -> dict[str, Any] | None:
+        """The row that it will have in `queries`, once a reviewer's decision is laid over it."""
+        queries, rejected, candidates = (
+            _decode_lines(self.tables.get(table, b"")) for table in ("queries", "rejected", "candidates")
+        )
+        [row] = queries + rejected
+        if decision and decision.digest == self.item.digest and (changes := decision.changes(row, candidates)):
+            return None if decision.fault else row | changes
+        return row if queries else None
+
+    def add_variant(self, name: str, fingerprint: str, plain: dict[str, Any]) -> "Rows":
+        """`plain` is the published row, whose gold it gets."""
+        self.variants.append(rows := Rows(self.item, self._model, fingerprint))
+        rows._variant, rows._gold = name, {column: plain[column] for column in GOLD}
+        return rows
 
     def skipped(self, skip: Skip) -> "Rows":
         self._add("rejected", [{"status": "skipped", "reason": skip.reason, "faults": (), "attempts": 0}])
         return self._close("skipped", skip.source, Spend())
 
     def unreached(self, reason: str, *, retry: bool = True) -> "Rows":
-        self.tables, self.fingerprint = {}, None if retry else self.fingerprint
+        self.tables, self.variants, self.fingerprint = {}, [], None if retry else self.fingerprint
         self._add("rejected", [{"status": "failed", "reason": reason, "faults": (), "attempts": 0}])
         return self._close("failed", None, Spend())
 
@@ -58,7 +84,7 @@ class Rows:
                 "verified_by": best.verified_by,
                 "slots_in_prompt": ranked[0].slots_in_prompt,
             }
-            self._add("queries", [row | gold_columns(best) | proof])
+            self._add("queries", [row | (self._gold or gold_columns(best)) | proof])
         else:
             faults = best.faults if best else ()
             reason = failure or f"{faults[0].kind}: {faults[0].detail}"
@@ -92,12 +118,19 @@ class Rows:
         return self
 
     def _add(self, table: str, rows: list[dict[str, Any]]) -> None:
-        names = {"id": self.item.id, "dialogue_id": self.item.dialogue_id, "split": self.item.split}
+        item, variant = self.item, self._variant
+        names = {
+            "id": variant_id(item.id, variant),
+            "dialogue_id": item.dialogue_id,
+            "split": item.split,
+            "variant": variant,
+        }
         self.tables[table] = _encode_lines([names | row for row in rows])
 
 
 def joined(rows: Sequence[Rows]) -> dict[str, bytes]:
-    return {table: b"".join([one.tables.get(table, b"") for one in rows]) for table in TABLES}
+    every = [one for plain in rows for one in (plain, *plain.variants)]
+    return {table: b"".join([one.tables.get(table, b"") for one in every]) for table in TABLES}
 
 
 def gold_columns(verdict: Verdict) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     replaced: tuple[str, ...] | None = None
     """The kind of each personal value that has a stand-in in `subject`. None if the run keeps personal data."""
     in_english: bool = True
+    settled: tuple[str, ...] = ()
+    """Its wordings whose rows are up to date: `plain`, and any variants."""
 
 
 class Wording(Struct, frozen=True, gc=False):

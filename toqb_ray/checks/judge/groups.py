@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from toqb_ray.checks.judge.ruling import CLOSING, REASON, REPLY_FORM, RULING_SCHEMA, is_quoted
+from toqb_ray.checks.judge.ruling import CLOSING, REASON, REPLY_FORM, is_quoted
 from toqb_ray.checks.requests.extraction import strict_object
 from toqb_ray.checks.text.wording import json_objects
 from toqb_ray.llm.request import Message
@@ -18,8 +18,10 @@ Reply with one JSON object, and nothing else. It has a ruling for every case, in
 {{"rulings": [{{"case": 1, "reason": "{REASON}", "fault": "none", "calls": null}}]}}"""
 _CLOSING = "The cases end here. Reply with your rulings."
 
-_RULING = strict_object(case={"type": "integer"}, **RULING_SCHEMA["properties"])
-GROUP_SCHEMA = strict_object(rulings={"type": "array", "items": _RULING})
+
+def group_schema(of_one: dict[str, Any]) -> dict[str, Any]:
+    ruling = strict_object(case={"type": "integer"}, **of_one["properties"])
+    return strict_object(rulings={"type": "array", "items": ruling})
 
 
 def together(instruction: Message, cases: Sequence[Message]) -> tuple[Message, Message]:

@@ -1,6 +1,6 @@
 """What a judge is asked, and what its reply means. Only a clear ruling of no fault is approval."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Annotated, Any
 
@@ -26,6 +26,7 @@ _FAULTS: dict[FaultKind, str] = {
     "not_a_request": "it is not in the user's own voice",
     "not_one_shot": "it could not open a conversation",
 }
+VARIANT_FAULTS: dict[FaultKind, str] = _FAULTS | {"wrong_variant": "it is not in the language or the style described"}
 _INSTRUCTION = """\
 You judge queries for a test set. Assistants will be tested on what you pass, so pass nothing that is wrong, and fail \
 nothing for its wording alone.
@@ -53,10 +54,13 @@ CLOSING = "The case ends here. Reply with your ruling."
 _NO_FAULT = (["faithful"], ["faithful", "fault", "none"])
 
 _CALL = strict_object(name={"type": "string"}, arguments={"type": "string"})
-RULING_SCHEMA = strict_object(
-    reason={"type": "string"},
-    fault={"type": "string", "enum": ["none", *_FAULTS]},
-    calls={"anyOf": [{"type": "null"}, {"type": "array", "items": _CALL}]},
+RULING_SCHEMA, VARIANT_RULING_SCHEMA = (
+    strict_object(
+        reason={"type": "string"},
+        fault={"type": "string", "enum": ["none", *faults]},
+        calls={"anyOf": [{"type": "null"}, {"type": "array", "items": _CALL}]},
+    )
+    for faults in (_FAULTS, VARIANT_FAULTS)
 )
 NO_RULING = Fault("unjudged", "The judge gave no ruling that could be read.")
 NOT_RULED = Fault("unjudged", "The judge has not ruled on it.")
@@ -79,18 +83,22 @@ class _Reply(Struct):
     calls: list[_Call] | None = None
 
 
-def instruction(criteria: str, names: str | None, has_tools: bool = False) -> str:
+def instruction(
+    criteria: str, names: str | None, has_tools: bool = False, faults: Mapping[FaultKind, str] = _FAULTS
+) -> str:
     """`names` says what calls and arguments may be called. None where the gold is the source itself."""
     gold = _GOLD.format(served=" that a tool serves" * has_tools, names=names) if names else '"calls" is always null.'
-    faults = "\n".join(f"- {kind}: {meaning}" for kind, meaning in _FAULTS.items())
-    return _INSTRUCTION.format(criteria=criteria, faults=faults, gold=gold, reply_form=REPLY_FORM)
+    listed = "\n".join(f"- {kind}: {meaning}" for kind, meaning in faults.items())
+    return _INSTRUCTION.format(criteria=criteria, faults=listed, gold=gold, reply_form=REPLY_FORM)
 
 
-def case(turns: Sequence[Turn], today: date | None, verdict: Verdict, with_gold: bool) -> Message:
+def case(
+    turns: Sequence[Turn], today: date | None, verdict: Verdict, with_gold: bool, notes: Mapping[str, str] | None = None
+) -> Message:
     """Each text is a JSON string on a line of its own, so that none can pass for another speaker, or for us."""
     lines = [f"Date of the dialogue: {today:%A %Y-%m-%d}"] if today else []
     lines += [f"{turn.speaker.capitalize()}: {_json(turn.text.strip())}" for turn in turns]
-    lines += ["", f"Query: {_json(verdict.query)}"]
+    lines += ["", *(f"{label}: {_json(text)}" for label, text in {**(notes or {}), "Query": verdict.query}.items())]
     if with_gold:
         lines.append(f"Gold: {_json(None if verdict.calls is None else [call.as_json() for call in verdict.calls])}")
     return Message("user", "\n".join([*lines, "", CLOSING]))
@@ -126,7 +134,7 @@ def is_quoted(reason: str, shown: str) -> bool:
 
 def _fault(reply: _Reply) -> Fault | None:
     name = reply.fault.strip().lower().replace(" ", "_")
-    kind: FaultKind = next((kind for kind in _FAULTS if kind == name), "wrong_value")
+    kind: FaultKind = next((kind for kind in VARIANT_FAULTS if kind == name), "wrong_value")
     return None if name == "none" else Fault(kind, f"The judge says: {' '.join(reply.reason.split())[:300]}")
 
 

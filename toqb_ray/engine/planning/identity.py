@@ -5,6 +5,7 @@
 - An item with other text, under the id and in the file where a row was last seen, is an edit of that row.
   A file that has gone from the input is taken to be wherever its rows' texts now are.
 - Any other item is new, and gets a suffix if its id is taken.
+- A variant's row is no item of the input. It goes with its plain row.
 """
 
 from collections import Counter, defaultdict
@@ -14,7 +15,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toqb_ray.ids import content_mark, file_mark, id_mark, is_anonymous, is_place
+from toqb_ray.engine.job import JobTask
+from toqb_ray.ids import PLAIN, content_mark, file_mark, id_mark, is_anonymous, is_place, variant_id
 from toqb_ray.store.changes import Changes, Label
 from toqb_ray.store.manifest import Tombstone
 from toqb_ray.tasks.domain_task import suffixed
@@ -34,6 +36,7 @@ class KnownItem(NamedTuple):
     input_id: str
     """Empty once another dialogue has that place."""
     fingerprint: str | None
+    variant: str | None = None
 
 
 @dataclass
@@ -50,6 +53,22 @@ class Identities:
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
     """By file, the ids that the output knows there, and those of them that have other text."""
+    variants: dict[str, KnownItem] = field(default_factory=dict)
+    """Their rows, by id."""
+
+    def left_to_do(self, item: Item, row: KnownItem | None, task: JobTask, retry_failed: bool) -> Item | None:
+        """The item, with the wordings that need no work marked as settled. None if they all are."""
+        if row is None:
+            return item
+        fingerprint, rows = task.fingerprint(item), dict[str, KnownItem | None]({PLAIN: row})
+        if row.status == "verified":
+            rows |= {one.name: self.variants.get(variant_id(row.id, one.name)) for one in task.variants}
+        settled = tuple(
+            name
+            for name, one in rows.items()
+            if one and one.fingerprint == fingerprint and not (retry_failed and one.status == "failed")
+        )
+        return None if len(settled) == len(rows) else replace(item, settled=settled if PLAIN in settled else ())
 
 
 def identify(
@@ -66,10 +85,11 @@ def identify(
     Where rows have been deleted, the marks on `answered` items tell which ids those had.
     """
     result, taken = Identities(), {row.id for row in rows}
+    result.variants = {row.id: row for some in (*former_rows.values(), rows) for row in some if row.variant}
     distinct = list({(item.id, item.digest): item for item in reversed(items)}.values())[::-1]
     result.events["copies"] = len(items) - len(distinct)
     inherited = {row.id: (name, row) for name, some in former_rows.items() for row in some if row.id not in taken}
-    known = [*rows, *(row for _, row in inherited.values())]
+    known = [row for row in (*rows, *(row for _, row in inherited.values())) if not row.variant]
     same = _same_text(distinct, known)
     claimed = {row.id for row in same.values()}
     taken |= inherited.keys()

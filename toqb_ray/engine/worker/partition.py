@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
+import msgspec
+from msgspec.structs import replace
+
+from toqb_ray.checks.variants import Variant
 from toqb_ray.engine.job import Assignment, Finished, Job, Outbox
 from toqb_ray.engine.planning.staging import PartitionPlan, read_plan, write_outbox
 from toqb_ray.engine.worker.journal_writer import JournalWriter
@@ -15,10 +19,12 @@ from toqb_ray.store.manifest import Share
 from toqb_ray.store.objects import Store
 from toqb_ray.tasks.bundles import Bundle, sharing
 from toqb_ray.tasks.consulting import Ask
+from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.rows import Rows, joined
 from toqb_ray.tasks.task import Skip
+from toqb_ray.tasks.variants.prepared import PreparedVariant
 
 
 class OpenPartition:
@@ -43,9 +49,26 @@ class OpenPartition:
         self.pursuits: set[asyncio.Task[None]] = set()
         self.groups: dict[str, RulingGroup] = {}
         """By task, the latest."""
-        self.deferred: dict[int, list[Ask]] = {}
+        self.deferred: dict[int, list[Ask]] = defaultdict(list)
         """By place in the plan."""
         self._outbox: Outbox | None = None
+
+    def variants_due(self, at: int, ended: Rounds) -> list[tuple[Variant, PreparedVariant, Rows]]:
+        """None unless the item has a plain query to publish, which may be a reviewer's."""
+        (name, item), rows, prepared = self.plan.entries[at], self.rows[at], ended.prepared
+        task, decision = self._job.tasks[name], self._job.decisions.get(name, {}).get(item.id)
+        due = [] if item.queries else [one for one in task.variants if one.name not in item.settled]
+        if not (due and isinstance(prepared, PreparedSource) and (row := rows.published(decision))):
+            return []
+        if row["score"] is None:
+            calls = [(one["name"], one["arguments"]) for one in msgspec.json.decode(row["calls"] or "[]")]
+            plain = replace(prepared.check_against(row["query"], calls or None), query=row["query"])
+        else:
+            plain = ended.ranked()[0].verdict
+        fingerprint = task.fingerprint(item)
+        return [
+            (one, PreparedVariant(one, prepared, plain), rows.add_variant(one.name, fingerprint, row)) for one in due
+        ]
 
     def write(self) -> dict[str, Share | None]:
         from toqb_ray.store.publish import publish  # polars is slow to import
@@ -61,7 +84,7 @@ class OpenPartition:
 
     def finished(self, shares: dict[str, Share | None]) -> Finished:
         pairs = zip(self.plan.entries, self.rows, strict=True)
-        to_retry = Counter(name for (name, _), rows in pairs if rows.fingerprint is None)
+        to_retry = Counter(name for (name, _), rows in pairs if rows.unfinished)
         index = self.assignment.partition.index
         return Finished(index, shares, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
 

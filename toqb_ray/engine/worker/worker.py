@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -27,6 +27,8 @@ from toqb_ray.engine.worker.permits import Halted, LimiterCall, Permits
 from toqb_ray.engine.worker.ruling_group import RulingGroup
 from toqb_ray.engine.worker.sender import NoAnswer, RequestSender
 from toqb_ray.errors import DamagedFile, StoreError
+from toqb_ray.ids import PLAIN, variant_id
+from toqb_ray.store.journal import Answers
 from toqb_ray.store.objects import Store
 from toqb_ray.tasks.bundles import Bundle, may_share
 from toqb_ray.tasks.consulting import Ask
@@ -244,10 +246,12 @@ class Worker:
             else:
                 policy = self._job.tasks[name].policy
                 to_plant = to_plant or int(item.position in policy.planted)
-                rounds = Rounds(item, prepared, policy, self._estimators[name], to_plant)
+                rounds = Rounds(
+                    item, prepared, policy, self._estimators[name], 0 if PLAIN in item.settled else to_plant
+                )
                 rounds.take_stored(opened.stored, opened.of_format_1)
                 group = self._group_for(opened, name)
-                pursuit = asyncio.create_task(self._pursue(opened, at, rounds, group))
+                pursuit = asyncio.create_task(self._pursue(opened, at, rounds, to_plant, group))
                 opened.pursuits.add(pursuit)
                 pursuit.add_done_callback(lambda _: self._end(opened, name, rows, pursuit, group))
                 return True
@@ -266,14 +270,44 @@ class Worker:
         opened.groups[name].join()
         return opened.groups[name]
 
-    async def _pursue(self, opened: OpenPartition, at: int, rounds: Rounds, group: RulingGroup | None) -> None:
-        (name, item), rows, judging = opened.plan.entries[at], opened.rows[at], rounds.judging
+    async def _pursue(
+        self, opened: OpenPartition, at: int, plain: Rounds, to_plant: int, group: RulingGroup | None
+    ) -> None:
+        """One wording after another, so that no request to the judge has two cases of one item."""
+        (name, item), left = opened.plan.entries[at], deque[tuple[Rounds, Rows]]()
+        try:
+            await self._take_through(opened, at, plain, opened.rows[at], group)
+            due = opened.variants_due(at, plain)
+            for place, (variant, prepared, rows) in enumerate(due):
+                faults = to_plant * (place == item.position % len(due))  # the judge is measured on variants too
+                estimator = self._estimators[variant_id(name, variant.name)]
+                rounds = Rounds(item, prepared, self._job.tasks[name].policy, estimator, faults)
+                rounds.take_stored(opened.stored, Answers())
+                left.append((rounds, rows))
+            while left:
+                caught = plain.judging.caught if plain.judging else []
+                await self._take_through(opened, at, *left.popleft(), group, caught)
+        except asyncio.CancelledError:
+            for rounds, rows in left:
+                rows.ended(rounds, NOT_REACHED, retry=True)
+
+    async def _take_through(
+        self,
+        opened: OpenPartition,
+        at: int,
+        rounds: Rounds,
+        rows: Rows,
+        group: RulingGroup | None,
+        caught: Sequence[bool] = (),
+    ) -> None:
+        """One wording, to its rows. `caught` is how the judge has done on the item so far."""
+        (name, item), judging = opened.plan.entries[at], rounds.judging
         try:
             while True:
                 asks = rounds.asks()
                 # In passes, an item's planted faults count in the one that ends it.
                 if judging and judging.caught and not (asks and self._job.deferral):
-                    self._rulings.caught[name, item.position] = judging.caught
+                    self._rulings.caught[name, item.position] = [*caught, *judging.caught]
                     if self._command.to_plant:
                         self._news.set()
                 if not asks or self._job.deferral:
@@ -281,10 +315,12 @@ class Worker:
                 if group and may_share(asks[0]):
                     rounds.take(await group.ask(at, asks[0]))
                 else:
-                    save = opened.journal.unsaved.extend
-                    rounds.take(*await self._sender.send(Bundle.of(asks[:1]), rounds.attempts > 0, save))
-        except (Halted, asyncio.CancelledError):
+                    save, has_begun = opened.journal.unsaved.extend, rounds.attempts > 0 or rows is not opened.rows[at]
+                    rounds.take(*await self._sender.send(Bundle.of(asks[:1]), has_begun, save))
+        except (Halted, asyncio.CancelledError) as stop:
             rows.ended(rounds, NOT_REACHED, retry=True)
+            if not isinstance(stop, Halted):
+                raise
         except NoAnswer as reason:
             rows.ended(rounds, str(reason), retry=reason.worth_retrying)
         else:
@@ -299,7 +335,7 @@ class Worker:
         refusals = self._job.deferral.refusals if self._job.deferral else {}
         if reason := next(filter(None, (refusals.get(ask.filing.question) for ask in asks)), None):
             return reason
-        opened.deferred[at] = asks
+        opened.deferred[at] += asks
         return IN_A_BATCH
 
     def _end(

@@ -79,6 +79,7 @@ class DialogueTask(DomainTask[DialogueDomain]):
 
 @dataclass(slots=True)
 class PreparedDialogue(PreparedSource):
+    rules_abstain = True
     task: DialogueTask
     source: Dialogue
     conversation: Conversation
