@@ -21,7 +21,7 @@ def trust_in(domain: DomainSummary) -> str:
 
 def personal_data_in(domains: Sequence[DomainSummary]) -> str:
     counts = sum((one.personal for one in domains), PersonalCounts())
-    items = sum(one.counts.total for one in domains)
+    items = sum(one.plain.total for one in domains)
     replaced = f"Personal data replaced by stand-ins: {replaced_counts(counts.replaced)}. Detection can miss some."
     sentences = [
         counts.kept < items and replaced,

@@ -51,6 +51,11 @@ def _show_generation(generation: analysis.Generation) -> None:
     if tokens := generation.tokens_a_query:
         cost = [f"{dollars(1000 * usd)} a thousand"] if (usd := generation.usd_a_query) else []
         _line("A query", [f"{tokens:,.0f} tokens", *cost])
+    if generation.variants:
+        _line(
+            "Variants",
+            (f"{name} {one.passed.hits:,} of {one.passed.trials:,}" for name, one in generation.variants.items()),
+        )
     if generation.error_rate.trials:
         _line("Wrong in review", [f"{generation.error_rate} of {generation.error_rate.trials:,}"])
 

@@ -64,6 +64,8 @@ class Summary(Struct, frozen=True):
         return not (self.to_retry or self.stopped or self.interrupted)
 
     def __repr__(self) -> str:
-        queries = sum(domain.counts.verified for domain in self.manifest.domains.values())
+        queries = sum(domain.plain.verified for domain in self.manifest.domains.values())
+        variants = sum(domain.counts.verified for domain in self.manifest.domains.values()) - queries
+        more = f" and {variants:,} variants" if variants else ""
         state = "complete" if self.complete else self.stopped or f"{self.to_retry:,} items to retry"
-        return f"<Summary of {self.output}: {queries:,} queries, {state}>"
+        return f"<Summary of {self.output}: {queries:,} queries{more}, {state}>"

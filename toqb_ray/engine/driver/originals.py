@@ -63,4 +63,4 @@ def _items_with_originals(settings: Settings, job: Job, writer: Writer) -> int:
         return 0 if has_a_key else max(0, manifest.spend.requests - 1)  # less its probe
     may_be_renamed = not job.tasks.keys() <= manifest.domains.keys()
     domains = (one for name, one in manifest.domains.items() if name in job.tasks or may_be_renamed)
-    return sum(one.counts.total for one in domains if one.keeps_personal_data)
+    return sum(one.plain.total for one in domains if one.keeps_personal_data)

@@ -66,12 +66,12 @@ class RunRecord:
         stamps = [(file.path, file.named, file.stamp) for file in self.files]
         adds, keeps = self.settings.same_id == "add", self.settings.personal_data == "keep"
         read = digest(stamps, self.settings.limit, adds, keeps, code_digest("corpora", "privacy"))
-        return {name: digest(read, one.version) for name, one in self.job.tasks.items()}
+        return {name: digest(read, one.version, *one.variants) for name, one in self.job.tasks.items()}
 
 
 def mostly_refused(manifest: Manifest, domains: Sequence[str]) -> str:
     """Why a run in which every item has its row is still no success, if it is none."""
-    counts = sum((manifest.domains[name].counts for name in domains if name in manifest.domains), Counts())
+    counts = sum((manifest.domains[name].plain for name in domains if name in manifest.domains), Counts())
     if counts.failed <= counts.verified + counts.unverified:
         return ""
     return (

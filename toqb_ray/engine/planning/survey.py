@@ -78,12 +78,11 @@ class Surveyor:
                 answered if name in may_lack_rows else (),
             )
             for item, row in found.items:
-                stands = row and row.fingerprint == self.tasks[name].fingerprint(item)
-                if row and stands and not (self.retry_failed and row.status == "failed"):
-                    survey.settled[name][row.status] += 1
-                else:
+                if left := found.left_to_do(item, row, self.tasks[name], self.retry_failed):
                     survey.pending[name] += 1
-                    entries.append((name, item))
+                    entries.append((name, left))
+                elif row:
+                    survey.settled[name][row.status] += 1
             if found.changes:
                 changes[name] = found.changes
             survey.events[name] = found.events
