@@ -68,6 +68,13 @@ def test_a_title_in_english_does_not_make_a_translation_english():
     assert not variant("it", prepared(task_with(), f"U: {plain}"), plain).check("Metti The Way We Think Of It.").refuted
 
 
+def test_the_users_name_is_kept_though_no_call_has_it():
+    plain = "My name is Rosa Green, and my lamp is broken."
+    spanish = variant("es", prepared(task_with(), f"U: {plain}"), plain)
+    refuted = [spanish.check(f"Soy Rosa {name} y mi lámpara está rota.").refuted for name in ("Green", "Verde")]
+    assert refuted == [False, True]
+
+
 def test_an_optional_value_is_in_a_variant_exactly_if_it_is_in_the_plain_query():
     task = task_with(slots={"dish": "choice", "size": {"kind": "choice", "optional": True}})
     item = prepared(task, ("U: I would like to order a jumbo ramen.", {"dish": "ramen", "size": "jumbo"}))

@@ -15,8 +15,10 @@ from toqb_ray.checks.verdict import Argument, Fault, Verdict
 
 _FIGURE = re.compile(r"(?<![\w-])\d(?:[\d:.,]*\d)?(?:st|nd|rd|th|am|pm)?(?![\w-])", re.I | re.A)
 _WORD = re.compile(r"[^\W_]+")
-_CAPITALISED = re.compile(r"(?<=\w )[A-Z]\w+")
+_CAPITALISED = re.compile(r"(?<=\w )[A-Z][a-z]+")
 """A title stays in English in any language."""
+_INTRODUCED = re.compile(r"\b(?:[Nn]ame is|I am|I['\u2019]m|[Tt]his is) ([A-Z][a-z]+(?: [A-Z][a-z]+)+)\b")
+"""The user's own name, which is often in no call."""
 
 
 class Variant(Struct, frozen=True):
@@ -31,7 +33,7 @@ class VariantChecklist:
         self._variant, self._plain, self._rules = variant, plain.query, rules
         amounts = {one.text for one in plain.arguments if one.kind in ("count", "money")}
         codes = [code[0] for code in codes_in(plain.query) if code[0] not in amounts]
-        names = []
+        names = _INTRODUCED.findall(plain.query)
         for argument in plain.arguments:
             found = argument.kind in ("identifier", "name") and _as_a_whole(argument.text).search(plain.query)
             if found and argument.kind == "identifier":

@@ -2,11 +2,23 @@
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from typing import Literal
 
 from toqb_ray.checks.text.english import COMMON, term_of
+from toqb_ray.checks.text.lexicon import Memo
 
 _LETTERS_A_WORD = 3
 """In a script that puts no spaces between words."""
+
+
+def _class_of(word: str) -> Literal["common", "number", "uncommon", "no word"]:
+    if word.isascii() and not (len(word) > 1 and word.isalpha()):
+        return "no word"
+    term = term_of(word)
+    return "number" if term[0].isdigit() else "common" if term in COMMON else "uncommon"
+
+
+_CLASSES, _TERMS = Memo(_class_of, 50_000), Memo(term_of, 50_000)
 
 
 def is_foreign(words: Sequence[str], known: Collection[str]) -> bool:
@@ -22,21 +34,18 @@ def is_surely_english(words: Sequence[str], known: Collection[str]) -> bool:
 
 def is_dictated(words: Sequence[str]) -> bool:
     """It spells out figures or an email, and "four oh seven" may be a time, a flight or the end of a code."""
-    spelt = [word.isalpha() and term_of(word)[0].isdigit() for word in words]
-    if "dot" in words or any(map(all, pairwise(spelt))):
+    spelt = [at for at, word in enumerate(words) if _CLASSES[word] == "number"]
+    if "dot" in words or any(first + 1 == second for first, second in pairwise(spelt)):
         return True
-    has_a_figure = any(is_spelt and word != "one" for word, is_spelt in zip(words, spelt, strict=True))
-    return has_a_figure and not any(word[0].isdigit() for word in words)
+    return any(words[at] != "one" for at in spelt) and not any(word[0].isdigit() for word in words)
 
 
 def _tally(words: Sequence[str], known: Collection[str]) -> tuple[int, float]:
     """How many are common English, and how many are neither that nor known."""
-    common, strange = 0, 0.0
-    for word in words:
-        if not word.isascii() and word[0].isalpha():
-            strange += 0 if word in known else max(1, len(word) / _LETTERS_A_WORD)
-        elif len(word) > 1 and word.isalpha():
-            term = term_of(word)
-            common += term in COMMON
-            strange += not (term in COMMON or term in known or term[0].isdigit())
-    return common, strange
+    classes = list(map(_CLASSES.__getitem__, words))
+    strange = (
+        word for word, its in zip(words, classes, strict=True) if its == "uncommon" and _TERMS[word] not in known
+    )
+    return classes.count("common"), sum(
+        1 if word.isascii() else max(1, len(word) / _LETTERS_A_WORD) for word in strange
+    )

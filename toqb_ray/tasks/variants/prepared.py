@@ -25,7 +25,8 @@ the same limits and negations. It adds no detail and no request.
 Never translate, shorten or spell them out.
 - A date or a time is as exact as it was: "next Friday" does not become a date, and no year is added. Amounts keep \
 their currency and their units.
-- It is in the same person's voice, and in the plain query's language unless the wording names another.
+- It is in the same person's voice, and in the plain query's language unless the wording names another. It does not \
+open with yes or no, react to an offer, or say goodbye.
 
 The wording: {description}
 
