@@ -134,7 +134,8 @@ def test_the_rules_alone_can_pass_a_terse_variant(tmp_path, endpoint):
 def test_a_budget_that_stops_among_the_variants_loses_nothing(tmp_path, endpoint):
     settings = {"variants": ["terse"], "candidates": 1, "concurrency": 1}
     stopped = work(tmp_path, endpoint, 4, budget_tokens=2000, **settings)
-    assert stopped.to_retry == stopped.rejected.filter(variant="terse").height > 0
+    assert stopped.to_retry == stopped.rejected.height
+    assert "terse" in stopped.rejected["variant"]
     assert work(tmp_path, endpoint, 4, **settings).queries.height == len(endpoint.generations) == 8
 
 
