@@ -171,6 +171,13 @@ def test_a_run_buys_only_the_variants_that_it_lacks_and_deletes_none(go, endpoin
     assert re.search(r"taxi_single +4 +4 .*\n.*\+ es +4 +4 ", capsys.readouterr().out)
 
 
+def test_a_target_counts_plain_queries_only(go):
+    go(9, target=2)
+    summary = go(9, target=3, variants=["terse"])
+    domain = summary.manifest.domains["taxi_single"]
+    assert (summary.complete, domain.plain, domain.variants) == (True, Counts(3), {"terse": Counts(3)})
+
+
 def test_an_edited_moved_renamed_or_forgotten_dialogue_takes_its_variants_along(go, tmp_path):
     out, path = tmp_path / "out", tmp_path / "rides.json"
     go(3, variants=["terse"])

@@ -65,4 +65,4 @@ class Target:
 
 
 def _counts(manifest: Manifest, name: str) -> Counts:
-    return manifest.domains[name].counts if name in manifest.domains else Counts()
+    return manifest.domains[name].plain if name in manifest.domains else Counts()
