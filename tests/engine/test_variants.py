@@ -9,12 +9,11 @@ import pytest
 import toqb_ray
 from tests.support.batches import run_batch
 from tests.support.endpoint import error, query_in, ruling
-from tests.support.in_process import ride_settings, work
-from tests.support.product import Notes, reject, table
+from tests.support.in_process import work
+from tests.support.product import reject, table
 from tests.support.rides import Ride, write_chats, write_rides
 from toqb_ray.analysis.stats import of_output
 from toqb_ray.cli.main import main
-from toqb_ray.engine.preview import preview
 from toqb_ray.review.desk import Desk
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.forget import forget
@@ -139,13 +138,13 @@ def test_a_budget_that_stops_among_the_variants_loses_nothing(tmp_path, endpoint
     assert work(tmp_path, endpoint, 4, **settings).queries.height == len(endpoint.generations) == 8
 
 
-def test_a_preview_shows_and_forecasts_variants(tmp_path, endpoint):
-    result = preview(ride_settings(tmp_path, endpoint, 50, judge="sim", variants=["es"]), Notes(), 5)
-    assert all(one.variants["es"].candidates[0]["query"].startswith("Quiero") for one in result.trials)
-    assert {name: (one.items, one.spend.requests) for name, one in result.forecasts.items()} == {
-        "taxi_single": (50, 60),
-        "taxi_single + es": (50, 60),
-    }
+def test_a_preview_shows_and_forecasts_variants(tmp_path, endpoint, capsys):
+    source = ["--domain", "taxi_single", "--input", str(write_rides(tmp_path / "rides.json", 50))]
+    model = ["--model", "sim", "--base-url", endpoint.url, "--personal-data", "keep"]
+    assert main(["preview", *source, *model, "--items", "3", "--variants", "es"]) == 0
+    shown = capsys.readouterr().out
+    assert shown.count("+ es · verified\n✓ Quiero un taxi") == 3
+    assert re.search(r"taxi_single +50 +60 .*\n.*taxi_single \+ es +50 +60 ", shown)
 
 
 def test_a_run_buys_only_the_variants_that_it_lacks_and_deletes_none(go, endpoint, tmp_path, capsys):

@@ -75,6 +75,20 @@ def test_the_users_name_is_kept_though_no_call_has_it():
     assert refuted == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("domain", "source", "plain"),
+    [
+        ("viggo", "inform(name[Yew Quest], release_year[1999])", "Yew Quest came out in 1999."),
+        ("utterances", "I saw that Yew Quest came out in 1999.", "I saw that Yew Quest came out in 1999."),
+    ],
+)
+def test_the_other_tasks_leave_a_translation_to_the_judge_too(domain, source, plain):
+    japanese = variant("ja", prepared(domain, f"U: {source}"), plain)
+    verdict = japanese.check("Yew Questは1999年に発売されました。")
+    assert not verdict.refuted
+    assert f'Plain query: "{plain}"' in japanese.ruling_wording(verdict).messages[-1].content
+
+
 def test_an_optional_value_is_in_a_variant_exactly_if_it_is_in_the_plain_query():
     task = task_with(slots={"dish": "choice", "size": {"kind": "choice", "optional": True}})
     item = prepared(task, ("U: I would like to order a jumbo ramen.", {"dish": "ramen", "size": "jumbo"}))
