@@ -90,18 +90,17 @@ class Surveyor:
             )
             adopted = {id for ids in found.changes.adopted.values() for id in ids}
             for item, row in found.items:
-                stands = row and row.fingerprint == self.tasks[name].fingerprint(item)
-                stands = stands and row and not (self.retry_failed and row.status == "failed")
+                left = found.left_to_do(item, row, self.tasks[name], self.retry_failed)
                 has_a_query = bool(row and row.status == "verified")
-                if self.additions_end is not None and (item.id in adopted if has_a_query else not stands):
+                if self.additions_end is not None and (item.id in adopted if has_a_query else left):
                     if item.position >= self.additions_end.get(name, item.position + 1):
                         continue
                     survey.additions[name].append(item.position)
-                if row and stands:
-                    survey.settled[name][row.status] += 1
-                else:
+                if left:
                     survey.pending[name] += 1
-                    entries.append((name, item))
+                    entries.append((name, left))
+                elif row:
+                    survey.settled[name][row.status] += 1
             if found.changes:
                 changes[name] = found.changes
             survey.events[name] = found.events
