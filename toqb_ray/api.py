@@ -83,6 +83,16 @@ def load(output: Path, table: Literal["queries", "rejected", "candidates", "item
             dataset = newer
 
 
+def export(output: Path, format: str, to: Path, **filters: Any) -> dict[str, int]:
+    """Write the queries as files, as `toqb export` does. Returns the number of queries in each.
+
+    `filters` are `domains`, `splits`, `variants`, `words`, `percentiles`, `drop_near_duplicates`, `dev_share` and `seed`.
+    """
+    from toqb_ray.exporting.export import export
+
+    return export(_path("output", output), format, _path("to", to), **filters)
+
+
 def _path(name: str, given: Any) -> str:
     if not isinstance(given, str | PathLike):
         raise UsageError(f"{name}: give a path, not {type(given).__name__}.")

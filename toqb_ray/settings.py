@@ -70,7 +70,7 @@ Inputs = Annotated[tuple[_Input, ...], BeforeValidator(_listed)]
 
 
 class Settings(Endpoint):
-    domains: Annotated[tuple[DomainSource, ...], BeforeValidator(_listed)] = ()
+    domains: Annotated[tuple[DomainSource, ...], BeforeValidator(_listed, json_schema_input_type=tuple[str, ...])] = ()
     input: Inputs = ()
     output: str | None = None
     examples: Names = ()
