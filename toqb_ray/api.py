@@ -86,7 +86,8 @@ def load(output: Path, table: Literal["queries", "rejected", "candidates", "item
 def export(output: Path, format: str, to: Path, **filters: Any) -> dict[str, int]:
     """Write the queries as files, as `toqb export` does. Returns the number of queries in each.
 
-    `filters` are `domains`, `splits`, `variants`, `words`, `percentiles`, `drop_near_duplicates`, `dev_share` and `seed`.
+    `filters` are `domains`, `splits`, `variants`, `words`, `percentiles`, `drop_near_duplicates`, `dev_share` and
+    `seed`.
     """
     from toqb_ray.exporting.export import export
 

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.product import reject, table
+from tests.support.in_process import ride_settings
+from tests.support.product import Notes, reject, table
 from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Turn
 from toqb_ray.engine.planning.drawing import draw
+from toqb_ray.engine.preview import preview
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.personal import Original
@@ -69,6 +71,12 @@ def test_a_sample_comes_from_the_whole_input_and_a_target_goes_on_with_the_same_
     assert go(300, target=12, seed=3).complete and len(go.bought) == 2
     with pytest.raises(UsageError, match="one or the other"):
         go(300, sample=10, limit=5)
+
+
+@pytest.mark.parametrize(("option", "items"), [("sample", 20), ("target", 7)])
+def test_a_preview_forecasts_only_the_items_that_will_be_taken(tmp_path, endpoint, option, items):
+    settings = ride_settings(tmp_path, endpoint, 100, **{option: items})
+    assert preview(settings, Notes(), 2).forecasts["taxi_single"].items == items
 
 
 def logged(number, tool):

@@ -94,11 +94,22 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
         if not stopped  # those that were cut short are the costly ones
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
         for label, forecast in _forecasts(
-            job, findings.counts[name], len(samples[name]), [prepared for _, prepared in pairs], answered
+            job,
+            _taken(settings, findings.counts[name], len(pairs) / len(samples[name]), answered),
+            len(samples[name]),
+            [prepared for _, prepared in pairs],
+            answered,
         )
     }
     seconds, bound_by = _duration(done.job, list(forecasts.values()), done.tally)
     return Preview(trials, forecasts, seconds, bound_by, done.spend, stopped)
+
+
+def _taken(settings: Settings, items: int, askable: float, trials: Sequence[Trial]) -> int:
+    """How many of a domain's items the run will take up."""
+    passing = askable * fmean(trial.item["status"] == "verified" for trial in trials)
+    needed = math.ceil(settings.target / passing) if settings.target and passing else items
+    return min(items, settings.sample or items, needed)
 
 
 def _samples(originals: Iterable[Original], size: int) -> dict[str, list[Original]]:
