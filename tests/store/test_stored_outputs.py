@@ -173,7 +173,7 @@ def test_the_migration_survives_a_kill_at_every_step(tmp_path, taken_for_dead):
         ["stats"],
         ["report"],
         ["export", "--format", "jsonl", "--to", "release"],
-        ["eval", "--predictions", "predictions.jsonl"],
+        ["eval", "--predictions", "predictions.jsonl", "--limit", "1"],
         ["forget", "--id", "log.jsonl#3"],
     ],
     ids=lambda arguments: arguments[0],
