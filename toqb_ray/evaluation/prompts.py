@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from toqb_ray.checks.matching.values import iso_day
 from toqb_ray.checks.text.wording import unwrapped
@@ -19,6 +20,7 @@ from toqb_ray.ids import digest
 from toqb_ray.llm.assistants import messages_for
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.privacy.rules import PersonalDataRules
+from toqb_ray.store.scorings import dialogue_digest
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns
 from toqb_ray.tasks.task import Item, PreparedItem, Wording
@@ -95,8 +97,11 @@ class AssistantTask(EvalTask):
         return messages_for(source.turns[0].text, source.today.isoformat() if source.today else None)
 
     def item_id(self, question: Question) -> str:
-        """Its answers have no rows, so `toqb forget` knows them by the query's own id."""
         return question.id
+
+    def own_items(self, limit: int | None) -> Iterator[Item]:
+        """`toqb forget` knows its answers by the item's id and digest."""
+        return (replace(one, digest=dialogue_digest(one.dialogue_id, one.split)) for one in super().own_items(limit))
 
 
 class CallsTask(EvalTask):

@@ -12,7 +12,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import file_mark, id_mark
+from toqb_ray.ids import content_mark, file_mark, id_mark
 from toqb_ray.store import journal
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.decisions import read_decision
@@ -24,7 +24,7 @@ from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition, bucket_of, index_of
 from toqb_ray.store.regroup import regroup
 from toqb_ray.store.reviews import apply_reviews
-from toqb_ray.store.scorings import erase_rows
+from toqb_ray.store.scorings import dialogue_digest, erase_rows
 from toqb_ray.store.shares import read_share, without, write_share
 from toqb_ray.store.writer import Writer
 
@@ -59,16 +59,13 @@ def forget(store: Store, ids: Sequence[str]) -> Forgotten:
         result = Forgotten(
             doomed, [row for row in rows if row not in doomed], [name for name in ids if id_mark(name) in retired]
         )
-        marks = {id_mark(row.id) for row in doomed}
         for root in _inner_outputs(store):
             with Writer(open_store(root)) as inner:
                 regroup(inner)
                 _erase(inner, _copies(Dataset(inner.store, inner.manifest), doomed), result)
-                if root.startswith(f"{store.root}/{EVALUATIONS}/"):  # a function's or a URL's answers have no rows
-                    folders = journal.list_contents(inner.store).folders
-                    result.answers += _erase_answers(inner.store, folders, lambda id, _: id in marks)
-        staying = {(row.domain, row.id) for row in result.namesakes}
-        erase_rows(store, lambda domain, id: id_mark(id) in marks and (domain, id) not in staying)
+                if root.startswith(f"{store.root}/{EVALUATIONS}/"):
+                    result.answers += _erase_assistants_answers(inner.store, doomed)
+        _erase_scored_rows(store, doomed, result.namesakes)
         if unpublished:
             writer.commit(replace(writer.manifest, forgotten=(*writer.manifest.forgotten, *unpublished)))
         if contents := {one.content for one in writer.manifest.forgotten if not one.dialogue_id}:
@@ -105,6 +102,24 @@ def _copies(inner: Dataset, doomed: Sequence[ItemRow]) -> list[ItemRow]:
     starts = [pl.col("id").str.starts_with(row.id + sign) for row in doomed for sign in " @"]
     asked = item_rows(inner, pl.any_horizontal(*starts)) if starts else []
     return list(dict.fromkeys([*filter(is_copy, item_rows(inner, like(doomed))), *asked]))
+
+
+def _erase_assistants_answers(store: Store, doomed: Sequence[ItemRow]) -> int:
+    marks = {id_mark(row.id) for row in doomed}
+    marks |= {content_mark(row.dialogue_id, dialogue_digest(row.dialogue_id, row.split)) for row in doomed}
+    return _erase_answers(store, journal.list_contents(store).folders, lambda *about: not marks.isdisjoint(about))
+
+
+def _erase_scored_rows(store: Store, doomed: Sequence[ItemRow], namesakes: Sequence[ItemRow]) -> None:
+    """A scoring may have a row that the output no longer has, such as a variant's."""
+    ids, dialogues = {row.id for row in doomed}, {(row.dialogue_id, row.split) for row in doomed}
+    staying = {(row.domain, row.id) for row in namesakes}
+    erase_rows(
+        store,
+        lambda domain, row: (
+            (row["id"] in ids or (row["dialogue_id"], row["split"]) in dialogues) and (domain, row["id"]) not in staying
+        ),
+    )
 
 
 def _inner_outputs(store: Store) -> list[str]:

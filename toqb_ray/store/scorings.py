@@ -19,18 +19,23 @@ def scoring_file(name: str) -> str:
     return f"{EVALUATIONS}/{plain if plain == name else f'{plain}-{digest(name)[:8]}'}{_ENDING}"
 
 
+def dialogue_digest(dialogue_id: str, split: str) -> str:
+    """A function's or a URL's answers have no rows. This marks them as a dialogue's, whatever its queries become."""
+    return digest(dialogue_id, split)
+
+
 def write_scoring(store: Store, name: str, domains: Mapping[str, Any]) -> str:
     store.put(scoring_file(name), msgspec.json.encode(domains) + b"\n")
     return f"{store.root}/{scoring_file(name)}"
 
 
-def erase_rows(store: Store, is_doomed: Callable[[str, str], bool]) -> None:
-    """By domain and id. A file that cannot be read cannot say whose its rows are, so it goes whole."""
+def erase_rows(store: Store, is_doomed: Callable[[str, dict[str, Any]], bool]) -> None:
+    """By domain and row. A file that cannot be read cannot say whose its rows are, so it goes whole."""
     for file in (file for file in store.sizes(EVALUATIONS) if file.endswith(_ENDING)):
         try:
             domains = msgspec.json.decode(store.get(file) or b"")
             kept = {
-                name: own | {"rows": [row for row in own["rows"] if not is_doomed(name, row["id"])]}
+                name: own | {"rows": [row for row in own["rows"] if not is_doomed(name, row)]}
                 for name, own in domains.items()
             }
         except (ValueError, KeyError, TypeError, AttributeError):

@@ -23,7 +23,6 @@ from toqb_ray.checks.text.polarity import NEGATORS
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+][0-9]{1,3})?")
 _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORECASE)
 _EXCEPTING = re.compile(r"\b(?:any\w*(?: \w+)? but|other than|apart from|besides)\b", re.IGNORECASE)
-_DENYING = NEGATORS - {"minus"}
 _LEAST, _MOST = listed("least"), listed("most")
 _CURRENCY_SIGN = "Sc"
 
@@ -136,11 +135,11 @@ class _Comparison:
         one, other = (set(self._parsed(text).plain) - FILLERS - NEGATORS - {"1"} for text in (self.gold, self.given))
         return bool(ours) and ours == theirs and (type_.kind == "items" or one <= other or other <= one)
 
-    def _sense(self, text: str) -> tuple[bool, bool]:
-        """Whether it is denied, and whether it is below zero."""
-        denied = not _DENYING.isdisjoint(self._parsed(text).plain) or bool(_EXCEPTING.search(text))
+    def _sense(self, text: str) -> tuple[int, bool]:
+        """How many denials it has, and whether it is below zero."""
         is_negative = bool(_NEGATIVE.match(text))
-        return denied or ("minus" in self._parsed(text).plain and not is_negative), is_negative
+        terms = self._parsed(text).plain[int(is_negative and text[0].isalpha()) :]  # this "minus" denies nothing
+        return sum(term in NEGATORS for term in terms) + len(_EXCEPTING.findall(text)), is_negative
 
     def _bounds_are_opposed(self) -> bool:
         one, other = (

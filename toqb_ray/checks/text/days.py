@@ -92,7 +92,8 @@ def days_in(text: str, parsed: ParsedText) -> tuple[Day, ...]:
     if parsed.plain[-1:] == ["yesterday"]:
         return (Day(ahead=-2 if "befor" in parsed.plain else -1),)
     dates = [one for one in parsed.dates if one.key[0][0].isdigit()] or parsed.dates  # "Friday the 6th" is one day
-    return (day_of(dates[0], parsed),) if len(dates) == 1 else ()
+    has_more = any(not _YEAR.fullmatch(number.value) for number in parsed.numbers)
+    return (day_of(dates[0], parsed),) if len(dates) == 1 and not has_more else ()
 
 
 def day_of(mention: Date, parsed: ParsedText) -> Day:

@@ -45,12 +45,11 @@ class Evaluation(Struct, frozen=True):
 
     def as_stored(self) -> dict[str, dict[str, Any]]:
         """Only `rows` tells of any one dialogue, so that it can be forgotten."""
-        return self._with_rows(_in_full)
+        return {name: {"name": self.name} | own for name, own in self._with_rows(_in_full).items()}
 
     def _with_rows(self, row_of: Callable[[ScoredRow], dict[str, Any]]) -> dict[str, dict[str, Any]]:
         return {
-            name: one.as_json() | {"name": self.name, "rows": list(map(row_of, one.queries.rows))}
-            for name, one in self.results.items()
+            name: one.as_json() | {"rows": list(map(row_of, one.queries.rows))} for name, one in self.results.items()
         }
 
     def __repr__(self) -> str:
