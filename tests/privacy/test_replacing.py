@@ -81,6 +81,7 @@ def test_each_kind_is_found_and_is_gone(kind, value, texts):
         ["I need 2 tickets to see the movie Emma.", ">Emma is playing at 7."],
         ["It is a 5 minute walk to room 1204, then 2 blocks down the street."],
         [">What is the name of the hotel?", "Marlowe"],
+        ["A film in Livermore, please.", ">Booked, and the name is Livermore 13 Cinema."],
         ["Set my account limit to 5000, and charge my card 1200 for the room."],
         ["Book a birthday dinner for 2025-06-14. What was the weather on 4 July 1999?"],
         ["For the 2024-2025 season, I'm at Polka dot cafe. A table @ Nobu,tonight, and 2 Large Green salads."],
@@ -112,6 +113,11 @@ def test_a_value_has_one_stand_in_whatever_its_case_or_spacing():
 def test_a_name_that_is_also_a_word_is_replaced_only_as_a_name():
     intro, reply = replaced("My name is Will Rose", ">I will check the rose bush order, Will.")
     assert reply == f"I will check the rose bush order, {intro.split()[3]}."
+
+
+def test_the_town_of_an_address_stays():
+    (text,) = replaced("27 Tanners Rise, Elderwick, EW4 7QP")
+    assert re.fullmatch(r"(?!27)\d\d (?!Tanners)\w+ Rise, Elderwick, (?!EW4)[A-Z]{2}\d \d[A-Z]{2}", text)
 
 
 def test_stand_ins_come_from_reserved_ranges_and_pass_their_checksums():
@@ -188,6 +194,7 @@ def test_undoing_gives_back_the_users_own_spelling():
     replacements = find(chat(text)).replacements
     assert re.search(r"on \+1 \d{3} 555 01\d\d$", changed := replacements.in_text(text))
     assert replacements.undoing().in_text(changed).replace(" ", "") == text.replace(" ", "")
+    assert replacements.undoing().in_json({"city": changed.split()[2]}) == {"city": "Ian"}
 
 
 @pytest.mark.parametrize(
@@ -253,7 +260,7 @@ def test_an_added_dialogue_changes_only_its_own_group(digests, data):
 
 @needs_corpora
 def test_the_targets_hold_on_the_labelled_chats():
-    values, gone, harmed, _ = score(rows := labelled("corpora", held_out=True))
+    values, gone, harmed, _ = score(rows := labelled("corpora", held_out=True) + labelled("corpora", held_out=False))
     assert all(gone[kind] == values[kind] > 0 for kind in ("email", "phone"))
     assert gone["name"] >= 0.95 * values["name"] and gone["address"] >= 0.9 * values["address"]
     assert harmed <= 0.03 * len(rows)
