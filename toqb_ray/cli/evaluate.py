@@ -68,9 +68,9 @@ def _show(result: Result) -> None:
         headings = [what, "queries", "errors", "accuracy"]
         rows = [[name, part.count, part.errors, f"{part.estimate.value:.1%}"] for name, part in parts.items()]
         if what == "argument":
-            headings += ["precision", "recall", "F1"]
+            headings.append("F1")
             for name, row in zip(parts, rows, strict=True):
-                row += (f"{share.value:.1%}" for share in result.queries.slots[name][1].values())
+                row.append(f"{result.queries.slots[name][1]['slot_f1'].value:.1%}")
         show()
         results.print(table(headings, rows))
     show()

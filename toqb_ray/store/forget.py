@@ -100,6 +100,9 @@ def _copies(inner: Dataset, doomed: Sequence[ItemRow]) -> list[ItemRow]:
         )
 
     starts = [pl.col("id").str.starts_with(row.id + sign) for row in doomed for sign in " @"]
+    # A variant that has since been dropped has no row to name it. Its id is not a namesake's, which adds a digest.
+    of_a_variant = ~pl.col("id").str.contains(r"~[0-9a-f]{8}[ @~]")
+    starts += [pl.col("id").str.starts_with(f"{row.id}~") & of_a_variant for row in doomed]
     asked = item_rows(inner, pl.any_horizontal(*starts)) if starts else []
     return list(dict.fromkeys([*filter(is_copy, item_rows(inner, like(doomed))), *asked]))
 
