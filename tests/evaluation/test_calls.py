@@ -119,6 +119,7 @@ OPENAI = [{"id": "1", "type": "function", "function": {"name": "track", "argumen
         OPENAI,
         json.dumps(OPENAI),
         call("track", city="Leeds"),
+        [call("track", city="Leeds") | {"output": "On its way."}],
         {"choices": [{"message": {"role": "assistant", "content": None, "tool_calls": OPENAI}}]},
         ChatCompletionMessage(role="assistant", tool_calls=OPENAI),
         {

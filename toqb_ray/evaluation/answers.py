@@ -170,7 +170,8 @@ def _calls_in_object(value: dict[str, Any]) -> Iterable[ToolCall]:
     call = value["function"] if isinstance(value.get("function"), dict) else value
     name = call.get("name") or call.get("function")
     holders = [key for key in _HOLDERS if key in value]
-    if isinstance(name, str) and value.get("type") in _CALL_TYPES and not holders:
+    has_arguments = not call.keys().isdisjoint(_ARGUMENTS)  # a trace's call may have an `output` too
+    if isinstance(name, str) and value.get("type") in _CALL_TYPES and (has_arguments or not holders):
         arguments: Any = next((call[key] for key in _ARGUMENTS if call.get(key)), {})
         arguments = _decoded(arguments) if isinstance(arguments, str) else arguments
         if not isinstance(arguments, dict | None):

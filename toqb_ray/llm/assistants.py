@@ -104,7 +104,7 @@ class _Function:
         def call() -> Any:
             try:
                 return self._function(inputs["query"], **{name: inputs[name] for name in self._keywords})
-            except (Exception, SystemExit) as error:
+            except BaseException as error:  # its thread must hand back something, even after sys.exit
                 raise _failure_of(error) from None
 
         answer = call() if self._is_async else await _in_a_thread(call)
