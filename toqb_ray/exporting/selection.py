@@ -11,8 +11,7 @@ from toqb_ray.analysis.vocabulary import gist, words_of
 from toqb_ray.config import Section
 from toqb_ray.corpora.dialogue import bare
 from toqb_ray.errors import UsageError, nearest
-from toqb_ray.evaluation.dataset import PLAIN
-from toqb_ray.ids import digest
+from toqb_ray.ids import PLAIN, digest
 from toqb_ray.store.dataset import Dataset
 
 SIDES = ("dev", "test")
