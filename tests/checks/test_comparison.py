@@ -42,6 +42,8 @@ def taken(slot, gold, answers, *context):
         ("other", "12000", "12,000", "120.00|-12000"),
         ("choice", "cheap", "Cheap|cheap price", "not cheap|cheap or expensive"),
         ("choice", "late delivery", "late_delivery", "early delivery"),
+        ("name", "Portland, OR", "Portland", "Portland, ME|Oregon"),
+        ("name", "Fresno", "Fresno, CA", "Fresno, Anaheim"),
         ("name", "Alder Court", "alder court", "not Alder Court|Alder Court or Yew Mill"),
     ],
 )

@@ -11,10 +11,14 @@ import pytest
 from aiohttp import web
 from msgspec.structs import replace
 
+from tests.engine.test_variants import judge, reword
 from tests.support.endpoint import error
+from tests.support.in_process import ride_settings
 from tests.support.product import Notes
+from tests.support.rides import Ride
 from toqb_ray.cli.main import main
 from toqb_ray.engine.evaluate import evaluate
+from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Prediction
 from toqb_ray.evaluation.cases import cases_of, system_message, tools_of
@@ -218,6 +222,21 @@ def test_variants_are_reported_apart_and_count_as_one_dialogue(desk):
     assert every.queries.overall["call_accuracy"] == alone.queries.overall["call_accuracy"]
     fallen = [row for row in result.queries.rows if row.question.dialogue_id in ("taxi", "table")]
     assert (len(fallen), Change(30, 30, fallen, [], 0, 0).p) == (6, pytest.approx(0.5))
+
+
+def test_a_runs_variants_are_scored_apart_and_go_with_their_dialogue(tmp_path, endpoint, shared_ray):
+    endpoint.write, endpoint.judge = reword, judge
+    output = run(ride_settings(tmp_path, endpoint, 3, variants=["es", "terse"], judge="sim"), Notes()).output
+    cases = cases_of(Dataset.at(output), "taxi_single")
+    english = {case["query"]: case["calls"] for case in cases if case["variant"] != "es"}
+    scores = evaluate(output, Notes(), assistant=lambda query: english.get(query)).scores["taxi_single"]
+    assert {name: one["call_accuracy"] for name, one in scores["variants"].items()} == {"plain": 1, "es": 0, "terse": 1}
+    rows = [
+        {"id": one["id"], "dialogue_id": one["dialogue_id"], "tool_calls": english.get(one["query"])} for one in cases
+    ]
+    assert evaluate(output, Notes(), predictions=rows, variants="plain", fail_under=1).passed
+    assert main(["forget", output, "--id", "RIDE0"]) == 0
+    assert files_with(Path(output), Ride.numbered(0).origin) == [] != files_with(Path(output), Ride.numbered(1).origin)
 
 
 def test_a_forgotten_dialogue_leaves_every_scoring_and_stored_answer(desk, gold):

@@ -17,15 +17,13 @@ from toqb_ray.errors import UsageError, nearest
 from toqb_ray.evaluation.answers import ToolCall
 from toqb_ray.evaluation.gold import Gold, gold_of
 from toqb_ray.evaluation.tools import tools_to_offer
-from toqb_ray.ids import digest
+from toqb_ray.ids import PLAIN, digest
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain
 from toqb_ray.tasks.rows import stored_source
 
 if TYPE_CHECKING:
     from toqb_ray.store.dataset import Dataset
-
-PLAIN = "plain"
 
 
 class Question(Struct, frozen=True):
@@ -136,7 +134,7 @@ def eval_set(dataset: "Dataset", name: str, subset: Subset) -> EvalSet:
     chosen: list[tuple[int, Question, Dialogue | None]] = []
     logged: set[str] = set()
     for row in dataset.queries_with_sources(name):
-        variant, gold = row.get("variant") or PLAIN, gold_of(row, row["today"] or domain.today)
+        variant, gold = row["variant"] or PLAIN, gold_of(row, row["today"] or domain.today)
         made.variants.add(variant)
         made.other_variants.update([(row["id"], row["dialogue_id"])] * (variant != PLAIN))
         made.golds += filter(None, [gold])

@@ -8,7 +8,8 @@ from toqb_ray.corpora.io.rows import Row, read_rows
 from toqb_ray.corpora.tables.turn_table import cell_text
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, from_calls, from_values, plain_name
-from toqb_ray.evaluation.dataset import PLAIN, EvalSet, Question
+from toqb_ray.evaluation.dataset import EvalSet, Question
+from toqb_ray.ids import PLAIN
 
 _COLUMNS = [("dialogue_id", "id"), ("slots", "tool_calls")]
 _NO_ANSWER = NoAnswer("its row has no answer")

@@ -12,7 +12,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import content_mark, file_mark, id_mark
+from toqb_ray.ids import VARIANT_MARK, content_mark, file_mark, id_mark
 from toqb_ray.store import journal
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.decisions import read_decision
@@ -101,8 +101,8 @@ def _copies(inner: Dataset, doomed: Sequence[ItemRow]) -> list[ItemRow]:
 
     starts = [pl.col("id").str.starts_with(row.id + sign) for row in doomed for sign in " @"]
     # A variant that has since been dropped has no row to name it. Its id is not a namesake's, which adds a digest.
-    of_a_variant = ~pl.col("id").str.contains(r"~[0-9a-f]{8}[ @~]")
-    starts += [pl.col("id").str.starts_with(f"{row.id}~") & of_a_variant for row in doomed]
+    of_a_variant = ~pl.col("id").str.contains(f"{VARIANT_MARK}[0-9a-f]{{8}}[ @~]")
+    starts += [pl.col("id").str.starts_with(row.id + VARIANT_MARK) & of_a_variant for row in doomed]
     asked = item_rows(inner, pl.any_horizontal(*starts)) if starts else []
     return list(dict.fromkeys([*filter(is_copy, item_rows(inner, like(doomed))), *asked]))
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import starmap
 
 from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.matching.values import FILLERS, INDIFFERENT, Key, clock_of, implied_headcounts, keys_of, unit_of
@@ -24,6 +25,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-
 _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORECASE)
 _EXCEPTING = re.compile(r"\b(?:any\w*(?: \w+)? but|other than|apart from|besides)\b", re.IGNORECASE)
 _LEAST, _MOST = listed("least"), listed("most")
+_REGION_CODE = re.compile("[A-Z]{2,3}")
 _CURRENCY_SIGN = "Sc"
 
 
@@ -64,7 +66,14 @@ class _Comparison:
         return self._words() if same is None else same
 
     def _names(self) -> bool:
-        spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in (self.gold, self.given)]
+        """As in a query, "Paris" will do for "Paris, France". An answer may add a code, or what the query has."""
+        short, _, region = self.given.partition(", ")
+        may_add = _REGION_CODE.fullmatch(region) or self.given.casefold() in self.query.casefold()
+        pairs = [(self.gold, self.given), (self.gold.partition(", ")[0], self.given)]
+        return any(starmap(self._same_name, dict.fromkeys([*pairs, *[(self.gold, short)] * bool(may_add)])))
+
+    def _same_name(self, *texts: str) -> bool:
+        spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in texts]
         return len(set(Names(spellings, self.rules.generic).cores.values())) == 1 and bool(spellings[0])
 
     def _times(self) -> bool | None:

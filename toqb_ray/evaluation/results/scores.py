@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from toqb_ray.analysis.inference import Estimate, paired_p
 from toqb_ray.evaluation.answers import NoAnswer, Prediction
-from toqb_ray.evaluation.dataset import PLAIN, EvalSet, Question
+from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.scoring import Score, score
+from toqb_ray.ids import PLAIN
 
 NO_CALL = "(no call)"
 Counts = tuple[int, int, int]
