@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import starmap
 
 from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.matching.values import FILLERS, INDIFFERENT, Key, clock_of, implied_headcounts, keys_of, unit_of
@@ -23,8 +24,8 @@ from toqb_ray.checks.text.polarity import NEGATORS
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+][0-9]{1,3})?")
 _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORECASE)
 _EXCEPTING = re.compile(r"\b(?:any\w*(?: \w+)? but|other than|apart from|besides)\b", re.IGNORECASE)
-_DENYING = NEGATORS - {"minus"}
 _LEAST, _MOST = listed("least"), listed("most")
+_REGION_CODE = re.compile("[A-Z]{2,3}")
 _CURRENCY_SIGN = "Sc"
 
 
@@ -65,7 +66,14 @@ class _Comparison:
         return self._words() if same is None else same
 
     def _names(self) -> bool:
-        spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in (self.gold, self.given)]
+        """As in a query, "Paris" will do for "Paris, France". An answer may add a code, or what the query has."""
+        short, _, region = self.given.partition(", ")
+        may_add = _REGION_CODE.fullmatch(region) or self.given.casefold() in self.query.casefold()
+        pairs = [(self.gold, self.given), (self.gold.partition(", ")[0], self.given)]
+        return any(starmap(self._same_name, dict.fromkeys([*pairs, *[(self.gold, short)] * bool(may_add)])))
+
+    def _same_name(self, *texts: str) -> bool:
+        spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in texts]
         return len(set(Names(spellings, self.rules.generic).cores.values())) == 1 and bool(spellings[0])
 
     def _times(self) -> bool | None:
@@ -136,11 +144,11 @@ class _Comparison:
         one, other = (set(self._parsed(text).plain) - FILLERS - NEGATORS - {"1"} for text in (self.gold, self.given))
         return bool(ours) and ours == theirs and (type_.kind == "items" or one <= other or other <= one)
 
-    def _sense(self, text: str) -> tuple[bool, bool]:
-        """Whether it is denied, and whether it is below zero."""
-        denied = not _DENYING.isdisjoint(self._parsed(text).plain) or bool(_EXCEPTING.search(text))
+    def _sense(self, text: str) -> tuple[int, bool]:
+        """How many denials it has, and whether it is below zero."""
         is_negative = bool(_NEGATIVE.match(text))
-        return denied or ("minus" in self._parsed(text).plain and not is_negative), is_negative
+        terms = self._parsed(text).plain[int(is_negative and text[0].isalpha()) :]  # this "minus" denies nothing
+        return sum(term in NEGATORS for term in terms) + len(_EXCEPTING.findall(text)), is_negative
 
     def _bounds_are_opposed(self) -> bool:
         one, other = (
