@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from toqb_ray.engine.progress import Summary
+    from toqb_ray.evaluation.results.evaluation import Evaluation
     from toqb_ray.tasks.audit import Ruling
 
 Path = str | PathLike[str]
@@ -81,6 +82,17 @@ def load(output: Path, table: Literal["queries", "rejected", "candidates", "item
             if (newer := latest(fspath(output), _log.warning)).manifest == dataset.manifest:
                 raise
             dataset = newer
+
+
+def evaluate(output: Path, /, **options: Any) -> "Evaluation":
+    """Score an assistant on an output's queries, as `toqb eval` does. `options` are its flags, and a run file's keys.
+
+    `assistant` may be a function, and `predictions` rows or a frame. A gate that fails raises nothing: read `passed`.
+    """
+    from toqb_ray.engine.evaluate import evaluate
+    from toqb_ray.engine.progress import Logged
+
+    return evaluate(_path("output", output), Logged(_log.warning), **options)
 
 
 def export(output: Path, format: str, to: Path, **filters: Any) -> dict[str, int]:

@@ -87,7 +87,11 @@ def given_argument(
             type_ = SlotType("count")
         elif type_.kind in ("count", "name", "choice") and _NAMES_AN_ID.search(slot) and " " not in text:
             type_ = SlotType("identifier")
-        elif type_.kind in ("name", "choice") and text.count(" ") >= _LONGEST_PHRASE:
+        elif (
+            type_.kind in ("name", "choice")
+            and text.count(" ") >= _LONGEST_PHRASE
+            and "address" not in slot.lower().rpartition(".")[2]
+        ):
             type_ = SlotType("choice", optional=True)  # a query may put a message or a reason in its own words
     return Given(None, path, slot, type_, [text], turn, 0, value)
 
