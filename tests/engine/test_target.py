@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.endpoint import error
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, reject, table
 from tests.support.rides import Ride, ride_id, write_rides
@@ -60,8 +61,35 @@ def test_a_target_that_cannot_be_met_says_why_and_exits_with_1(go, endpoint, tmp
     assert main(["run", "--domain", "taxi_single", *job, *model, "--target", "4", "--retries", "0"]) == 1
     assert "has 3 queries, not 4: the input has only 4 items" in " ".join(capsys.readouterr().err.split())
 
-    summary = go(range(100, 1000), target=60, retries=0)
-    assert "its last 120 items gave none" in summary.stopped and len(go.bought) == 120
+    summary = go(range(100, 1000), target=500, retries=0)
+    assert "its last 100 items gave none" in summary.stopped and len(go.bought) == 100
+
+
+def test_under_a_met_target_rows_are_still_kept_up_to_date_wherever_they_lie(go, endpoint, tmp_path):
+    assert go(6, target=5).complete
+    records = [Ride.numbered(number).record(ride_id(number)) for number in [*range(400, 500), *range(1, 6)]]
+    (tmp_path / "rides.json").write_text(json.dumps([*records, Ride.numbered(9).record(ride_id(0))]))
+    job = {"input": tmp_path / "rides.json", "target": 5, "same_id": "replace"}
+    assert go(**job).complete and [call.ride for call in go.bought] == [Ride.numbered(9)]
+
+    summary = go(**job, domains={"extends": "taxi_single", "name": "cabs"})
+    assert (summary.complete, go.bought, list(summary.manifest.domains)) == (True, [], ["cabs"])
+
+
+def test_an_item_that_is_now_refused_is_tried_once(go, endpoint, tmp_path):
+    failing(endpoint, [1])
+    assert go(20, target=3, retries=0).complete
+    refusals = []
+
+    def refuse(_, body):
+        if Ride.in_prompt(body["messages"][-1]["content"]) == Ride.numbered(1):
+            refusals.append(body)
+            return error(400, "maximum context length", code="context_length_exceeded")
+        return None
+
+    endpoint.intercept = refuse
+    assert go(20, target=5, retries=0, temperature=0.3).complete
+    assert (table(tmp_path / "out", "queries").height, len(refusals)) == (5, 1)
 
 
 def test_a_sample_comes_from_the_whole_input_and_a_target_goes_on_with_the_same_draw(go, tmp_path):

@@ -130,9 +130,13 @@ class _Run:
             writer.sweep()
         self._journal = list_contents(writer.store)
         tombstones = (*writer.manifest.forgotten, *forgotten)
-        intake = self._target.intake(writer.manifest)
-        plan = make_plan(settings, self._job, self._files, intake, writer, self._journal, tombstones, self._map_on_ray)
-        self._target.planned(intake, plan, writer.manifest)
+        while True:
+            intake = self._target.intake(writer.manifest)
+            plan = make_plan(
+                settings, self._job, self._files, intake, writer, self._journal, tombstones, self._map_on_ray
+            )
+            if self._target.takes(intake, plan, writer.manifest):
+                break
         summary = self._carry_out(plan, summary, interrupt)
         if summary.stopped or summary.interrupted or not self._outboxes:
             return Pass(summary, self._job, is_complete=summary.complete)

@@ -1,6 +1,6 @@
 """Reaching `--target` in passes. Each takes up only as many items as queries are missing, so none is in vain."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from toqb_ray.engine.planning.plan import Intake, Plan
@@ -17,7 +17,12 @@ class Target:
         self._wanted, self._most, self._domains = settings.target, settings.limit or settings.sample, domains
         self._reach = 0
         """How many items of each domain a pass reads."""
-        self._at_last_query = {name: _counts(manifest, name) for name in domains}
+        self._is_live = not settings.in_batches
+        self._queries = {name: _counts(manifest, name).verified for name in domains}
+        self._in_vain: Counter[str] = Counter()
+        self._trying: dict[str, set[int]] = defaultdict(set)
+        self._tried: dict[str, set[int]] = defaultdict(set)
+        """Positions: of the items that this pass has taken up, and of those that earlier ones did."""
         self._hopeless: dict[str, str] = {}
 
     def missing(self, manifest: Manifest) -> Counter[str]:
@@ -33,24 +38,38 @@ class Target:
         missing = self.missing(manifest)
         needed = max(_counts(manifest, name).total + 2 * missing[name] for name in self._domains) + _SPARE
         self._reach = max(self._reach, needed)
-        return Intake(min(self._reach, self._most or self._reach), {name: missing[name] for name in self._domains})
+        room = {name: missing[name] for name in self._domains}
+        # A prompt that gives nothing is found out before all is bought. In batches, that would take another day.
+        unproven = (name for name in room if self._is_live and not _counts(manifest, name).verified)
+        room |= {name: min(room[name], _MOST_IN_VAIN) for name in unproven}
+        return Intake(min(self._reach, self._most or self._reach), room, dict(self._tried))
 
-    def planned(self, intake: Intake, plan: Plan, manifest: Manifest) -> None:
+    def takes(self, intake: Intake, plan: Plan, manifest: Manifest) -> bool:
+        """Not a plan that has missed earlier rows, which may lie further on in the input and be out of date."""
+        if self._wanted is None:
+            return True
+        is_capped = intake.limit == self._most
+        if not is_capped and any(plan.read[name] == intake.limit for name in plan.unseen):
+            self._reach *= 4
+            return False
         for name in self.missing(manifest):
-            if not plan.survey.additions[name]:
+            self._trying[name].update(plan.survey.additions[name])
+            if not (plan.survey.additions[name] or plan.survey.inherited[name]):
                 if plan.read[name] < (intake.limit or 0):
                     self._hopeless[name] = f"the input has only {plan.read[name]:,} items for it"
-                elif intake.limit == self._most:
+                elif is_capped:
                     self._hopeless[name] = f"it may take only {self._most:,} items"
                 self._reach *= 2  # or else the rest were copies
+        return True
 
     def goes_on(self, manifest: Manifest) -> bool:
         for name in self.missing(manifest):
-            now, then = _counts(manifest, name), self._at_last_query[name]
-            if now.verified > then.verified:
-                self._at_last_query[name] = now
-            elif (in_vain := now.unverified + now.failed - then.unverified - then.failed) >= _MOST_IN_VAIN:
-                self._hopeless[name] = f"its last {in_vain:,} items gave none. `toqb show` says why"
+            tried, queries = self._trying.pop(name, set()), _counts(manifest, name).verified
+            self._tried[name] |= tried
+            self._in_vain[name] = self._in_vain[name] + len(tried) if queries == self._queries[name] else 0
+            self._queries[name] = queries
+            if self._in_vain[name] >= _MOST_IN_VAIN:
+                self._hopeless[name] = f"its last {self._in_vain[name]:,} items gave none. `toqb show` says why"
         return bool(self.missing(manifest))
 
     def shortfall(self, manifest: Manifest) -> str:

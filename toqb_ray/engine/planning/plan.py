@@ -1,7 +1,7 @@
 """A run's plan: stage the input, then survey each partition. A large input or output takes Ray tasks for both."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from dataclasses import replace as copied
@@ -47,6 +47,8 @@ class Intake:
     """How many of each task's items are read: the first, or those that are drawn."""
     room: Mapping[str, int] | None = None
     """By task, how many of them may be taken up that could add a query."""
+    tried: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """By task, the positions of those that are not to be taken up again."""
 
 
 @dataclass
@@ -57,6 +59,8 @@ class Plan:
     former_names: dict[str, list[str]] = field(default_factory=dict)
     """By domain, the names whose reviews it takes over."""
     read: Counter[str] = field(default_factory=Counter)
+    unseen: Counter[str] = field(default_factory=Counter)
+    """By domain, the items that were read, and the rows whose items were not."""
 
 
 def make_plan(
@@ -71,8 +75,9 @@ def make_plan(
 ) -> Plan:
     store, limit = writer.store, intake.limit
     tasks, forgotten = [one.task for one in job.tasks.values()], frozenset(one.content for one in tombstones)
-    reader = Reader(tasks, run_pseudonymiser(settings, job.output), None if settings.draws else limit, forgotten)
-    if settings.draws and limit:
+    draws = settings.draws and bool(files)  # a schema's items are drawn as they are made
+    reader = Reader(tasks, run_pseudonymiser(settings, job.output), None if draws else limit, forgotten)
+    if draws and limit:
         findings, batches, by_tasks = stage_drawn(reader, files, limit, settings.seed or 0, store, on_ray)
     else:
         findings, batches, by_tasks = stage(reader, files, store, on_ray)
@@ -93,6 +98,7 @@ def make_plan(
         settings.same_id != "add",
         settings.retry_failed,
         None if intake.room is None else {},
+        intake.tried,
     )
     total, assignments = _survey(surveyor, manifest, journal, mapper)
     if ends := total.first_beyond(intake.room or {}):
@@ -101,7 +107,12 @@ def make_plan(
         _check_edits(total)
     writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, total.moves))
     former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
-    return Plan(assignments, total, [*findings.notices, *_notices(job, findings, total)], former, read)
+    rows = Counter[str]()
+    for name, others in surveyor.former_names.items():
+        rows[name] = sum(manifest.domains[one].plain.total for one in (name, *others) if one in manifest.domains)
+    return Plan(
+        assignments, total, [*findings.notices, *_notices(job, findings, total)], former, read, rows - total.with_rows
+    )
 
 
 def _survey(

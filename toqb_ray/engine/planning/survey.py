@@ -1,7 +1,7 @@
 """One partition's plan: its staged items, held against its rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -34,10 +34,14 @@ class Survey:
     moves: set[tuple[str, str]] = field(default_factory=set)
     additions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     """For a target, the positions of the items that may add a query to their domain."""
+    with_rows: Counter[str] = field(default_factory=Counter)
+    inherited: Counter[str] = field(default_factory=Counter)
+    """The items that have a row already, and the queries that come from a former name."""
 
     def first_beyond(self, room: Mapping[str, int]) -> dict[str, int]:
         """By domain, the position of the first addition that there is no room for."""
-        return {name: sorted(some)[room[name]] for name, some in self.additions.items() if len(some) > room[name]}
+        left = {name: max(0, count - self.inherited[name]) for name, count in room.items()}
+        return {name: sorted(some)[left[name]] for name, some in self.additions.items() if len(some) > left[name]}
 
     def note(self, examples: dict[str, list[str]], moves: set[tuple[str, str]]) -> None:
         for kind, some in examples.items():
@@ -48,7 +52,7 @@ class Survey:
         for name in ("events", "settled", "adopted_from"):
             for domain, counts in getattr(other, name).items():
                 getattr(self, name)[domain].update(counts)
-        for name in ("pending", "known", "edited"):
+        for name in ("pending", "known", "edited", "with_rows", "inherited"):
             getattr(self, name).update(getattr(other, name))
         for domain, positions in other.additions.items():
             self.additions[domain] += positions
@@ -69,6 +73,8 @@ class Surveyor:
     retry_failed: bool
     additions_end: dict[str, int] | None = None
     """For a target. From such a position on, an item that may add a query is left out."""
+    tried: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """So is one at these positions, which an earlier pass of this run took up."""
 
     def survey(self, where: tuple[Partition, dict[str, Share], Contents]) -> tuple[Survey, str | None]:
         """With the name of its plan, unless there is nothing to do."""
@@ -89,11 +95,16 @@ class Surveyor:
                 answered if name in may_lack_rows else (),
             )
             adopted = {id for ids in found.changes.adopted.values() for id in ids}
+            # By id, since an edited item comes with no row.
+            statuses = {row.id: row.status for some in (*former.values(), rows) for row in some}
             for item, row in found.items:
                 left = found.left_to_do(item, row, self.tasks[name], self.retry_failed)
-                has_a_query = bool(row and row.status == "verified")
-                if self.additions_end is not None and (item.id in adopted if has_a_query else left):
-                    if item.position >= self.additions_end.get(name, item.position + 1):
+                survey.with_rows[name] += item.id in statuses
+                if statuses.get(item.id) == "verified":
+                    survey.inherited[name] += item.id in adopted
+                elif left and self.additions_end is not None:
+                    is_beyond = item.position >= self.additions_end.get(name, item.position + 1)
+                    if is_beyond or item.position in self.tried.get(name, ()):
                         continue
                     survey.additions[name].append(item.position)
                 if left:

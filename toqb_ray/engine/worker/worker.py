@@ -286,7 +286,11 @@ class Worker:
                 left.append((rounds, rows))
             while left:
                 caught = plain.judging.caught if plain.judging else []
-                await self._take_through(opened, at, *left.popleft(), group, caught)
+                rounds, rows = left.popleft()
+                try:
+                    await self._take_through(opened, at, rounds, rows, group, caught)
+                except Exception as error:  # the plain query stands
+                    _blame_ourselves(rows, error)
         except asyncio.CancelledError:
             for rounds, rows in left:
                 rows.ended(rounds, NOT_REACHED, retry=True)
