@@ -21,7 +21,7 @@ def taken(slot, gold, answers, *context):
 @pytest.mark.parametrize(
     ("slot", "gold", "same", "different"),
     [
-        ("time", "15:00", "2027-01-02T15:00:00|2027-01-02 15:00:00+01:00|15:00:00.000Z|after 3pm", "2027-01-02T03:00"),
+        ("time", "15:00", "2027-01-02T15:00:00|2027-01-02 15:00:00+01:00|15:00:00.000Z", "2027-01-02T03:00|after 3pm"),
         ("time", "15:00", "3 pm", "not 15:00|15:00 or 16:00|15:00-16:00|any time but 15:00|other than 3 pm"),
         ("time", "after 15:00", "15:00", "before 15:00"),
         ("time", "the morning", "in the morning", "the evening|08:00"),

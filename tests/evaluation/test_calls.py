@@ -29,6 +29,7 @@ ORDER = {
         "lines": {"type": "array", "items": LINE},
         "speed": {"enum": ["delivery", "late delivery"], "default": "delivery"},
         "shop": {"type": "string"},
+        "gift": {"type": "boolean"},
     },
     "required": ["shop"],
 }

@@ -78,11 +78,6 @@ def _show(result: Result) -> None:
 
 def _say_change(domain: str, change: Change) -> None:
     say(f"{domain}, from the baseline: {change}", "bold")
-    if change.only_now or change.only_before:
-        warn(
-            f"Not compared: {change.only_now:,} queries that the baseline lacks, or has with another text or gold, "
-            f"and {change.only_before:,} of its own."
-        )
     _list("Newly failing", change.newly_failing)
     _list("Newly passing", change.newly_passing)
 

@@ -48,8 +48,16 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
     if evaluation.stopped:
         return evaluation
     _note_oddities(answers, sets, watcher)
+    if options.fail_under is not None or baseline:
+        _check_tools_are_named(answers, sets)
     results = {own.name: result_of(own, answers[own.name]) for own in sets}
     changes = {name: baseline.change(result) for name, result in results.items()} if baseline else {}
+    for name, change in changes.items():
+        if change.only_now or change.only_before:
+            watcher.note(
+                f"Not compared: {change.only_now:,} queries of {name} that the baseline lacks, left unanswered, or has "
+                f"with another text or gold, and {change.only_before:,} of its own."
+            )
     failures = {name: list(gate_failures(result, changes.get(name), options)) for name, result in results.items()}
     evaluation = replace(evaluation, results=results, changes=changes, failures=failures)
     try:
@@ -118,6 +126,17 @@ def _new_name(shown: str) -> str:
     """No later scoring comes by it unless told to, so none takes these answers for its own."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", shown).strip("-")[-40:].lstrip("-") or "scoring"
     return f"{stem}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{new_id()[:6]}"
+
+
+def _check_tools_are_named(answers: Answers, sets: Sequence[EvalSet]) -> None:
+    """Values alone would pass a gate on calls, whichever tool the assistant chose."""
+    for own in sets:
+        given = [one for query in own.queries if isinstance(one := answers[own.name].get(query.key), Prediction)]
+        if any(one.slots for one in given) and not any(one.names for one in given) and own.tools[1:]:
+            raise UsageError(
+                f"{own.name} has several tools and no answer names one, so call accuracy cannot be held to a gate. "
+                "Give each answer an `intent` or `tool_calls`, or drop --fail-under and --baseline."
+            )
 
 
 def _note_oddities(answers: Answers, sets: Sequence[EvalSet], watcher: Watcher) -> None:

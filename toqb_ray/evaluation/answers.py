@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -29,6 +29,10 @@ _HOLDERS = (
 """Where a message or a reply has its calls."""
 _ARGUMENTS = ("arguments", "args", "input", "parameters")
 _CALL_TYPES = (None, "function", "function_call", "tool_call", "tool_use")
+_ENDINGS = ("finish_reason", "finishReason", "stop_reason", "status")
+_CUT_OFF = ("length", "max_tokens", "incomplete")
+_DATA = re.compile(r"""\{|\[\s*(?:[\[\]{"']|[\w.]+\(|[\d,][\d\s,]*\]?$|$)""")
+"""How data starts, whole or broken. "[Bot] Sorry" and a Markdown link are words."""
 _MOST_VALUES, _DEEPEST = 1000, 20
 
 
@@ -67,7 +71,7 @@ def read_calls(answer: Any) -> tuple[ToolCall, ...]:
     None and a reply in words are no call.
     """
     try:
-        if isinstance(answer, str) and (text := answer if answer[:1] in "[{" else unwrapped(answer))[:1] in ("[", "{"):
+        if isinstance(answer, str) and _DATA.match(text := answer if answer[:1] in "[{" else unwrapped(answer)):
             answer = _decoded(text)
         calls = tuple(_calls_in(msgspec.json.decode(msgspec.json.encode(answer, enc_hook=_as_data))))
         if sum(_size(call.arguments) for call in calls) > _MOST_VALUES:
@@ -115,7 +119,7 @@ def from_values(slots: Any, intent: Any = None) -> Prediction | None:
     else:
         return None
     texts = ((text_of(name), text_of(one)) for name, value in pairs for one in _listed(value))
-    return Prediction(tuple(dict.fromkeys(pair for pair in texts if not is_no_value(pair[1]))), text_of(intent))
+    return Prediction(tuple(dict.fromkeys(pair for pair in texts if pair[1])), text_of(intent))
 
 
 def as_json(slots: Iterable[tuple[str, str]], intent: str, nested: bool = True) -> str:
@@ -146,6 +150,11 @@ def is_no_value(text: str) -> bool:
     return text.lower() in _NO_VALUE
 
 
+def is_cut_off(reply: Mapping[str, Any]) -> bool:
+    """At its limit of tokens. If it has no call, it may have been about to make one."""
+    return any(isinstance(why := reply.get(key), str) and why.lower() in _CUT_OFF for key in _ENDINGS)
+
+
 def text_of(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
@@ -158,7 +167,9 @@ def _calls_in(value: Any) -> Iterator[ToolCall]:
             raise ValueError("a call is an object with `name` and `arguments`")
         yield from (call for one in value for call in _calls_in(one))
     elif isinstance(value, dict):
-        yield from _calls_in_object(value)
+        if not (calls := list(_calls_in_object(value))) and is_cut_off(value):
+            raise ValueError("it was cut off before any call")
+        yield from calls
     elif not isinstance(value, str | None):
         raise ValueError(f"{value!r:.40} is no list of calls")
 

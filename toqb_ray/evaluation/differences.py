@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from toqb_ray.checks.verdict import Path, StatedSlot, leaves
-from toqb_ray.evaluation.answers import ToolCall, is_no_value, spelled_as, text_of
+from toqb_ray.evaluation.answers import ToolCall, spelled_as, text_of
 from toqb_ray.evaluation.arguments import ArgumentRules
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class _Arguments:
         self._call, self._rules, self._gold = call, rules, rules.gold
         own = [self._stated(path, value) for path, value in leaves(call.arguments)]
         self._required = {slot.name for slot in own if slot.required}
-        self._optional = {slot.name for slot in own} - self._required
+        self._optional = [slot for slot in own if slot.name not in self._required]
 
     def differences(self, given: dict[str, Any]) -> Differences:
         return self._compare((), self._call.arguments, given)
@@ -73,7 +73,7 @@ class _Arguments:
             return self._values(path, ours, theirs)
         if not all(one is None or isinstance(one, dict) for one in (ours, theirs)):
             return self._compare(path, ours, None) + self._compare(path, None, theirs)
-        given = {_key(key, ours or (), theirs): value for key, value in (theirs or {}).items()}
+        given = {self._key(key, ours or (), theirs): value for key, value in (theirs or {}).items()}
         found = (
             self._compare((*path, key), (ours or {}).get(key), given.get(key))
             for key in {**(ours or {}), **given}
@@ -87,16 +87,29 @@ class _Arguments:
         owed: Pairs = ((slot, gold.value),) if gold and gold.required else ()
         if gold and given and (given == text_of(ours) or rules.same(slot, gold.value, given)):
             return Differences(right=owed)
-        if is_no_value(given):
+        if rules.is_no_value(slot, given):
             return (
                 Differences(right=owed)
                 if gold and rules.may_be_left_out(slot, gold.value)
                 else Differences(missed=owed)
             )
-        is_open = slot not in self._required and (slot in self._optional or rules.is_optional(slot))
-        if not owed and (is_open or slot in self._gold.unchecked or rules.says_nothing(slot, given)):
+        if gold and (gold.required or rules.is_stated(gold)):
+            return Differences(wrong=((slot, given),), missed=((slot, gold.value),))
+        if self._is_open(slot, gold) or slot in self._gold.unchecked or rules.says_nothing(slot, given):
             return _NONE
-        return Differences(wrong=((slot, given),), missed=owed)
+        return Differences(wrong=((slot, given),))
+
+    def _is_open(self, slot: str, gold: StatedSlot | None) -> bool:
+        """Whether any value will do. A list is not open once the query states a member."""
+        optional = [one for one in self._optional if one.name == slot]
+        if slot in self._required or (gold is None and any(map(self._rules.is_stated, optional))):
+            return False
+        return bool(optional) or self._rules.is_optional(slot)
+
+    def _key(self, key: str, ours: Collection[str], theirs: Collection[str]) -> str:
+        if (known := spelled_as(key, ours)) not in ours:
+            known = spelled_as(key, self._rules.argument_names)
+        return key if known in theirs else known
 
     def _slot(self, path: Path) -> str:
         return self._gold.slot_name(self._call.name, path)
@@ -109,10 +122,6 @@ class _Arguments:
             exact = [slot for slot in alike if slot.value == text]
             alike = exact or [slot for slot in alike if self._rules.same(name, slot.value, text)]
         return alike[0] if alike else StatedSlot(name, text, True)
-
-
-def _key(key: str, ours: Collection[str], theirs: Collection[str]) -> str:
-    return key if (known := spelled_as(key, ours)) in theirs else known
 
 
 def _members(value: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from toqb_ray.corpora.dialogue import bare
 from toqb_ray.corpora.io.rows import Row, read_rows
 from toqb_ray.corpora.tables.turn_table import cell_text
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, from_calls, from_values, plain_name
+from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, from_calls, from_values, is_cut_off, plain_name
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.ids import PLAIN
 
@@ -93,13 +93,19 @@ class _Queries:
 
 
 def _answer_in(row: Row) -> Prediction | NoAnswer | None:
+    answer = _as_written(row)
+    is_empty = isinstance(answer, Prediction) and not (answer.names or answer.slots)
+    return _NO_ANSWER if is_empty and (row.get("error") or is_cut_off(row)) else answer
+
+
+def _as_written(row: Row) -> Prediction | NoAnswer | None:
     calls, slots = row.get("tool_calls"), row.get("slots")
-    if calls not in (None, ""):
-        return from_calls({"tool_calls": calls})
+    if calls.strip() if isinstance(calls, str) else calls is not None:
+        return from_calls(calls)
     if slots not in (None, ""):
         return from_values(slots, row.get("intent"))
     # OpenAI writes null for no call. An empty cell says nothing.
-    return Prediction(calls=()) if calls is None and "tool_calls" in row and not row.get("error") else _NO_ANSWER
+    return Prediction(calls=()) if calls is None and "tool_calls" in row else _NO_ANSWER
 
 
 def _check_readable(path: str, answers: Answers, sets: Sequence[EvalSet]) -> None:

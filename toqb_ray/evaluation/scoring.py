@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.verdict import leaves, required
-from toqb_ray.evaluation.answers import Prediction, ToolCall, is_no_value, plain_name, spelled_as, text_of
+from toqb_ray.evaluation.answers import Prediction, ToolCall, plain_name, spelled_as, text_of
 from toqb_ray.evaluation.arguments import ArgumentRules
 from toqb_ray.evaluation.differences import Differences, Pairs, call_differences
 from toqb_ray.evaluation.gold import Gold
@@ -58,9 +58,9 @@ def score(
     gold: Gold, answer: Prediction | None, rules: CompiledRules, menu: Sequence[str] = (), names_tools: bool = True
 ) -> Score:
     """`menu` has the domain's slots. An assistant that never `names_tools` fills slots, and is held to those alone."""
+    arguments = ArgumentRules(gold, rules).with_all_that_is_owed()
     if answer is None:
-        return Score(False, Differences(missed=required(gold.slots)))
-    arguments = ArgumentRules(gold, rules)
+        return Score(False, Differences(missed=required(arguments.gold.slots)))
     if answer.calls is not None and gold.calls is not None:
         found = call_differences(gold.calls, answer.calls, arguments)
         # `slots` has a value that several calls share once.
@@ -68,8 +68,13 @@ def score(
         return Score(True, replace(found, right=right, missed=tuple(dict.fromkeys(found.missed))))
     known = [*(slot.name for slot in gold.slots), *gold.unchecked, *menu]
     slots = answer.slots if answer.calls is None else tuple(_as_slots(answer.calls, known))
-    values = _slot_differences([(spelled_as(name, known), value) for name, value in slots], arguments)
-    return Score(True, values + _intent_differences(gold, answer, names_tools))
+    others = [gold.slot_name(tool, (name,)) for tool in gold.names for name in arguments.argument_names]
+    named = (
+        (own if (own := spelled_as(name, known)) in known else spelled_as(name, others), value) for name, value in slots
+    )
+    given = tuple(pair for pair in named if not arguments.is_no_value(*pair))
+    intent = _intent_differences(gold, replace(answer, slots=given), names_tools)
+    return Score(True, _slot_differences(given, arguments) + intent)
 
 
 def _intent_differences(gold: Gold, answer: Prediction, names_tools: bool) -> Differences:
@@ -94,9 +99,10 @@ def _slot_differences(given: Iterable[tuple[str, str]], rules: ArgumentRules) ->
             missed.remove(hit)
             right.append(hit)
             continue
-        stated = [slot.value for slot in gold.slots if slot.name == name]
-        if name in needed:
-            free = any(rules.same(name, one, value) for one in stated)  # an optional value, or a right one said twice
+        stated = [slot for slot in gold.slots if slot.name == name]
+        if name in needed or any(map(rules.is_stated, stated)):
+            # An optional value, or a right one said twice.
+            free = any(rules.same(name, one.value, value) for one in stated)
         else:
             free = bool(stated) or rules.is_optional(name) or rules.is_demanded(name) or rules.says_nothing(name, value)
         if not free and name not in gold.unchecked:
@@ -119,7 +125,7 @@ def _as_slots(calls: Iterable[ToolCall], known: Sequence[str]) -> Iterator[tuple
     for call in calls:
         for path, value in leaves(call.arguments):
             name = ".".join(step for step in path if isinstance(step, str))
-            if not is_no_value(text := text_of(value)):
+            if text := text_of(value):
                 yield (full if (full := spelled_as(f"{call.name}.{name}", known)) in known else name), text
 
 

@@ -5,6 +5,7 @@ Keys pass over a "not", a unit and a second value, which other checks see to in 
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,13 +13,31 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import starmap
 
-from toqb_ray.checks.compiled import CompiledRules, SlotType
-from toqb_ray.checks.matching.values import FILLERS, INDIFFERENT, Key, clock_of, implied_headcounts, keys_of, unit_of
+from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
+from toqb_ray.checks.matching.qualifiers import (
+    PERCENT,
+    bounds_around,
+    bounds_in,
+    scales_in,
+    signs_in,
+    with_bounds_in_words,
+)
+from toqb_ray.checks.matching.values import (
+    FILLERS,
+    INDIFFERENT,
+    Key,
+    clock_of,
+    find,
+    implied_headcounts,
+    keys_of,
+    unit_of,
+)
+from toqb_ray.checks.text.codes import spellings_of
 from toqb_ray.checks.text.days import Day, calendar_days, day_of, days_in
-from toqb_ray.checks.text.english import listed
+from toqb_ray.checks.text.english import PUNCTUATION, listed, term_of
 from toqb_ray.checks.text.figures import PEOPLE, SCALES
 from toqb_ray.checks.text.names import Names
-from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.text.parsed import ParsedText, parse
 from toqb_ray.checks.text.polarity import NEGATORS
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+][0-9]{1,3})?")
@@ -26,6 +45,10 @@ _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORE
 _EXCEPTING = re.compile(r"\b(?:any\w*(?: \w+)? but|other than|apart from|besides)\b", re.IGNORECASE)
 _LEAST, _MOST = listed("least"), listed("most")
 _REGION_CODE = re.compile("[A-Z]{2,3}")
+_PLACE_SLOT = re.compile(
+    r"(?:city|town|location|destination|origin|where|place|area|airport|station)[^.]*$", re.IGNORECASE
+)
+_SMALL_BUT_TELLING = frozenset({"1", "on", "off"})
 _CURRENCY_SIGN = "Sc"
 
 
@@ -40,12 +63,28 @@ def same_value(
     type_ = rules.type_of(slot, gold)
     if type_.kind in ("name", "choice") and not rules.declared(slot) and calendar_days(gold):
         type_ = SlotType("date")
-    return _Comparison(rules, type_, gold, given, today or rules.source.today, query).holds()
+    return _Comparison(rules, slot, type_, gold, given, today or rules.source.today, query).holds()
+
+
+def is_stated(rules: CompiledRules, slot: str, value: str, today: date | None, query: str) -> bool:
+    """Whether the query gives the value, and does not deny it."""
+    type_, spelling = rules.type_of(slot, value), rules.lexicon.terms(value)
+    codes = spellings_of(value) if type_.kind == "identifier" else ()
+    names = Names([spelling] * (type_.kind == "name"), rules.generic, codes)
+    text = parse(*rules.lexicon.split(query), rules.units, names)
+    keys = keys_of(value, type_, rules, today or rules.source.today)
+    starts = [start for start, _ in find(keys, type_, text)] if keys else []
+    if type_.kind == "flag" and keys == [False]:
+        return not text.negated.isdisjoint(starts)
+    if type_.kind == "choice" and spelling:  # the keys of a long text lie too far apart to be found
+        starts += (at for at in range(len(text.plain)) if tuple(text.plain[at : at + len(spelling)]) == spelling)
+    return any(map(text.affirms, starts))
 
 
 @dataclass
 class _Comparison:
     rules: CompiledRules
+    slot: str
     type: SlotType
     gold: str
     given: str
@@ -60,6 +99,13 @@ class _Comparison:
             return not set(self._keys(self.gold)).isdisjoint(self._keys(self.given))
         if self._sense(self.gold) != self._sense(self.given) or self._bounds_are_opposed():
             return False
+        ours, theirs = map(_with_offset, texts)
+        if ours and theirs and ours.utcoffset() != theirs.utcoffset():
+            return ours == theirs
+        if kind in ("time", "date", "count", "money") and (self._adds_a_bound() or self._ranges_differ()):
+            return False
+        if kind in ("name", "choice") and signs_in(self.gold) != signs_in(self.given):
+            return False
         by_kind = {"name": self._names, "time": self._times, "date": self._days}
         by_kind |= {"count": self._amounts, "money": self._amounts}
         same = by_kind[kind]() if kind in by_kind else None
@@ -69,12 +115,33 @@ class _Comparison:
         """As in a query, "Paris" will do for "Paris, France". An answer may add a code, or what the query has."""
         short, _, region = self.given.partition(", ")
         may_add = _REGION_CODE.fullmatch(region) or self.given.casefold() in self.query.casefold()
-        pairs = [(self.gold, self.given), (self.gold.partition(", ")[0], self.given)]
-        return any(starmap(self._same_name, dict.fromkeys([*pairs, *[(self.gold, short)] * bool(may_add)])))
+        pairs = [(self.gold, self.given), *[(self.gold, short)] * bool(may_add)]
+        first, _, rest = self.gold.partition(", ")
+        if rest and self._may_drop(rest):
+            pairs.append((first, self.given))
+        return any(starmap(self._same_name, dict.fromkeys(pairs)))
+
+    def _may_drop(self, rest: str) -> bool:
+        """What follows a name's comma, if it is a region or the query lacks it. Not a street, nor a first name."""
+        terms = set(self.rules.lexicon.terms(rest)) - FILLERS
+        if _REGION_CODE.fullmatch(rest) or (self.query and terms.isdisjoint(self._said.plain)):
+            return True
+        return bool(self.type.role or _PLACE_SLOT.search(self.slot)) and not re.search(r"\d", self.gold)
 
     def _same_name(self, *texts: str) -> bool:
         spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in texts]
-        return len(set(Names(spellings, self.rules.generic).cores.values())) == 1 and bool(spellings[0])
+        cores = set(Names(spellings, self.rules.generic).cores.values())
+        if len(cores) != 1 or not spellings[0]:
+            return False
+        return all(self._same_ending(term, *map(self._parsed, texts)) for term in cores.pop())
+
+    def _same_ending(self, term: str, ours: ParsedText, theirs: ParsedText) -> bool:
+        """William and Williams have one stem. The query's form will do where it lacks the gold's."""
+        wanted, got = _forms_of(term, ours), _forms_of(term, theirs)
+        if not (wanted and got) or wanted & got:
+            return True
+        said = _forms_of(term, self._said)
+        return bool(got & said) and not wanted & said
 
     def _times(self) -> bool | None:
         """None, here and below, if the gold is not one value of its kind, as "the morning" is no time."""
@@ -126,7 +193,7 @@ class _Comparison:
         figures = [sorted(implied_headcounts(one)) or [n.value for n in one.numbers] for one in (ours, theirs)]
         if not figures[0]:
             return None
-        if figures[0] != figures[1]:
+        if figures[0] != figures[1] or self._adds_a_scale(ours, theirs):
             return False
         wanted, got = self._units(self.gold), self._units(self.given)
         cues = set(map(unit_of, self.type.cues))
@@ -141,8 +208,36 @@ class _Comparison:
         """Keys leave out common words, but one such word is not another: "late delivery", "early delivery"."""
         type_ = self.type if self.type.kind == "items" else SlotType("choice")
         ours, theirs = (keys_of(text, type_, self.rules) for text in (self.gold, self.given))
-        one, other = (set(self._parsed(text).plain) - FILLERS - NEGATORS - {"1"} for text in (self.gold, self.given))
-        return bool(ours) and ours == theirs and (type_.kind == "items" or one <= other or other <= one)
+        if not ours or ours != theirs or type_.kind == "items":
+            return bool(ours) and ours == theirs
+        first, second = self._terms(self.gold), self._terms(self.given)
+        one, other = ({*terms} - FILLERS - NEGATORS for terms in (first, second))
+        if not (one <= other or other <= one) or _SMALL_BUT_TELLING & ({*first} ^ {*second}):
+            return False
+        shared = {*first} & {*second}
+        return _is_within(*sorted(([term for term in terms if term in shared] for terms in (first, second)), key=len))
+
+    def _terms(self, text: str) -> list[str]:
+        terms = [term for term in self._parsed(text).plain if term not in PUNCTUATION]
+        return terms[terms[:2] == ["on", "the"] :]  # "on the terrace" switches nothing on
+
+    def _adds_a_bound(self) -> bool:
+        ours, theirs = (bounds_in(self._parsed(with_bounds_in_words(text)).terms) for text in (self.gold, self.given))
+        if theirs <= ours:
+            return False
+        said = self.rules.parse(with_bounds_in_words(self.query))
+        return not theirs <= ours | bounds_around(said, find(self._keys(self.gold), self.type, said))
+
+    def _adds_a_scale(self, ours: ParsedText, theirs: ParsedText) -> bool:
+        added = scales_in(theirs) - scales_in(ours)
+        if PERCENT in self.type.cues or PERCENT in self.slot.lower():
+            added = {one for one in added if one[1] != PERCENT}
+        return bool(added) and not added <= scales_in(self._said)
+
+    def _ranges_differ(self) -> bool:
+        """A parser of dates takes 2027-03-06/2027-03-09 for its first day."""
+        ours, theirs = (list(dict.fromkeys(ISO_DAY.findall(text))) for text in (self.gold, self.given))
+        return bool(ours[1:] or theirs[1:]) and ours != theirs
 
     def _sense(self, text: str) -> tuple[int, bool]:
         """How many denials it has, and whether it is below zero."""
@@ -178,6 +273,25 @@ class _Comparison:
     @cached_property
     def _said(self) -> ParsedText:
         return self.rules.parse(self.query)
+
+
+def _forms_of(term: str, text: ParsedText) -> set[str]:
+    """The words that have this stem, with a possessive read both ways. An alias or a number has none."""
+    words = [word for word, own in zip(text.words, text.plain, strict=True) if own == term == term_of(word)]
+    return {form for word in words if term.isalpha() for form in (word.replace("'", ""), word.removesuffix("'s"))}
+
+
+def _is_within(some: Sequence[str], every: Sequence[str]) -> bool:
+    """In the same order."""
+    rest = iter(every)
+    return all(term in rest for term in some)
+
+
+def _with_offset(text: str) -> datetime | None:
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(text.upper())).tzinfo:
+            return moment
+    return None
 
 
 def _same_instant(one: str, other: str) -> bool:

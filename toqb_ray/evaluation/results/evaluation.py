@@ -59,7 +59,12 @@ class Evaluation(Struct, frozen=True):
 
 def _outcome(row: ScoredRow) -> dict[str, Any]:
     """What a baseline needs."""
-    return {"id": row.question.id, "digest": row.question.digest, "right": row.score.right}
+    return {
+        "id": row.question.id,
+        "digest": row.question.digest,
+        "right": row.score.right,
+        "answered": row.score.answered,
+    }
 
 
 def _in_full(row: ScoredRow) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class _Row(Struct, gc=False):
     id: str
     digest: str
     right: bool
+    answered: bool = True
 
 
 class _Domain(Struct):
@@ -67,18 +68,23 @@ class Change(Struct, frozen=True):
 
 class Baseline:
     def __init__(self, path: str, sets: Sequence[EvalSet]) -> None:
-        """Raises UsageError unless it has some of each set's queries."""
+        """Raises UsageError unless it has answers to half of each set's queries."""
         try:
             domains = msgspec.convert(parse_json(path, decoded_text(path, read_bytes(path))), dict[str, _Domain])
         except msgspec.ValidationError as error:
             raise UsageError(
                 f"{path} is not a scoring ({error}). Give what `toqb eval --json` printed, or an earlier --name."
             ) from None
-        self._rows = {name: {(row.id, row.digest): row.right for row in one.rows} for name, one in domains.items()}
+        # Against a row with no answer, no assistant could do worse.
+        self._rows = {
+            name: {(row.id, row.digest): row.right for row in one.rows if row.answered} for name, one in domains.items()
+        }
         for own in sets:
-            if not any(_key(one) in self._rows.get(own.name, ()) for one in own.queries):
+            covered = sum(_key(one) in self._rows.get(own.name, ()) for one in own.queries)
+            if covered < len(own.queries) / 2:
                 raise UsageError(
-                    f"The baseline {path} has none of these queries of {own.name}, with the same text and gold. "
+                    f"The baseline {path} has {f'only {covered:,}' if covered else 'none'} of these queries of "
+                    f"{own.name} answered, with the same text and gold. It needs half of the {len(own.queries):,}. "
                     "Score the earlier assistant on them, or choose others with --domain or --split."
                 )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.analysis.inference import Estimate, paired_p
 from toqb_ray.evaluation.answers import NoAnswer, Prediction
@@ -111,7 +112,10 @@ def result_of(own: EvalSet, answers: Mapping[str, Prediction | NoAnswer | None])
     def scored(question: Question) -> ScoredRow:
         found = answers.get(question.key, NoAnswer("no answer was given"))
         answer, failure = (None, found.reason) if isinstance(found, NoAnswer) else (found, "")
-        return ScoredRow(question, answer, score(question.gold, answer, own.rules, own.menu, names_tools), failure)
+        gold = question.gold
+        if question.turn is not None:  # what the user has said so far settles what a query would
+            gold = replace(gold, query="\n".join(turn.text for turn in question.turns if turn.speaker == "user"))
+        return ScoredRow(question, answer, score(gold, answer, own.rules, own.menu, names_tools), failure)
 
     rows, tracking = list(map(scored, own.queries)), None
     overall, slots = _slot_scores(rows)

@@ -1,0 +1,58 @@
+"""What stands beside a value and makes it another: a bound, a scale or a sign. Keys pass over all three."""
+
+import re
+from collections.abc import Sequence
+
+from toqb_ray.checks.text.english import listed, term_of, terms_of
+from toqb_ray.checks.text.figures import SCALES
+from toqb_ray.checks.text.parsed import ParsedText, Span
+from toqb_ray.checks.text.polarity import NEGATORS
+
+PERCENT = term_of("percent")
+_SCALES = terms_of("million billion bn") | {PERCENT, *SCALES}
+_LEAST, _MOST = "least", "most"
+_BOUNDS = dict.fromkeys(listed("least") | terms_of("later earliest onward since"), _LEAST)
+_BOUNDS |= dict.fromkeys(listed("most") | terms_of("earlier latest until till max within"), _MOST)
+_OTHER_BOUNDS = {
+    " minimum ": re.compile(r">=?|≥|(?<=\d)\+(?! ?\d)|\b(?:or|and) up\b", re.IGNORECASE),
+    " maximum ": re.compile(r"<=?|≤|\bup to\b", re.IGNORECASE),
+    " ": re.compile(r"\b(?:after(?= tomorrow)|before(?= yesterday))\b", re.IGNORECASE),
+}
+_SIGN = re.compile(r"(?:(?<=\S)|(?<=\d ))\+|[*^=]|(?<=\w)#|(?<=\b[A-Za-z])-(?!\w)|(?<=\d)/(?=\d)")
+_REACH = 4
+
+
+def with_bounds_in_words(text: str) -> str:
+    """A parse drops "<" and "+". The "after" of "the day after tomorrow" bounds nothing."""
+    for words, pattern in _OTHER_BOUNDS.items():
+        text = pattern.sub(words, text)
+    return text
+
+
+def bounds_in(terms: Sequence[str]) -> set[str]:
+    """Of "no more than", it is the most."""
+    found = {_BOUNDS[term] for term in terms if term in _BOUNDS}
+    return found if NEGATORS.isdisjoint(terms) else {_MOST if one == _LEAST else _LEAST for one in found}
+
+
+def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[str]:
+    """Those of these mentions, or with none, of the whole text. One before another figure is that figure's."""
+    if not spans:
+        return bounds_in(text.terms)
+    starts = {one.start for one in text.times} | {one.start for one in text.numbers} | {one.start for one in text.dates}
+    found: set[str] = set()
+    for start, end in spans:
+        after = (at for at in range(end, end + _REACH) if starts.isdisjoint(range(at + 1, at + _REACH)))
+        found |= bounds_in(text.terms[max(start - _REACH, 0) : start])
+        found |= bounds_in([text.terms[at] for at in after if at < len(text.terms)])
+    return found
+
+
+def scales_in(text: ParsedText) -> set[tuple[str, str]]:
+    """Each figure that has one which is not part of its value, as in "120k" and "120%"."""
+    return {(one.value, term) for one in text.numbers for term in text.terms[one.end : one.end + 1] if term in _SCALES}
+
+
+def signs_in(text: str) -> list[str]:
+    """Those of C++, C#, A- and 2*3. A hyphen between words is none."""
+    return _SIGN.findall(text)
