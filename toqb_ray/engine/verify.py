@@ -8,7 +8,6 @@ import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.checks.verdict import Fault, Verdict
-from toqb_ray.config import Section, validate
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import find_files
 from toqb_ray.corpora.io.rows import Row
@@ -28,7 +27,7 @@ from toqb_ray.tasks.audit import (
 from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
-from toqb_ray.tasks.personal import Choice, pseudonymiser_for
+from toqb_ray.tasks.personal import pseudonymiser_for
 
 if TYPE_CHECKING:
     from toqb_ray.engine.progress import Watcher
@@ -36,10 +35,6 @@ if TYPE_CHECKING:
 
 _WITH_NO_JUDGE = {"output", "personal_data"}
 _FOR_A_KEY = "Give that run's --output, whose key makes the same stand-ins again."
-
-
-class _Choice(Section):
-    personal_data: Choice | None
 
 
 class _Outcome(msgspec.Struct):
@@ -68,10 +63,9 @@ class Verification:
         has_a_judge, output = bool(given.get("model")), given.get("output")
         if not has_a_judge and (named := [name for name in given.keys() - _WITH_NO_JUDGE if given[name] is not None]):
             raise UsageError(f"{min(named).replace('_', '-')} is for a judge. Name one with --model.")
-        choice = validate(_Choice, {"personal_data": given.get("personal_data")}, "The settings").personal_data
         paths = paths or (fetched_input([task.domain]) if task.own_records(0) is None else ())
         cases = read_cases(task, paths, rows, watcher.note)
-        if pseudonymiser := pseudonymiser_for(choice, find_files(paths), output):
+        if pseudonymiser := pseudonymiser_for(given.get("personal_data"), find_files(paths), output):
             cases = cases_with_stand_ins(cases, task.personal_data, pseudonymiser, has_a_judge)
         self._lacks_a_key = not ((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
         self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(task, cases)

@@ -26,7 +26,7 @@ _decode = msgspec.msgpack.Decoder(Dialogue).decode
 
 
 class Original(NamedTuple):
-    """An item as the input has it. It stays in the memory of the process that read it."""
+    """An item as the input has it. It may go to a Ray task, but never to the output."""
 
     task: str
     item: Item
