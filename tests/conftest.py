@@ -88,15 +88,21 @@ def finished(_finished, tmp_path):
     return shutil.copytree(_finished, tmp_path / "out")
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: while Playwright is open, its thread can start no other event loop."""
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert errors == []
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    errors = []
+    with browser.new_context() as context:
+        context.on("weberror", lambda error: errors.append(error.error))
+        yield context.new_page()
+    assert errors == []
