@@ -9,7 +9,9 @@ import pytest
 from hypothesis import settings
 
 from tests.support.endpoint import Endpoint
-from tests.support.product import wait_until
+from tests.support.in_process import ride_settings
+from tests.support.product import Notes, wait_until
+from toqb_ray.engine.run import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -106,3 +108,14 @@ def page(browser):
         context.on("weberror", lambda error: errors.append(error.error))
         yield context.new_page()
     assert errors == []
+
+
+@pytest.fixture
+def go(tmp_path, endpoint, shared_ray):
+    def go(rides=None, **settings):
+        go.notes, before = Notes(), len(endpoint.generations)
+        summary = run(ride_settings(tmp_path, endpoint, rides, **settings), go.notes)
+        go.bought = endpoint.generations[before:]
+        return summary
+
+    return go

@@ -7,9 +7,8 @@ import pytest
 
 import toqb_ray
 from tests.support.endpoint import Endpoint, query_in, ruling
+from tests.support.product import accept, shown_rows
 from toqb_ray.cli.main import main
-from toqb_ray.review.desk import Desk
-from toqb_ray.store.dataset import Dataset
 
 SAID = "I need a taxi to Fernhollow."
 LOCKS = """
@@ -53,9 +52,7 @@ def test_each_is_counted_and_exported(output, tmp_path, capsys):
 
 
 def test_a_reviewed_query_is_judged_by_its_own_tasks_checks_and_keeps_its_labels(output):
-    desk = Desk(Dataset.at(output), 10)
-    for number, case in enumerate(desk.cases):
-        desk.decide(number, case.query.replace("Lock", "Please lock"), None)
+    accept(output, {id: one.case.query.replace("Lock", "Please lock") for id, one in shown_rows(output)[1].items()})
     queries = toqb_ray.load(output)
     assert all(len(checks) > 1 and checks[-1] == "review" for checks in queries["verified_by"].to_list())
     assert queries.filter(domain="locks")["intent"].to_list() == ["lock"] * 3

@@ -10,11 +10,10 @@ import toqb_ray
 from tests.support.batches import run_batch
 from tests.support.endpoint import error, query_in, ruling
 from tests.support.in_process import work
-from tests.support.product import reject, table
+from tests.support.product import accept, reject, shown_rows, table
 from tests.support.rides import Ride, write_chats, write_rides
 from toqb_ray.analysis.stats import of_output
 from toqb_ray.cli.main import main
-from toqb_ray.review.desk import Desk
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.forget import forget
 from toqb_ray.store.locations import open_store
@@ -199,13 +198,11 @@ def test_variants_can_be_reviewed_and_follow_the_review_of_their_plain_query(go,
     out, settings = tmp_path / "out", {"input": write_rides(tmp_path / "rides.json", 4), "variants": ["terse"]}
     go(**settings)
     reject(out, {"RIDE0", "RIDE1~terse"})
-    desk = Desk(Dataset.at(str(out)), 100)
     edits = {"RIDE2~terse": "cab, usual trip", "RIDE3": f"Kindly get this done: {RIDES[3].right_queries()[0]}"}
-    plain = {case.id: case.plain for case in desk.cases}
-    assert (plain["RIDE2"], plain["RIDE2~terse"] in RIDES[2].right_queries()) == ("", True)
-    for number, case in enumerate(desk.cases):
-        if case.id in edits:
-            desk.decide(number, edits[case.id], None)
+    _, rows = shown_rows(out)
+    assert rows["RIDE2"].case.plain is None
+    assert rows["RIDE2~terse"].case.plain["query"] in RIDES[2].right_queries()
+    accept(out, edits)
     up_to_date(Dataset.at(str(out)))
     assert ids(out) == ["RIDE1", "RIDE2", "RIDE2~terse", "RIDE3"]
 

@@ -5,10 +5,8 @@ import pytest
 import yaml
 
 from tests.support.outputs import HOSTILE
-from tests.support.product import table
+from tests.support.product import accept, table
 from toqb_ray.cli.main import main
-from toqb_ray.review.desk import Desk
-from toqb_ray.store.dataset import Dataset
 
 
 @pytest.fixture
@@ -20,16 +18,9 @@ def export(finished, tmp_path):
     return export
 
 
-def accept(finished, **queries):
-    desk = Desk(Dataset.at(str(finished)), 100)
-    for number, case in enumerate(desk.cases):
-        if case.id in queries:
-            desk.decide(number, queries[case.id], None)
-
-
 def test_the_published_layouts_number_the_queries_in_the_sources_order(export, finished):
     queries = table(finished, "queries")["query"].to_list()
-    accept(finished, RIDE3=HOSTILE)
+    accept(finished, {"RIDE3": HOSTILE})
     queries.insert(3, HOSTILE)
     rows = [{"domain": "call_taxi_singletask", "id": id, "query": query} for id, query in enumerate(queries, 1)]
     assert export("toqb-json") == json.dumps({"toqb-taxi_single": rows}, indent=2) + "\n"
@@ -60,7 +51,7 @@ def test_filters(export, finished):
     def exported(*filters):
         return [json.loads(line)["query"] for line in export("jsonl", *filters).splitlines()]
 
-    accept(finished, RIDE3="I need a taxi home.", RIDE4="Please, a TAXI home!")
+    accept(finished, {"RIDE3": "I need a taxi home.", "RIDE4": "Please, a TAXI home!"})
     everything = exported()
     assert exported("--word", "Gallery", "museum") == [one for one in everything if "Gallery" in one or "Museum" in one]
     assert exported("--drop-near-duplicates") == [one for one in everything if one != "Please, a TAXI home!"]

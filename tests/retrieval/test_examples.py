@@ -5,14 +5,12 @@ import json
 import pytest
 
 from tests.support.in_process import ride_settings, work
-from tests.support.outputs import HOPELESS, RIDES
-from tests.support.product import Notes, table
+from tests.support.outputs import HOPELESS
+from tests.support.product import Notes, accept, reject, table
 from tests.support.rides import Ride, write_rides
 from toqb_ray.engine.preflight import load_tasks
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
-from toqb_ray.review.desk import Desk
-from toqb_ray.store.dataset import Dataset
 
 
 def shown(call):
@@ -37,11 +35,9 @@ def test_an_earlier_output_gives_like_examples_and_a_rerun_buys_nothing(tmp_path
 
 
 def test_a_reviewers_edit_is_the_example_and_a_rejected_query_is_none(tmp_path, endpoint, finished):
-    desk = Desk(Dataset.at(str(finished)), RIDES)
-    kept = [number for number, case in enumerate(desk.cases) if case.status == "verified"]
-    desk.decide(kept[0], "As the reviewer put it.", None)
-    for number in kept[1:]:
-        desk.decide(number, desk.cases[number].query, "missing")
+    kept, *others = table(finished, "queries")["id"]
+    accept(finished, {kept: "As the reviewer put it."})
+    reject(finished, others)
     work(tmp_path, endpoint, [99], examples=str(finished), output=str(tmp_path / "second"))
     assert [query for _, query in shown(endpoint.generations[0])] == ["As the reviewer put it."]
 

@@ -12,8 +12,9 @@ import psutil
 import pytest
 
 from tests.support.rides import is_right, ride_id
-from toqb_ray.review.desk import Desk
-from toqb_ray.store.dataset import Dataset
+from toqb_ray.review import decide
+from toqb_ray.review.output import LiveOutput
+from toqb_ray.review.queue import RowName
 from toqb_ray.store.journal import count_spend
 from toqb_ray.store.locations import open_store
 
@@ -73,9 +74,22 @@ def saved_answers(output):
     return count_spend(store).spend.candidates
 
 
-def reject(output, ids):
-    """As a reviewer would."""
-    desk = Desk(Dataset.at(str(output)), 1000)
-    for number, case in enumerate(desk.cases):
-        if case.id in ids:
-            desk.decide(number, case.query, "leaked")
+def shown_rows(output, ids=None):
+    """As the review page has them, by id."""
+    live = LiveOutput(open_store(str(output)))
+    live.refresh()
+    names = (RowName(domain, id) for domain, rows in live.rows.items() for id in rows["id"] if ids is None or id in ids)
+    return live, {name.id: shown for name in names if (shown := decide.read_row(live, name))}
+
+
+def reject(output, ids, fault="leaked"):
+    live, rows = shown_rows(output, ids)
+    for shown in rows.values():
+        decide.reject(live, shown, fault, at_random=True)
+
+
+def accept(output, queries):
+    """By id. None accepts the row's own text."""
+    live, rows = shown_rows(output, queries)
+    for id, query in queries.items():
+        decide.accept(live, rows[id], query, None, at_random=True)

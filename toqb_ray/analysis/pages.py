@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from toqb_ray.llm.spend import dollars
@@ -16,7 +16,7 @@ def render(template: str, **values: Any) -> bytes:
 
 @cache
 def _environment() -> SandboxedEnvironment:
-    loader = PackageLoader("toqb_ray.analysis")
+    loader = ChoiceLoader([PackageLoader("toqb_ray.analysis"), PackageLoader("toqb_ray", ".")])
     environment = SandboxedEnvironment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

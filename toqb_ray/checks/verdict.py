@@ -85,6 +85,10 @@ class Verdict(Struct, frozen=True, gc=False):
     """Slots that count neither way: no user could have said them, or nothing tells whether the query does."""
     measures: dict[str, float] = {}
     """The task's own scores for the query. Reports give their means."""
+    approval: str | None = None
+    """The judge's reason for passing it."""
+    overruled: tuple[Fault, ...] = ()
+    """The rules' doubts, which the judge did not share."""
 
     @property
     def ok(self) -> bool:

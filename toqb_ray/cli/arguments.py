@@ -65,10 +65,10 @@ def build_parser() -> ArgumentParser:
     add("output", metavar="OUTPUT", help=_OUTPUT)
 
     add = _command(
-        commands, "review", "publish:review", "Read rejected rows and a sample of the rest, in a browser."
+        commands, "review", "publish:review", "Accept, correct or reject rows in a browser, and measure the error rate."
     ).add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
-    add("--sample", type=count, default=100, metavar="N", help="accepted rows of each domain (100)")
+    add("--sample", type=count, metavar="N", help="size of each domain's random sample, kept for later sittings (100)")
     add("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (any free one)")
 
     add = _command(

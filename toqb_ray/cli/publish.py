@@ -9,12 +9,16 @@ from toqb_ray.cli.terminal import say, show
 from toqb_ray.errors import UsageError
 from toqb_ray.exporting.export import CARD
 from toqb_ray.exporting.export import export as write_files
-from toqb_ray.review.clerk import Clerk
-from toqb_ray.review.desk import Desk
+from toqb_ray.review.output import LiveOutput
+from toqb_ray.review.page import ReviewPage, error_rate
+from toqb_ray.review.queue import Queues
 from toqb_ray.review.server import ReviewServer
+from toqb_ray.review.writer import TableWriter
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute
+from toqb_ray.store.locations import absolute, open_store
+from toqb_ray.store.lock import has_live_run
 from toqb_ray.store.reviews import up_to_date
+from toqb_ray.store.sample import sample_size, save_sample_size
 
 
 def report(options: Namespace) -> None:
@@ -22,16 +26,21 @@ def report(options: Namespace) -> None:
 
 
 def review(options: Namespace) -> None:
-    desk = Desk(up_to_date(Dataset.at(options.output)), options.sample)
-    if not desk.cases:
+    store = open_store(options.output)
+    output = LiveOutput(store)
+    output.refresh()
+    if not (any(rows.height for rows in output.rows.values()) or has_live_run(store)):
         raise UsageError(f"{options.output} has no answered rows to review. See `toqb status`.")
+    if options.sample is not None:
+        save_sample_size(store, options.sample)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Clerk(options.output, say) as clerk, ReviewServer(desk, options.port, clerk.nudge) as server:
-        show(server.url)
-        say(f"{len(desk.cases):,} rows to read. Each decision is saved at once. Ctrl-C ends the review.")
+    with TableWriter(store, say) as writer, ReviewServer(ReviewPage(output, writer.nudge), options.port) as server:
         with suppress(KeyboardInterrupt):
+            show(server.url)
+            say("Each decision is saved at once. Ctrl-C ends the review.")
             server.serve_forever()
-    say(f"Wrong in the sample: {desk.error_rate()}.")
+        server.one_at_a_time.acquire()  # a decision that is under way gets into the tables, and no later one begins
+    say(f"Wrong in the sample: {error_rate(Queues(output, '', sample_size(store)))}.")
 
 
 def export(options: Namespace) -> None:

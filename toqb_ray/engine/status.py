@@ -9,7 +9,7 @@ from msgspec import Struct
 from toqb_ray.engine.job import NOT_REACHED
 from toqb_ray.engine.progress import Progress
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.lock import Beat, is_evicted, read_beats
+from toqb_ray.store.lock import Beat, beats_of_runs
 from toqb_ray.store.manifest import DomainSummary, Manifest, require_manifest
 
 _QUIET_SECONDS = 60
@@ -24,8 +24,7 @@ class Status(Struct, frozen=True):
 
 def read_status(output: str) -> Status:
     store = open_store(output)
-    beats = [(name, beat) for name, beat in read_beats(store).items() if not is_evicted(store, name)]
-    name, beat = max(beats, key=lambda pair: pair[1].time, default=("", None))
+    name, beat = max(beats_of_runs(store).items(), key=lambda pair: pair[1].time, default=("", None))
     manifest = require_manifest(store)
     if beat is None:
         finished = manifest.domains and all(_finished(domain) for domain in manifest.domains.values())

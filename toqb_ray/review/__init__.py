@@ -1,1 +1,1 @@
-"""The review page: a person's decisions on rejected rows, and on a sample of the accepted."""
+"""The review page: a person's decisions on published and rejected rows, and on a random sample."""

@@ -4,80 +4,84 @@ import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
-from msgspec import Struct
 
 from toqb_ray.analysis.pages import render
-from toqb_ray.errors import UsageError
-from toqb_ray.review.desk import KINDS, Desk
+from toqb_ray.errors import StoreError, UsageError
+from toqb_ray.review.decide import KINDS, RowChanged
+from toqb_ray.review.page import Action, Place, ReviewPage
 
-_LARGEST_BODY = 2**16
+_LARGEST_BODY = 2**18
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; "
     "img-src data:; connect-src 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 
 
-class _Verdict(Struct):
-    number: int
-    query: str
-    fault: str | None = None
-
-
 class ReviewServer(ThreadingHTTPServer):
-    def __init__(self, desk: Desk, port: int, on_decision: Callable[[], None]) -> None:
+    def __init__(self, page: ReviewPage, port: int) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
             raise UsageError(f"Cannot listen on port {port}: {error}. Choose another --port.") from None
-        self.desk = desk
-        self.on_decision = on_decision
-        self.deciding = threading.Lock()
+        self.page = page
         self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.one_at_a_time = threading.Lock()
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: ReviewServer
 
     def do_GET(self) -> None:
-        desk, number = self.server.desk, self.path.removeprefix("/cases/")
+        url = urlsplit(self.path)
         if not self._from_our_page():
             self._reply(HTTPStatus.FORBIDDEN, b"Open the address that toqb printed.")
-        elif self.path == "/":
-            cases = [desk.listing(number) for number in range(len(desk.cases))]
-            domains = list(desk.dataset.manifest.domains)
-            page = render("review.html", cases=cases, domains=domains, kinds=KINDS, error_rate=desk.error_rate())
-            self._reply(HTTPStatus.OK, page, "text/html")
-        elif number.isdecimal() and int(number) < len(desk.cases):
-            self._reply(HTTPStatus.OK, render("review-case.html", case=desk.cases[int(number)]), "text/html")
+        elif url.path == "/":
+            self._reply(HTTPStatus.OK, render("review/templates/review.html", kinds=KINDS), "text/html")
+        elif url.path == "/review.js":
+            script = files("toqb_ray.review").joinpath("templates/review.js").read_bytes()
+            self._reply(HTTPStatus.OK, script, "text/javascript")
+        elif url.path == "/view":
+            self._answer(lambda: self.server.page.view(msgspec.convert(dict(parse_qsl(url.query)), Place)))
         else:
             self._reply(HTTPStatus.NOT_FOUND, b"There is no such page.")
 
     def do_POST(self) -> None:
+        page, size = self.server.page, self.headers.get("Content-Length", "")
+        act = {"/checks": page.check, "/decisions": page.decide, "/undo": page.undo}.get(self.path)
         # Another site's form cannot send JSON, and its scripts would first need a consent that we never give.
         if not self._from_our_page() or self.headers.get_content_type() != "application/json":
-            return self._reply(HTTPStatus.FORBIDDEN, b"Decisions come from the review page alone.")
-        desk = self.server.desk
-        try:
-            size = int(self.headers.get("Content-Length", 0))
-            if not 0 < size <= _LARGEST_BODY:
-                raise ValueError("The query is too long.")
-            verdict = msgspec.json.decode(self.rfile.read(size), type=_Verdict)
-            if not 0 <= verdict.number < len(desk.cases):
-                raise ValueError("There is no such row.")
-            with self.server.deciding:
-                desk.decide(verdict.number, verdict.query, verdict.fault)
-                reply = {"case": desk.listing(verdict.number), "error_rate": desk.error_rate()}
-        except (ValueError, msgspec.DecodeError, UsageError) as error:
-            return self._reply(HTTPStatus.BAD_REQUEST, str(error).encode())
-        self.server.on_decision()
-        return self._reply(HTTPStatus.OK, msgspec.json.encode(reply), "application/json")
+            self._reply(HTTPStatus.FORBIDDEN, b"Decisions come from the review page alone.")
+        elif act is None:
+            self._reply(HTTPStatus.NOT_FOUND, b"There is no such page.")
+        elif not size.isdecimal() or int(size) > _LARGEST_BODY:
+            self._reply(HTTPStatus.BAD_REQUEST, b"The text is too long.")
+        else:
+            body = self.rfile.read(int(size))
+            self._answer(lambda: act(msgspec.json.decode(body, type=Action)))
 
     def log_message(self, format: str, *args: object) -> None:
         pass
+
+    def _answer(self, work: Callable[[], dict[str, Any]]) -> None:
+        try:
+            with self.server.one_at_a_time:
+                self.server.page.output.refresh()
+                answer = work()
+        except RowChanged as error:
+            self._reply(HTTPStatus.CONFLICT, str(error).encode())
+        except StoreError as error:
+            self._reply(HTTPStatus.SERVICE_UNAVAILABLE, str(error).encode())
+        except (UsageError, msgspec.DecodeError) as error:
+            self._reply(HTTPStatus.BAD_REQUEST, str(error).encode())
+        else:
+            self._reply(HTTPStatus.OK, msgspec.json.encode(answer), "application/json")
 
     def _from_our_page(self) -> bool:
         """Checking the host stops a site whose own name has been pointed at loopback."""

@@ -5,6 +5,7 @@
 - The file is rewritten every two seconds. One that has stopped changing, or whose process is gone, is a dead writer's.
 - A writer that is taken for dead may only be stalled. It is evicted by a mark that stays for good, and that no late
   write of its own can undo. The newcomer puts that mark before it reads anything.
+- A brief writer, which only puts decisions in the tables, is waited for. Any other turns a newcomer away.
 """
 
 import os
@@ -33,6 +34,10 @@ _held_here: set[str] = set()
 """A notebook outlives its runs, so its process says nothing of them."""
 
 
+class BrieflyHeld(Exception):
+    """Try again, with a new lock."""
+
+
 class Beat(Struct, frozen=True):
     host: str
     boot: float
@@ -43,6 +48,7 @@ class Beat(Struct, frozen=True):
     ledger: Ledger = Ledger()
     promise: Amount = Amount()
     """The most that the ledger may come to before the next beat."""
+    brief: bool = False
 
     @classmethod
     def of(cls, pid: int) -> "Beat":
@@ -78,8 +84,18 @@ def is_evicted(store: Store, lock: str) -> bool:
     return store.get(_mark(lock)) is not None
 
 
+def beats_of_runs(store: Store) -> dict[str, Beat]:
+    """Of live ones, and of dead ones that no writer has followed."""
+    return {name: beat for name, beat in read_beats(store).items() if not (beat.brief or is_evicted(store, name))}
+
+
+def has_live_run(store: Store) -> bool:
+    """Or a stalled one."""
+    return any(beat.alive(name) is not False for name, beat in beats_of_runs(store).items())
+
+
 class Lock:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, brief: bool = False) -> None:
         self.name = f"{FOLDER}/{new_id()}.json"
         self.progress: Any = None
         self.ledger = Ledger()
@@ -87,7 +103,7 @@ class Lock:
         """As asked for, and as on record."""
         self.lost = False
         self._store = store
-        self._beat = Beat.of(os.getpid())
+        self._beat = replace(Beat.of(os.getpid()), brief=brief)
         self._released = False
         self._due = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
@@ -134,6 +150,8 @@ class Lock:
             time.sleep(BEAT_SECONDS / 4)
             latest = read_beats(self._store).get(name)
             alive = None if latest == beat else latest is not None
+        if alive and beat.brief:
+            raise BrieflyHeld
         if alive:
             raise UsageError(
                 f"Another run is writing to {self._store.root} (process {beat.pid} on {beat.host}). "

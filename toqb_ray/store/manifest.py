@@ -30,6 +30,7 @@ TABLES = ("queries", "rejected", "candidates", "items")
 GOLD = ("calls", "intent", "slots", "unchecked")
 
 _COMMIT = re.compile(rf"{COMMITS}/(\d{{16}})\.json")
+_DECISION = re.compile(rf"{REVIEWS}/(.+)/[0-9a-f]{{16}}\.json")
 _COMMONEST = 10
 
 
@@ -234,11 +235,13 @@ class Manifest(Struct, frozen=True):
         return list(dict.fromkeys(names))
 
     def review_files(self, store: Store, *domains: str) -> list[str]:
-        files = (file for name in self.all_names(domains) for file in store.sizes(f"{REVIEWS}/{name}"))
-        return [file for file in files if re.search(r"/[0-9a-f]{16}\.json$", file)]
+        files = decision_files(store)
+        return [file for name in self.all_names(domains) for file in files[name]]
 
     def behind_on_reviews(self, store: Store) -> list[str]:
-        return [name for name, one in self.domains.items() if len(self.review_files(store, name)) != one.reviews]
+        files = decision_files(store)
+        counts = {name: sum(len(files[one]) for one in self.all_names([name])) for name in self.domains}
+        return [name for name, one in self.domains.items() if counts[name] != one.reviews]
 
 
 class _Version(Struct):
@@ -251,6 +254,14 @@ def commit_file(number: int) -> str:
 
 def commits(store: Store) -> list[int]:
     return [int(match[1]) for name in store.sizes(COMMITS) if (match := _COMMIT.fullmatch(name))]
+
+
+def decision_files(store: Store) -> defaultdict[str, list[str]]:
+    """By the name that their domain had."""
+    files = defaultdict(list)
+    for match in filter(None, map(_DECISION.fullmatch, store.sizes(REVIEWS))):
+        files[match[1]].append(match[0])
+    return files
 
 
 def read_manifest(store: Store) -> Manifest | None:

@@ -1,21 +1,23 @@
 """Bringing the tables into line with reviewers' decisions.
 
-Decisions are laid over each run's rows, so they outlive reruns. One lapses when its dialogue changes, and a rejection
-covers only the text that was rejected.
+Decisions are laid over each run's rows, so they outlive reruns. The run's own row is kept in its item's `unreviewed`,
+from where an undone decision gets it back.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest, plain_id
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.decisions import Decision, read_decisions
+from toqb_ray.store.decisions import Decision, Row, read_decisions, status_of
 from toqb_ray.store.manifest import TABLES
 from toqb_ray.store.regroup import regroup
+from toqb_ray.store.sample import best_candidates, draw_sample, sample_size
 from toqb_ray.store.shares import Tables, only, overwritten, read_share, without, write_share
 from toqb_ray.store.tables import SCHEMAS, read_frames
 from toqb_ray.store.variants import in_step, variants_of
@@ -40,26 +42,36 @@ def _holds_for(decision: Decision, plain: dict[str, Any]) -> bool:
     return bool(decision.fault) or all(plain[column] == value for column, value in decision.gold.items())
 
 
+def run_row(item: dict[str, Any], row: Row) -> Row:
+    return msgspec.json.decode(item["unreviewed"], type=Row) if item["unreviewed"] else row
+
+
 def _overlaid(tables: Tables, decisions: Mapping[str, Decision]) -> Tables:
     old = {table: frame.to_dicts() for table, frame in only(tables, decisions).items()}
-    verdicts = {row["id"]: row for row in old["queries"] + old["rejected"]}
+    rows = {row["id"]: row for row in old["queries"] + old["rejected"]}
     candidates: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for candidate in old["candidates"]:
         candidates[candidate["id"]].append(candidate)
     new: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
-    for item in old["items"]:
-        decision, row, own = decisions[item["id"]], verdicts.get(item["id"]), candidates[item["id"]]
-        if row and decision.digest == item["digest"] and (changes := decision.changes(row, own)):
-            new["rejected" if decision.fault else "queries"].append(row | changes)
-            new["items"].append(item | {"status": "unverified" if decision.fault else "verified"})
-            new["candidates"] += own
+    for item in (item for item in old["items"] if item["id"] in rows):
+        name = item["id"]
+        own = run_row(item, rows[name])
+        decided = decisions[name].laid_over(own, item["digest"], candidates[name])
+        table = "queries" if status_of(decided) == "verified" else "rejected"
+        if (row := {column: decided[column] for column in SCHEMAS[table]}) != rows[name]:
+            unreviewed = None if row == own else msgspec.json.encode(own).decode()
+            new[table].append(row)
+            new["items"].append(item | {"status": status_of(row), "unreviewed": unreviewed})
+            new["candidates"] += candidates[name]
     if not new["items"]:
         return tables
     return overwritten(tables, {table: pl.DataFrame(rows, SCHEMAS[table]) for table, rows in new.items()})
 
 
-def _with_variants_in_step(old: Tables, new: Tables) -> Tables:
+def with_later_decisions(old: Tables, decisions: Mapping[str, Decision]) -> Tables:
     """What a reviewer has mended in a plain query is likely to be in its variants too, so they go."""
+    if (new := reviewed(old, decisions)) is old:
+        return old
     mended = old["queries"].join(new["queries"], ["id", "query"], "anti")["id"].to_list()
     return in_step(without(new, variants_of(new, mended)))
 
@@ -74,8 +86,8 @@ def apply_reviews(writer: Writer) -> None:
         for index, share in manifest.domains[name].shares.items():
             if pl.concat(read_frames(store, share.files, "items", ["id"]))["id"].is_in(list(decisions)).any():
                 old = read_share(store, share)
-                if (new := reviewed(old, decisions)) is not old:
-                    rewritten.append((index, {name: write_share(store, name, index, _with_variants_in_step(old, new))}))
+                if (new := with_later_decisions(old, decisions)) is not old:
+                    rewritten.append((index, {name: write_share(store, name, index, new)}))
         stamp = manifest.domains[name].fingerprint
         if rewritten and stamp and (manifest.domains[name].variants or manifest.settings.get("variants")):
             stamp = digest(stamp)  # it stays finished, but a rerun may have variants to make
@@ -86,7 +98,7 @@ def up_to_date(dataset: Dataset) -> Dataset:
     """The dataset with every decision in its tables. It takes the output's lock only if some are waiting."""
     if not dataset.manifest.behind_on_reviews(dataset.store):
         return dataset
-    with Writer(dataset.store) as writer:
+    with Writer(dataset.store, brief=True) as writer:
         apply_reviews(writer)
         writer.sweep()
     return Dataset(dataset.store, writer.manifest)
@@ -103,8 +115,10 @@ def latest(output: str, note: Callable[[str], None]) -> Dataset:
 
 
 def audited(dataset: Dataset, domain: str) -> tuple[int, int]:
-    """How many of the random sample were wrong, and how many were read, not counting an earlier run's text."""
-    sample = {id: one for id, one in dataset.decisions(domain).items() if one.audited}
-    best = {row["id"]: row["query"] for row in dataset.rows(domain, "candidates", list(sample)) if row["rank"] == 1}
-    current = [one for id, one in sample.items() if best.get(id) == one.audited]
-    return sum(one.wrong for one in current), len(current)
+    """How many of the random sample were wrong, and how many were read."""
+    if not (decisions := dataset.decisions(domain)):
+        return 0, 0
+    shares = dataset.manifest.domains[domain].shares.values()
+    rows = pl.concat(best_candidates(dataset.store, share.files) for share in shares)
+    sample = draw_sample(rows, decisions, sample_size(dataset.store))
+    return sample.wrong, sample.read

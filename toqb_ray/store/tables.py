@@ -58,6 +58,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "logprob": pl.Float64,
         "measures": pl.List(pl.Struct({"name": pl.String, "value": pl.Float64})),
         "calls": pl.String,
+        "approval": pl.String,
+        "overruled": _FAULTS,
     },
     "items": {
         **_ITEM,
@@ -88,6 +90,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "file": pl.String,
         "input_id": pl.String,
         "fingerprint": pl.String,
+        "unreviewed": pl.String,
         "replaced": pl.List(pl.String),
         "in_english": pl.Boolean,
     },

@@ -8,7 +8,9 @@
 - What has been spent is in each commit and each heartbeat. A dead writer has spent all that it had promised.
 """
 
+import random
 import re
+import time
 from datetime import UTC, datetime
 from typing import Self
 
@@ -18,7 +20,7 @@ from msgspec.structs import replace
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.store import journal
 from toqb_ray.store.folder import SCRATCH
-from toqb_ray.store.lock import Lock
+from toqb_ray.store.lock import Beat, BrieflyHeld, Lock
 from toqb_ray.store.manifest import (
     NAME,
     STAGING,
@@ -40,9 +42,10 @@ _SKIP = 10**6
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, brief: bool = False) -> None:
         self.store = store
-        self.lock = Lock(store)
+        self._brief = brief
+        self.lock = Lock(store, brief)
         self.manifest = Manifest()
         self._number = 0
         self._litter: set[str] = set()
@@ -57,7 +60,7 @@ class Writer:
         if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
             check_unclaimed(self.store)
         self._drafts = set(filter(_DRAFT.fullmatch, self.store.sizes(SCRATCH)))
-        dead = self.lock.acquire()
+        dead = self._acquire()
         try:
             stored, earlier = read_manifest(self.store), commits(self.store)
             manifest = stored or Manifest()
@@ -109,6 +112,14 @@ class Writer:
         if strays := found - {*self.manifest.files(), commit_file(self.manifest.commit)}:
             self.lock.check()
             self.store.delete(sorted(strays))
+
+    def _acquire(self) -> dict[str, Beat]:
+        while True:
+            try:
+                return self.lock.acquire()
+            except BrieflyHeld:
+                time.sleep(random.uniform(0.05, 0.5))  # or two that wait for each other would stay in step
+                self.lock = Lock(self.store, self._brief)
 
     def _present(self, *folders: str) -> set[str]:
         return {name for folder in folders for name in self.store.sizes(folder) if _OURS.fullmatch(name)}

@@ -124,7 +124,8 @@ def _unruled(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 def _after(prepared: PreparedSource, verdict: Verdict, ruling: JudgeRuling | None) -> Verdict:
     if ruling is None or ruling.fault:
         return replace(verdict, faults=(ruling.fault if ruling and ruling.fault else NO_RULING,))
-    verdict = replace(verdict, faults=(), verified_by=(*verdict.verified_by, "judge"))
+    checks = (*verdict.verified_by, "judge")
+    verdict = replace(verdict, faults=(), verified_by=checks, approval=ruling.reason, overruled=verdict.faults)
     # With no tools that could fail to serve, an empty list can only mean no corrections.
     if ruling.calls or (ruling.calls is not None and prepared.tools and prepared.call_names is None):
         return prepared.with_gold(verdict, ruling.calls or ())

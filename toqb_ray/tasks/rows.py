@@ -6,11 +6,12 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict
 
+from toqb_ray.checks.requests.calls import CallAsJson
 from toqb_ray.checks.verdict import Verdict
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, LoggedCall, Slot, Turn
 from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.decisions import Decision
+from toqb_ray.store.decisions import Decision, status_of
 from toqb_ray.store.manifest import GOLD, TABLES
 from toqb_ray.tasks.judging import Candidate
 from toqb_ray.tasks.rounds import Rounds
@@ -47,9 +48,8 @@ class Rows:
             _decode_lines(self.tables.get(table, b"")) for table in ("queries", "rejected", "candidates")
         )
         [row] = queries + rejected
-        if decision and decision.digest == self.item.digest and (changes := decision.changes(row, candidates)):
-            return None if decision.fault else row | changes
-        return row if queries else None
+        row = decision.laid_over(row, self.item.digest, candidates) if decision else row
+        return row if status_of(row) == "verified" else None
 
     def add_variant(self, name: str, fingerprint: str, plain: dict[str, Any]) -> "Rows":
         """`plain` is the published row, whose gold it gets."""
@@ -167,7 +167,12 @@ def stored_source(item: dict[str, Any]) -> Dialogue:
         )
         for at, turn in enumerate(item["turns"])
     )
-    return Dialogue(item["dialogue_id"], turns, today=item["today"])
+    return Dialogue(item["dialogue_id"], turns, today=item["today"], tools=item["tools"] or "")
+
+
+def stored_calls(text: str | None) -> list[CallAsJson] | None:
+    """Of a `calls` column."""
+    return None if text is None else [(call["name"], call["arguments"]) for call in msgspec.json.decode(text)]
 
 
 def _calls(verdict: Verdict) -> str | None:
@@ -180,6 +185,8 @@ def _candidate_row(rank: int, candidate: Candidate, rounds: Rounds) -> dict[str,
         "query": candidate.verdict.query,
         "calls": _calls(candidate.verdict),
         "faults": candidate.verdict.faults,
+        "approval": candidate.verdict.approval,
+        "overruled": candidate.verdict.overruled,
         "score": candidate.score,
         "attempt": rounds.attempt_of(candidate),
         "logprob": candidate.choice.logprob,

@@ -51,6 +51,7 @@ the result needs no argument. If it is right, "calls" is null. If it is wrong or
 REASON = "one short sentence, which names the fault if there is one"
 REPLY_FORM = f'Reply with one JSON object, and nothing else:\n{{"reason": "{REASON}", "fault": "none", "calls": null}}'
 CLOSING = "The case ends here. Reply with your ruling."
+_LONGEST_REASON = 300
 _NO_FAULT = (["faithful"], ["faithful", "fault", "none"])
 
 _CALL = strict_object(name={"type": "string"}, arguments={"type": "string"})
@@ -70,6 +71,7 @@ class JudgeRuling(Struct, frozen=True):
     fault: Fault | None
     calls: list[CallAsJson] | None = None
     """The right gold, where that which the judge was shown is not."""
+    reason: str = ""
 
 
 class _Call(Struct):
@@ -118,7 +120,8 @@ def read_ruling(text: str, shown: str) -> JudgeRuling | None:
         except msgspec.DecodeError:
             continue
         if reply.reason != REASON and not is_quoted(reply.reason, shown):
-            rulings.append(JudgeRuling(_fault(reply), calls))
+            reason = " ".join(reply.reason.split())[:_LONGEST_REASON]
+            rulings.append(JudgeRuling(_fault(reply.fault, reason), calls, reason))
     if not rulings:  # an endpoint with no structured output may drop the JSON where it has nothing to say
         return (
             JudgeRuling(None)
@@ -132,10 +135,10 @@ def is_quoted(reason: str, shown: str) -> bool:
     return f'\\"{reason}\\"' in shown
 
 
-def _fault(reply: _Reply) -> Fault | None:
-    name = reply.fault.strip().lower().replace(" ", "_")
+def _fault(named: str, reason: str) -> Fault | None:
+    name = named.strip().lower().replace(" ", "_")
     kind: FaultKind = next((kind for kind in VARIANT_FAULTS if kind == name), "wrong_value")
-    return None if name == "none" else Fault(kind, f"The judge says: {' '.join(reply.reason.split())[:300]}")
+    return None if name == "none" else Fault(kind, f"The judge says: {reason}")
 
 
 def _arguments(call: _Call) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from toqb_ray.checks.requests.evidence import Given
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.text.codes import is_code
 from toqb_ray.checks.tools import Tool
-from toqb_ray.checks.verdict import Evidence, Path, Scalar, leaves, nested
+from toqb_ray.checks.verdict import Argument, Call, Evidence, Path, Scalar, leaves, nested
 
 CallAsJson = tuple[str, dict[str, Any]]
 """A call's name, and its arguments as JSON."""
@@ -62,6 +62,16 @@ def from_calls(
     last = (conversation.user.turns or [0])[-1]
     givens = [list(givens_of(conversation, call, tools.get(call[0]), last, prefixed)) for call in calls]
     return _request(conversation, [(name, own) for (name, _), own in zip(calls, givens, strict=True)])
+
+
+def as_given(conversation: Conversation, call: CallAsJson, tool: Tool | None, prefixed: bool) -> Call:
+    """With its values typed and named, and not held against the turns."""
+    arguments = (
+        Argument(one.path, one.value, one.slot, one.spellings[0], one.type.kind, not one.type.optional)
+        for one in givens_of(conversation, call, tool, 0, prefixed)
+        if one.value is not None
+    )
+    return Call(call[0], tuple(arguments))
 
 
 def givens_of(

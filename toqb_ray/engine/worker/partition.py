@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
-import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.checks.variants import Variant
@@ -22,7 +21,7 @@ from toqb_ray.tasks.consulting import Ask
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.rounds import Rounds
-from toqb_ray.tasks.rows import Rows, joined
+from toqb_ray.tasks.rows import Rows, joined, stored_calls
 from toqb_ray.tasks.task import Skip
 from toqb_ray.tasks.variants.prepared import PreparedVariant
 
@@ -60,11 +59,13 @@ class OpenPartition:
         due = [] if item.queries else [one for one in task.variants if one.name not in item.settled]
         if not (due and isinstance(prepared, PreparedSource) and (row := rows.published(decision))):
             return []
+        calls = stored_calls(row["calls"])
         if row["score"] is None:
-            calls = [(one["name"], one["arguments"]) for one in msgspec.json.decode(row["calls"] or "[]")]
             plain = replace(prepared.check_against(row["query"], calls or None), query=row["query"])
         else:
             plain = ended.ranked()[0].verdict
+        if decision and decision.own_gold and decision.calls == row["calls"]:
+            plain = replace(plain, calls=prepared.as_gold(calls or ()))
         fingerprint = task.fingerprint(item)
         return [
             (one, PreparedVariant(one, prepared, plain), rows.add_variant(one.name, fingerprint, row)) for one in due
