@@ -1,15 +1,15 @@
 """`toqb compare`."""
 
+import sys
 from argparse import Namespace
 
-from toqb_ray.analysis import comparison
+from toqb_ray.analysis.comparison import Comparison
 from toqb_ray.cli.display import Display
 from toqb_ray.cli.flags import settings_from
-from toqb_ray.cli.run import conclude
+from toqb_ray.cli.run import stopped_early
 from toqb_ray.cli.terminal import print_json, results, say, show, table
 from toqb_ray.engine.comparison import Factors, run_comparison
-from toqb_ray.llm.spend import dollars, spend_line
-from toqb_ray.store.dataset import Dataset
+from toqb_ray.llm.spend import spend_line
 from toqb_ray.tasks.domain_files import is_yaml
 
 
@@ -19,33 +19,32 @@ def compare(options: Namespace) -> int:
         options.model = next((model for model in factors.models if not is_yaml(model)), None)
     settings = settings_from(options)
     with Display() as display:
-        summary, names = run_comparison(settings, factors, display)
-    if not summary.complete:
-        return conclude(summary, options)
-
-    dataset = Dataset.at(summary.output)
-    comparisons = [comparison.compare(dataset, name, entrants, settings.limit) for name, entrants in names.items()]
+        outcome = run_comparison(settings, factors, display)
     if options.json:
-        print_json({one.domain: one for one in comparisons})
+        print_json({one.domain: one for one in outcome.comparisons})
     else:
-        for one in comparisons:
+        for one in outcome.comparisons:
             _show(one)
-    say(f"This run: {spend_line(summary.spend)}. The chart: {comparison.write_comparisons(dataset, comparisons)}")
-    return 0
+    summary, unpriced = outcome.summary, outcome.unpriced.tokens
+    beyond = f", and more for the {unpriced:,} tokens that had no price" if unpriced and summary.spend.usd else ""
+    say(f"This run: {spend_line(summary.spend)}{beyond}.")
+    if outcome.page:
+        say(f"The page: {outcome.page}")
+    return 0 if summary.complete else stopped_early(summary, options)
 
 
-def _show(result: comparison.Comparison) -> None:
-    measures = result.entrants[0].measures
-    rows = [
-        (
-            one.name,
-            one.success,
-            "leader" if one.p is None else f"{one.p:.2g}",
-            one.tokens,
-            dollars(one.usd) if one.usd else "no price",
-            *(f"{one.measures[name]:.3f}" if name in one.measures else "" for name in measures),
-        )
-        for one in result.entrants
-    ]
-    results.print(table([result.domain, "success (95% interval)", "p", "tokens", "cost", *measures], rows))
+def _show(result: Comparison) -> None:
+    show(result.domain, "bold")
+    for name, fact in result.facts.items():
+        show(f"{name + ':':<11}{fact}")
+    for headings, rows in (result.outcomes, result.against_leader, result.costs):
+        if rows:
+            grid = table(headings, rows)
+            # At its own width, so that a narrow terminal folds no name or number.
+            grid.width = results.measure(grid, options=results.options.update_width(sys.maxsize)).maximum
+            show()
+            results.print(grid, crop=False)
+    show()
+    for caveat in result.caveats:
+        show(caveat)
     show(f"{result.conclusion}\n", "bold")

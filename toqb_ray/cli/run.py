@@ -36,6 +36,10 @@ def conclude(summary: Summary, options: Namespace) -> int:
     if summary.complete:
         say(f"Done. The tables are in {summary.output}, with a report: {summary.output}/{REPORT}", "green")
         return 0
+    return stopped_early(summary, options)
+
+
+def stopped_early(summary: Summary, options: Namespace) -> int:
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
     warn(" ".join(filter(None, [why, left, "" if summary.needs_choice else how_to_continue(options)])))

@@ -46,7 +46,7 @@ def load_tasks(settings: Settings) -> list[Task]:
     return [equipped(task_for(domain, guided=settings.embedded), settings) for domain in load_domains(settings)]
 
 
-def equipped(task: AnyTask, settings: Settings, domain: str = "") -> Task:
+def equipped(task: AnyTask, settings: Settings) -> AnyTask:
     """The task with its pool of examples, if the run has one."""
     if settings.output and absolute(settings.output) in map(absolute, settings.examples):
         raise UsageError(
@@ -54,7 +54,7 @@ def equipped(task: AnyTask, settings: Settings, domain: str = "") -> Task:
             "be bought again. Choose another --output."
         )
     pseudonymiser = run_pseudonymiser(settings, settings.output) if settings.examples else None
-    return with_pool(task, settings.examples, settings.retrieval, lambda: need_input(settings), pseudonymiser, domain)
+    return with_pool(task, settings.examples, settings.retrieval, lambda: need_input(settings), pseudonymiser)
 
 
 def run_pseudonymiser(settings: Settings, output: str | None) -> Pseudonymiser | None:

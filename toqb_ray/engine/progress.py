@@ -65,6 +65,7 @@ class Summary(Struct, frozen=True):
     needs_choice: bool = False
     """The same command would stop again. `stopped` says what to add to it."""
     misses_target: bool = False
+    mostly_refused: bool = False
 
     @property
     def complete(self) -> bool:

@@ -110,7 +110,7 @@ class _Run:
         if stopped:
             return replace(summary, stopped=stopped, interrupted=interrupt.grace is not None)
         if summary.complete and (refused := mostly_refused(writer.manifest, summary.domains)):
-            return replace(summary, stopped=refused, needs_choice=True)
+            return replace(summary, stopped=refused, needs_choice=True, mostly_refused=True)
         if summary.complete and (shortfall := self._target.shortfall(writer.manifest)):
             return replace(summary, stopped=shortfall, needs_choice=True, misses_target=True)
         return summary

@@ -19,7 +19,7 @@ from toqb_ray.store.decisions import read_decision
 from toqb_ray.store.dialogue_rows import ItemRow, called, item_rows, like, named
 from toqb_ray.store.fetching import fetch
 from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import COMPARISONS, EVALUATION_PAGE, EVALUATIONS, NAME, REPORT, Tombstone
+from toqb_ray.store.manifest import COMPARISON_PAGE, COMPARISONS, EVALUATION_PAGE, EVALUATIONS, NAME, REPORT, Tombstone
 from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition, bucket_of, index_of
 from toqb_ray.store.regroup import regroup
@@ -62,6 +62,8 @@ def forget(store: Store, ids: Sequence[str]) -> Forgotten:
         for root in _inner_outputs(store):
             with Writer(open_store(root)) as inner:
                 regroup(inner)
+                if doomed:  # its prompts may show one as an example, with no row there
+                    inner.store.delete([COMPARISON_PAGE])
                 _erase(inner, _copies(Dataset(inner.store, inner.manifest), doomed), result)
                 if root.startswith(f"{store.root}/{EVALUATIONS}/"):
                     result.answers += _erase_assistants_answers(inner.store, doomed)
@@ -157,7 +159,7 @@ def _erase(writer: Writer, doomed: Sequence[ItemRow], result: Forgotten) -> None
         manifest = manifest.with_domain(name, reviews=manifest.domains[name].reviews - len(gone))
         result.decisions += len(gone)
     if rewritten:
-        store.delete([REPORT, EVALUATION_PAGE])
+        store.delete([REPORT, EVALUATION_PAGE, COMPARISON_PAGE])
         forgotten = tuple(dict.fromkeys([*manifest.forgotten, *map(_tombstone, doomed)]))
         writer.commit(replace(manifest.with_shares(rewritten), forgotten=forgotten))
     writer.sweep()

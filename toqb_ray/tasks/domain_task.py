@@ -67,8 +67,8 @@ class DomainTask(ABC, Generic[D]):
     """The model is too small to follow instructions, and must be shown what to do."""
     pool: "Pool | None" = None
     """Where each item's examples come from, in place of the domain's own."""
-    takes_former_answers: bool = True
-    """Not in a comparison, where each answer must be to its own prompt."""
+    entrant: str = ""
+    """Its name in a comparison, which no model sees. An entrant takes over no other's rows, nor a former prompt's."""
 
     @abstractmethod
     def prepare(self, source: Dialogue) -> "PreparedSource | Skip":
@@ -91,11 +91,11 @@ class DomainTask(ABC, Generic[D]):
 
     @property
     def name(self) -> str:
-        return self.domain.name
+        return self.entrant or self.domain.name
 
     @property
     def definition(self) -> dict[str, Any]:
-        return self.domain.model_dump(mode="json")
+        return self.domain.model_dump(mode="json") | {"name": self.name}
 
     @property
     def version(self) -> str:
@@ -129,8 +129,9 @@ class DomainTask(ABC, Generic[D]):
 
     @cached_property
     def own_shots(self) -> Sequence[Shot]:
+        domains = (self.domain.name,)
         return [
-            Shot(self.source_of(example).turns, tuple(example.details), example.query, "", (self.name,), example.intent)
+            Shot(self.source_of(example).turns, tuple(example.details), example.query, "", domains, example.intent)
             for example in self.domain.examples
         ]
 

@@ -43,7 +43,6 @@ def with_pool(
     design: Retrieval | None,
     corpus: Callable[[], Sequence[str]],
     pseudonymiser: Pseudonymiser | None,
-    domain: str = "",
 ) -> AnyTask:
     """With no paths, a chosen design picks among the domain's own examples."""
     if not paths and not design:
@@ -57,7 +56,7 @@ def with_pool(
             f"{', '.join(paths) or 'The domain file'} has no example for {task.name}. One needs a source, and a query "
             f"or reference that passes the checks, outside the {_HELD_OUT} split. See --examples."
         )
-    return replace(task, pool=Pool(shots, design, domain or task.name))
+    return replace(task, pool=Pool(shots, design, task.name))
 
 
 def read_pool(

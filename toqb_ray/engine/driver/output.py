@@ -27,7 +27,7 @@ class RunRecord:
         # A plugin's code, and the items that a task makes itself, have no stamp.
         if plugins.readers() or any(one.task.own_items(0) is not None for one in self.job.tasks.values()):
             return False
-        domains = [(manifest.domains.get(name), own) for name, own in self._fingerprints().items()]
+        domains = [(manifest.domains.get(name), own) for name, own in self.fingerprints().items()]
         retry = self.settings.retry_failed
         return all(one and one.fingerprint == own and not (retry and one.counts.failed) for one, own in domains)
 
@@ -58,11 +58,12 @@ class RunRecord:
         return record
 
     def concluded(self, manifest: Manifest, left: Counter[str]) -> Manifest:
-        for name, own in self._fingerprints().items():
+        for name, own in self.fingerprints().items():
             manifest = manifest.with_domain(name, fingerprint="" if left[name] else own)
         return manifest
 
-    def _fingerprints(self) -> dict[str, str]:
+    def fingerprints(self) -> dict[str, str]:
+        """By domain, a digest of all that decides which rows it gets, and what they say."""
         stamps = [(file.path, file.named, file.stamp) for file in self.files]
         adds, keeps = self.settings.same_id == "add", self.settings.personal_data == "keep"
         taken = self.settings.model_dump(include={"limit", "sample", "seed", "target"})

@@ -26,6 +26,7 @@ from toqb_ray.store.partitions import Partition
 from toqb_ray.store.regroup import recipe, regroup
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
+from toqb_ray.tasks.domain_task import DomainTask
 
 ROWS_READ_HERE = 50_000
 """That takes less than Ray does to start."""
@@ -147,7 +148,8 @@ def _former_names(settings: Settings, job: Job, manifest: Manifest) -> dict[str,
     for name, one in job.tasks.items():
         definitions = one.task.definition, _in_format_1(one.task.definition)
         own = {recipe(definition, settings.model_dump(mode="json")) for definition in definitions}
-        names[name] = [old for old, its in absent.items() if its in own]
+        is_entrant = isinstance(one.task, DomainTask) and one.task.entrant
+        names[name] = [old for old, its in absent.items() if its in own and not is_entrant]
         absent = {old: its for old, its in absent.items() if its not in own}
     return names
 

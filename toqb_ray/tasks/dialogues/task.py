@@ -45,7 +45,7 @@ class DialogueTask(DomainTask[DialogueDomain]):
 
     def request(self, source: Dialogue) -> tuple[Conversation, UserRequest]:
         conversation = Conversation(source, self.rules)
-        return conversation, request_of(conversation, self.tools_for(source), self.domain.label or self.name)
+        return conversation, request_of(conversation, self.tools_for(source), self.domain.label or self.domain.name)
 
     def prepare(self, source: Dialogue) -> "PreparedDialogue | Skip":
         conversation, request = self.request(source)
@@ -119,7 +119,7 @@ class PreparedDialogue(PreparedSource):
 
     def former_wordings(self) -> list[Wording]:
         """In format 1 the paper's prompt stood where the built-in one does."""
-        if self.task.guided or not (self.task.domain.prompt.built_in and self.task.takes_former_answers):
+        if self.task.guided or self.task.entrant or not self.task.domain.prompt.built_in:
             return []
         return [prompts.paper_wording(prompt, self.shots, self.source.turns) for prompt in _FORMER_PROMPTS]
 

@@ -55,7 +55,7 @@ class Describe(DomainTask[UtteranceDomain]):
         else:
             shots = self.own_shots[: self.domain.prompt.shots]
         checklist.examples = [shot.answer for shot in shots]
-        return PreparedSentence(self, source, checklist, shots, sentence_request(source, self.rules, self.name))
+        return PreparedSentence(self, source, checklist, shots, sentence_request(source, self.rules, self.domain.name))
 
     @cached_property
     def _english(self) -> English:
