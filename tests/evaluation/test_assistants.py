@@ -219,7 +219,7 @@ def test_variants_are_reported_apart_and_count_as_one_dialogue(desk):
     result = result_of(own, answers)
     assert {name: one.estimate.value for name, one in result.variants.items()} == {"plain": 1, "es": 0, "terse": 0}
     every = result_of(own, {one.id: Prediction(calls=one.gold.calls) for one in own.queries})
-    assert every.queries.overall["call_accuracy"] == alone.queries.overall["call_accuracy"]
+    assert every.queries.overall["call_accuracy"].estimate == alone.queries.overall["call_accuracy"].estimate
     fallen = [row for row in result.queries.rows if row.question.dialogue_id in ("taxi", "table")]
     assert (len(fallen), Change(30, 30, fallen, [], 0, 0).p) == (6, pytest.approx(0.5))
 

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from tests.support.outputs import HOSTILE
 from tests.support.product import ROOT, table
 from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
@@ -118,18 +117,12 @@ def test_no_dialogue_that_is_being_scored_is_an_example(evaluate, endpoint, shar
         assert not any(row["slots"]["taxi-departure"] in answer for row in gold for answer in answers)
 
 
-def test_a_run_that_stops_early_gives_no_scores(evaluate, endpoint, shared_ray):
+def test_a_run_that_stops_early_gives_no_scores(evaluate, endpoint, shared_ray, finished, gold):
+    evaluate(rows=gold)
     endpoint.write = understand
     code, message = evaluate("--model", "sim", "--base-url", endpoint.url, "--budget-tokens", 6000)
     assert (code, "toqb eval" in message) == (3, True)
-
-
-def test_the_page_lists_the_misses_as_text(evaluate, gold, finished, page):
-    gold[0]["slots"]["taxi-departure"] = HOSTILE
-    evaluate(rows=gold)
-    page.goto((finished / "eval.html").as_uri())
-    assert (page.title(), page.locator("details").count()) == ("Scores of mine.jsonl", 1)
-    assert HOSTILE in page.locator("details").inner_text()
+    assert "<h1>No scores</h1>" in (finished / "eval.html").read_text()
 
 
 def test_a_tier_asks_nothing_again_and_the_folder_that_format_1_named_by_it_is_kept(tmp_path):

@@ -149,7 +149,7 @@ def unserved(count):
 )
 def test_words_are_no_call_and_a_failure_is_no_answer(row, answered):
     own = unserved(2)
-    answers = read_predictions([{"id": "q0"} | row, {"id": "q1", "tool_calls": []}], [own], False, print)
+    answers, _ = read_predictions([{"id": "q0"} | row, {"id": "q1", "tool_calls": []}], [own], False, print)
     scored = result_of(own, answers["d"]).queries.rows[0].score
     assert (scored.answered, scored.right) == (answered, answered)
 

@@ -60,19 +60,14 @@ def _how_to_continue(evaluation: Evaluation, options: Namespace) -> str:
 def _show(result: Result) -> None:
     for what, scores in result.sections().items():
         show(f"{result.domain}, {what}: {len(scores.rows):,}, with {scores.unanswered:,} unanswered", "bold")
-        for name, estimate in scores.overall.items():
-            show(f"  {HEADINGS[name]:<16}{estimate}")
+        for name, accuracy in scores.overall.items():
+            show(f"  {HEADINGS[name]:<16}{accuracy}")
     if one := result.tracking:
         show(f"Understood only as a query: {one.gained:,}. Only as a dialogue: {one.lost:,}. p = {one.p:.2g}")
     for what, parts in result.breakdowns().items():
-        headings = [what, "queries", "errors", "accuracy"]
-        rows = [[name, part.count, part.errors, f"{part.estimate.value:.1%}"] for name, part in parts.items()]
-        if what == "argument":
-            headings.append("F1")
-            for name, row in zip(parts, rows, strict=True):
-                row.append(f"{result.queries.slots[name][1]['slot_f1'].value:.1%}")
+        rows = [[name, part.count, part.errors, part.percent] for name, part in parts.items()]
         show()
-        results.print(table(headings, rows))
+        results.print(table([what, "queries", "errors", "accuracy"], rows))
     show()
 
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from os import PathLike, fspath
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.config import validate
@@ -18,7 +20,7 @@ from toqb_ray.evaluation.predictions import read_predictions
 from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.gate import Baseline, gate_failures
 from toqb_ray.evaluation.results.junit import write_junit
-from toqb_ray.evaluation.results.page import write_page
+from toqb_ray.evaluation.results.page import Origin, count_queries, write_page, write_unfinished_page
 from toqb_ray.evaluation.results.scores import result_of
 from toqb_ray.ids import new_id
 from toqb_ray.settings import Settings, load_settings
@@ -31,12 +33,24 @@ _OF_A_MODEL = {"model", "base_url", "examples", "run_file"}
 _OF_AN_ASSISTANT = {"rpm", "concurrency", "timeout", "patience", "api_key_env", "personal_data"}
 
 
+class _Answered(Struct, frozen=True):
+    by: str
+    """What to call whoever gave the answers."""
+    evaluation: Evaluation
+    """The scoring so far."""
+    answers: Answers
+    unmatched: int = 0
+
+
 def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> Evaluation:
     """`given` are the fields of EvalOptions and a run file's keys. Raises UsageError for a wrong one."""
     if not isinstance(output, str | PathLike):
         raise UsageError(f"The output is the path of a run's --output, not {output!r:.80}.")
     options, keys = _split(given)
     dataset = latest(fspath(output), watcher.note)
+    began = datetime.now(UTC)
+    with suppress(StoreError):  # the end of the scoring tells of an output that cannot be written to
+        write_unfinished_page(dataset.store, began)
     subset = Subset(options.splits, options.variants, options.limit, options.dialogues)
     every = eval_sets(dataset, options.domains, subset)
     for own in every:
@@ -44,7 +58,8 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
             watcher.note(f"{own.name}: {own.unlabelled:,} queries have no gold, and are left out.")
     sets = [own for own in every if own.queries]
     baseline = _baseline(dataset.store, options, sets)
-    shown, evaluation, answers = _answers(options, keys | {"output": fspath(output)}, sets, watcher)
+    answered = _answers(options, keys | {"output": fspath(output)}, sets, watcher)
+    evaluation, answers = answered.evaluation, answered.answers
     if evaluation.stopped:
         return evaluation
     _note_oddities(answers, sets, watcher)
@@ -60,11 +75,12 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
             )
     failures = {name: list(gate_failures(result, changes.get(name), options)) for name, result in results.items()}
     evaluation = replace(evaluation, results=results, changes=changes, failures=failures)
+    origin = Origin(answered.by, began, options, count_queries(dataset.manifest, every), answered.unmatched)
     try:
         evaluation = replace(evaluation, file=write_scoring(dataset.store, evaluation.name, evaluation.as_stored()))
-        evaluation = replace(evaluation, page=write_page(dataset.store, options.name or shown, evaluation))
+        evaluation = replace(evaluation, page=write_page(dataset.store, evaluation, origin))
     except StoreError as error:  # a benchmark may well be shared read-only
-        watcher.note(f"The scoring was not kept, and its page of misses was not written. {error}")
+        watcher.note(f"The scoring was not kept, and any page in the output is an earlier scoring's. {error}")
     if options.junit:
         write_junit(options.junit, evaluation)
     return evaluation
@@ -96,14 +112,11 @@ def _baseline(store: Store, options: EvalOptions, sets: Sequence[EvalSet]) -> Ba
     return Baseline(path, sets)
 
 
-def _answers(
-    options: EvalOptions, keys: dict[str, Any], sets: Sequence[EvalSet], watcher: Watcher
-) -> tuple[str, Evaluation, Answers]:
-    """With what to call whoever gave them, and the scoring so far."""
+def _answers(options: EvalOptions, keys: dict[str, Any], sets: Sequence[EvalSet], watcher: Watcher) -> _Answered:
     if options.predictions is not None:
         shown = options.predictions.rpartition("/")[2] if isinstance(options.predictions, str) else "predictions"
-        answers = read_predictions(options.predictions, sets, options.dialogues, watcher.note)
-        return shown, Evaluation(options.name or _new_name(shown)), answers
+        answers, unmatched = read_predictions(options.predictions, sets, options.dialogues, watcher.note)
+        return _Answered(shown, Evaluation(options.name or _new_name(shown)), answers, unmatched)
     from toqb_ray.engine import assistant  # a file's answers need none of the engine, and are scored sooner without it
 
     if options.assistant is None:
@@ -115,11 +128,8 @@ def _answers(
         own = assistant.assistant_of(options, settings)
         shown, name = own.label, options.name or _new_name(own.label)
         asked = assistant.ask_assistant(own, name, settings, sets, watcher)
-    return (
-        shown,
-        Evaluation(name, spend=asked.spend, stopped=asked.stopped, interrupted=asked.interrupted),
-        asked.answers,
-    )
+    evaluation = Evaluation(name, spend=asked.spend, stopped=asked.stopped, interrupted=asked.interrupted)
+    return _Answered(shown, evaluation, asked.answers)
 
 
 def _new_name(shown: str) -> str:

@@ -1,5 +1,6 @@
 """What an assistant is asked, and the gold answers."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,7 +65,7 @@ class Subset(Struct, frozen=True):
 
 @dataclass
 class EvalSet:
-    """One domain's. Only the first three fields follow a limit, so that it changes no prompt."""
+    """One domain's. Only the first four fields follow a limit, so that it changes no prompt."""
 
     domain: Domain
     queries: list[Question] = field(default_factory=list)
@@ -72,6 +73,8 @@ class EvalSet:
     """By id, the source of each plain query, if state is tracked."""
     unlabelled: int = 0
     """Queries that are left out because they have no gold."""
+    excluded: Counter[str] = field(default_factory=Counter)
+    """How many queries each option leaves out. A query counts for the first that does."""
     menu: list[str] = field(default_factory=list)
     intents: list[str] = field(default_factory=list)
     """The slots and intents to choose from."""
@@ -139,7 +142,11 @@ def eval_set(dataset: "Dataset", name: str, subset: Subset) -> EvalSet:
         made.other_variants.update([(row["id"], row["dialogue_id"])] * (variant != PLAIN))
         made.golds += filter(None, [gold])
         logged.add(row["tools"] or "")
-        if row["split"] not in (subset.splits or [row["split"]]) or variant not in (subset.variants or [variant]):
+        if subset.splits and row["split"] not in subset.splits:
+            made.excluded["--split"] += 1
+            continue
+        if subset.variants and variant not in subset.variants:
+            made.excluded["--variant"] += 1
             continue
         if gold is None:
             made.unlabelled += 1
@@ -152,6 +159,7 @@ def eval_set(dataset: "Dataset", name: str, subset: Subset) -> EvalSet:
     made.intents = sorted({gold.intent for gold in made.golds} - {""})
     made.logged_tools = sorted(logged)
     made.held_out = frozenset(bare(question.dialogue_id) for _, question, _ in chosen)
+    made.excluded["--limit"] = len(chosen) - len(chosen[: subset.limit])
     chosen = sorted(chosen, key=lambda one: (one[0], one[1].id))[: subset.limit]
     made.queries = [question for _, question, _ in chosen]
     made.dialogues = {question.id: source for _, question, source in chosen if source}

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.checks.verdict import Path, StatedSlot, leaves
 from toqb_ray.evaluation.answers import ToolCall, spelled_as, text_of
@@ -14,6 +15,16 @@ T = TypeVar("T")
 Pairs = tuple[tuple[str, str], ...]
 
 
+class Compared(Struct, frozen=True, gc=False):
+    """A value of the gold beside the answer's. Either may be empty."""
+
+    slot: str
+    """Empty for the name of a call, whose values follow."""
+    gold: str
+    given: str
+    verdict: Literal["right", "wrong", "uncounted"]
+
+
 class Differences(Struct, frozen=True, gc=False):
     right: Pairs = ()
     wrong: Pairs = ()
@@ -21,6 +32,8 @@ class Differences(Struct, frozen=True, gc=False):
     missed: Pairs = ()
     extra_calls: tuple[str, ...] = ()
     missed_calls: tuple[str, ...] = ()
+    compared: tuple[Compared, ...] = ()
+    """How the two sides were paired, for a reader. No score depends on it."""
 
     @property
     def count(self) -> int:
@@ -33,7 +46,15 @@ class Differences(Struct, frozen=True, gc=False):
             self.missed + other.missed,
             self.extra_calls + other.extra_calls,
             self.missed_calls + other.missed_calls,
+            self.compared + other.compared,
         )
+
+    def between(self, slot: str, gold: str, given: str) -> "Differences":
+        """These, as the outcome of comparing two values or two calls' names."""
+        line = Compared(
+            slot, gold, given, "wrong" if self.count else "right" if self.right or not slot else "uncounted"
+        )
+        return replace(self, compared=(line,)) if gold or given or self.count else self
 
 
 _NONE = Differences()
@@ -46,9 +67,9 @@ def call_differences(gold: Sequence[ToolCall], given: Sequence[ToolCall], rules:
         name = theirs and spelled_as(theirs.name, known)
         # Under the wrong tool the arguments are still compared, so that the tool alone takes the blame.
         values = _Arguments(ours or ToolCall(name or ""), rules).differences(theirs.arguments if theirs else {})
-        if ours and name == ours.name:
-            return values
-        return values + Differences(extra_calls=(name,) if name else (), missed_calls=(ours.name,) if ours else ())
+        extra, missed = (name,) if name else (), (ours.name,) if ours else ()
+        tools = _NONE if extra == missed else Differences(extra_calls=extra, missed_calls=missed)
+        return tools.between("", "".join(missed), "".join(extra)) + values
 
     return _in_any_order(gold, given, compare)
 
@@ -70,14 +91,15 @@ class _Arguments:
         if isinstance(ours, list) or isinstance(theirs, list):
             return _in_any_order(_members(ours), _members(theirs), lambda one, other: self._compare(path, one, other))
         if not isinstance(ours, dict) and not isinstance(theirs, dict):
-            return self._values(path, ours, theirs)
+            return self._values(path, ours, theirs).between(self._slot(path), text_of(ours), text_of(theirs))
         if not all(one is None or isinstance(one, dict) for one in (ours, theirs)):
             return self._compare(path, ours, None) + self._compare(path, None, theirs)
         given = {self._key(key, ours or (), theirs): value for key, value in (theirs or {}).items()}
         found = (
             self._compare((*path, key), (ours or {}).get(key), given.get(key))
-            for key in {**(ours or {}), **given}
             if ours is None or key in ours or not self._rules.is_demanded(self._slot((*path, key)))
+            else _NONE.between(self._slot((*path, key)), "", text_of(given[key]))
+            for key in {**(ours or {}), **given}
         )
         return sum(found, _NONE)
 
@@ -142,9 +164,19 @@ def _in_any_order(
     if _all_served((row for row in rows if ours_alone[row].count), fits) and _all_served(
         (column for column in columns if theirs_alone[column].count), [(column, row) for row, column in fits]
     ):
-        return sum((Differences(right=one.right + one.missed) for one in ours_alone.values()), _NONE)
+        right = tuple(pair for one in ours_alone.values() for pair in one.right + one.missed)
+        # The likeliest pairs may leave over a member that another pairing serves.
+        lines = _likeliest({pair: paired[pair] for pair in fits}, ours_alone, theirs_alone).compared
+        shown = (replace(line, verdict="right") if line.verdict == "wrong" else line for line in lines)
+        return Differences(right=right, compared=tuple(shown))
     # The answer is wrong, and the likeliest pairs say how.
-    total = _NONE
+    return _likeliest(paired, ours_alone, theirs_alone)
+
+
+def _likeliest(
+    paired: dict[tuple[int, int], Differences], ours_alone: dict[int, Differences], theirs_alone: dict[int, Differences]
+) -> Differences:
+    total, ours_alone, theirs_alone = _NONE, dict(ours_alone), dict(theirs_alone)
     for row, column in sorted(paired, key=lambda pair: _unlikeness(paired[pair])):
         if row in ours_alone and column in theirs_alone:
             total += paired[row, column]

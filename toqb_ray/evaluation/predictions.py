@@ -17,7 +17,8 @@ _NO_ANSWER = NoAnswer("its row has no answer")
 
 def read_predictions(
     source: str | list[Row], sets: Sequence[EvalSet], track: bool, note: Callable[[str], None]
-) -> Answers:
+) -> tuple[Answers, int]:
+    """With the number of rows that answer nothing that is being scored."""
     path, rows = (source, read_rows(source, _COLUMNS)) if isinstance(source, str) else ("the predictions", source)
     queries = _Queries(sets)
     user_turns = {
@@ -43,6 +44,8 @@ def read_predictions(
                     f"{', '.join(places) or 'none'}. Turns count from 0, the system's too."
                 )
             key, answer = f"{question.id}@{turn}" if turn else question.id, _answer_in(row)
+            if turn and not track:
+                strays.append(key)
             if answers[name].setdefault(key, answer) != answer:
                 remedy = "Add a `domain` column" if len(found) > 1 else "Keep one"
                 raise UsageError(f"Row {number} of {path} is a second, different answer for {key}. {remedy}.")
@@ -56,7 +59,7 @@ def read_predictions(
     _check_readable(path, answers, sets)
     if strays:
         note(f"{len(strays):,} rows of {path} name no query that is being scored, such as {strays[0]!r}.")
-    return answers
+    return answers, len(strays)
 
 
 class _Queries:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.verdict import leaves, required
 from toqb_ray.evaluation.answers import Prediction, ToolCall, plain_name, spelled_as, text_of
 from toqb_ray.evaluation.arguments import ArgumentRules
-from toqb_ray.evaluation.differences import Differences, Pairs, call_differences
+from toqb_ray.evaluation.differences import Compared, Differences, Pairs, call_differences
 from toqb_ray.evaluation.gold import Gold
 
 UNREADABLE = "no answer that can be read"
@@ -33,6 +34,10 @@ class Score(Struct, frozen=True, gc=False):
     @property
     def intent(self) -> bool:
         return self.answered and not (self.differences.extra_calls or self.differences.missed_calls)
+
+    @property
+    def wrong_arguments(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.differences.wrong + self.differences.missed))
 
     @property
     def reason(self) -> str:
@@ -60,7 +65,9 @@ def score(
     """`menu` has the domain's slots. An assistant that never `names_tools` fills slots, and is held to those alone."""
     arguments = ArgumentRules(gold, rules).with_all_that_is_owed()
     if answer is None:
-        return Score(False, Differences(missed=required(arguments.gold.slots)))
+        owed = required(arguments.gold.slots)
+        lines = (Compared(name, value, "", "wrong") for name, value in [("", ", ".join(gold.names)), *owed] if value)
+        return Score(False, Differences(missed=owed, compared=tuple(lines)))
     if answer.calls is not None and gold.calls is not None:
         found = call_differences(gold.calls, answer.calls, arguments)
         # `slots` has a value that several calls share once.
@@ -74,7 +81,9 @@ def score(
     )
     given = tuple(pair for pair in named if not arguments.is_no_value(*pair))
     intent = _intent_differences(gold, replace(answer, slots=given), names_tools)
-    return Score(True, _slot_differences(given, arguments) + intent)
+    if names_tools:
+        intent = intent.between("", ", ".join(gold.names), ", ".join(answer.names))
+    return Score(True, intent + _slot_differences(given, arguments))
 
 
 def _intent_differences(gold: Gold, answer: Prediction, names_tools: bool) -> Differences:
@@ -93,11 +102,12 @@ def _slot_differences(given: Iterable[tuple[str, str]], rules: ArgumentRules) ->
     gold = rules.gold
     missed = list(required(gold.slots))
     needed = {name for name, _ in missed}
-    right, wrong = [], []
+    right, wrong, lines = [], [], []
     for name, value in _taken_apart(given, rules):
         if hit := next((one for one in missed if one[0] == name and rules.same(name, one[1], value)), None):
             missed.remove(hit)
             right.append(hit)
+            lines.append(Compared(*hit, value, "right"))
             continue
         stated = [slot for slot in gold.slots if slot.name == name]
         if name in needed or any(map(rules.is_stated, stated)):
@@ -107,8 +117,22 @@ def _slot_differences(given: Iterable[tuple[str, str]], rules: ArgumentRules) ->
             free = bool(stated) or rules.is_optional(name) or rules.is_demanded(name) or rules.says_nothing(name, value)
         if not free and name not in gold.unchecked:
             wrong.append((name, value))
+        else:
+            lines.append(Compared(name, stated[0].value if stated else "", value, "uncounted"))
     implied = [one for one in missed if one[0] not in dict(wrong) and rules.may_be_left_out(*one)]
-    return Differences((*right, *implied), tuple(wrong), tuple(one for one in missed if one not in implied))
+    missed = [one for one in missed if one not in implied]
+    lines += [*(Compared(*one, "", "right") for one in implied), *_side_by_side(missed, wrong, gold)]
+    return Differences((*right, *implied), tuple(wrong), tuple(missed), compared=tuple(lines))
+
+
+def _side_by_side(
+    missed: Sequence[tuple[str, str]], wrong: Sequence[tuple[str, str]], gold: Gold
+) -> Iterator[Compared]:
+    for name in dict.fromkeys(name for name, _ in [*missed, *wrong]):
+        ours, theirs = ([value for own, value in pairs if own == name] for pairs in (missed, wrong))
+        optional = [slot.value for slot in gold.slots if slot.name == name and not slot.required]
+        for one, other in zip_longest(ours or optional[:1], theirs, fillvalue=""):
+            yield Compared(name, one, other, "wrong")
 
 
 def _taken_apart(given: Iterable[tuple[str, str]], rules: ArgumentRules) -> Iterator[tuple[str, str]]:

@@ -64,6 +64,7 @@ def _outcome(row: ScoredRow) -> dict[str, Any]:
         "digest": row.question.digest,
         "right": row.score.right,
         "answered": row.score.answered,
+        "wrong_arguments": row.score.wrong_arguments,
     }
 
 

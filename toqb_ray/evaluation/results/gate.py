@@ -1,6 +1,6 @@
 """Whether a scoring passes: against a floor, and against an earlier scoring of the same queries."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +12,7 @@ from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.options import EvalOptions
-from toqb_ray.evaluation.results.scores import Result, ScoredRow
+from toqb_ray.evaluation.results.scores import OUTCOMES, Result, ScoredRow
 from toqb_ray.store.locations import read_bytes
 
 
@@ -21,10 +21,27 @@ class _Row(Struct, gc=False):
     digest: str
     right: bool
     answered: bool = True
+    wrong_arguments: tuple[str, ...] | None = None
 
 
 class _Domain(Struct):
     rows: list[_Row]
+
+
+class Shift(Struct):
+    """In the errors of one tool, argument or variant."""
+
+    before: int = 0
+    newly_failing: list[ScoredRow] = []
+    newly_passing: int = 0
+
+    @property
+    def now(self) -> int:
+        return self.before + len(self.newly_failing) - self.newly_passing
+
+    def as_json(self) -> dict[str, int]:
+        changed = {"newly_failing": len(self.newly_failing), "newly_passing": self.newly_passing}
+        return {"errors_before": self.before, "errors_now": self.now} | changed
 
 
 class Change(Struct, frozen=True):
@@ -37,6 +54,12 @@ class Change(Struct, frozen=True):
     only_now: int
     only_before: int
     """A row whose query or gold has changed counts in both."""
+    shifts: dict[str, dict[str, Shift]] = {}
+    """By breakdown, those that changed, the worst first. It lacks `argument` if the baseline does not say."""
+
+    @property
+    def is_right(self) -> int:
+        return self.was_right + len(self.newly_passing) - len(self.newly_failing)
 
     @property
     def before(self) -> float:
@@ -44,7 +67,7 @@ class Change(Struct, frozen=True):
 
     @property
     def now(self) -> float:
-        return (self.was_right + len(self.newly_passing) - len(self.newly_failing)) / self.compared
+        return self.is_right / self.compared
 
     @property
     def p(self) -> float:
@@ -61,9 +84,9 @@ class Change(Struct, frozen=True):
 
     def as_json(self) -> dict[str, Any]:
         ids = {name: [row.question.id for row in getattr(self, name)] for name in ("newly_failing", "newly_passing")}
-        return {
-            name: getattr(self, name) for name in ("compared", "before", "now", "p", "only_now", "only_before")
-        } | ids
+        totals = {name: getattr(self, name) for name in ("compared", "before", "now", "p", "only_now", "only_before")}
+        shifts = {f"{what}s": {name: one.as_json() for name, one in own.items()} for what, own in self.shifts.items()}
+        return totals | ids | shifts
 
 
 class Baseline:
@@ -77,7 +100,7 @@ class Baseline:
             ) from None
         # Against a row with no answer, no assistant could do worse.
         self._rows = {
-            name: {(row.id, row.digest): row.right for row in one.rows if row.answered} for name, one in domains.items()
+            name: {(row.id, row.digest): row for row in one.rows if row.answered} for name, one in domains.items()
         }
         for own in sets:
             covered = sum(_key(one) in self._rows.get(own.name, ()) for one in own.queries)
@@ -91,14 +114,30 @@ class Baseline:
     def change(self, result: Result) -> Change:
         earlier, rows = self._rows[result.domain], result.queries.rows
         pairs = [(earlier[key], row) for row in rows if (key := _key(row.question)) in earlier]
+        names_arguments = all(was.right or was.wrong_arguments is not None for was, _ in pairs)
         return Change(
             len(pairs),
-            sum(was_right for was_right, _ in pairs),
-            [row for was_right, row in pairs if was_right and not row.score.right],
-            [row for was_right, row in pairs if row.score.right and not was_right],
+            sum(was.right for was, _ in pairs),
+            [row for was, row in pairs if was.right and not row.score.right],
+            [row for was, row in pairs if row.score.right and not was.right],
             len(rows) - len(pairs),
             len(earlier) - len(pairs),
+            {what: _shifts(what, pairs) for what in OUTCOMES if what != "argument" or names_arguments},
         )
+
+
+def _shifts(what: str, pairs: Sequence[tuple[_Row, ScoredRow]]) -> dict[str, Shift]:
+    shifts: dict[str, Shift] = defaultdict(Shift)
+    for was, row in pairs:
+        outcomes = OUTCOMES[what](row)
+        before = set(() if was.right else (was.wrong_arguments or ()) if what == "argument" else outcomes)
+        for name in before:
+            shifts[name].before += 1
+            shifts[name].newly_passing += outcomes.get(name, True)
+        for name in (name for name, right in outcomes.items() if not right and name not in before):
+            shifts[name].newly_failing.append(row)
+    changed = ((name, one) for name, one in shifts.items() if one.newly_failing or one.newly_passing)
+    return dict(sorted(changed, key=lambda pair: (pair[1].before - pair[1].now, pair[0])))
 
 
 def gate_failures(result: Result, change: Change | None, options: EvalOptions) -> Iterator[str]:

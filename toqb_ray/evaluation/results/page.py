@@ -1,10 +1,16 @@
-"""eval.html: the scores, and a sample of the misses."""
+"""eval.html: the scores, what to fix first, and the misses."""
 
-from toqb_ray.analysis.cases import draw
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
 from toqb_ray.analysis.pages import render
-from toqb_ray.evaluation.results.evaluation import Evaluation, json_text
-from toqb_ray.evaluation.results.scores import ScoredRow, Scores
-from toqb_ray.store.manifest import EVALUATION_PAGE
+from toqb_ray.evaluation.dataset import EvalSet
+from toqb_ray.evaluation.options import EvalOptions
+from toqb_ray.evaluation.results.evaluation import Evaluation
+from toqb_ray.evaluation.results.listing import NEWLY_FAILING, UNANSWERED, listing_of
+from toqb_ray.store.manifest import EVALUATION_PAGE, Manifest
 from toqb_ray.store.objects import Store
 
 HEADINGS = {
@@ -16,23 +22,54 @@ HEADINGS = {
     "intent_accuracy": "intent",
 }
 
-_MOST_MISSES = 1000
+
+class QueryCounts(Struct, frozen=True):
+    scored: int
+    left_out: dict[str, int]
+    """By cause."""
+
+    @property
+    def total(self) -> int:
+        return self.scored + sum(self.left_out.values())
 
 
-def write_page(store: Store, assistant: str, evaluation: Evaluation) -> str:
-    results = evaluation.results.values()
-    each = max(20, _MOST_MISSES // sum(2 if result.tracking else 1 for result in results))
+class Origin(Struct, frozen=True):
+    """When and on what a scoring was made."""
 
-    def misses(scores: Scores) -> tuple[int, list[ScoredRow]]:
-        of_calls = "call_accuracy" in scores.overall
-        every = {row.question.key: row for row in scores.rows if not (row.score.right if of_calls else row.score.joint)}
-        return len(every), [every[key] for key in draw(every, each)]
+    assistant: str
+    began: datetime
+    options: EvalOptions
+    queries: dict[str, QueryCounts]
+    """Of every domain of the output."""
+    unmatched: int
+    """Predictions that answer nothing that was scored."""
 
-    listed = {
-        result.domain: {"queries": misses(result.queries)}
-        | ({"dialogues": misses(result.tracking.final)} if result.tracking else {})
-        for result in results
-    }
-    values = {"assistant": assistant, "evaluation": evaluation, "misses": listed, "headings": HEADINGS}
-    store.put(EVALUATION_PAGE, render(EVALUATION_PAGE, json_text=json_text, **values))
+
+def count_queries(manifest: Manifest, sets: Sequence[EvalSet]) -> dict[str, QueryCounts]:
+    counts = {name: QueryCounts(0, {"Not in --domain": one.counts.verified}) for name, one in manifest.domains.items()}
+    for own in sets:
+        causes = {f"Not in {option}": count for option, count in own.excluded.items()} | {"No gold": own.unlabelled}
+        counts[own.name] = QueryCounts(len(own.queries), causes)
+    return counts
+
+
+def write_unfinished_page(store: Store, began: datetime) -> None:
+    """However a scoring ends, an earlier page must not pass for its result."""
+    store.put(EVALUATION_PAGE, render("eval-unfinished.html", began=began))
+
+
+def write_page(store: Store, evaluation: Evaluation, origin: Origin) -> str:
+    results = evaluation.results
+    page = render(
+        EVALUATION_PAGE,
+        evaluation=evaluation,
+        origin=origin,
+        output=store.root,
+        listings=[listing_of(one, evaluation.changes.get(name), len(results)) for name, one in results.items()],
+        causes=list(dict.fromkeys(cause for one in origin.queries.values() for cause, n in one.left_out.items() if n)),
+        score_names=HEADINGS,
+        newly_failing=NEWLY_FAILING,
+        unanswered=UNANSWERED,
+    )
+    store.put(EVALUATION_PAGE, page)
     return f"{store.root}/{EVALUATION_PAGE}"

@@ -35,22 +35,46 @@ class Accuracy(Struct, frozen=True):
     errors: int
     estimate: Estimate
 
+    @classmethod
+    def of(cls, groups: Sequence[tuple[int, int]]) -> "Accuracy":
+        """From the hits and trials of each dialogue."""
+        count = sum(trials for _, trials in groups)
+        return cls(count, count - sum(hits for hits, _ in groups), Estimate.of(groups))
+
+    @property
+    def hits(self) -> int:
+        return self.count - self.errors
+
+    @property
+    def percent(self) -> str:
+        return f"{self.estimate.value:.1%}" if self.count else "none"
+
+    @property
+    def interval(self) -> str:
+        return f"{self.estimate.low:.1%} to {self.estimate.high:.1%}" if self.count else ""
+
+    @property
+    def fraction(self) -> str:
+        return f"{self.hits:,} of {self.count:,}"
+
+    def __str__(self) -> str:
+        return f"{self.percent} ({self.interval}), {self.fraction}" if self.count else f"none, {self.fraction}"
+
     def as_json(self, name: str) -> dict[str, Any]:
-        return {"count": self.count, "errors": self.errors} | _flat({name: self.estimate})
+        return {"count": self.count, "errors": self.errors} | _flat({name: self})
 
 
 class Scores(Struct, frozen=True):
     rows: list[ScoredRow]
-    overall: dict[str, Estimate]
-    slots: dict[str, tuple[int, dict[str, Estimate]]]
-    """For each name, how many gold values it has, and its scores."""
+    overall: dict[str, Accuracy]
+    slots: dict[str, dict[str, Accuracy]]
 
     @property
     def unanswered(self) -> int:
         return sum(one.answer is None for one in self.rows)
 
     def as_json(self) -> dict[str, Any]:
-        slots = {name: {"count": count} | _flat(scores) for name, (count, scores) in self.slots.items()}
+        slots = {name: {"count": own["slot_recall"].count} | _flat(own) for name, own in self.slots.items()}
         return {"count": len(self.rows), "unanswered": self.unanswered} | _flat(self.overall) | {"slots": slots}
 
 
@@ -80,7 +104,13 @@ class Result(Struct, frozen=True):
 
     @property
     def call_accuracy(self) -> float:
-        return self.queries.overall["call_accuracy"].value
+        return self.queries.overall["call_accuracy"].estimate.value
+
+    @property
+    def uncounted(self) -> dict[str, int]:
+        """How many values of each argument count neither way, the most first."""
+        lines = (line for row in self.queries.rows for line in row.score.differences.compared)
+        return dict(Counter(line.slot for line in lines if line.verdict == "uncounted").most_common())
 
     def sections(self) -> dict[str, Scores]:
         tracked = self.tracking and {"dialogues, at the end": self.tracking.final, "every turn": self.tracking.turns}
@@ -95,6 +125,7 @@ class Result(Struct, frozen=True):
     def as_json(self) -> dict[str, Any]:
         content = self.queries.as_json() | {
             "unlabelled": self.unlabelled,
+            "uncounted": self.uncounted,
             "tools": {name: one.as_json("call_accuracy") for name, one in self.tools.items()},
             "arguments": {name: one.as_json("accuracy") for name, one in self.arguments.items()},
             "variants": {name: one.as_json("call_accuracy") for name, one in self.variants.items()},
@@ -128,7 +159,7 @@ def result_of(own: EvalSet, answers: Mapping[str, Prediction | NoAnswer | None])
         pairs = Counter((one.score.joint, last[one.question.id].score.joint) for one in rows if one.question.id in last)
         every, final = (Scores(some, *_slot_scores(some)) for some in (turns, list(last.values())))
         tracking = Tracking(every, final, pairs[True, False], pairs[False, True])
-    variants = _breakdown(rows, lambda row: {row.question.variant: row.score.right})
+    variants = _breakdown(rows, _by_variant)
     variants = dict(sorted(variants.items(), key=lambda pair: (pair[0] != PLAIN, pair[0])))
     tools, arguments = _breakdown(rows, _by_tool), _breakdown(rows, _by_argument)
     return Result(own.name, Scores(rows, overall, slots), tools, arguments, variants, own.unlabelled, tracking)
@@ -140,8 +171,15 @@ def _by_tool(row: ScoredRow) -> dict[str, bool]:
 
 
 def _by_argument(row: ScoredRow) -> dict[str, bool]:
-    found = row.score.differences
-    return {name: True for name, _ in found.right} | {name: False for name, _ in found.wrong + found.missed}
+    return {name: True for name, _ in row.score.differences.right} | dict.fromkeys(row.score.wrong_arguments, False)
+
+
+def _by_variant(row: ScoredRow) -> dict[str, bool]:
+    return {row.question.variant: row.score.right}
+
+
+OUTCOMES = {"tool": _by_tool, "argument": _by_argument, "variant": _by_variant}
+"""For each breakdown, the names that a row counts for, and whether it is right for each."""
 
 
 def _breakdown(rows: Sequence[ScoredRow], hits_of: Callable[[ScoredRow], dict[str, bool]]) -> dict[str, Accuracy]:
@@ -149,19 +187,19 @@ def _breakdown(rows: Sequence[ScoredRow], hits_of: Callable[[ScoredRow], dict[st
     for row in rows:
         for name, hit in hits_of(row).items():
             parts[name].append((row, hit))
-    found = {name: Accuracy(len(own), sum(not hit for _, hit in own), _share(own)) for name, own in parts.items()}
+    found = {name: _share(own) for name, own in parts.items()}
     return dict(sorted(found.items(), key=lambda pair: (-pair[1].errors, pair[0])))
 
 
-def _share(hits: Iterable[tuple[ScoredRow, bool]]) -> Estimate:
+def _share(hits: Iterable[tuple[ScoredRow, bool]]) -> Accuracy:
     """A dialogue's variants and turns tend to be right or wrong together, so dialogues are what intervals count."""
     groups: dict[tuple[str, str], list[bool]] = defaultdict(list)
     for row, hit in hits:
         groups[row.question.dialogue].append(hit)
-    return Estimate.of([(sum(group), len(group)) for group in groups.values()])
+    return Accuracy.of([(sum(group), len(group)) for group in groups.values()])
 
 
-def _slot_scores(rows: Sequence[ScoredRow]) -> tuple[dict[str, Estimate], dict[str, tuple[int, dict[str, Estimate]]]]:
+def _slot_scores(rows: Sequence[ScoredRow]) -> tuple[dict[str, Accuracy], dict[str, dict[str, Accuracy]]]:
     """Over all values, and for each slot."""
     groups: dict[tuple[str, str], list[ScoredRow]] = defaultdict(list)
     for one in rows:
@@ -176,24 +214,22 @@ def _slot_scores(rows: Sequence[ScoredRow]) -> tuple[dict[str, Estimate], dict[s
         totals.append((right.total(), wrong.total(), missed.total()))
         for name in {*right, *wrong, *missed}:
             by_slot[name].append((right[name], wrong[name], missed[name]))
-    slots = {
-        name: (sum(right + missed for right, _, missed in counts), _precision_and_recall(counts))
-        for name, counts in sorted(by_slot.items())
-    }
+    slots = {name: _precision_and_recall(counts) for name, counts in sorted(by_slot.items())}
     joint = _share((row, row.score.joint) for row in rows)
     return {"joint_goal_accuracy": joint} | _precision_and_recall(totals), slots
 
 
-def _precision_and_recall(counts: Sequence[Counts]) -> dict[str, Estimate]:
+def _precision_and_recall(counts: Sequence[Counts]) -> dict[str, Accuracy]:
     # F1 is no share of trials, but it rises with one that is: right, of right, wrong and missed together.
-    share = Estimate.of([(right, right + wrong + missed) for right, wrong, missed in counts])
+    share = Accuracy.of([(right, right + wrong + missed) for right, wrong, missed in counts])
+    f1 = Estimate(*(2 * one / (1 + one) for one in (share.estimate.value, share.estimate.low, share.estimate.high)))
     return {
-        "slot_precision": Estimate.of([(right, right + wrong) for right, wrong, _ in counts]),
-        "slot_recall": Estimate.of([(right, right + missed) for right, _, missed in counts]),
-        "slot_f1": Estimate(*(2 * one / (1 + one) for one in (share.value, share.low, share.high))),
+        "slot_precision": Accuracy.of([(right, right + wrong) for right, wrong, _ in counts]),
+        "slot_recall": Accuracy.of([(right, right + missed) for right, _, missed in counts]),
+        "slot_f1": Accuracy(share.count + share.hits, share.errors, f1),
     }
 
 
-def _flat(scores: dict[str, Estimate]) -> dict[str, Any]:
-    intervals = {name: [round(one.low, 4), round(one.high, 4)] for name, one in scores.items()}
-    return {name: round(one.value, 6) for name, one in scores.items()} | {"intervals": intervals}
+def _flat(scores: dict[str, Accuracy]) -> dict[str, Any]:
+    intervals = {name: [round(one.estimate.low, 4), round(one.estimate.high, 4)] for name, one in scores.items()}
+    return {name: round(one.estimate.value, 6) for name, one in scores.items()} | {"intervals": intervals}
