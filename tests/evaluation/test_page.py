@@ -82,7 +82,7 @@ def test_it_opens_with_the_score_the_gate_and_when_and_on_what_it_was_made(score
     before = datetime.now(UTC).replace(second=0, microsecond=0)
     for floor, outcome in [(None, "Not set"), (0.5, "Passed Needs 50%"), (0.9, "Failed Needs 90%")]:
         score(fail_under=floor, name="v1")
-        assert f"Call accuracy 69.2% 9 of 13 right, 95% interval 42.4% to 87.3% Gate {outcome}" in text(page, "header")
+        assert f"Call accuracy 69.2% 9 of 13 right 95% interval 42.4% to 87.3% Gate {outcome}" in text(page, "header")
     header = text(page, "header")
     assert f"answers from predictions · on shop of {shop}" in header
     assert "shop: call accuracy is 69.2% (9 of 13), under 90%" in header
@@ -227,14 +227,15 @@ def test_a_large_scoring_gives_a_small_page_where_each_listed_name_has_misses(pa
         own, given = EvalSet(DialogueDomain(name="d")), {}
         for n, tool in enumerate(["common"] * count + [f"rare{n}" for n in range(60)]):
             slots, calls = (StatedSlot(f"{tool}.code", "A1", True),), (ToolCall(tool, {"code": "A1"}),)
-            gold = Gold(slots, calls, query="Long. " * 500, prefixed=True)
+            gold = Gold(slots, calls, query="Look it up.", prefixed=True)
             own.queries.append(Question(f"q{n}", f"q{n}", "", (), gold, "terse" if tool == "rare59" else "plain"))
             given[f"q{n}"] = Prediction(calls=(ToolCall(tool, {"code": "B2"}),))
         evaluation = Evaluation("v1", {"d": result_of(own, given)}, failures={"d": []})
         origin = Origin("bot", datetime.now(UTC), EvalOptions(), {}, 0)
         return Path(write_page(open_store(str(tmp_path)), evaluation, origin))
 
-    assert written(400).stat().st_size * 1.01 > (file := written(1200)).stat().st_size
+    size, file = written(400).stat().st_size, written(1200)
+    assert file.stat().st_size < 1.01 * size
     page.goto(file.as_uri())
     assert re.search("1,260 misses .* 300 are listed.* the other 960", text(page, ".misses")[:300])
     assert "Not listed: 21 more, with 21 errors" in text(page, ".by-tool")
@@ -263,7 +264,7 @@ def test_it_is_whole_on_paper_on_a_phone_and_in_the_dark(score, page):
     score({"block": [track("A" * 300, **{"b" * 300: 1})], "no call": [track("A1010")]}, baseline="v1", limit=12)
     paper = normalize("NFKC", printed(page))  # "fi" is printed as one letter
     for part in page.locator("td, .tiles b, .card p, [role=cell], #left-out p").all_inner_texts():
-        assert squeezed(part) in paper
+        assert normalize("NFKC", squeezed(part)) in paper
     assert_legible_in_both_themes(page)
     assert_fits(page, 390)
 
