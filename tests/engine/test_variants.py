@@ -165,7 +165,7 @@ def test_a_run_buys_only_the_variants_that_it_lacks_and_deletes_none(go, endpoin
     assert_each_variant_has_its_plain_gold(toqb_ray.load(out))
     assert len(list(read_pool(task_for(load_domain("taxi_single")), [str(out)], None))) == 4
     [(_, language, generation)] = of_output(Dataset.at(str(out)))
-    assert (language.count, generation.items, generation.variants["es"].passed.hits) == (4, 4, 4)
+    assert (language.count, generation.plain.items, generation.variants["es"].passed.hits) == (4, 4, 4)
     main(["status", str(out)])
     assert re.search(r"taxi_single +4 +4 .*\n.*\+ es +4 +4 ", capsys.readouterr().out)
 

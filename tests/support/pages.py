@@ -1,5 +1,6 @@
 """A page as its readers meet it: on paper, on a phone, and in the dark."""
 
+import unicodedata
 from io import BytesIO
 
 from pypdf import PdfReader
@@ -33,7 +34,8 @@ def printed(page):
 
 
 def squeezed(text):
-    return "".join(text.split())
+    """On paper, "fi" is one ligature."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def assert_fits(page, width):

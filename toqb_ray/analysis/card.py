@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from toqb_ray.analysis import stats
 from toqb_ray.analysis.pages import render
-from toqb_ray.analysis.trust import personal_data_in, trust_in
+from toqb_ray.analysis.trust import personal_data_in, trust_lines
 from toqb_ray.corpora.fetch import CORPORA
 from toqb_ray.store.dataset import Dataset
+from toqb_ray.store.tables import IS_PLAIN
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 
 
@@ -29,7 +30,7 @@ def dataset_card(
     """`usage` is a section on running the export in another tool. Without one, the files are tables to be loaded."""
     domains = []
     for name, (file, count) in files.items():
-        rows = dataset.table(name, "queries", ["model", "verified_by", "slots_in_prompt"])
+        rows = dataset.table(name, "queries", ["model", "verified_by", "slots_in_prompt", "variant"])
         definition = dataset.manifest.domains[name].definition
         domains.append(
             {
@@ -42,8 +43,8 @@ def dataset_card(
                 "prompt": definition["prompt"],
                 "models": rows["model"].unique().sort().to_list(),
                 "checks": rows["verified_by"].explode().drop_nulls().unique().sort().to_list(),
-                "helped": rows["slots_in_prompt"].sum(),
-                "trust": trust_in(dataset.manifest.domains[name]),
+                "helped": rows.filter(IS_PLAIN)["slots_in_prompt"].sum(),
+                "trust": " ".join(trust_lines([dataset.manifest.domains[name]])),
                 "personal_data": personal_data_in([dataset.manifest.domains[name]]),
                 "without_gold": dataset.manifest.domains[name].without_gold,
                 "generation": stats.generation(dataset, name),

@@ -2,20 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from itertools import accumulate
+from collections.abc import Iterable, Mapping
+from itertools import accumulate, count
 from typing import Any
 
 import pygal
 from markupsafe import Markup
+from msgspec import Struct
 from pygal.style import Style
 
 from toqb_ray.analysis.inference import Share
 from toqb_ray.analysis.lengths import Length
 
-COLOURS = ("#2563eb", "#d97706", "#059669", "#db2777", "#7c3aed", "#0891b2", "#65a30d", "#dc2626", "#475569", "#a16207")
-
-_BINS = 22
+_MOST_BINS = 30
+_MOST_TICKS = 6
 _STYLE = Style(
     background="transparent",
     plot_background="transparent",
@@ -23,7 +23,7 @@ _STYLE = Style(
     foreground_strong="#5b6472",
     guide_stroke_color="#dde1e7",
     major_guide_stroke_color="#dde1e7",
-    colors=COLOURS,
+    colors=("#2563eb",),
     opacity=1,
     stroke_width=2,
     font_family="inherit",
@@ -34,26 +34,50 @@ _STYLE = Style(
 _PLAIN: dict[str, Any] = {"style": _STYLE, "js": [], "show_legend": False, "margin": 8, "disable_xml_declaration": True}
 
 
-def cdf(lengths: Mapping[str, Length]) -> Markup:
-    longest, chart = _longest(lengths), _lines(range=(0, 100))
-    for name, length in lengths.items():
-        values, counts = zip(*length.distribution, strict=True)
-        steps = [(value, 100 * so_far / sum(counts)) for value, so_far in zip(values, accumulate(counts), strict=True)]
-        shown = [step for step in steps if step[0] <= longest]
-        chart.add(name, [(values[0] - 1, 0), *shown[: -1 : len(shown) // 60 + 1], *shown[-1:]])
-    return _svg(chart)
+class Axis(Struct, frozen=True):
+    """Whole lengths from 0, in bins. Every domain's chart of a measure has the same, so they can be compared."""
+
+    bins: int
+    width: int
+
+    @classmethod
+    def of(cls, lengths: Iterable[Length]) -> "Axis":
+        """One runaway query must not squeeze the rest into a corner."""
+        longest = max(min(length.distribution[-1][0], 2 * length.p90) for length in lengths)
+        width = longest // _MOST_BINS + 1
+        return cls(longest // width + 2, width)
+
+    def place(self, length: float) -> float:
+        """In percent of the chart's width."""
+        return round(100 * (length + 0.5) / (self.bins * self.width), 1)
+
+    @property
+    def ticks(self) -> range:
+        end = self.bins * self.width
+        steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+        return range(0, math.ceil(0.95 * end), next(step for step in steps if end <= _MOST_TICKS * step))
 
 
-def pdf(lengths: Mapping[str, Length]) -> Markup:
-    longest, chart = _longest(lengths), _lines()
-    width = math.ceil(longest / _BINS)
-    for name, length in lengths.items():
-        bins: Counter[int] = Counter()
-        for value, count in length.distribution:
-            bins[(value + width // 2) // width] += count
-        numbers = range(max(min(bins) - 1, 0), min(max(bins) + 1, math.ceil(longest / width)) + 1)
-        chart.add(name, [(number * width, 100 * bins[number] / bins.total()) for number in numbers])
-    return _svg(chart)
+def distribution(length: Length, axis: Axis) -> Markup:
+    """The PDF as bars and the CDF as a line. The page's style gives them their colours."""
+    binned: Counter[int] = Counter()
+    for value, queries in length.distribution:
+        binned[value // axis.width] += queries
+    counts, step = [binned[number] for number in range(axis.bins)], 100 / axis.bins
+    bars = "".join(
+        f"M{(number + 0.08) * step:.1f} 100v-{max(2, 85 * queries / max(counts)):.0f}h{0.84 * step:.1f}V100z"
+        for number, queries in enumerate(counts)
+        if queries
+    )
+    line = " ".join(
+        f"{axis.place(number * axis.width - 1)},{100 - 100 * so_far / binned.total():.0f}"
+        for number, so_far in enumerate(accumulate(counts), 1)
+    )
+    return Markup(
+        '<svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">'
+        '<path class="guides" d="M0 0H100M0 50H100"/>'
+        '<path class="pdf" d="{}"/><polyline class="cdf" points="{}"/></svg>'
+    ).format(bars, line)
 
 
 def ratios(shares: Mapping[str, Share]) -> Markup:
@@ -68,16 +92,6 @@ def ratios(shares: Mapping[str, Share]) -> Markup:
         ],
     )
     return _svg(chart)
-
-
-def _longest(lengths: Mapping[str, Length]) -> int:
-    """One runaway query must not squeeze the rest into a corner."""
-    return max(min(length.distribution[-1][0], 2 * length.p90) for length in lengths.values())
-
-
-def _lines(**options: Any) -> Any:
-    size = {"width": 380, "height": 230, "min_scale": 3, "max_scale": 6, "order_min": 0}
-    return pygal.XY(show_dots=False, value_formatter=_percent, **size, **_PLAIN, **options)
 
 
 def _percent(value: float) -> str:

@@ -25,7 +25,11 @@ class Share(Struct, frozen=True):
         return self.hits / self.trials if self.trials else 0.0
 
     def __str__(self) -> str:
-        return str(Estimate(self.value, self.low, self.high)) if self.trials else "none"
+        return str(Estimate(self.value, self.low, self.high))
+
+    @property
+    def with_counts(self) -> str:
+        return f"{self.hits:,} of {self.trials:,}" + (f": {self}" if self.trials else "")
 
 
 class Estimate(Struct, frozen=True):
@@ -48,8 +52,26 @@ class Estimate(Struct, frozen=True):
         worth = min(share * (1 - share) / variance, trials) if variance > 1e-18 else len(groups)
         return cls(share, *_wilson(share, worth))
 
+    @classmethod
+    def of_strata(cls, strata: Sequence[tuple[Share, int]]) -> "Estimate":
+        """A share of several populations together, from each one's sample and size. One with no sample is left out.
+
+        The interval is Wilson's, on Kish's effective sample size.
+        """
+        strata = [(sample, size) for sample, size in strata if sample.trials and size]
+        whole = sum(size for _, size in strata)
+        if not whole:
+            return cls(0, 0, 1)
+        share = sum(sample.value * size for sample, size in strata) / whole
+        return cls(share, *_wilson(share, whole**2 / sum(size**2 / sample.trials for sample, size in strata)))
+
+    @property
+    def known(self) -> bool:
+        """Only with no trials does the interval rule nothing out."""
+        return (self.low, self.high) != (0, 1)
+
     def __str__(self) -> str:
-        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})" if self.known else "none"
 
 
 def _wilson(share: float, trials: float) -> tuple[float, float]:

@@ -1,15 +1,19 @@
 """report.html: one file that works offline, and whose size does not follow the output's."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 from toqb_ray.analysis import charts, stats
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
-from toqb_ray.analysis.inference import Share
+from toqb_ray.analysis.inference import Estimate, Share
 from toqb_ray.analysis.lengths import MEASURES
+from toqb_ray.analysis.outcomes import Outcomes
 from toqb_ray.analysis.pages import render
-from toqb_ray.analysis.trust import personal_data_in, trust_in
+from toqb_ray.analysis.trust import judges_of, personal_data_in, trust_lines
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.manifest import REPORT
+from toqb_ray.store.journal import ledger_of
+from toqb_ray.store.manifest import REPORT, DomainSummary
 
 LANGUAGE_SAMPLE = 20_000
 """Queries a domain that the report's lengths and words are counted on. `toqb stats` counts all."""
@@ -19,45 +23,40 @@ _CASES = 90
 
 class Chapter(Struct, frozen=True):
     name: str
-    description: str
+    summary: DomainSummary
     generation: stats.Generation
+    intents: stats.Intents
     language: stats.Language | None
     cases: list[Case]
-    trust: str
 
 
 def write_report(dataset: Dataset) -> str:
     chapters = [_chapter(dataset, name) for name in dataset.manifest.domains]
-    # The charts have one colour a line, so they show only so many domains.
-    charted = [one for one in chapters if one.language][: len(charts.COLOURS)]
-    figures = {
-        measure: (charts.cdf(lengths), charts.pdf(lengths))
-        for measure in MEASURES
-        if (lengths := {one.name: getattr(one.language, measure) for one in charted})
-    }
-    made = [one.generation for one in chapters]
-    passed = Share.of(sum(one.passed.hits for one in made), sum(one.answered for one in made))
-    funnel = {
-        "Items selected": sum(one.items for one in made),
-        "With something to ask for": sum(one.asked for one in made),
-        "Answered by the model": passed.trials,
-        "Verified queries": passed.hits,
-    }
+    summaries, made = [one.summary for one in chapters], [one.generation for one in chapters]
+    languages = [one.language for one in chapters if one.language]
     page = render(
         "report.html",
         manifest=dataset.manifest,
         chapters=chapters,
-        legend=list(zip(charted, charts.COLOURS, strict=False)),
-        figures=figures,
-        funnel=funnel,
-        passed=passed,
+        plain=sum((one.plain for one in made), Outcomes()),
+        with_variants=sum((one.with_variants for one in made), Outcomes()),
+        ledger=ledger_of(dataset.store, dataset.manifest),
+        intents=sum((Counter(one.intents.queries) for one in chapters), Counter[str]()).most_common(),
+        judges=judges_of(summaries),
+        # A review draws as many rows from a small domain as from a large one.
+        error_rate=Estimate.of_strata([(one.error_rate, one.with_variants.verified) for one in made]),
+        trust=trust_lines(summaries),
+        personal_data=personal_data_in(summaries),
+        axes={name: charts.Axis.of(getattr(one, name) for one in languages) for name in MEASURES if languages},
+        distribution=charts.distribution,
+        share=Share.of,
     )
     dataset.store.put(REPORT, page)
     return f"{dataset.store.root}/{REPORT}"
 
 
 def _chapter(dataset: Dataset, name: str) -> Chapter:
-    queries = stats.plain_queries(dataset, name)
+    queries = stats.plain_queries(dataset, name, "query")
     if queries.height > LANGUAGE_SAMPLE:
         queries = queries.sample(LANGUAGE_SAMPLE, seed=0)
     each = min(20, max(3, _CASES // len(dataset.manifest.domains)))
@@ -65,13 +64,11 @@ def _chapter(dataset: Dataset, name: str) -> Chapter:
     ids = [
         id for status, size in shares.items() for id in draw(ids_of(dataset, name, status).head(LANGUAGE_SAMPLE), size)
     ]
-    description = dataset.manifest.domains[name].definition.get("description", "")
-    language = stats.language(queries) if queries.height else None
     return Chapter(
         name,
-        description,
+        dataset.manifest.domains[name],
         stats.generation(dataset, name),
-        language,
+        stats.intents(dataset, name),
+        stats.language(queries) if queries.height else None,
         load_cases(dataset, name, ids),
-        f"{trust_in(dataset.manifest.domains[name])} {personal_data_in([dataset.manifest.domains[name]])}",
     )

@@ -1,17 +1,19 @@
 """All that is said of a domain's queries, whether they come from an output or from a file."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from toqb_ray.analysis import lengths, vocabulary
 from toqb_ray.analysis.inference import Share
+from toqb_ray.analysis.outcomes import Outcomes, answered_rows, outcomes
 from toqb_ray.corpora.io.content import decoded_text, head_of, opened, parse_json, read_rest, suffix_of
 from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.errors import UsageError
@@ -20,6 +22,7 @@ from toqb_ray.store.reviews import audited
 from toqb_ray.store.tables import IS_PLAIN
 
 _WRAPPED = re.compile(r'\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
+_WON = (pl.col("rank") == 1) & (pl.col("faults").list.len() == 0)
 
 
 class Language(Struct, frozen=True):
@@ -45,32 +48,39 @@ class Mean(Struct, frozen=True):
         return f"{self.first_round:.3f} in the first round{published}"
 
 
-class VariantYield(Struct, frozen=True):
-    passed: Share
-    tokens: int
-    usd: float
-
-
 class Generation(Struct, frozen=True):
     """Of the plain queries, but for the last two."""
 
-    items: int
-    asked: int
-    answered: int
-    passed: Share
-    """Queries, of the items that got an answer."""
+    plain: Outcomes
     by_attempt: dict[int, int]
+    """The items that the run verified, by the rounds that they took."""
     candidates: int
     faults: dict[str, int]
     """Candidates with each kind."""
     measures: dict[str, Mean]
-    tokens: int
-    usd: float
-    tokens_a_query: float | None
-    usd_a_query: float | None
     error_rate: Share
     """In the random sample that has been reviewed."""
-    variants: dict[str, VariantYield]
+    variants: dict[str, Outcomes]
+
+    @property
+    def with_variants(self) -> Outcomes:
+        return sum(self.variants.values(), self.plain)
+
+    def as_json(self) -> dict[str, Any]:
+        rest = asdict(self) | {"variants": {name: one.as_json() for name, one in self.variants.items()}}
+        del rest["plain"]
+        return self.plain.as_json() | rest
+
+
+class Intents(Struct, frozen=True):
+    """Of the plain queries."""
+
+    queries: dict[str, int]
+    """How many call each, the commonest first. A query may call several."""
+    without_intent: int
+    """Queries with no gold, or whose gold is to call nothing."""
+    uncovered: list[str]
+    """The domain's tools that no query calls."""
 
 
 def language(queries: pl.DataFrame) -> Language:
@@ -88,43 +98,42 @@ def language(queries: pl.DataFrame) -> Language:
 
 
 def generation(dataset: Dataset, domain: str) -> Generation:
-    summary = dataset.manifest.domains[domain]
-    counts = summary.plain
-    costs = dataset.table(domain, "items", ["variant", "prompt_tokens", "completion_tokens", "usd"])
-    sums = costs.group_by("variant").agg((pl.col("prompt_tokens") + pl.col("completion_tokens")).sum(), pl.sum("usd"))
-    spent = defaultdict(lambda: (0, 0.0), {variant: (tokens, usd) for variant, tokens, usd in sums.rows()})
-    attempts = plain_queries(dataset, domain, "attempts").to_series().value_counts()
     faults: Counter[str] = Counter()
-    candidates = 0
-    for part in (part.filter(IS_PLAIN) for part in dataset.parts(domain, "candidates", ["faults", "variant"])):
-        kinds = part["faults"].list.eval(pl.element().struct.field("kind")).list.unique().explode().drop_nulls()
+    candidates, passed = 0, []
+    for part in dataset.parts(domain, "candidates", ["id", "rank", "faults", "variant"]):
+        passed.append(part.filter(_WON)["id"])
+        plain = part.filter(IS_PLAIN)["faults"]
+        kinds = plain.list.eval(pl.element().struct.field("kind")).list.unique().explode().drop_nulls()
         faults.update(dict(kinds.value_counts().rows()))
-        candidates += part.height
-    (tokens, usd), answered = spent[None], counts.verified + counts.unverified
+        candidates += len(plain)
+    answered = answered_rows(dataset, domain, pl.concat(passed))
+    made = outcomes(dataset, domain, answered)
     return Generation(
-        items=counts.total,
-        asked=counts.total - counts.skipped,
-        answered=answered,
-        passed=Share.of(counts.verified, answered),
-        by_attempt=dict(sorted(attempts.rows())),
+        plain=made[None],
+        by_attempt=dict(sorted(answered.filter(IS_PLAIN, "verified")["attempts"].value_counts().rows())),
         candidates=candidates,
-        faults=dict(sorted(faults.items(), key=lambda pair: (-pair[1], pair[0]))),
+        faults=_commonest_first(faults),
         measures=measures(dataset, domain),
-        tokens=tokens,
-        usd=usd,
-        tokens_a_query=tokens / counts.verified if counts.verified else None,
-        usd_a_query=usd / counts.verified if counts.verified and usd else None,
         error_rate=Share.of(*audited(dataset, domain)),
-        variants={
-            name: VariantYield(Share.of(own.verified, own.verified + own.unverified), *spent[name])
-            for name, own in summary.variants.items()
-        },
+        variants={name: one for name, one in made.items() if name},
     )
 
 
-def plain_queries(dataset: Dataset, domain: str, column: str = "query") -> pl.DataFrame:
+def intents(dataset: Dataset, domain: str) -> Intents:
+    gold = plain_queries(dataset, domain, "intent", "calls")
+    # `intent` names only the last call. JSON is slow to parse, so only what may hold several is parsed.
+    several = pl.col("calls").str.count_matches('"name"', literal=True).fill_null(0) > 1
+    calls = gold.filter(several)["calls"].str.json_decode(pl.List(pl.Struct({"name": pl.String})))
+    names = calls.list.eval(pl.element().struct.field("name")).list.unique().explode()
+    counts = dict(pl.concat([gold.filter(~several)["intent"], names]).drop_nulls().value_counts().rows())
+    tools = dataset.manifest.domains[domain].definition.get("tools", ())
+    uncovered = [tool["name"] for tool in tools if tool["name"] not in counts]
+    return Intents(_commonest_first(counts), gold["intent"].null_count(), uncovered)
+
+
+def plain_queries(dataset: Dataset, domain: str, *columns: str) -> pl.DataFrame:
     """Variants are long, short or foreign by design, and would blur every figure."""
-    return dataset.table(domain, "queries", [column, "variant"]).filter(IS_PLAIN).drop("variant")
+    return dataset.table(domain, "queries", [*columns, "variant"]).filter(IS_PLAIN).drop("variant")
 
 
 def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dict[str, Mean]:
@@ -132,16 +141,16 @@ def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dic
     measured = (pl.col("measures").list.len() > 0) & (True if ids is None else pl.col("id").is_in(ids.implode()))
     parts = dataset.parts(domain, "candidates", ["id", "rank", "attempt", "faults", "measures"])
     scores = pl.concat(part.filter(measured).explode("measures").unnest("measures") for part in parts)
-    value, won = pl.col("value"), (pl.col("rank") == 1) & (pl.col("faults").list.len() == 0)
+    value = pl.col("value")
     means = scores.group_by("name", maintain_order=True).agg(
-        first=value.filter(pl.col("attempt") == 1).mean().round(4), published=value.filter(won).mean().round(4)
+        first=value.filter(pl.col("attempt") == 1).mean().round(4), published=value.filter(_WON).mean().round(4)
     )
     return {name: Mean(first, published) for name, first, published in means.rows() if first is not None}
 
 
 def of_output(dataset: Dataset) -> Iterator[tuple[str, Language | None, Generation]]:
     for domain in dataset.manifest.domains:
-        queries = plain_queries(dataset, domain)
+        queries = plain_queries(dataset, domain, "query")
         yield domain, language(queries) if queries.height else None, generation(dataset, domain)
 
 
@@ -160,7 +169,12 @@ def of_file(path: str) -> Iterator[tuple[str, Language, None]]:
 
 
 def as_json(language: Language | None, generation: Generation | None) -> dict[str, Any]:
-    return {"count": 0} | (msgspec.to_builtins(language) or {}) | ({"generation": generation} if generation else {})
+    made = {"generation": generation.as_json()} if generation else {}
+    return {"count": 0} | (msgspec.to_builtins(language) or {}) | made
+
+
+def _commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
 def _rows(path: str) -> list[dict[str, Any]]:

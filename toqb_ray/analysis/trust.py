@@ -12,11 +12,26 @@ _RULES_ALONE = (
 )
 
 
-def trust_in(domain: DomainSummary) -> str:
+def trust_lines(domains: Sequence[DomainSummary]) -> list[str]:
     """Rows of runs with a judge and without may stand side by side."""
-    if 0 < domain.without_judge < domain.counts.verified:
-        return f"{trust(domain.judged) if domain.judged else ''} {unread(domain.without_judge)}".lstrip()
-    return trust(domain.judged)
+    lines = [trust(judged) for judged in judges_of(domains)]
+    queries, unread = sum(one.counts.verified for one in domains), sum(one.without_judge for one in domains)
+    if unread:
+        some = f"No judge read {unread:,} of the queries, nor did a reviewer. {_RULES_ALONE}"
+        lines.append(trust(None) if unread == queries else some)
+    elif queries and not lines:
+        lines.append("The last run had no judge. A reviewer, or an earlier run's judge, read each query.")
+    return lines
+
+
+def judges_of(domains: Sequence[DomainSummary]) -> list[PlantedFaults]:
+    """Each judge, with its faults of all domains."""
+    judged = [one.judged for one in domains if one.judged]
+    by_judge = {one.judge: [other for other in judged if other.judge == one.judge] for one in judged}
+    return [
+        PlantedFaults(judge, sum(one.planted for one in own), sum(one.caught for one in own))
+        for judge, own in by_judge.items()
+    ]
 
 
 def personal_data_in(domains: Sequence[DomainSummary]) -> str:
@@ -34,10 +49,6 @@ def personal_data_in(domains: Sequence[DomainSummary]) -> str:
 def replaced_counts(counts: Mapping[str, int]) -> str:
     commonest = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
     return ", ".join(f"{kind} {count:,}" for kind, count in commonest) or "none found"
-
-
-def unread(count: int) -> str:
-    return f"No judge read {count:,} of the queries. {_RULES_ALONE}"
 
 
 def trust(judged: PlantedFaults | None) -> str:

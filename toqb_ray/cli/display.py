@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from typing import Self
 
 from msgspec.structs import astuple
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
+from rich.text import Text
 
-from toqb_ray.analysis.trust import personal_data_in, trust, unread
-from toqb_ray.cli.terminal import duration, messages, plain, say, table
+from toqb_ray.analysis.trust import personal_data_in, trust_lines
+from toqb_ray.cli.terminal import WholeWordTable, duration, messages, plain, say, table
 from toqb_ray.engine.progress import Progress
-from toqb_ray.llm.spend import Spend, dollars
-from toqb_ray.store.manifest import Manifest, PlantedFaults
+from toqb_ray.llm.spend import Spend
+from toqb_ray.store.manifest import Manifest
 
 _RATE_SECONDS = 20
 _LOG_SECONDS = 10
+_SHORTEST_BAR, _LONGEST_BAR = 5, 30
 
 
 class Display:
@@ -44,8 +46,8 @@ class Display:
         status = status_line(progress, recent[0])
         if messages.is_terminal:
             self._live.start()
-            lines = [plain(status), *([plain(progress.trouble, "yellow")] if progress.trouble else [])]
-            self._live.update(Group(_bars(progress), *lines), refresh=True)
+            lines = [_wrapped(status), *([_wrapped(progress.trouble, "yellow")] if progress.trouble else [])]
+            self._live.update(Group(bars(progress, messages.width), *lines), refresh=True)
         elif progress.seconds - self._logged_at >= _LOG_SECONDS:
             self._logged_at = progress.seconds
             say(" · ".join(filter(None, [done_line(progress), status, progress.trouble])))
@@ -75,13 +77,13 @@ def status_line(now: Progress, then: Progress | None = None) -> str:
         now.throttled and f"{now.throttled:,} throttled",
         now.faults and f"{now.faults:,} retried",
         f"{now.spend.tokens:,} tokens",
-        now.spend.usd and dollars(now.spend.usd),
+        now.spend.usd and now.spend.cost.price,
         rate > 0 and f"{duration((sum(now.totals.values()) - now.done) / rate * 60)} left",
     ]
     return " · ".join(str(part) for part in parts if part)
 
 
-def outcome_table(manifest: Manifest, domains: list[str]) -> Table:
+def outcome_table(manifest: Manifest, domains: list[str]) -> WholeWordTable:
     rows = []
     for name in domains:
         counts, reasons = manifest.domains[name].plain, list(manifest.domains[name].reasons.items())
@@ -90,36 +92,42 @@ def outcome_table(manifest: Manifest, domains: list[str]) -> Table:
         rows += [
             (f"+ {variant}", own.total, *astuple(own), "") for variant, own in manifest.domains[name].variants.items()
         ]
-    grid = table(["domain", "items", "queries", "unverified", "skipped", "failed", "commonest reasons"], rows)
-    grid.columns[-1].justify = "left"
-    for column in grid.columns[:-1]:
-        column.no_wrap = True
-    return grid
+    headings = ["domain", "items", "queries", "unverified", "skipped", "failed", "commonest reasons"]
+    return table(headings, rows, ends_in_text=True)
 
 
 def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:
     """How far the queries can be trusted."""
     summaries = [manifest.domains[name] for name in domains if manifest.domains[name].definition.get("task") != "eval"]
-    judged = [one.judged for one in summaries if one.judged]
-    for judge in dict.fromkeys(one.judge for one in judged):
-        own = [one for one in judged if one.judge == judge]
-        yield trust(PlantedFaults(judge, sum(one.planted for one in own), sum(one.caught for one in own)))
-    if count := sum(one.without_judge for one in summaries):
-        yield trust(None) if count == sum(one.counts.verified for one in summaries) else unread(count)
+    yield from trust_lines(summaries)
     if without := sum(one.without_gold for one in summaries):
         yield f"{without:,} queries have no gold calls."
     if summaries:
         yield personal_data_in(summaries)
 
 
+def bars(progress: Progress, width: int) -> RenderableType:
+    """The bars give way to the numbers."""
+    rows = [
+        (name, f"{counts.total:,}/{progress.totals[name]:,}", f"{counts.verified:,} verified")
+        for name, counts in progress.counts.items()
+    ]
+    room = width - sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
+    if room < _SHORTEST_BAR:
+        return Group(*(_wrapped("  ".join(row)) for row in rows))
+    grid = Table.grid(padding=(0, 2))
+    for name, *figures in rows:
+        bar = ProgressBar(progress.totals[name], progress.counts[name].total, width=min(room, _LONGEST_BAR))
+        grid.add_row(plain(name), bar, *figures)
+    return grid
+
+
+def _wrapped(text: str, style: str = "") -> Text:
+    """A live display crops what it does not wrap."""
+    line = plain(text, style)
+    line.no_wrap, line.overflow = False, "fold"
+    return line
+
+
 def _begun(progress: Progress) -> bool:
     return bool(progress.done or progress.spend.requests)
-
-
-def _bars(progress: Progress) -> Table:
-    grid = Table.grid(padding=(0, 2))
-    for name, counts in progress.counts.items():
-        total = progress.totals[name]
-        bar = ProgressBar(total, counts.total, width=30)
-        grid.add_row(plain(name), bar, f"{counts.total:,}/{total:,}", f"{counts.verified:,} verified")
-    return grid

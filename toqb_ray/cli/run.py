@@ -11,7 +11,7 @@ from toqb_ray.cli.terminal import messages, say, warn
 from toqb_ray.engine.cluster.submit import SUBMITTED, check_submitted
 from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
-from toqb_ray.llm.spend import spend_line
+from toqb_ray.llm.spend import ledger_line, spend_line
 from toqb_ray.store.manifest import REPORT
 
 
@@ -32,7 +32,7 @@ def conclude(summary: Summary, options: Namespace) -> int:
         messages.print(outcome_table(summary.manifest, published))
         for line in checks_lines(summary.manifest, published):
             say(line)
-    say(f"This run: {spend_line(summary.spend)}. The output so far: {spend_line(summary.manifest.spend)}.")
+    say(f"This run: {spend_line(summary.spend)}. The output so far: {ledger_line(summary.manifest.ledger)}.")
     if summary.complete:
         say(f"Done. The tables are in {summary.output}, with a report: {summary.output}/{REPORT}", "green")
         return 0

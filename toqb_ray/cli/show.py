@@ -12,13 +12,17 @@ def show(options: Namespace) -> None:
     if not dataset.manifest.domains:
         warn(f"{options.output} has no published rows.")
     for name, domain in dataset.manifest.domains.items():
-        variants = "".join(f" + {counts.verified:,} {variant}" for variant, counts in domain.variants.items())
-        line(f"\n{name}: {domain.plain.verified:,} queries{variants} from {domain.plain.total:,} items", "bold")
+        counts = domain.plain
+        variants = "".join(f" + {own.verified:,} {variant}" for variant, own in domain.variants.items())
+        others = {"unverified": counts.unverified, "skipped": counts.skipped, "failed": counts.failed}
+        rest = "".join(f", {count:,} {status}" for status, count in others.items() if count)
+        line(f"\n{name}: {counts.verified:,} queries{variants} from {counts.total:,} items{rest}", "bold")
         for table in ("queries", "rejected"):
             for row in dataset.in_order(name, table).head(options.limit).iter_rows(named=True):
                 if table == "rejected":
                     line(f"  {row['id']}  {row['status']}, {row['reason']}", "yellow")
                 else:
                     helped = row["slots_in_prompt"] and domain.definition["task"] != "meanings"
-                    line(f"  {row['id']}{'  (slot values were in the prompt)' if helped else ''}", "dim")
+                    note = "from a reviewer" if row["score"] is None else helped and "slot values were in the prompt"
+                    line(f"  {row['id']}  ({note})" if note else f"  {row['id']}", "dim")
                     line(f"    {row['query']}")

@@ -6,17 +6,21 @@ from argparse import Namespace
 from toqb_ray.cli.display import checks_lines, done_line, outcome_table, status_line
 from toqb_ray.cli.terminal import duration, print_json, results, show
 from toqb_ray.engine.status import read_status
-from toqb_ray.llm.spend import spend_line
+from toqb_ray.llm.spend import ledger_line
+from toqb_ray.store.journal import ledger_of
+from toqb_ray.store.locations import open_store
 
 
 def status(options: Namespace) -> None:
     found = read_status(options.output)
     manifest = found.manifest
+    ledger = ledger_of(open_store(options.output), manifest)
     if options.json:
         counts = {name: domain.plain for name, domain in manifest.domains.items()}
         variants = {name: domain.variants for name, domain in manifest.domains.items() if domain.variants}
-        state = {"state": found.state, "progress": found.progress, "domains": counts, "spend": manifest.spend}
-        print_json(state | ({"variants": variants} if variants else {}))
+        state = {"state": found.state, "progress": found.progress, "domains": counts}
+        spent = {"spend": ledger.spend, "presumed": ledger.presumed}
+        print_json(state | spent | ({"variants": variants} if variants else {}))
         return
     if beat := found.beat:
         show(
@@ -32,7 +36,7 @@ def status(options: Namespace) -> None:
         results.print(outcome_table(manifest, list(manifest.domains)))
         for line in checks_lines(manifest, list(manifest.domains)):
             show(line)
-        show(f"Published so far: {spend_line(manifest.spend)}.")
+        show(f"All runs so far: {ledger_line(ledger)}.")
     for name, batch in manifest.batches.items():
         if batch.is_out:
             where = f"{batch.folder}/{name}" if batch.folder else f"{batch.id or name} at {batch.base_url}"

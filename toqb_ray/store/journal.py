@@ -25,6 +25,7 @@ from toqb_ray.ids import new_id
 from toqb_ray.llm.request import Choice, Reply
 from toqb_ray.llm.spend import Amount, Ledger, Spend
 from toqb_ray.store.fetching import fetch
+from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition
 
@@ -74,7 +75,8 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def spend(self) -> Spend:
         candidates = 0 if self.judged or self.extracted else len(self.choices)
-        return Spend(int(not self.shared), candidates, self.prompt_tokens, self.completion_tokens, self.usd or 0.0)
+        tokens = self.prompt_tokens, self.completion_tokens
+        return Spend(int(not self.shared), candidates, *tokens, self.usd or 0.0, sum(tokens) if self.usd is None else 0)
 
     @property
     def ledger(self) -> Ledger:
@@ -179,6 +181,11 @@ def count_spend(store: Store) -> Ledger:
             seen.add(answer.id)
             ledger += answer.ledger
     return ledger
+
+
+def ledger_of(store: Store, manifest: Manifest) -> Ledger:
+    """A manifest of format 1 does not say what had no price, or what was presumed."""
+    return manifest.ledger if manifest.format_version > 1 else count_spend(store)
 
 
 def erase(store: Store, segments: Iterable[tuple[str, bytes | None]], doomed: Callable[[bytes], bool]) -> int:

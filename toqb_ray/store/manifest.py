@@ -333,9 +333,15 @@ def _of_format_1(manifest: Manifest) -> Manifest:
             personal=PersonalCounts(kept=one.counts.total),
             judged=judged,
             without_gold=one.counts.verified,
+            without_judge=(unread := 0 if judged else one.counts.verified),
             shares={
                 0: Share(
-                    one.files, one.counts, one.reasons, one.counts.verified, 0, PersonalCounts(kept=one.counts.total)
+                    one.files,
+                    one.counts,
+                    one.reasons,
+                    one.counts.verified,
+                    unread,
+                    PersonalCounts(kept=one.counts.total),
                 )
             },
         )

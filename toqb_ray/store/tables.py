@@ -90,6 +90,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "fingerprint": pl.String,
         "replaced": pl.List(pl.String),
         "in_english": pl.Boolean,
+        "unpriced_tokens": pl.Int64,
     },
 }
 SCHEMAS = {table: pl.Schema(columns | {"variant": pl.String}) for table, columns in _COLUMNS.items()}

@@ -109,6 +109,7 @@ class Rows:
             "prompt_tokens": spend.prompt_tokens,
             "completion_tokens": spend.completion_tokens,
             "usd": spend.usd,
+            "unpriced_tokens": spend.unpriced_tokens,
             "file": self.item.file,
             "input_id": self.item.input_id,
             "fingerprint": self.fingerprint,
