@@ -103,7 +103,7 @@ def eventful(tmp_path_factory, shared_ray, s3):
 
 @pytest.fixture(scope="module")
 def many(tmp_path_factory, shared_ray):
-    """Twelve judged domains. The first has 12 queries and the others 2, and two of each of the first two are reviewed."""
+    """Twelve judged domains, one of 12 queries and the others of 2. Two domains have two queries reviewed."""
     folder = tmp_path_factory.mktemp("many")
     for name in NAMES:
         (folder / f"{name}.yaml").write_text(f"extends: taxi_single\nvocabulary: [taxi, {name}]\n")

@@ -41,7 +41,7 @@ def squeezed(text):
 def assert_fits(page, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.evaluate(_OPEN_ALL)
-    assert page.evaluate(_OUTSIDE) == []
+    assert (outside := page.evaluate(_OUTSIDE)) == [], (width, outside)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -52,5 +52,5 @@ def assert_legible_in_both_themes(page):
     for theme in ("dark", "light"):
         page.emulate_media(color_scheme=theme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-        assert page.evaluate(_FAINT) == [], theme
+        assert (faint := page.evaluate(_FAINT)) == [], (theme, faint)
     assert len(backgrounds) == 2
