@@ -1,5 +1,6 @@
 """A page as its readers meet it: on paper, on a phone, and in the dark."""
 
+import unicodedata
 from io import BytesIO
 
 from pypdf import PdfReader
@@ -33,13 +34,14 @@ def printed(page):
 
 
 def squeezed(text):
-    return "".join(text.split())
+    """On paper, "fi" is one ligature."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def assert_fits(page, width):
     page.set_viewport_size({"width": width, "height": 800})
     page.evaluate(_OPEN_ALL)
-    assert page.evaluate(_OUTSIDE) == []
+    assert (outside := page.evaluate(_OUTSIDE)) == [], (width, outside)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -50,5 +52,5 @@ def assert_legible_in_both_themes(page):
     for theme in ("dark", "light"):
         page.emulate_media(color_scheme=theme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-        assert page.evaluate(_FAINT) == [], theme
+        assert (faint := page.evaluate(_FAINT)) == [], (theme, faint)
     assert len(backgrounds) == 2
