@@ -2,7 +2,6 @@ import json
 import os
 import signal
 from datetime import UTC, datetime
-from unicodedata import normalize
 
 import pytest
 
@@ -241,7 +240,7 @@ def test_the_page_and_the_terminal_say_how_it_was_made_and_cut_nothing(compare, 
     assert set(map(squeezed, lines)) <= set(map(squeezed, said.splitlines()))
 
     page.evaluate("document.querySelector('details').open = false")
-    paper = normalize("NFKC", printed(page))  # a PDF has ligatures
+    paper = printed(page)
     texts = [
         *names,
         *sent,

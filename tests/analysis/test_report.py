@@ -9,13 +9,12 @@ from tests.support.endpoint import Endpoint, error
 from tests.support.in_process import ride_settings
 from tests.support.outputs import HOSTILE, answer_badly
 from tests.support.pages import assert_fits, assert_legible_in_both_themes, printed, squeezed
-from tests.support.product import ROOT, Notes, reject, table
+from tests.support.product import ROOT, Notes, accept, reject, table
 from tests.support.rides import Ride, ride_id
 from toqb_ray.analysis.card import dataset_card
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.llm.spend import Amount, Ledger
-from toqb_ray.review.desk import Desk
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.writer import Writer
@@ -26,14 +25,6 @@ NAMES = [LONG_NAME, *(f"taxi_{letter}" for letter in "abcdefghijk")]
 REFUSED = Ride.numbered(19)
 
 _ROWS = """(rows) => rows.map((row) => [...row.cells].map((cell) => [cell.dataset.heading, cell.textContent]))"""
-
-
-def accept(output, queries):
-    """By domain and id, the text that a reviewer accepts. None keeps the row's own."""
-    desk = Desk(Dataset.at(str(output)), 1000)
-    for number, case in enumerate(desk.cases):
-        if (case.domain, case.id) in queries:
-            desk.decide(number, queries[case.domain, case.id] or case.query, None)
 
 
 def open_report(page, output):
@@ -95,7 +86,7 @@ def eventful(tmp_path_factory, shared_ray, s3):
             served.append(sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls))
     reject(output, {"RIDE0"})
     texts = {at: Ride.numbered(at).right_queries()[0] + " Thanks." for at in (1, 4, 5)}
-    accept(output, {("taxi_single", ride_id(at)): text for at, text in texts.items()})
+    accept(output, {ride_id(at): text for at, text in texts.items()})
     with Writer(open_store(output)) as writer:
         writer.commit(writer.manifest, Ledger(presumed=Amount(500, 0.001)))
     return Eventful(output, tokens=served[1], unpriced=served[0])
@@ -113,8 +104,8 @@ def many(tmp_path_factory, shared_ray):
             settings = ride_settings(folder, endpoint, 12, domains=domains, limit=limit, judge="sim", price=PRICE)
             assert run(settings, Notes()).complete
     edited = Ride.numbered(0).right_queries()[0] + " Thanks."
-    accept(folder / "out", {(LONG_NAME, "RIDE0"): edited, (LONG_NAME, "RIDE1"): None})
-    accept(folder / "out", {("taxi_a", "RIDE0"): None, ("taxi_a", "RIDE1"): None})
+    accept(folder / "out", {"RIDE0": edited, "RIDE1": None}, LONG_NAME)
+    accept(folder / "out", {"RIDE0": None, "RIDE1": None}, "taxi_a")
     return folder / "out"
 
 
@@ -209,7 +200,7 @@ def test_format_1_does_not_pass_for_judged_or_free(page, tmp_path):
 def test_0_of_0_is_no_percentage(answer, tmp_path, page, shared_ray, capsys):
     with Refusing(write=lambda _: "Hm") as endpoint:
         run(ride_settings(tmp_path, endpoint, [0 if answer else 19], retries=0), Notes())
-    accept(tmp_path / "out", {("taxi_single", "RIDE0"): answer})
+    accept(tmp_path / "out", {"RIDE0": answer})
     open_report(page, tmp_path / "out")
     stats = said(capsys, "stats", tmp_path / "out")
     if answer:

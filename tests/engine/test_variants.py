@@ -199,7 +199,7 @@ def test_variants_can_be_reviewed_and_follow_the_review_of_their_plain_query(go,
     go(**settings)
     reject(out, {"RIDE0", "RIDE1~terse"})
     edits = {"RIDE2~terse": "cab, usual trip", "RIDE3": f"Kindly get this done: {RIDES[3].right_queries()[0]}"}
-    _, rows = shown_rows(out)
+    rows = {one.case.id: one for one in shown_rows(out)[1]}
     assert rows["RIDE2"].case.plain is None
     assert rows["RIDE2~terse"].case.plain["query"] in RIDES[2].right_queries()
     accept(out, edits)

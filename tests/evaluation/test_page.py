@@ -5,7 +5,6 @@ import re
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
-from unicodedata import normalize
 
 import pytest
 
@@ -262,9 +261,9 @@ def test_the_misses_of_slots_and_of_dialogues_are_listed_as_text(finished, page)
 def test_it_is_whole_on_paper_on_a_phone_and_in_the_dark(score, page):
     score(name="v1")
     score({"block": [track("A" * 300, **{"b" * 300: 1})], "no call": [track("A1010")]}, baseline="v1", limit=12)
-    paper = normalize("NFKC", printed(page))  # "fi" is printed as one letter
+    paper = printed(page)
     for part in page.locator("td, .tiles b, .card p, [role=cell], #left-out p").all_inner_texts():
-        assert normalize("NFKC", squeezed(part)) in paper
+        assert squeezed(part) in paper
     assert_legible_in_both_themes(page)
     assert_fits(page, 390)
 

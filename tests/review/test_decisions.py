@@ -73,18 +73,18 @@ def test_a_rejection_covers_only_the_texts_that_were_there_to_read(finished, tmp
 
 
 def test_corrected_gold_outlives_a_rerun_and_a_later_acceptance(finished, tmp_path):
-    live, rows = shown_rows(finished, ["RIDE7"])
-    decide.accept(live, rows["RIDE7"], None, "[]", at_random=True)
+    live, [shown] = shown_rows(finished, ["RIDE7"])
+    decide.accept(live, shown, None, "[]", at_random=True)
     accept(finished, {"RIDE7": None})
     run_rides(tmp_path, retries=9)
     assert (row_of(finished, "RIDE7")["calls"], audited(Dataset.at(str(finished)), DOMAIN)) == ("[]", (1, 1))
 
 
 def test_of_two_reviewers_who_decide_a_row_at_once_the_later_is_told_and_changes_nothing(finished):
-    (first, rows), (second, _) = shown_rows(finished, ["RIDE7"]), shown_rows(finished, [])
-    decide.reject(first, rows["RIDE7"], "missing")
+    (first, [shown]), (second, _) = shown_rows(finished, ["RIDE7"]), shown_rows(finished, [])
+    decide.reject(first, shown, "missing")
     with pytest.raises(decide.RowChanged):
-        decide.accept(second, rows["RIDE7"], None, None)
+        decide.accept(second, shown, None, None)
     assert row_of(finished, "RIDE7")["reason"] == "missing: Rejected in review."
 
 
@@ -96,7 +96,8 @@ def test_rows_that_were_picked_for_looking_wrong_count_only_once_the_sample_reac
         return own
 
     save_sample_size(open_store(str(finished)), 6)
-    live, rows = shown_rows(finished)
+    live, every = shown_rows(finished)
+    rows = {one.case.id: one for one in every}
     ids = sample().ids
     for id in [ids[1], ids[5], *sorted(rows.keys() - set(ids))[:4]]:
         decide.reject(live, rows[id], "missing")
@@ -129,8 +130,8 @@ def test_a_run_waits_while_decisions_are_put_in_the_tables(finished):
 
 def test_an_output_of_format_1_is_reviewed_and_restored(tmp_path):
     output = shutil.copytree(Path(__file__).parents[1] / "store/stored/version-1", tmp_path / "out")
-    live, rows = shown_rows(output)
-    id, shown = next(iter(rows.items()))
+    live, [shown, *_] = shown_rows(output)
+    id = shown.case.id
     assert any(slot for line in shown.case.lines for _, slot in line.pieces)
     decide.reject(live, shown, "missing")
     assert row_of(output, id)["status"] == "unverified"

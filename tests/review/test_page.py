@@ -131,7 +131,7 @@ def test_decisions_reach_the_tables_on_s3_and_outlive_a_rerun(on_s3, page, tmp_p
         page.click("nav >> text=Random sample")
         tab.settle()
         kept, _, dropped, _ = tab.row, tab.press("a"), tab.row, tab.press("r", "3")
-        assert (tab["#position"], tab["#error-rate"]) == ("3 of 5, 2 decided", "1 of 2, 50.0% (9.4% to 90.5%)")
+        assert (tab["#position"], tab["#error-rate"]) == ("3 of 5, 2 decided", "1 of 2, 50.0% (9.5% to 90.5%)")
 
     assert not Dataset.at(on_s3).manifest.behind_on_reviews(open_store(on_s3))
     for _ in ("as the review left it", "after a rerun"):

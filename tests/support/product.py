@@ -74,22 +74,23 @@ def saved_answers(output):
     return count_spend(store).spend.candidates
 
 
-def shown_rows(output, ids=None):
-    """As the review page has them, by id."""
+def shown_rows(output, ids=None, domain=None):
+    """As the review page has them. With no ids, all."""
     live = LiveOutput(open_store(str(output)))
     live.refresh()
-    names = (RowName(domain, id) for domain, rows in live.rows.items() for id in rows["id"] if ids is None or id in ids)
-    return live, {name.id: shown for name in names if (shown := decide.read_row(live, name))}
+    names = (RowName(name, id) for name, rows in live.rows.items() if domain in (None, name) for id in rows["id"])
+    return live, [shown for one in names if (ids is None or one.id in ids) and (shown := decide.read_row(live, one))]
 
 
 def reject(output, ids, fault="leaked"):
     live, rows = shown_rows(output, ids)
-    for shown in rows.values():
+    for shown in rows:
         decide.reject(live, shown, fault, at_random=True)
 
 
-def accept(output, queries):
+def accept(output, queries, domain=None):
     """By id. None accepts the row's own text."""
-    live, rows = shown_rows(output, queries)
-    for id, query in queries.items():
-        decide.accept(live, rows[id], query, None, at_random=True)
+    live, rows = shown_rows(output, queries, domain)
+    assert len(rows) >= len(queries)
+    for shown in rows:
+        decide.accept(live, shown, queries[shown.case.id], None, at_random=True)

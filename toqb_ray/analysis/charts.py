@@ -2,36 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import accumulate, count
-from typing import Any
 
-import pygal
 from markupsafe import Markup
 from msgspec import Struct
-from pygal.style import Style
 
-from toqb_ray.analysis.inference import Share
 from toqb_ray.analysis.lengths import Length
 
 _MOST_BINS = 30
 _MOST_TICKS = 6
-_STYLE = Style(
-    background="transparent",
-    plot_background="transparent",
-    foreground="#5b6472",
-    foreground_strong="#5b6472",
-    guide_stroke_color="#dde1e7",
-    major_guide_stroke_color="#dde1e7",
-    colors=("#2563eb",),
-    opacity=1,
-    stroke_width=2,
-    font_family="inherit",
-    label_font_size=12,
-    major_label_font_size=12,
-    value_font_size=12,
-)
-_PLAIN: dict[str, Any] = {"style": _STYLE, "js": [], "show_legend": False, "margin": 8, "disable_xml_declaration": True}
 
 
 class Axis(Struct, frozen=True):
@@ -78,33 +58,3 @@ def distribution(length: Length, axis: Axis) -> Markup:
         '<path class="guides" d="M0 0H100M0 50H100"/>'
         '<path class="pdf" d="{}"/><polyline class="cdf" points="{}"/></svg>'
     ).format(bars, line)
-
-
-def ratios(shares: Mapping[str, Share]) -> Markup:
-    """Bars with their 95% intervals."""
-    chart = pygal.Bar(width=640, height=300, range=(0, 100), max_scale=6, value_formatter=_percent, **_PLAIN)
-    chart.x_labels = list(shares)
-    chart.add(
-        "",
-        [
-            {"value": 100 * share.value, "ci": {"low": 100 * share.low, "high": 100 * share.high}}
-            for share in shares.values()
-        ],
-    )
-    return _svg(chart)
-
-
-def _percent(value: float) -> str:
-    return f"{value:g}%"
-
-
-def _svg(chart: Any) -> Markup:
-    chart.add_xml_filter(_without_scripts)
-    return Markup(chart.render(is_unicode=True))
-
-
-def _without_scripts(root: Any) -> Any:
-    for definitions in root.findall("defs"):
-        for script in definitions.findall("script"):
-            definitions.remove(script)
-    return root

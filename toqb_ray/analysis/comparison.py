@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec import Struct
-from msgspec.structs import replace
 
 from toqb_ray.analysis.inference import Share, paired_p
 from toqb_ray.analysis.pages import render
 from toqb_ray.analysis.stats import measures
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.llm.request import Message
-from toqb_ray.llm.spend import dollars
-from toqb_ray.store import journal
+from toqb_ray.llm.spend import Cost
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import COMPARISON_PAGE
 from toqb_ray.store.objects import Store
@@ -28,7 +26,8 @@ from toqb_ray.tasks.task import Skip
 _ALPHA = 0.05
 _LEAST_P = 0.0001
 _NOUNS = {"dialogues": "dialogue", "meanings": "meaning", "utterances": "sentence"}
-_COLUMNS = ["id", "digest", "position", "status", "fingerprint", "turns", "prompt_tokens", "completion_tokens", "usd"]
+_COLUMNS = ["id", "digest", "position", "status", "fingerprint", "turns"]
+_COLUMNS += ["prompt_tokens", "completion_tokens", "usd", "unpriced_tokens"]
 _HAS_ENDED = (pl.col("status") != "failed") | (pl.col("fingerprint").is_not_null() & (pl.col("turns").list.len() > 0))
 """A failed row is a refusal, unless a rerun would take it up, or it crashed its worker and so has no source."""
 
@@ -84,15 +83,13 @@ class Entrant(Struct, frozen=True):
     """Against the leader, corrected for the number of pairs. None for the leader, and in an unfinished comparison."""
     tokens: int
     usd: float
-    unpriced: bool
-    """Some answers of its model or its judge had no price, so `usd` is the least that it cost."""
+    unpriced_tokens: int
+    """Those that `usd` leaves out."""
     measures: dict[str, float]
 
     @property
     def cost(self) -> str:
-        if not self.unpriced:
-            return dollars(self.usd)
-        return f"at least {dollars(self.usd)}" if self.usd else "no price"
+        return Cost(self.tokens, self.usd, self.unpriced_tokens).price
 
 
 class Table(NamedTuple):
@@ -157,8 +154,8 @@ class Comparison(Struct, frozen=True):
         ]
         if len({one.judge for one in self.entrants}) > 1:
             notes.append("The entrants have different judges, and a lenient one flatters its own. Give one --judge.")
-        if any(one.unpriced and one.usd for one in self.entrants):
-            notes.append('A cost is "at least" where some answers of its model or judge were bought with no price.')
+        if any(one.unpriced_tokens and one.usd for one in self.entrants):
+            notes.append('A cost is "at least" where some of its answers were bought with no price.')
         return notes
 
     @property
@@ -204,7 +201,7 @@ def compare(dataset: Dataset, entries: Sequence[Entry], input_: Input, stopped: 
     counted = ended.filter(~pl.col("skipped"))
     own = [frame.join(counted, ["position", "digest"], "semi").sort("position") for frame in frames]
     ranked = sorted(zip(entries, own, strict=True), key=lambda pair: -pair[1]["passed"].sum())
-    leader, unpriced = ranked[0][1], _unpriced_models(dataset, entries)
+    leader = ranked[0][1]
     first = leader["id"].head(1).to_list()
     example = _source(dataset, ranked[0][0].task.name, first[0]) if first else None
 
@@ -230,7 +227,7 @@ def compare(dataset: Dataset, entries: Sequence[Entry], input_: Input, stopped: 
             p=min(1.0, paired_p(behind, ahead) * math.comb(len(entries), 2)) if is_tested else None,
             tokens=int((frame["prompt_tokens"] + frame["completion_tokens"]).sum()),
             usd=float(frame["usd"].sum()),
-            unpriced=not unpriced.isdisjoint({policy.model, policy.judge}),
+            unpriced_tokens=int(frame["unpriced_tokens"].sum()),
             measures={name: mean.first_round for name, mean in means.items()},
         )
 
@@ -267,19 +264,9 @@ def _items(dataset: Dataset, domain: str) -> pl.DataFrame:
     return pl.concat(part.with_columns(ended=_HAS_ENDED, passed=passed).drop("turns") for part in parts)
 
 
-def _unpriced_models(dataset: Dataset, entries: Sequence[Entry]) -> set[str]:
-    """A row has only the sum of the prices that were known, so the journal must tell."""
-    if not dataset.manifest.unpriced.tokens:
-        return set()
-    contents = journal.list_contents(dataset.store)
-    if contents.unfiled or not dataset.manifest.spend.usd:
-        return {one.policy.model for one in entries}
-    return {one.model for one in journal.answers_in(dataset.store, contents.folders) if one.usd is None}
-
-
 def _source(dataset: Dataset, domain: str, id: str) -> Dialogue:
     [row] = dataset.rows(domain, "items", [id])
-    return replace(stored_source(row), tools=row["tools"] or "")
+    return stored_source(row)
 
 
 def _prompt(entry: Entry, example: Dialogue | None) -> Prompt:

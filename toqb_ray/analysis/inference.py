@@ -18,7 +18,7 @@ class Share(Struct, frozen=True):
     @classmethod
     def of(cls, hits: int, trials: int) -> "Share":
         low, high = _wilson(hits / trials, trials) if trials else (0, 1)
-        return cls(hits, trials, round(low, 4), round(high, 4))
+        return cls(hits, trials, round(low, 8), round(high, 8))
 
     @property
     def value(self) -> float:

@@ -1,6 +1,5 @@
 """`toqb compare`."""
 
-import sys
 from argparse import Namespace
 
 from toqb_ray.analysis.comparison import Comparison
@@ -25,9 +24,8 @@ def compare(options: Namespace) -> int:
     else:
         for one in outcome.comparisons:
             _show(one)
-    summary, unpriced = outcome.summary, outcome.unpriced.tokens
-    beyond = f", and more for the {unpriced:,} tokens that had no price" if unpriced and summary.spend.usd else ""
-    say(f"This run: {spend_line(summary.spend)}{beyond}.")
+    summary = outcome.summary
+    say(f"This run: {spend_line(summary.spend)}.")
     if outcome.page:
         say(f"The page: {outcome.page}")
     return 0 if summary.complete else stopped_early(summary, options)
@@ -39,11 +37,8 @@ def _show(result: Comparison) -> None:
         show(f"{name + ':':<11}{fact}")
     for headings, rows in (result.outcomes, result.against_leader, result.costs):
         if rows:
-            grid = table(headings, rows)
-            # At its own width, so that a narrow terminal folds no name or number.
-            grid.width = results.measure(grid, options=results.options.update_width(sys.maxsize)).maximum
             show()
-            results.print(grid, crop=False)
+            results.print(table(headings, rows))
     show()
     for caveat in result.caveats:
         show(caveat)

@@ -58,8 +58,6 @@ class Factors(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     summary: Summary
     """Of the last model's run, with the spend of all."""
-    unpriced: Spend
-    """The part of that spend which had no price."""
     comparisons: list[Comparison] = []
     page: str = ""
     """Neither, if the store has failed."""
@@ -89,7 +87,7 @@ def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Ou
         if not summary.complete:
             break
 
-    outcome = Outcome(summary, summary.manifest.unpriced - before.unpriced)
+    outcome = Outcome(summary)
     dataset, stopped = Dataset(store, summary.manifest), _why_stopped(summary)
     try:
         comparisons = [compare(dataset, own, _input(settings, own[0].task), stopped) for own in domains]

@@ -64,8 +64,7 @@ class Writer:
         try:
             stored, earlier = read_manifest(self.store), commits(self.store)
             manifest = stored or Manifest()
-            is_counted = stored and stored.format_version > 1
-            ledger = manifest.ledger if is_counted else journal.count_spend(self.store)
+            ledger = journal.ledger_of(self.store, stored) if stored else journal.count_spend(self.store)
             for beat in dead.values():
                 ledger = max(ledger, beat.ledger, key=lambda one: one.used.tokens)
                 ledger = ledger.presuming(beat.promise - ledger.used)
