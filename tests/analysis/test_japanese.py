@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from toqb_ray.analysis import stats
-from toqb_ray.analysis.spacing import spaced_text
+from toqb_ray.analysis.text.spacing import spaced_text
 from toqb_ray.language import japanese
 
 QUERIES = ["温泉が良い。朝食を探す。", "温泉が良い!朝食を探す", "温泉が近い。朝食を頼む。", "駅が近い。"]

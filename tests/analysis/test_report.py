@@ -11,9 +11,9 @@ from tests.support.outputs import HOSTILE, answer_badly
 from tests.support.pages import assert_fits, assert_legible_in_both_themes, printed, squeezed
 from tests.support.product import ROOT, Notes, accept, reject, table
 from tests.support.rides import Ride, ride_id
-from toqb_ray.analysis.card import dataset_card
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
+from toqb_ray.exporting.card import dataset_card
 from toqb_ray.llm.spend import Amount, Ledger
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import open_store

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.product import CORPORA, needs_corpora
-from toqb_ray.analysis import stats, vocabulary
-from toqb_ray.analysis.inference import Estimate, Share, paired_p
+from toqb_ray.analysis import stats
+from toqb_ray.analysis.intervals import Estimate, Proportion, paired_p
+from toqb_ray.analysis.text import vocabulary
 from toqb_ray.cli.main import main
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import DomainSummary, Manifest
@@ -80,15 +81,21 @@ def test_patterns_and_parts_of_speech_come_from_the_data():
 
 
 def test_intervals_and_the_paired_test_match_known_values():
-    assert (Share.of(81, 263).low, Share.of(81, 263).high, Share.of(0, 20).high) == (0.2553, 0.3662, 0.1611)
+    assert (Proportion.of(81, 263).low, Proportion.of(81, 263).high, Proportion.of(0, 20).high) == (
+        0.2553,
+        0.3662,
+        0.1611,
+    )
     assert (paired_p(0, 0), paired_p(1, 9), paired_p(5000, 5000)) == pytest.approx((1, 22 / 1024, 1))
 
 
 def test_samples_are_pooled_by_the_sizes_of_their_populations():
-    pooled = Estimate.of_strata([(Share.of(0, 100), 9900), (Share.of(50, 100), 100), (Share.of(0, 0), 5000)])
+    pooled = Estimate.of_strata(
+        [(Proportion.of(0, 100), 9900), (Proportion.of(50, 100), 100), (Proportion.of(0, 0), 5000)]
+    )
     assert (pooled.value, pooled.high) == pytest.approx((0.005, 0.0452), abs=1e-3)
-    assert str(Estimate.of_strata([(Share.of(3, 20), 500)])) == str(Share.of(3, 20))
-    assert {str(Estimate.of([])), str(Estimate.of_strata([])), str(Share.of(0, 0))} == {"none"}
+    assert str(Estimate.of_strata([(Proportion.of(3, 20), 500)])) == str(Proportion.of(3, 20))
+    assert {str(Estimate.of([])), str(Estimate.of_strata([])), str(Proportion.of(0, 0))} == {"none"}
 
 
 def test_a_query_counts_for_each_intent_that_it_calls():

@@ -10,7 +10,7 @@ from tests.bench.measure import print_table
 from tests.support.endpoint import Endpoint
 from tests.support.product import CORPORA, table, toqb
 from tests.support.replay import Replay
-from toqb_ray.analysis.inference import Estimate, Share, paired_p
+from toqb_ray.analysis.intervals import Estimate, Proportion, paired_p
 from toqb_ray.corpora.files import read_all
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
@@ -40,7 +40,7 @@ def examples_for_generating():
         with tempfile.TemporaryDirectory() as output:
             done("run", *TAXIS, "--output", output, "--limit", DIALOGUES, "--candidates", 1, "--retries", 0, *flags)
             passed[name] = set(table(output, "queries")["id"])
-        return name, Share.of(len(passed[name]), DIALOGUES)
+        return name, Proportion.of(len(passed[name]), DIALOGUES)
 
     passed = {}
     rows = [row(*choice) for choice in choices(CORPORA / "toqb-2023/aligned_taxi_single.jsonl").items()]

@@ -8,8 +8,8 @@ from tests.support.endpoint import Endpoint, judge_rides, query_in, ruling
 from tests.support.in_process import ride_settings, work
 from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, is_right
-from toqb_ray.analysis.card import dataset_card
 from toqb_ray.engine.run import run
+from toqb_ray.exporting.card import dataset_card
 from toqb_ray.store.dataset import Dataset
 
 BY_DEFAULT = {"judge": None}

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from toqb_ray.analysis.inference import Estimate, Share
+from toqb_ray.analysis.intervals import Estimate, Proportion
 from toqb_ray.checks.verdict import StatedSlot
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.evaluation.answers import Prediction, from_text, from_values
@@ -77,7 +77,7 @@ def test_anything_else_is_no_answer(text):
 
 
 def test_an_interval_on_independent_trials_is_wilsons():
-    estimate, share = Estimate.of([(1, 1)] * 7 + [(0, 1)] * 3), Share.of(7, 10)
+    estimate, share = Estimate.of([(1, 1)] * 7 + [(0, 1)] * 3), Proportion.of(7, 10)
     assert (estimate.low, estimate.high) == pytest.approx((share.low, share.high), abs=1e-4)
 
 

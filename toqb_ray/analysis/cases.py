@@ -23,12 +23,12 @@ _Span = tuple[int, int, str]
 _Rows = list[dict[str, Any]]
 
 
-class Line(Struct, frozen=True):
+class MarkedTurn(Struct, frozen=True):
     speaker: str
     pieces: Pieces
 
 
-class Option(Struct, frozen=True):
+class MarkedCandidate(Struct, frozen=True):
     query: str
     pieces: Pieces
     faults: list[dict[str, Any]]
@@ -45,8 +45,8 @@ class Case(Struct, frozen=True):
     """In `queries` or `rejected`."""
     arguments: list[Argument]
     """What the user asked for."""
-    lines: list[Line]
-    options: list[Option]
+    lines: list[MarkedTurn]
+    options: list[MarkedCandidate]
     plain: dict[str, Any] | None
     """The row that it rewords, if it is a variant."""
 
@@ -115,7 +115,7 @@ def _annotated(item: dict[str, Any]) -> dict[str, str]:
     return {value: mark["name"] for mark in item["annotations"] for value in mark["values"]}
 
 
-def _lines(item: dict[str, Any], arguments: list[Argument], values: dict[str, str]) -> list[Line]:
+def _lines(item: dict[str, Any], arguments: list[Argument], values: dict[str, str]) -> list[MarkedTurn]:
     """Values are looked for by their text only in a source that gives no evidence at all."""
     spans: dict[int, list[_Span]] = defaultdict(list)
     for one in arguments:
@@ -123,12 +123,12 @@ def _lines(item: dict[str, Any], arguments: list[Argument], values: dict[str, st
             spans[one.evidence.turn].append((one.evidence.start, one.evidence.end, one.slot))
     for at, turn in enumerate(() if spans else item["turns"]):
         spans[at] = _found(turn["text"], values) if turn["speaker"] != "system" else []
-    return [Line(turn["speaker"], _pieces(turn["text"], spans[at])) for at, turn in enumerate(item["turns"])]
+    return [MarkedTurn(turn["speaker"], _pieces(turn["text"], spans[at])) for at, turn in enumerate(item["turns"])]
 
 
-def _option(candidate: dict[str, Any], values: dict[str, str]) -> Option:
+def _option(candidate: dict[str, Any], values: dict[str, str]) -> MarkedCandidate:
     query = candidate["query"]
-    return Option(
+    return MarkedCandidate(
         query,
         _pieces(query, _found(query, values)),
         candidate["faults"],

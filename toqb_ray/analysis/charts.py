@@ -8,7 +8,7 @@ from itertools import accumulate, count
 from markupsafe import Markup
 from msgspec import Struct
 
-from toqb_ray.analysis.lengths import Length
+from toqb_ray.analysis.text.lengths import Length
 
 _MOST_BINS = 30
 _MOST_TICKS = 6

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from msgspec import Struct
 
-from toqb_ray.analysis.inference import Share, paired_p
+from toqb_ray.analysis.intervals import Proportion, paired_p
 from toqb_ray.analysis.pages import render
 from toqb_ray.analysis.stats import measures
 from toqb_ray.corpora.dialogue import Dialogue
@@ -32,7 +32,7 @@ _HAS_ENDED = (pl.col("status") != "failed") | (pl.col("fingerprint").is_not_null
 """A failed row is a refusal, unless a rerun would take it up, or it crashed its worker and so has no source."""
 
 
-class Entry(Struct, frozen=True):
+class EntrantSetup(Struct, frozen=True):
     """An entrant, before its results."""
 
     name: str
@@ -40,7 +40,7 @@ class Entry(Struct, frozen=True):
     policy: Policy
 
 
-class Input(Struct, frozen=True):
+class ComparedInput(Struct, frozen=True):
     paths: tuple[str, ...]
     corpus: str | None
     """The fetched one, where no path is given."""
@@ -55,7 +55,7 @@ class Input(Struct, frozen=True):
         return f"{source}: the first {self.limit:,}" if self.limit else source
 
 
-class Prompt(Struct, frozen=True):
+class EntrantPrompt(Struct, frozen=True):
     options: dict[str, Any]
     template: str | None
     messages: tuple[Message, ...]
@@ -70,8 +70,8 @@ class Entrant(Struct, frozen=True):
     """Its domain in the output."""
     model: str
     judge: str | None
-    prompt: Prompt
-    success: Share
+    prompt: EntrantPrompt
+    success: Proportion
     failed: int
     refused: int
     refusal: str | None
@@ -92,7 +92,7 @@ class Entrant(Struct, frozen=True):
         return Cost(self.tokens, self.usd, self.unpriced_tokens).price
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
 
@@ -100,7 +100,7 @@ class Table(NamedTuple):
 class Comparison(Struct, frozen=True):
     domain: str
     made: datetime
-    input: Input
+    input: ComparedInput
     unit: str
     """What an item is."""
     counted: int
@@ -159,37 +159,39 @@ class Comparison(Struct, frozen=True):
         return notes
 
     @property
-    def outcomes(self) -> Table:
+    def outcomes(self) -> ResultTable:
         rows = [
             [one.name, f"{one.success.hits:,}", f"{one.failed:,}", f"{one.refused:,}", str(one.success)]
             for one in self.entrants
         ]
-        return Table(["Entrant", "Passed", "Failed", "Refused", "Success (95% interval)"], rows if self.counted else [])
+        return ResultTable(
+            ["Entrant", "Passed", "Failed", "Refused", "Success (95% interval)"], rows if self.counted else []
+        )
 
     @property
-    def against_leader(self) -> Table:
+    def against_leader(self) -> ResultTable:
         rows = [
             [one.name, f"{one.behind:,}", f"{one.ahead:,}", f"< {_LEAST_P}" if one.p < _LEAST_P else f"{one.p:.4f}"]
             for one in self.entrants
             if one.p is not None
         ]
-        return Table(["Entrant", "Only the leader passed", "Only it passed", "p"], rows)
+        return ResultTable(["Entrant", "Only the leader passed", "Only it passed", "p"], rows)
 
     @property
-    def costs(self) -> Table:
+    def costs(self) -> ResultTable:
         names = list(dict.fromkeys(name for one in self.entrants for name in one.measures))
         rows = [
             [one.name, f"{one.tokens:,}", one.cost]
             + [f"{one.measures[name]:.3f}" if name in one.measures else "" for name in names]
             for one in self.entrants
         ]
-        return Table(["Entrant", "Tokens", "Cost", *names], rows if self.counted else [])
+        return ResultTable(["Entrant", "Tokens", "Cost", *names], rows if self.counted else [])
 
     def _some(self, count: int) -> str:
         return f"{count:,} {self.unit}{'s' * (count != 1)}"
 
 
-def compare(dataset: Dataset, entries: Sequence[Entry], input_: Input, stopped: str) -> Comparison:
+def compare(dataset: Dataset, entries: Sequence[EntrantSetup], input_: ComparedInput, stopped: str) -> Comparison:
     """Of one domain's entrants. An item counts for all of them or for none."""
     frames = [_items(dataset, one.task.name) for one in entries]
     items = (
@@ -205,7 +207,7 @@ def compare(dataset: Dataset, entries: Sequence[Entry], input_: Input, stopped: 
     first = leader["id"].head(1).to_list()
     example = _source(dataset, ranked[0][0].task.name, first[0]) if first else None
 
-    def entrant(entry: Entry, frame: pl.DataFrame) -> Entrant:
+    def entrant(entry: EntrantSetup, frame: pl.DataFrame) -> Entrant:
         task, policy, passed = entry.task, entry.policy, frame["passed"]
         refused = frame.filter(status="failed")["id"].to_list()
         reasons = pl.Series([row["reason"] for row in dataset.rows(task.name, "rejected", refused)])
@@ -218,7 +220,7 @@ def compare(dataset: Dataset, entries: Sequence[Entry], input_: Input, stopped: 
             model=policy.model,
             judge=policy.judge,
             prompt=_prompt(entry, example),
-            success=Share.of(int(passed.sum()), frame.height),
+            success=Proportion.of(int(passed.sum()), frame.height),
             failed=int((~passed).sum()) - len(refused),
             refused=len(refused),
             refusal=min(reasons.mode()) if refused else None,
@@ -269,11 +271,11 @@ def _source(dataset: Dataset, domain: str, id: str) -> Dialogue:
     return stored_source(row)
 
 
-def _prompt(entry: Entry, example: Dialogue | None) -> Prompt:
+def _prompt(entry: EntrantSetup, example: Dialogue | None) -> EntrantPrompt:
     options = entry.task.domain.prompt.model_dump(mode="json", exclude_none=True) | entry.policy.sampling
     template = options.pop("template", None)
     if entry.task.pool:  # which has its own number
         options.pop("shots", None)
     if example is None or isinstance(prepared := entry.task.prepare(example), Skip):
-        return Prompt(options, template, ())
-    return Prompt(options, template, prepared.wording().messages)
+        return EntrantPrompt(options, template, ())
+    return EntrantPrompt(options, template, prepared.wording().messages)

@@ -6,7 +6,7 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
-from toqb_ray.analysis.inference import Share
+from toqb_ray.analysis.intervals import Proportion
 from toqb_ray.llm.spend import Cost
 from toqb_ray.store.dataset import Dataset
 
@@ -34,9 +34,9 @@ class Outcomes(Struct, frozen=True):
         return self.skipped + self.failed + self.answered
 
     @property
-    def passed(self) -> Share:
+    def passed(self) -> Proportion:
         """The yield."""
-        return Share.of(self.verified, self.answered)
+        return Proportion.of(self.verified, self.answered)
 
     @property
     def queries(self) -> int:

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from toqb_ray.analysis import charts, stats
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
-from toqb_ray.analysis.inference import Estimate, Share
-from toqb_ray.analysis.lengths import MEASURES
+from toqb_ray.analysis.intervals import Estimate, Proportion
 from toqb_ray.analysis.outcomes import Outcomes
 from toqb_ray.analysis.pages import render
+from toqb_ray.analysis.text.lengths import MEASURES
 from toqb_ray.analysis.trust import judges_of, personal_data_in, trust_lines
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import ledger_of
@@ -21,27 +21,27 @@ LANGUAGE_SAMPLE = 20_000
 _CASES = 90
 
 
-class Chapter(Struct, frozen=True):
+class DomainSection(Struct, frozen=True):
     name: str
     summary: DomainSummary
     generation: stats.Generation
     intents: stats.Intents
-    language: stats.Language | None
+    language: stats.TextStatistics | None
     cases: list[Case]
 
 
 def write_report(dataset: Dataset) -> str:
-    chapters = [_chapter(dataset, name) for name in dataset.manifest.domains]
-    summaries, made = [one.summary for one in chapters], [one.generation for one in chapters]
-    languages = [one.language for one in chapters if one.language]
+    sections = [_section(dataset, name) for name in dataset.manifest.domains]
+    summaries, made = [one.summary for one in sections], [one.generation for one in sections]
+    languages = [one.language for one in sections if one.language]
     page = render(
         "report.html",
         manifest=dataset.manifest,
-        chapters=chapters,
+        sections=sections,
         plain=sum((one.plain for one in made), Outcomes()),
         with_variants=sum((one.with_variants for one in made), Outcomes()),
         ledger=ledger_of(dataset.store, dataset.manifest),
-        intents=sum((Counter(one.intents.queries) for one in chapters), Counter[str]()).most_common(),
+        intents=sum((Counter(one.intents.queries) for one in sections), Counter[str]()).most_common(),
         judges=judges_of(summaries),
         # A review draws as many rows from a small domain as from a large one.
         error_rate=Estimate.of_strata([(one.error_rate, one.with_variants.verified) for one in made]),
@@ -49,13 +49,13 @@ def write_report(dataset: Dataset) -> str:
         personal_data=personal_data_in(summaries),
         axes={name: charts.Axis.of(getattr(one, name) for one in languages) for name in MEASURES if languages},
         distribution=charts.distribution,
-        share=Share.of,
+        share=Proportion.of,
     )
     dataset.store.put(REPORT, page)
     return f"{dataset.store.root}/{REPORT}"
 
 
-def _chapter(dataset: Dataset, name: str) -> Chapter:
+def _section(dataset: Dataset, name: str) -> DomainSection:
     queries = stats.plain_queries(dataset, name, "query")
     if queries.height > LANGUAGE_SAMPLE:
         queries = queries.sample(LANGUAGE_SAMPLE, seed=0)
@@ -64,7 +64,7 @@ def _chapter(dataset: Dataset, name: str) -> Chapter:
     ids = [
         id for status, size in shares.items() for id in draw(ids_of(dataset, name, status).head(LANGUAGE_SAMPLE), size)
     ]
-    return Chapter(
+    return DomainSection(
         name,
         dataset.manifest.domains[name],
         stats.generation(dataset, name),

@@ -11,9 +11,9 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from toqb_ray.analysis import lengths, vocabulary
-from toqb_ray.analysis.inference import Share
+from toqb_ray.analysis.intervals import Proportion
 from toqb_ray.analysis.outcomes import Outcomes, answered_rows, outcomes
+from toqb_ray.analysis.text import lengths, vocabulary
 from toqb_ray.corpora.io.content import decoded_text, head_of, opened, parse_json, read_rest, suffix_of
 from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.errors import UsageError
@@ -25,7 +25,7 @@ _WRAPPED = re.compile(r'\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
 _WON = (pl.col("rank") == 1) & (pl.col("faults").list.len() == 0)
 
 
-class Language(Struct, frozen=True):
+class TextStatistics(Struct, frozen=True):
     count: int
     characters: lengths.Length
     words: lengths.Length
@@ -58,7 +58,7 @@ class Generation(Struct, frozen=True):
     faults: dict[str, int]
     """Candidates with each kind."""
     measures: dict[str, Mean]
-    error_rate: Share
+    error_rate: Proportion
     """In the random sample that has been reviewed."""
     variants: dict[str, Outcomes]
 
@@ -83,10 +83,10 @@ class Intents(Struct, frozen=True):
     """The domain's tools that no query calls."""
 
 
-def language(queries: pl.DataFrame) -> Language:
+def language(queries: pl.DataFrame) -> TextStatistics:
     query = pl.col("query")
     gists = pl.concat(chunk.select(vocabulary.gist(query).hash()) for chunk in queries.iter_slices(100_000))
-    return Language(
+    return TextStatistics(
         count=queries.height,
         **lengths.measure(queries),
         openings=lengths.openings(queries),
@@ -114,7 +114,7 @@ def generation(dataset: Dataset, domain: str) -> Generation:
         candidates=candidates,
         faults=_commonest_first(faults),
         measures=measures(dataset, domain),
-        error_rate=Share.of(*audited(dataset, domain)),
+        error_rate=Proportion.of(*audited(dataset, domain)),
         variants={name: one for name, one in made.items() if name},
     )
 
@@ -148,13 +148,13 @@ def measures(dataset: Dataset, domain: str, ids: pl.Series | None = None) -> dic
     return {name: Mean(first, published) for name, first, published in means.rows() if first is not None}
 
 
-def of_output(dataset: Dataset) -> Iterator[tuple[str, Language | None, Generation]]:
+def of_output(dataset: Dataset) -> Iterator[tuple[str, TextStatistics | None, Generation]]:
     for domain in dataset.manifest.domains:
         queries = plain_queries(dataset, domain, "query")
         yield domain, language(queries) if queries.height else None, generation(dataset, domain)
 
 
-def of_file(path: str) -> Iterator[tuple[str, Language, None]]:
+def of_file(path: str) -> Iterator[tuple[str, TextStatistics, None]]:
     """Rows with no `domain` go by the file's name."""
     name = PurePosixPath(path).name.partition(".")[0]
     pairs = [
@@ -168,7 +168,7 @@ def of_file(path: str) -> Iterator[tuple[str, Language, None]]:
         yield str(domain), language(queries), None
 
 
-def as_json(language: Language | None, generation: Generation | None) -> dict[str, Any]:
+def as_json(language: TextStatistics | None, generation: Generation | None) -> dict[str, Any]:
     made = {"generation": generation.as_json()} if generation else {}
     return {"count": 0} | (msgspec.to_builtins(language) or {}) | made
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from toqb_ray.analysis.inference import Share
+from toqb_ray.analysis.intervals import Proportion
 from toqb_ray.privacy.words import not_english
 from toqb_ray.store.manifest import DomainSummary, PersonalCounts, PlantedFaults
 
@@ -60,6 +60,6 @@ def trust(judged: PlantedFaults | None) -> str:
         )
     return (
         f"The judge, {judged.judge}, caught {judged.caught} of {judged.planted} planted faults: "
-        f"{Share.of(judged.caught, judged.planted)}. "
+        f"{Proportion.of(judged.caught, judged.planted)}. "
         "These are easy faults, made by code, and it will catch fewer real ones."
     )

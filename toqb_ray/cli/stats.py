@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from toqb_ray.analysis import stats as analysis
-from toqb_ray.analysis.lengths import MEASURES, PERCENTILES
+from toqb_ray.analysis.text.lengths import MEASURES, PERCENTILES
 from toqb_ray.cli.terminal import print_json, results, show, table, warn
 from toqb_ray.corpora.io.content import suffix_of
 from toqb_ray.llm.spend import Cost, dollars, ledger_line
@@ -39,7 +39,7 @@ def stats(options: Namespace) -> None:
         _line("All runs", [ledger_line(ledger)])
 
 
-def _show_language(language: analysis.Language) -> None:
+def _show_language(language: analysis.TextStatistics) -> None:
     names, words = [f"p{share}" for share in PERCENTILES], language.vocabulary
     rows = [(measure, *(getattr(getattr(language, measure), name) for name in names)) for measure in MEASURES]
     results.print(table(["", *names], rows))

@@ -17,7 +17,7 @@ from typing import get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.analysis.comparison import Comparison, Entry, Input, compare, write_page
+from toqb_ray.analysis.comparison import ComparedInput, Comparison, EntrantSetup, compare, write_page
 from toqb_ray.config import validate
 from toqb_ray.corpora import plugins
 from toqb_ray.corpora.io.content import decoded_text
@@ -104,7 +104,7 @@ def _models(settings: Settings, models: Sequence[str]) -> list[tuple[str, Settin
     return labelled or [("", settings)]
 
 
-def _entries(model: str, settings: Settings, factors: Factors, forgotten: Sequence[str]) -> list[Entry]:
+def _entries(model: str, settings: Settings, factors: Factors, forgotten: Sequence[str]) -> list[EntrantSetup]:
     entries = []
     for domain in load_domains(settings):
         for choices in product(*_choices(domain, factors)):
@@ -112,11 +112,11 @@ def _entries(model: str, settings: Settings, factors: Factors, forgotten: Sequen
             task = _task(
                 domain, label, {key: value for _, change in choices for key, value in change.items()}, settings
             )
-            entries.append(Entry(label, task, settings.policy(task)))
+            entries.append(EntrantSetup(label, task, settings.policy(task)))
     files = input_files(settings, [one.task for one in entries])
     unstamped = new_id() if plugins.readers() else ""  # nothing tells whether a plugin's code has changed
 
-    def named(entry: Entry) -> Entry:
+    def named(entry: EntrantSetup) -> EntrantSetup:
         [decisive] = RunRecord(settings, draft_job(settings, [entry.task], None), files).fingerprints().values()
         label = re.sub(r"[^A-Za-z0-9_-]+", "-", entry.name)[:60]
         name = f"{entry.task.name}-{label}-{digest(entry.name, decisive, forgotten, unstamped)[:12]}"
@@ -125,8 +125,8 @@ def _entries(model: str, settings: Settings, factors: Factors, forgotten: Sequen
     return list(map(named, entries))
 
 
-def _by_domain(entries: Sequence[Entry]) -> list[list[Entry]]:
-    domains: dict[str, list[Entry]] = {}
+def _by_domain(entries: Sequence[EntrantSetup]) -> list[list[EntrantSetup]]:
+    domains: dict[str, list[EntrantSetup]] = {}
     for entry in entries:
         domains.setdefault(entry.task.domain.name, []).append(entry)
     for own in domains.values():
@@ -137,10 +137,12 @@ def _by_domain(entries: Sequence[Entry]) -> list[list[Entry]]:
     return list(domains.values())
 
 
-def _input(settings: Settings, task: AnyTask) -> Input:
+def _input(settings: Settings, task: AnyTask) -> ComparedInput:
     paths = tuple(map(absolute, settings.input))
     corpus = None if paths or task.own_items(0) is not None else task.domain.corpus
-    return Input(paths, corpus, settings.limit, settings.sample, (settings.seed or 0) if settings.sample else None)
+    return ComparedInput(
+        paths, corpus, settings.limit, settings.sample, (settings.seed or 0) if settings.sample else None
+    )
 
 
 def _why_stopped(summary: Summary) -> str:

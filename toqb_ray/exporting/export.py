@@ -3,9 +3,9 @@
 from os import PathLike, fspath
 from typing import Any
 
-from toqb_ray.analysis.card import DevSplit, dataset_card
 from toqb_ray.config import validate
 from toqb_ray.errors import UsageError, nearest
+from toqb_ray.exporting.card import DevSplit, dataset_card
 from toqb_ray.exporting.formats import FORMATS, File, Handoff
 from toqb_ray.exporting.selection import SIDES, Selection
 from toqb_ray.store.dataset import Dataset

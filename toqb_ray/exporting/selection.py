@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import polars as pl
 from pydantic import BeforeValidator, field_validator
 
-from toqb_ray.analysis.lengths import MEASURES
-from toqb_ray.analysis.spacing import spaced_text
-from toqb_ray.analysis.vocabulary import gist, words_of
+from toqb_ray.analysis.text.lengths import MEASURES
+from toqb_ray.analysis.text.spacing import spaced_text
+from toqb_ray.analysis.text.vocabulary import gist, words_of
 from toqb_ray.config import Section
 from toqb_ray.corpora.dialogue import bare
 from toqb_ray.errors import UsageError, nearest

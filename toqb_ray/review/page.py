@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.analysis.inference import Share
+from toqb_ray.analysis.intervals import Proportion
 from toqb_ray.analysis.pages import render
 from toqb_ray.errors import UsageError
 from toqb_ray.review import decide
@@ -104,7 +104,7 @@ class ReviewPage:
 
 def error_rate(queues: Queues) -> str:
     wrong, read = (sum(getattr(one, count) for one in queues.samples.values()) for count in ("wrong", "read"))
-    return f"{wrong:,} of {read:,}, {Share.of(wrong, read)}" if read else "none read yet"
+    return f"{wrong:,} of {read:,}, {Proportion.of(wrong, read)}" if read else "none read yet"
 
 
 def _if_accepted(shown: Shown | None) -> dict[str, Any]:

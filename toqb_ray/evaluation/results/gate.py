@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.analysis.inference import paired_p
+from toqb_ray.analysis.intervals import paired_p
 from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.dataset import EvalSet, Question

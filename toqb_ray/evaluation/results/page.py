@@ -55,13 +55,13 @@ def count_queries(manifest: Manifest, sets: Sequence[EvalSet]) -> dict[str, Quer
 
 def write_unfinished_page(store: Store, began: datetime) -> None:
     """However a scoring ends, an earlier page must not pass for its result."""
-    store.put(EVALUATION_PAGE, render("eval-unfinished.html", began=began))
+    store.put(EVALUATION_PAGE, render("evaluation/templates/eval-unfinished.html", began=began))
 
 
 def write_page(store: Store, evaluation: Evaluation, origin: Origin) -> str:
     results = evaluation.results
     page = render(
-        EVALUATION_PAGE,
+        "evaluation/templates/eval.html",
         evaluation=evaluation,
         origin=origin,
         output=store.root,

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.analysis.inference import Estimate, paired_p
+from toqb_ray.analysis.intervals import Estimate, paired_p
 from toqb_ray.evaluation.answers import NoAnswer, Prediction
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.scoring import Score, score

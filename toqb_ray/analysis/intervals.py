@@ -8,7 +8,7 @@ from msgspec import Struct
 _Z = 1.959964
 
 
-class Share(Struct, frozen=True):
+class Proportion(Struct, frozen=True):
     hits: int
     trials: int
     low: float
@@ -16,7 +16,7 @@ class Share(Struct, frozen=True):
     """Wilson's 95% interval, which stays honest near 0 and 1 and on few trials."""
 
     @classmethod
-    def of(cls, hits: int, trials: int) -> "Share":
+    def of(cls, hits: int, trials: int) -> "Proportion":
         low, high = _wilson(hits / trials, trials) if trials else (0, 1)
         return cls(hits, trials, round(low, 8), round(high, 8))
 
@@ -53,7 +53,7 @@ class Estimate(Struct, frozen=True):
         return cls(share, *_wilson(share, worth))
 
     @classmethod
-    def of_strata(cls, strata: Sequence[tuple[Share, int]]) -> "Estimate":
+    def of_strata(cls, strata: Sequence[tuple[Proportion, int]]) -> "Estimate":
         """A share of several populations together, from each one's sample and size. One with no sample is left out.
 
         The interval is Wilson's, on Kish's effective sample size.

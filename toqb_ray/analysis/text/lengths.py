@@ -5,7 +5,7 @@ from collections import Counter
 import polars as pl
 from msgspec import Struct
 
-from toqb_ray.analysis.spacing import spaced, unspaced
+from toqb_ray.analysis.text.spacing import spaced, unspaced
 from toqb_ray.language.script import JAPANESE
 
 PERCENTILES = (10, 25, 50, 75, 90)

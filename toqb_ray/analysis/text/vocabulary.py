@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from toqb_ray.analysis.spacing import spaced
+from toqb_ray.analysis.text.spacing import spaced
 from toqb_ray.language import japanese
 from toqb_ray.language.script import is_japanese
 

@@ -51,7 +51,7 @@ def dataset_card(
             }
         )
     return render(
-        "card.md",
+        "exporting/templates/card.md",
         domains=domains,
         format=format,
         filters=filters,

@@ -1,0 +1,1 @@
+"""Counting the lengths and words of queries."""
