@@ -16,7 +16,7 @@ from pathlib import Path
 import yaml
 
 from toqb_ray.corpora.files import read_all
-from toqb_ray.corpora.formats.meanings import Meaning, parse_meaning
+from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.kinds import task_for
 

@@ -11,8 +11,8 @@ import pytest
 from tests.support.product import CORPORA, needs_corpora
 from tests.support.rides import Ride
 from toqb_ray.cli.main import main
-from toqb_ray.corpora import download, fetch
 from toqb_ray.corpora.files import read_all
+from toqb_ray.corpora.public import download, fetch
 from toqb_ray.errors import UsageError
 
 FILES = {f"train/part_{n:02}.json": json.dumps([Ride.numbered(n).record(f"d{n}")]).encode() for n in (9, 10)}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from toqb_ray.corpora.dialogue import Malformed
 from toqb_ray.corpora.files import read_all
-from toqb_ray.corpora.formats.meanings import Meaning, parse_meaning
+from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.errors import UsageError
 
 ONE, OTHER = "inform(name[Mirefall: Ash (Remix)], genres[indie, puzzle])", "request_attribute(esrb[])"

@@ -10,7 +10,7 @@ from tests.support.in_process import work
 from tests.support.product import table, toqb
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Dialogue, Turn
-from toqb_ray.corpora.formats.meanings import parse_meaning
+from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import UsageError
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.domain_files import load_domain

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from toqb_ray.analysis.intervals import Proportion
-from toqb_ray.privacy.words import not_english
+from toqb_ray.privacy.text.words import not_english
 from toqb_ray.store.manifest import DomainSummary, PersonalCounts, PlantedFaults
 
 _RULES_ALONE = (

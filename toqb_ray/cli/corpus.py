@@ -9,27 +9,27 @@ from msgspec.structs import asdict
 
 from toqb_ray.cli.terminal import print_json, results, show, table, warn
 from toqb_ray.config import validate
-from toqb_ray.corpora.census import Census, take_census
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import find_files
 from toqb_ray.corpora.layout import Layout, Side
+from toqb_ray.corpora.summary import CorpusSummary, summarise_corpus
 from toqb_ray.errors import UsageError
 
 _NOTICES_SHOWN = 10
 
 
 def corpus(options: Namespace) -> None:
-    census = take_census(options.path, _layout(options.domain, options.table), options.show or 0)
-    first = _with_stand_ins(census.first, options) if census.first else []
-    for notice in census.notices[:_NOTICES_SHOWN]:
+    summary = summarise_corpus(options.path, _layout(options.domain, options.table), options.show or 0)
+    first = _with_stand_ins(summary.first, options) if summary.first else []
+    for notice in summary.notices[:_NOTICES_SHOWN]:
         warn(notice)
-    if len(census.notices) > _NOTICES_SHOWN:
-        warn(f"{len(census.notices) - _NOTICES_SHOWN:,} more notices. --json lists them all.")
+    if len(summary.notices) > _NOTICES_SHOWN:
+        warn(f"{len(summary.notices) - _NOTICES_SHOWN:,} more notices. --json lists them all.")
     if options.json:
         shown = {"shown": list(map(_as_json, first))} if options.show else {}
-        print_json({name: value for name, value in asdict(census).items() if name != "first"} | shown)
+        print_json({name: value for name, value in asdict(summary).items() if name != "first"} | shown)
     else:
-        _describe(census)
+        _describe(summary)
         show_dialogues(first)
 
 
@@ -92,17 +92,17 @@ def _layout(domain: str | None, pairs: Sequence[str] | None) -> Layout:
     return load_domain(domain).table
 
 
-def _describe(census: Census) -> None:
-    splits = ", ".join(f"{split} {count:,}" for split, count in census.splits.items())
-    show(f"Format     {census.format}")
-    show(f"Dialogues  {census.dialogues:,}" + (f" ({splits})" if splits else ""))
-    show(f"Turns      {census.turns:,}: {census.turns_mean:.1f} ± {census.turns_deviation:.2f} a dialogue")
-    show(f"Skipped    {census.skipped:,}")
-    for skipped in census.reasons[:5]:
+def _describe(summary: CorpusSummary) -> None:
+    splits = ", ".join(f"{split} {count:,}" for split, count in summary.splits.items())
+    show(f"Format     {summary.format}")
+    show(f"Dialogues  {summary.dialogues:,}" + (f" ({splits})" if splits else ""))
+    show(f"Turns      {summary.turns:,}: {summary.turns_mean:.1f} ± {summary.turns_deviation:.2f} a dialogue")
+    show(f"Skipped    {summary.skipped:,}")
+    for skipped in summary.reasons[:5]:
         show(f"  {skipped['id']}: {skipped['reason']}")
     rows = [
-        (service or "(none)", ", ".join(census.slots.get(service, ())), census.services.get(service, ""))
-        for service in census.services | census.slots
+        (service or "(none)", ", ".join(summary.slots.get(service, ())), summary.services.get(service, ""))
+        for service in summary.services | summary.slots
     ]
     if rows:
         show()

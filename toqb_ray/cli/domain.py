@@ -57,7 +57,7 @@ def new(options: Namespace) -> None:
         raise UsageError("The input holds no dialogue that can be read. `toqb corpus` says why.")
     selection = selection_for(domain.name, dialogues, options.service or [])
     taken = [dialogue for dialogue in dialogues if selection.takes(dialogue.services)]
-    rules = PersonalDataRules().sparing([choice for tool in tools for choice in tool.choices])
+    rules = PersonalDataRules().keeping_choices([choice for tool in tools for choice in tool.choices])
     pseudonymiser = pseudonymiser_for(options.personal_data, find_files(options.input), None)
     taken = [dialogue for dialogue, _ in sample_with_stand_ins(taken, rules, pseudonymiser)]
     if (tools := tools or tools_in_logs(taken)) and settings.model:

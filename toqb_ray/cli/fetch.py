@@ -7,7 +7,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from toqb_ray.cli.main import INTERRUPTED
 from toqb_ray.cli.terminal import messages, results, say, show, table
-from toqb_ray.corpora import fetch as public
+from toqb_ray.corpora.public import fetch as public
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL
 
 _MODELS = "models"
@@ -37,7 +37,7 @@ def fetch(options: Namespace) -> int:
 
 def _fetch_models() -> None:
     from toqb_ray.llm import weights
-    from toqb_ray.privacy import name_model
+    from toqb_ray.privacy.detection import name_model
     from toqb_ray.retrieval import embeddings
 
     models = [

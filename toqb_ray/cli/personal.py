@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from toqb_ray.analysis.trust import replaced_counts
 from toqb_ray.cli.terminal import show
-from toqb_ray.privacy.pseudonymiser import Personal
-from toqb_ray.privacy.words import not_english
+from toqb_ray.privacy.pseudonymiser import PersonalData
+from toqb_ray.privacy.text.words import not_english
 
 _MOST_SHOWN = 12
 
 
-def show_replaced(found: Sequence[Personal], with_counts: bool = False) -> None:
+def show_replaced(found: Sequence[PersonalData], with_counts: bool = False) -> None:
     """With the counts, only a few of each kind are listed."""
     values = [(value, one.replacements) for one in found for value in one.values]
     counts = Counter(value.kind for value, _ in values)

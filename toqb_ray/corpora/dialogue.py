@@ -90,7 +90,7 @@ class Malformed(Struct, frozen=True, array_like=True, gc=False, tag=True):
 Record = Dialogue | Malformed
 
 
-class Origin(Struct, frozen=True, gc=False):
+class RecordOrigin(Struct, frozen=True, gc=False):
     """What a record's place says of it, for a format whose records do not say so themselves."""
 
     id: str

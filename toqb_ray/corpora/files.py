@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.corpora import plugins
+from toqb_ray.corpora.detection import split_file
 from toqb_ray.corpora.dialogue import Record
 from toqb_ray.corpora.formats import asdc
 from toqb_ray.corpora.io import content
@@ -16,8 +17,7 @@ from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile
 from toqb_ray.corpora.io.memory import InMemory
 from toqb_ray.corpora.io.rows import kind_of
 from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
-from toqb_ray.corpora.parts import Part
-from toqb_ray.corpora.splitting import split_file
+from toqb_ray.corpora.parts import FilePart
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import digest, new_id
 from toqb_ray.store.locations import expand_stamped
@@ -54,7 +54,7 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
         found = [InputFile(file, size, named, stamp=stamp) for file, size, named, stamp in expand_stamped(path)]
         wanted = _wanted(path, found)
         for file in wanted:
-            if file.size > content.MAX_FILE_BYTES and not streams(file):
+            if file.size > content.MAX_FILE_BYTES and not is_streamable(file):
                 check_size(file.path, file.size)
             if file.named or file.path not in files:
                 files[file.path] = file
@@ -62,7 +62,7 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
     return [file for file in _stamped_with_descriptions(files) if file.path not in side_files]
 
 
-def streams(file: InputFile) -> bool:
+def is_streamable(file: InputFile) -> bool:
     """Whether it can be cut into parts without being held whole."""
     if any(suffix_of(file.path) in reader.suffixes for reader in plugins.readers().values()):
         return False
@@ -71,18 +71,18 @@ def streams(file: InputFile) -> bool:
         return JsonFile(file.path, stream).has_lines if kind == "json" else kind != "zip"
 
 
-def parts_of(file: InputFile, layouts: Sequence[Layout] = (USUAL_LAYOUT,)) -> Iterator[Part]:
+def parts_of(file: InputFile, layouts: Sequence[Layout] = (USUAL_LAYOUT,)) -> Iterator[FilePart]:
     if file.notice:
-        yield Part(notice=file.notice)
+        yield FilePart(notice=file.notice)
     try:
         yield from split_file(file.path, file.size, layouts, file.held)
     except NotACorpus as error:
         if file.named:
             raise
-        yield Part(notice=f"Left out: {error.notice}")
+        yield FilePart(notice=f"Left out: {error.notice}")
 
 
-def read_parts(paths: Iterable[str], layout: Layout = USUAL_LAYOUT) -> Iterator[Part]:
+def read_parts(paths: Iterable[str], layout: Layout = USUAL_LAYOUT) -> Iterator[FilePart]:
     for file in find_files(paths):
         yield from parts_of(file, [layout])
 

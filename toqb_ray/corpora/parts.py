@@ -11,7 +11,7 @@ from toqb_ray.corpora.layout import Layout
 _SPLITS = {"train", "dev", "val", "valid", "validation", "test"}
 
 
-class Part(Struct, frozen=True):
+class FilePart(Struct, frozen=True):
     format: str = ""
     read: Callable[[], Iterable[Record]] = tuple
     """It can be pickled, unless it is of a JSON file that is read whole."""

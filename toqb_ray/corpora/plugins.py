@@ -14,7 +14,7 @@ GROUP = "toqb_ray.readers"
 
 
 @runtime_checkable
-class Reader(Protocol):
+class PluginReader(Protocol):
     """A module will do."""
 
     suffixes: tuple[str, ...]
@@ -27,14 +27,14 @@ class Reader(Protocol):
 
 
 @cache
-def readers() -> dict[str, Reader]:
+def readers() -> dict[str, PluginReader]:
     found = {}
     for point in sorted(entry_points(group=GROUP), key=lambda point: point.name):
         try:
             found[point.name] = point.load()
         except Exception as error:
             raise UsageError(f"The reader {point.value} cannot be loaded: {error!r}. Mend or remove it.") from None
-        if not isinstance(found[point.name], Reader):
+        if not isinstance(found[point.name], PluginReader):
             raise UsageError(f"The reader {point.value} needs `suffixes`, `recognises` and `read`.")
     return found
 

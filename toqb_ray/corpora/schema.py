@@ -19,7 +19,7 @@ class SlotSchema(Struct, frozen=True):
     values: tuple[str, ...] = field(default=(), name="possible_values")
 
 
-class _Service(Struct):
+class _ServiceSchema(Struct):
     service_name: str
     slots: tuple[SlotSchema, ...] = ()
 
@@ -40,7 +40,7 @@ def _outwards(folders: list[str]) -> Iterator[str]:
         folders = [above for folder in folders if (above := folder.rpartition("/")[0]) not in ("", "s3:/")]
 
 
-def _services_in(folder: str) -> list[_Service]:
+def _services_in(folder: str) -> list[_ServiceSchema]:
     path = f"{folder}/schema.json"
     try:
         data = open_store(folder or "/").get("schema.json")
@@ -49,4 +49,4 @@ def _services_in(folder: str) -> list[_Service]:
     # Many other things are called schema.json.
     if data is None or b'"service_name"' not in data:
         return []
-    return list(parse_json(path, decoded_text(path, data), list[_Service]))
+    return list(parse_json(path, decoded_text(path, data), list[_ServiceSchema]))

@@ -19,7 +19,7 @@ from toqb_ray.ids import variant_id
 from toqb_ray.llm.pace import Pace
 from toqb_ray.llm.request import Message, Reply, Request
 from toqb_ray.llm.spend import Spend
-from toqb_ray.privacy.pseudonymiser import Personal
+from toqb_ray.privacy.pseudonymiser import PersonalData
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute
@@ -46,7 +46,7 @@ class Outcome(Struct, frozen=True):
 class Trial(Outcome, frozen=True):
     domain: str
     messages: tuple[Message, ...]
-    personal: Personal
+    personal: PersonalData
     variants: dict[str, Outcome]
 
 
@@ -126,7 +126,7 @@ def _samples(originals: Iterable[Original], size: int) -> dict[str, list[Origina
     return {name: drawn(some) for name, some in kept.items()}
 
 
-def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: Personal) -> Iterator[Trial]:
+def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: PersonalData) -> Iterator[Trial]:
     """None for an item that got no row."""
 
     def outcomes(variant: str | None) -> Iterator[Outcome]:

@@ -16,7 +16,7 @@ _OF_THIS_PROCESS = secrets.token_hex()
 """A new output's key follows from it, so that all who ask before the key is saved get the same one."""
 
 
-def mark_of(key: str) -> str:
+def fingerprint(key: str) -> str:
     return digest("mark", key)
 
 
@@ -32,7 +32,7 @@ def key_for(store: Store | None) -> str:
         return given or _OF_THIS_PROCESS
     mark, stored = ((store.get(name) or b"").decode(errors="replace").strip() for name in (_MARK, _KEY))
     key = given or stored or digest(_OF_THIS_PROCESS, store.root)
-    if mark and mark != mark_of(key):
+    if mark and mark != fingerprint(key):
         cause = f"{KEY_VARIABLE} is not that key" if given else f"it is not in {store.root}/{_KEY}"
         remedy = "Unset it" if given and stored else f"Set {KEY_VARIABLE} to the key that was used"
         raise UsageError(
@@ -48,4 +48,4 @@ def save_key(store: Store) -> None:
         key = key_for(store)
         if not os.environ.get(KEY_VARIABLE, "").strip():
             store.put(_KEY, f"{key}\n".encode())
-        store.put(_MARK, f"{mark_of(key)}\n".encode())
+        store.put(_MARK, f"{fingerprint(key)}\n".encode())

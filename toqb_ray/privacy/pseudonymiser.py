@@ -12,19 +12,19 @@ from msgspec.structs import replace
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
 from toqb_ray.errors import StoreError
 from toqb_ray.ids import anonymous_id, digest
-from toqb_ray.privacy import name_model
-from toqb_ray.privacy.dates import dates_in
-from toqb_ray.privacy.fields import Field
-from toqb_ray.privacy.finding import Search, any_of
+from toqb_ray.privacy.detection import name_model
+from toqb_ray.privacy.detection.lines import Line, PersonalSpan
+from toqb_ray.privacy.detection.name_model import Phrase
+from toqb_ray.privacy.detection.search import PersonalDataSearch, any_of
 from toqb_ray.privacy.key import is_saved, key_for
-from toqb_ray.privacy.lines import Found, Line
-from toqb_ray.privacy.name_model import Phrase
-from toqb_ray.privacy.replacements import Replacements, edited
+from toqb_ray.privacy.replacement.replacements import Replacements, edited
+from toqb_ray.privacy.replacement.stand_ins import StandIns
+from toqb_ray.privacy.replacement.swaps import swaps_for
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.privacy.spelling import squashed, tokens_of
-from toqb_ray.privacy.stand_ins import StandIns
-from toqb_ray.privacy.swaps import swaps_for
-from toqb_ray.privacy.words import BRANDS
+from toqb_ray.privacy.text.dates import dates_in
+from toqb_ray.privacy.text.fields import FieldHint
+from toqb_ray.privacy.text.spelling import canonical, tokens_of
+from toqb_ray.privacy.text.words import BRANDS
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import PRIVACY
 from toqb_ray.store.objects import Store
@@ -39,26 +39,26 @@ _MOST_TAGS_HELD = 100_000
 _tags: dict[Phrase, str] = {}
 
 
-class Value(NamedTuple):
+class PersonalValue(NamedTuple):
     kind: str
     text: str
     following: str
     """The rest of its line, without which a house number is only a number."""
 
     def replaced_by(self, replacements: Replacements) -> str:
-        edits = replacements.edits(self.text + self.following, Field(self.kind))
+        edits = replacements.edits(self.text + self.following, FieldHint(self.kind))
         return edited(self.text, [edit for edit in edits if edit.end <= len(self.text)])
 
 
-class Personal(NamedTuple):
+class PersonalData(NamedTuple):
     """What a dialogue has, and what takes its place."""
 
     replacements: Replacements
-    values: tuple[Value, ...] = ()
+    values: tuple[PersonalValue, ...] = ()
     in_english: bool = True
 
 
-NOTHING = Personal(Replacements(()))
+NOTHING = PersonalData(Replacements(()))
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Pseudonymiser:
         store = open_store(output) if output else None
         return cls(key_for(store), store if store and is_saved(store) else None)
 
-    def find(self, group: Sequence[tuple[Dialogue, PersonalDataRules]]) -> list[Personal]:
-        searches = [Search(dialogue, rules) for dialogue, rules in group]
+    def find(self, group: Sequence[tuple[Dialogue, PersonalDataRules]]) -> list[PersonalData]:
+        searches = [PersonalDataSearch(dialogue, rules) for dialogue, rules in group]
         tags = self._tag(list(dict.fromkeys(phrase for search in searches for phrase in search.doubts)))
         return [
             self._personal(search.found(tags), search.lines, dialogue, rules)._replace(in_english=search.in_english)
@@ -82,17 +82,17 @@ class Pseudonymiser:
 
     def in_query(self, query: str, source: Dialogue, known: Replacements, rules: PersonalDataRules) -> str:
         """With the personal data that its source does not have replaced too. Both have had `known` put in."""
-        search = Search(alone := Dialogue("", (Turn("user", query),)), rules)
+        search = PersonalDataSearch(alone := Dialogue("", (Turn("user", query),)), rules)
         said, undoing = " ".join(turn.text for turn in source.turns), known.undoing()
-        values, dates = squashed(said), {date.identity for date in dates_in(said)}
+        values, dates = canonical(said), {date.identity for date in dates_in(said)}
 
-        def is_new(one: Found) -> bool:
+        def is_new(one: PersonalSpan) -> bool:
             is_a_stand_in = any(
                 one.start < edit.end and edit.start < one.end for edit in undoing.edits(search.lines[one.line].text)
             )
             return not (
                 is_a_stand_in
-                or squashed(one.text) in values
+                or canonical(one.text) in values
                 or any(date.identity in dates for date in dates_in(one.text))
             )
 
@@ -100,18 +100,18 @@ class Pseudonymiser:
         return self._personal(new, search.lines, replace(alone, turns=source.turns), rules).replacements.in_text(query)
 
     def _personal(
-        self, found: list[Found], lines: list[Line], dialogue: Dialogue, rules: PersonalDataRules
-    ) -> Personal:
+        self, found: list[PersonalSpan], lines: list[Line], dialogue: Dialogue, rules: PersonalDataRules
+    ) -> PersonalData:
         if not found:
             return NOTHING
         # With a secret for each dialogue, one that is known tells nothing of the others.
         secret = digest(self.key, texts := [turn.text for turn in dialogue.turns]).encode()
         present = {token for text in {*texts, *(line.text for line in lines)} for token in tokens_of(text)}
         swaps = list(swaps_for(found, lines, StandIns(secret, present)))
-        words = {squashed(one.text) for one in found}
+        words = {canonical(one.text) for one in found}
         brands = tuple(brand for brand, own in _BRAND_WORDS if not own <= words)  # or else it is someone's name here
         kept = any_of(rules.not_personal + brands)
-        return Personal(Replacements(swaps, kept), _whole_values(found, lines))
+        return PersonalData(Replacements(swaps, kept), _whole_values(found, lines))
 
     def _tag(self, phrases: list[Phrase], keep: bool = True) -> dict[Phrase, str]:
         store = self.store if keep and phrases else None
@@ -151,9 +151,9 @@ def without_personal_id(record: R) -> R:
     return replace(record, id=name, place=name)
 
 
-def _whole_values(found: Sequence[Found], lines: Sequence[Line]) -> tuple[Value, ...]:
+def _whole_values(found: Sequence[PersonalSpan], lines: Sequence[Line]) -> tuple[PersonalValue, ...]:
     """The parts of a name or an address count as one, and a part that comes again as none."""
-    wholes: list[Found] = []
+    wholes: list[PersonalSpan] = []
     for one in sorted(found, key=lambda one: (one.line, one.start)):
         last = wholes[-1] if wholes else None
         reach = 40 if one.kind == "address" else 1 if one.part == "given" else 12
@@ -163,8 +163,8 @@ def _whole_values(found: Sequence[Found], lines: Sequence[Line]) -> tuple[Value,
             wholes.append(one)
     values, seen = [], set[tuple[str, str]]()
     for one in sorted(wholes, key=lambda one: -len(one.text)):
-        parts = {(one.kind, part) for part in (tokens_of(one.text) if one.part else [squashed(one.text)])}
+        parts = {(one.kind, part) for part in (tokens_of(one.text) if one.part else [canonical(one.text)])}
         if not parts <= seen:
-            values.append(Value(one.kind, one.text, lines[one.line].text[one.end :]))
+            values.append(PersonalValue(one.kind, one.text, lines[one.line].text[one.end :]))
             seen |= parts
     return tuple(values)

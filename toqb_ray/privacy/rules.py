@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator
 
 from toqb_ray.config import Section
-from toqb_ray.privacy.words import folded, is_given_name, is_ordinary
+from toqb_ray.privacy.text.words import folded, is_given_name, is_ordinary
 
 Kind = Literal[
     "name", "email", "phone", "address", "username", "birth_date", "card", "bank", "government", "account", "secret"
@@ -35,7 +35,7 @@ class PersonalDataRules(Section):
     not_personal: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     """Words and phrases that stay wherever they occur, such as a product that is named after a person."""
 
-    def sparing(self, choices: Collection[str]) -> Self:
+    def keeping_choices(self, choices: Collection[str]) -> Self:
         """A tool takes only its own choices, so a doctor who is one of them keeps that name."""
         names = sorted({choice for choice in choices if choice[:1].isupper() and not choice.isupper()})
         # The dialogue may say "Doctor Chen" for "Dr. Sarah Chen".

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toqb_ray.analysis.cases import Case
 from toqb_ray.checks.verdict import Call, Fault, StatedSlot, Verdict
-from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.slots import span_in
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.store.decisions import Decision, Row
 from toqb_ray.store.manifest import GOLD

@@ -16,7 +16,7 @@ from toqb_ray.corpora.io.rows import Row
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest, plain_id
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups, without_personal_id
-from toqb_ray.privacy.replacements import Replacements, edited
+from toqb_ray.privacy.replacement.replacements import Replacements, edited
 from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_task import DomainTask, item_id, item_of, suffixed

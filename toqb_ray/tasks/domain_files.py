@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from toqb_ray.config import merged, read_as_json, read_extended, read_yaml
-from toqb_ray.corpora.fetch import fetched
+from toqb_ray.corpora.public.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.paths import shipped
 from toqb_ray.store.locations import expand

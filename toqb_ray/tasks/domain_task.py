@@ -115,7 +115,9 @@ class DomainTask(ABC, Generic[D]):
 
     @cached_property
     def personal_data(self) -> PersonalDataRules:
-        return self.domain.personal_data.sparing([choice for tool in self.domain.tools for choice in tool.choices])
+        return self.domain.personal_data.keeping_choices(
+            [choice for tool in self.domain.tools for choice in tool.choices]
+        )
 
     @cached_property
     def rules(self) -> CompiledRules:

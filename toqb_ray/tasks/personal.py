@@ -8,11 +8,11 @@ import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Record
-from toqb_ray.corpora.fetch import is_pinned
 from toqb_ray.corpora.files import InputFile
-from toqb_ray.privacy.pseudonymiser import NOTHING, Personal, Pseudonymiser, in_groups, without_personal_id
+from toqb_ray.corpora.public.fetch import is_pinned
+from toqb_ray.privacy.pseudonymiser import NOTHING, PersonalData, Pseudonymiser, in_groups, without_personal_id
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.privacy.spelling import squashed
+from toqb_ray.privacy.text.spelling import canonical
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.domain_task import text_digest
 from toqb_ray.tasks.task import Item, Task
@@ -41,7 +41,7 @@ def pseudonymiser_for(choice: Choice | None, files: Sequence[InputFile], output:
 
 def with_stand_ins(
     originals: Iterable[Original], tasks: Mapping[str, Task], pseudonymiser: Pseudonymiser
-) -> Iterator[tuple[str, Item, Personal]]:
+) -> Iterator[tuple[str, Item, PersonalData]]:
     """An item keeps the id and the digest of its original, so its row does not depend on the stand-ins."""
     by_record = (list(some) for _, some in groupby(originals, lambda one: (one.task, id(one.record or one))))
     for group in in_groups(
@@ -58,7 +58,7 @@ def with_stand_ins(
 
 def dialogues_with_stand_ins(
     dialogues: Iterable[Dialogue], rules: PersonalDataRules, pseudonymiser: Pseudonymiser
-) -> Iterator[tuple[Dialogue, Personal]]:
+) -> Iterator[tuple[Dialogue, PersonalData]]:
     for group in in_groups(map(without_personal_id, dialogues), text_digest):
         for dialogue, personal in zip(group, pseudonymiser.find([(one, rules) for one in group]), strict=True):
             yield personal.replacements.in_dialogue(dialogue), personal
@@ -66,7 +66,7 @@ def dialogues_with_stand_ins(
 
 def sample_with_stand_ins(
     dialogues: Sequence[Dialogue], rules: PersonalDataRules, pseudonymiser: Pseudonymiser | None
-) -> list[tuple[Dialogue, Personal]]:
+) -> list[tuple[Dialogue, PersonalData]]:
     """From all over the input. With nothing to replace, it is all of them."""
     if pseudonymiser is None:
         return [(one, NOTHING) for one in dialogues]
@@ -85,13 +85,13 @@ def shots_with_stand_ins(
         yield replace(shot, turns=source.turns, details=details, answer=source.references[0])
 
 
-def _item(original: Original, personal: Personal) -> Item:
+def _item(original: Original, personal: PersonalData) -> Item:
     item = replace(original.item, replaced=(), in_english=personal.in_english)
     if not personal.values or not isinstance(record := original.record, Dialogue):
         return item
     source, values = _decode(item.subject), personal.values
     if source.turns != record.turns:  # a part of it has only some of them
-        text = squashed(" ".join(turn.text for turn in source.turns))
-        values = tuple(one for one in values if squashed(one.text) in text)
+        text = canonical(" ".join(turn.text for turn in source.turns))
+        values = tuple(one for one in values if canonical(one.text) in text)
     subject = msgspec.msgpack.encode(personal.replacements.in_dialogue(source))
     return replace(item, subject=subject, replaced=tuple(sorted(one.kind for one in values)))

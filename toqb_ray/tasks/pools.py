@@ -10,10 +10,10 @@ from operator import itemgetter
 from toqb_ray.checks.verdict import required, slots_of
 from toqb_ray.config import validate
 from toqb_ray.corpora.dialogue import Dialogue, bare
-from toqb_ray.corpora.fetch import is_pinned
 from toqb_ray.corpora.files import InputFile, find_files, parts_of
 from toqb_ray.corpora.io.content import head_of, opened
 from toqb_ray.corpora.io.rows import NoSuchColumns, Row, kind_of, read_rows
+from toqb_ray.corpora.public.fetch import is_pinned
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import PLAIN
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.bench.meanings import measure, measure_requests
 from tests.support.product import CORPORA, needs_corpora
-from toqb_ray.corpora.formats.meanings import parse_meaning
+from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.kinds import task_for
 

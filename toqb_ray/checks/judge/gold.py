@@ -9,7 +9,7 @@ from toqb_ray.checks.requests.conversation import Conversation
 from toqb_ray.checks.text.codes import spellings_of, squeezed
 from toqb_ray.checks.tools import Tool
 from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
-from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.slots import span_in
 
 
 def corrected(

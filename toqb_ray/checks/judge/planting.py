@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from toqb_ray.checks.verdict import Argument, Verdict
-from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.slots import span_in
 
 FIRST_PLANTED = 6
 """So many go with the first items that have a query to rule on, and the other items wait for them."""

@@ -20,8 +20,8 @@ from toqb_ray.checks.text.parsed import ParsedText, Span, parse
 from toqb_ray.checks.text.polarity import NEGATORS
 from toqb_ray.checks.text.wording import unwrapped
 from toqb_ray.checks.verdict import Call, Fault, Verdict
-from toqb_ray.corpora.formats.meanings import Meaning
 from toqb_ray.corpora.io.rows import column_name
+from toqb_ray.corpora.meanings import Meaning
 
 _NO_ACT = "describe"
 _MOST_FAULTS = 20

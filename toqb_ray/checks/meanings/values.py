@@ -15,7 +15,7 @@ from toqb_ray.checks.requests.evidence import typed
 from toqb_ray.checks.text.lexicon import Terms
 from toqb_ray.checks.text.parsed import ParsedText
 from toqb_ray.checks.verdict import Argument, Evidence
-from toqb_ray.corpora.formats.meanings import Meaning
+from toqb_ray.corpora.meanings import Meaning
 
 YEAR = re.compile(r"\d{4}")
 

@@ -24,7 +24,7 @@ from toqb_ray.checks.text.parsed import Span, parse
 from toqb_ray.checks.text.polarity import is_asked_about
 from toqb_ray.checks.text.roles import OPPOSITE, bound_at, role_at
 from toqb_ray.checks.verdict import Argument, Evidence, Path, Scalar
-from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.slots import span_in
 
 _POINTING = {"time": listed("time", "references") - {"then", "late"}}
 _SAME = frozenset({"same"})

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.dialogue import Dialogue, Origin, Sentence, Speaker, Turn
+from toqb_ray.corpora.dialogue import Dialogue, RecordOrigin, Sentence, Speaker, Turn
 from toqb_ray.corpora.io.content import Json, opened, parse_json, text_lines
 from toqb_ray.corpora.layout import unknown_speaker
 from toqb_ray.store.locations import open_store
@@ -27,34 +27,34 @@ _OTHER_DATA = (
 """In the repository's `data`: the same dialogues in other forms, and fragments that are not dialogues."""
 
 
-class _Id(Struct):
+class _AsdcId(Struct):
     id: str
 
 
-class _Meta(Struct):
-    id: _Id
+class _AsdcMeta(Struct):
+    id: _AsdcId
     purpose: str = ""
 
 
-class _Utterance(Struct):
-    id: _Id
+class _AsdcUtterance(Struct):
+    id: _AsdcId
     name: str
     text: str
     text_sbs: tuple[int, ...] = ()
 
 
-class _Dialogue(Struct):
-    meta: _Meta
-    utterances: tuple[_Utterance, ...]
+class _AsdcDialogue(Struct):
+    meta: _AsdcMeta
+    utterances: tuple[_AsdcUtterance, ...]
 
 
-class _Description(Struct):
-    sid: _Id
+class _AsdcDescription(Struct):
+    sid: _AsdcId
     scud: str
     idx: int = 0
 
 
-_decode = msgspec.json.Decoder(_Dialogue).decode
+_decode = msgspec.json.Decoder(_AsdcDialogue).decode
 
 
 def recognise(record: dict[str, Any]) -> str | None:
@@ -62,7 +62,7 @@ def recognise(record: dict[str, Any]) -> str | None:
     return "asdc" if "utterances" in record and isinstance(meta, dict) and isinstance(meta.get("id"), dict) else None
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     record, described = _decode(raw), _descriptions(origin.path)
     turns = []
     for utterance in record.utterances:
@@ -97,7 +97,7 @@ def _descriptions(dialogue_path: str) -> dict[str, str]:
         if ".zip/" not in folder and open_store(folder).get(name, (0, 1)):
             with opened(path := f"{folder}/{name}") as stream:
                 lines = [(at, line) for at, line in enumerate(text_lines(path, stream), 1) if line.strip()]
-            rows = [parse_json(f"Line {at} of {path}", line, _Description) for at, line in lines]
+            rows = [parse_json(f"Line {at} of {path}", line, _AsdcDescription) for at, line in lines]
             for row in sorted(rows, key=lambda row: row.idx):
                 joined[row.sid.id] += re.sub("[【】]", "", row.scud.replace("【customer】", "私"))
     return joined

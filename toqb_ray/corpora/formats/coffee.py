@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn, speaker_of
-from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.dialogue import Dialogue, RecordOrigin, Slot, Turn, speaker_of
 from toqb_ray.corpora.io.content import Json
+from toqb_ray.corpora.slots import span_in
 
 SERVICE = "coffee"
 
@@ -21,30 +21,30 @@ _WORDING = {"togo": "to go", "here": "for here", "caff": "caffeinated"}
 _Pairs = list[tuple[str, str]]
 
 
-class _Annotation(Struct, gc=False):
+class _CoffeeAnnotation(Struct, gc=False):
     name: str
     value: str = ""
 
 
-class _Utterance(Struct, gc=False):
+class _CoffeeUtterance(Struct, gc=False):
     speaker: str
     text: str
-    annotations: tuple[_Annotation, ...] = ()
+    annotations: tuple[_CoffeeAnnotation, ...] = ()
 
 
-class _Conversation(Struct, gc=False):
+class _CoffeeConversation(Struct, gc=False):
     conversation_id: str | int
-    utterances: tuple[_Utterance, ...]
+    utterances: tuple[_CoffeeUtterance, ...]
 
 
-class _Call(Struct):
+class _CoffeeCall(Struct):
     turn: int
     name: str
     request: _Pairs = []
     response: _Pairs = []
 
 
-class _Line(Struct):
+class _OrderLine(Struct):
     """One drink of the order."""
 
     drink: str
@@ -55,14 +55,14 @@ class _Line(Struct):
     """By what it sets: the value, and the turn of the call."""
 
 
-_decode = msgspec.json.Decoder(_Conversation).decode
+_decode = msgspec.json.Decoder(_CoffeeConversation).decode
 
 
 def recognise(record: dict[str, Any]) -> str | None:
     return "taskmaster4" if "utterances" in record and str(record.get("vertical")).lower() == SERVICE else None
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     record = _decode(raw)
     turns = [Turn(speaker_of(utterance.speaker), utterance.text) for utterance in record.utterances]
     slots: list[list[Slot]] = [[] for _ in turns]
@@ -79,29 +79,29 @@ def read(raw: Json, origin: Origin) -> Dialogue:
     return Dialogue(str(record.conversation_id), annotated, (SERVICE,), origin.split)
 
 
-def _calls(record: _Conversation) -> list[_Call]:
+def _calls(record: _CoffeeConversation) -> list[_CoffeeCall]:
     calls = []
     for turn, utterance in enumerate(record.utterances):
         for note in utterance.annotations:
             if note.name == "api_call":
-                calls.append(_Call(turn, note.value.strip()))
+                calls.append(_CoffeeCall(turn, note.value.strip()))
             elif calls and note.name in ("request", "response"):
                 pairs = [(key, (text or number).strip()) for key, text, number in _PAIR.findall(note.value)]
                 setattr(calls[-1], note.name, pairs)
     return calls
 
 
-def _settled_order(calls: Sequence[_Call]) -> list[_Line]:
+def _settled_order(calls: Sequence[_CoffeeCall]) -> list[_OrderLine]:
     names = dict(pair for call in calls for pair in _names(call.response))
-    lines: list[_Line] = []
-    whole = _Line("", 0)
+    lines: list[_OrderLine] = []
+    whole = _OrderLine("", 0)
     for call in calls:
         request = dict(call.request)
         if call.name == "add_order_item":
             for pairs in _each_drink(call.request):
                 drink = dict(pairs).get("menu_item_id", "")
                 ids = {value for key, value in call.response if key == "order_item_id"}
-                lines.append(_Line(_name_of(drink, names), call.turn, ids | {drink}))
+                lines.append(_OrderLine(_name_of(drink, names), call.turn, ids | {drink}))
                 _amend(lines[-1], pairs, call.turn, names)
         elif call.name == "update_order_item" and lines:
             line = next((line for line in lines if request.get("order_item_id") in line.ids), lines[-1])
@@ -123,7 +123,7 @@ def _each_drink(request: _Pairs) -> list[_Pairs]:
     return [request[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
-def _amend(line: _Line, request: _Pairs, turn: int, names: dict[str, str]) -> None:
+def _amend(line: _OrderLine, request: _Pairs, turn: int, names: dict[str, str]) -> None:
     kind = subject = ""
     for key, value in request:
         if key in ("attribute_id", "addon_id"):

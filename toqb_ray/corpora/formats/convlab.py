@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from toqb_ray.corpora.dialogue import Dialogue, Origin, Slot, Turn, speaker_of
+from toqb_ray.corpora.dialogue import Dialogue, RecordOrigin, Slot, Turn, speaker_of
 from toqb_ray.corpora.formats.multiwoz21 import State, changes, slot_name, spellings, with_intents
 from toqb_ray.corpora.formats.multiwoz_repairs import repaired
 from toqb_ray.corpora.formats.taskmaster import service_named
@@ -16,7 +16,7 @@ from toqb_ray.corpora.io.content import Json
 _NO_SERVICE = ("general", "booking", "")
 
 
-class _Act(Struct, gc=False):
+class _ConvLabAct(Struct, gc=False):
     intent: str = ""
     domain: str = ""
     slot: str = ""
@@ -25,34 +25,34 @@ class _Act(Struct, gc=False):
     end: int | None = None
 
 
-class _Acts(Struct, gc=False):
-    categorical: tuple[_Act, ...] = ()
-    spoken: tuple[_Act, ...] = field(default=(), name="non-categorical")
+class _ConvLabActs(Struct, gc=False):
+    categorical: tuple[_ConvLabAct, ...] = ()
+    spoken: tuple[_ConvLabAct, ...] = field(default=(), name="non-categorical")
 
 
-class _Turn(Struct, gc=False):
+class _ConvLabTurn(Struct, gc=False):
     speaker: str
     utterance: str
-    dialogue_acts: _Acts | None = None
+    dialogue_acts: _ConvLabActs | None = None
     state: dict[str, dict[str, Any]] | None = None
 
 
-class _Dialogue(Struct, gc=False):
+class _ConvLabDialogue(Struct, gc=False):
     dataset: str
     dialogue_id: str | int
-    turns: tuple[_Turn, ...]
+    turns: tuple[_ConvLabTurn, ...]
     data_split: str = ""
     domains: tuple[str, ...] = ()
 
 
-_decode = msgspec.json.Decoder(_Dialogue).decode
+_decode = msgspec.json.Decoder(_ConvLabDialogue).decode
 
 
 def recognise(record: dict[str, Any]) -> str | None:
     return "convlab3" if record.keys() >= {"dataset", "data_split", "dialogue_id", "turns"} else None
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     record = _decode(raw)
     dataset, turns = record.dataset, []
     state: State = {}
@@ -63,7 +63,7 @@ def read(raw: Json, origin: Origin) -> Dialogue:
             before, state = state, _state(dataset, turn.state)
             slots = changes(before, state, turn.utterance)
         else:
-            slots = _mentions(dataset, turn.dialogue_acts or _Acts())
+            slots = _mentions(dataset, turn.dialogue_acts or _ConvLabActs())
         turns.append(Turn(speaker, turn.utterance, tuple(slots)))
     services = dict.fromkeys(_names(dataset, domain, "")[0] for domain in record.domains if domain not in _NO_SERVICE)
     if dataset.startswith("multiwoz"):
@@ -94,7 +94,7 @@ def _state(dataset: str, state: dict[str, dict[str, Any]]) -> State:
     }
 
 
-def _mentions(dataset: str, acts: _Acts) -> Iterator[Slot]:
+def _mentions(dataset: str, acts: _ConvLabActs) -> Iterator[Slot]:
     for act in (*acts.spoken, *acts.categorical):
         if act.slot and act.intent != "reject" and act.domain not in _NO_SERVICE and (values := spellings(act.value)):
             service, name = _names(dataset, act.domain, act.slot)

@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Origin, Slot, Turn
-from toqb_ray.corpora.formats.arguments import span_in
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, RecordOrigin, Slot, Turn
 from toqb_ray.corpora.formats.multiwoz_repairs import repaired
 from toqb_ray.corpora.io.content import Json
+from toqb_ray.corpora.slots import span_in
 
 State = dict[tuple[str, str], tuple[str, ...]]
 """The spellings of each value, by service and slot."""
@@ -35,30 +35,30 @@ _ACT_SLOTS = {
 }
 
 
-class _Belief(Struct, gc=False):
+class _MultiWozBelief(Struct, gc=False):
     book: dict[str, Any] = {}
     semi: dict[str, Any] = {}
 
 
-class _Entry(Struct, gc=False):
+class _MultiWozTurn(Struct, gc=False):
     text: str
-    metadata: dict[str, _Belief] = {}
+    metadata: dict[str, _MultiWozBelief] = {}
     dialog_act: dict[str, list[tuple[str, str]]] | str = {}
 
 
-class _Dialogue(Struct, gc=False):
-    log: tuple[_Entry, ...]
+class _MultiWozDialogue(Struct, gc=False):
+    log: tuple[_MultiWozTurn, ...]
     goal: dict[str, Any] = {}
 
 
-_decode = msgspec.json.Decoder(_Dialogue).decode
+_decode = msgspec.json.Decoder(_MultiWozDialogue).decode
 
 
 def recognise(record: dict[str, Any]) -> str | None:
     return "multiwoz21" if "log" in record and "goal" in record else None
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     record = _decode(raw)
     turns = []
     state: State = {}
@@ -102,7 +102,7 @@ def changes(before: State, now: State, text: str) -> Iterator[Slot]:
             yield Slot(name, (), service)
 
 
-def _state(entry: _Entry) -> State:
+def _state(entry: _MultiWozTurn) -> State:
     return {
         (service, slot_name(service, prefix + slot)): values
         for service, belief in entry.metadata.items()
@@ -112,7 +112,7 @@ def _state(entry: _Entry) -> State:
     }
 
 
-def _offers(entry: _Entry, text: str) -> Iterator[Slot]:
+def _offers(entry: _MultiWozTurn, text: str) -> Iterator[Slot]:
     for act, pairs in entry.dialog_act.items() if isinstance(entry.dialog_act, dict) else ():
         service = act.partition("-")[0].lower()
         for slot, value in pairs if service in _SERVICES else ():

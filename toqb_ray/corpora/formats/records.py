@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Dialogue, Malformed, Origin, Record
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, RecordOrigin
 from toqb_ray.corpora.formats import asdc, coffee, convlab, multiwoz21, schema_guided, taskmaster
 from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.content import Json
@@ -17,17 +17,17 @@ from toqb_ray.ids import anonymous_id
 
 Entry = tuple[int | str, Json]
 """A record with its number in the file, or its key."""
-BROKEN = (msgspec.DecodeError, ValueError, RecursionError)
+RECORD_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 MOST_BROKEN = 10_000
 
 
-class Format(Struct, frozen=True):
+class CorpusFormat(Struct, frozen=True):
     name: str
-    read: Callable[[Json, Origin], Dialogue]
+    read: Callable[[Json, RecordOrigin], Dialogue]
 
 
-class _Outline(Struct):
+class _RecordHeader(Struct):
     """What can still be said of a record that does not read as a dialogue."""
 
     dialogue_id: str | int | None = None
@@ -36,12 +36,12 @@ class _Outline(Struct):
     services: tuple[str, ...] = ()
 
 
-def format_of(record: Any, *, is_log: bool) -> Format | None:
+def format_of(record: Any, *, is_log: bool) -> CorpusFormat | None:
     """A record that would pass for a log is one, unless a corpus has left its mark on it."""
     if isinstance(record, dict):
         for reader in (asdc, convlab, *(() if is_log else (schema_guided, coffee, taskmaster, multiwoz21))):
             if name := reader.recognise(record):
-                return Format(name, reader.read)
+                return CorpusFormat(name, reader.read)
     return None
 
 
@@ -49,7 +49,7 @@ def in_blocks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     return content.blocks(entries, lambda entry: len(entry[1]))
 
 
-def read_records(format_: Format, entries: Iterable[Entry], path: str) -> list[Record]:
+def read_records(format_: CorpusFormat, entries: Iterable[Entry], path: str) -> list[Record]:
     records = unless_all_broken(_read(format_, entries, path))
     return taskmaster.share_service(records) if format_.read is taskmaster.read else records
 
@@ -61,9 +61,9 @@ def check_record(raw: Json) -> None:
 
 def malformed(error: Exception, raw: Json, place: int | str, file_name: str, split: str) -> Malformed:
     try:
-        outline = msgspec.json.decode(raw, type=_Outline)
-    except BROKEN:
-        outline = _Outline()
+        outline = msgspec.json.decode(raw, type=_RecordHeader)
+    except RECORD_ERRORS:
+        outline = _RecordHeader()
     name = outline.dialogue_id or outline.conversation_id or outline.id or _origin_id(place, file_name)
     cause = "nested too deeply" if isinstance(error, RecursionError) else error
     return Malformed(str(name), f"malformed record: {cause} (record {place} of {file_name})", outline.services, split)
@@ -90,15 +90,15 @@ def _origin_id(place: int | str, file_name: str) -> str:
     return place if isinstance(place, str) else f"{file_name}#{place}"
 
 
-def _read(format_: Format, entries: Iterable[Entry], path: str) -> Iterator[Record]:
+def _read(format_: CorpusFormat, entries: Iterable[Entry], path: str) -> Iterator[Record]:
     file_name, split = name_and_split(path)
     for place, raw in entries:
-        origin = Origin(_origin_id(place, file_name), split, path)
+        origin = RecordOrigin(_origin_id(place, file_name), split, path)
         try:
             check_record(raw)
             dialogue = format_.read(raw, origin)
             if isinstance(place, int) and dialogue.id == origin.id:
                 dialogue = replace(dialogue, id=anonymous_id([turn.text for turn in dialogue.turns]), place=origin.id)
             yield dialogue
-        except BROKEN as error:
+        except RECORD_ERRORS as error:
             yield malformed(error, raw, place, file_name, split)

@@ -6,54 +6,54 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Origin, Slot, Speaker, Turn, speaker_of
+from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, RecordOrigin, Slot, Speaker, Turn, speaker_of
 from toqb_ray.corpora.formats.multiwoz_repairs import repaired
 from toqb_ray.corpora.io.content import Json
 
 
-class _Span(Struct, gc=False):
+class _SgdSpan(Struct, gc=False):
     slot: str
     start: int | None = None
     exclusive_end: int | None = None
     copy_from: str = ""
 
 
-class _Action(Struct, gc=False):
+class _SgdAction(Struct, gc=False):
     slot: str = ""
     values: tuple[str, ...] = ()
 
 
-class _State(Struct, gc=False):
+class _SgdState(Struct, gc=False):
     active_intent: str = "NONE"
     slot_values: dict[str, tuple[str, ...]] = {}
 
 
-class _ServiceCall(Struct, gc=False):
+class _SgdServiceCall(Struct, gc=False):
     method: str = ""
     parameters: dict[str, Any] = {}
 
 
-class _Frame(Struct, gc=False):
+class _SgdFrame(Struct, gc=False):
     service: str
-    slots: tuple[_Span, ...] = ()
-    actions: tuple[_Action, ...] = ()
-    state: _State | None = None
-    service_call: _ServiceCall | None = None
+    slots: tuple[_SgdSpan, ...] = ()
+    actions: tuple[_SgdAction, ...] = ()
+    state: _SgdState | None = None
+    service_call: _SgdServiceCall | None = None
 
 
-class _Turn(Struct, gc=False):
+class _SgdTurn(Struct, gc=False):
     speaker: str
     utterance: str
-    frames: tuple[_Frame, ...] = ()
+    frames: tuple[_SgdFrame, ...] = ()
 
 
-class _Dialogue(Struct, gc=False):
+class _SgdDialogue(Struct, gc=False):
     dialogue_id: str | int
-    turns: tuple[_Turn, ...]
+    turns: tuple[_SgdTurn, ...]
     services: tuple[str, ...] = ()
 
 
-_decode = msgspec.json.Decoder(_Dialogue).decode
+_decode = msgspec.json.Decoder(_SgdDialogue).decode
 _SEARCHES = ("find_", "Find", "Search", "Lookup", "GetCarsAvailable", "GetTimesForMovie", "GetEventDates")
 _Parameters = dict[tuple[str, str], tuple[str, ...]]
 _States = dict[str, dict[str, tuple[str, ...]]]
@@ -66,7 +66,7 @@ def recognise(record: dict[str, Any]) -> str | None:
     return None
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     record = _decode(raw)
     states: _States = {}
     turns: list[Turn] = []
@@ -85,14 +85,14 @@ def read(raw: Json, origin: Origin) -> Dialogue:
     return Dialogue(str(record.dialogue_id), repaired(turns), record.services, origin.split)
 
 
-def _intents(turn: _Turn, active: dict[str, str], takes: _Parameters) -> Iterator[ActiveIntent]:
+def _intents(turn: _SgdTurn, active: dict[str, str], takes: _Parameters) -> Iterator[ActiveIntent]:
     for frame in turn.frames:
         if frame.state and (name := frame.state.active_intent) not in ("NONE", active.get(frame.service)):
             active[frame.service] = name
             yield ActiveIntent(name, frame.service, name.startswith(_SEARCHES), takes.get((frame.service, name)))
 
 
-def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:
+def _slots(turn: _SgdTurn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:
     slots: list[Slot] = []
     for frame in turn.frames:
         if speaker == "user" and frame.state:
@@ -105,7 +105,7 @@ def _slots(turn: _Turn, speaker: Speaker, states: _States) -> tuple[Slot, ...]:
     return tuple(slots)
 
 
-def _changes(frame: _Frame, before: dict[str, tuple[str, ...]], now: dict[str, tuple[str, ...]]) -> Iterator[Slot]:
+def _changes(frame: _SgdFrame, before: dict[str, tuple[str, ...]], now: dict[str, tuple[str, ...]]) -> Iterator[Slot]:
     marks = {mark.slot: mark for mark in frame.slots}
     for name, values in now.items():
         if values != before.get(name):
@@ -116,7 +116,7 @@ def _changes(frame: _Frame, before: dict[str, tuple[str, ...]], now: dict[str, t
             yield Slot(name, (), frame.service)
 
 
-def _mentions(frame: _Frame, text: str) -> Iterator[Slot]:
+def _mentions(frame: _SgdFrame, text: str) -> Iterator[Slot]:
     marked = set()
     for mark in frame.slots:
         if span := _span(mark):
@@ -129,7 +129,7 @@ def _mentions(frame: _Frame, text: str) -> Iterator[Slot]:
                 yield Slot(action.slot, (value,), frame.service)
 
 
-def _span(mark: _Span | None) -> tuple[int, int] | None:
+def _span(mark: _SgdSpan | None) -> tuple[int, int] | None:
     if mark is None or mark.start is None or mark.exclusive_end is None:
         return None
     return mark.start, mark.exclusive_end

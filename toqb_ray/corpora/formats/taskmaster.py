@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Dialogue, Origin, Record, Slot, Turn, speaker_of
+from toqb_ray.corpora.dialogue import Dialogue, Record, RecordOrigin, Slot, Turn, speaker_of
 from toqb_ray.corpora.io.content import Json
 
 _FIRST_EDITION = {
@@ -36,31 +36,31 @@ _PREPOSITION = re.compile(r"\b(from|at|to)\s+(?:the\s+)?$", re.I)
 _ENDS = {"from": (".from", "origin"), "at": (".from",), "to": (".to", "destination")}
 
 
-class _Annotation(Struct, gc=False):
+class _TaskmasterAnnotation(Struct, gc=False):
     name: str
 
 
-class _Segment(Struct, gc=False):
+class _TaskmasterSegment(Struct, gc=False):
     start_index: int
     end_index: int
     text: str
-    annotations: tuple[_Annotation, ...] = ()
+    annotations: tuple[_TaskmasterAnnotation, ...] = ()
 
 
-class _Utterance(Struct, gc=False):
+class _TaskmasterUtterance(Struct, gc=False):
     speaker: str
     text: str
-    segments: tuple[_Segment, ...] = ()
+    segments: tuple[_TaskmasterSegment, ...] = ()
 
 
-class _Conversation(Struct, gc=False):
+class _TaskmasterConversation(Struct, gc=False):
     conversation_id: str | int
-    utterances: tuple[_Utterance, ...]
+    utterances: tuple[_TaskmasterUtterance, ...]
     instruction_id: str = ""
     vertical: str = ""
 
 
-_decode = msgspec.json.Decoder(_Conversation, strict=False).decode
+_decode = msgspec.json.Decoder(_TaskmasterConversation, strict=False).decode
 
 
 def recognise(record: dict[str, Any]) -> str | None:
@@ -72,7 +72,7 @@ def recognise(record: dict[str, Any]) -> str | None:
     return None
 
 
-def read(raw: Json, origin: Origin) -> Dialogue:
+def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     record = _decode(raw)
     # Taskmaster-3 has one task, and leaves it out of its slots' names.
     vertical = "_".join(record.vertical.lower().split())
@@ -96,7 +96,7 @@ def share_service(records: list[Record]) -> list[Record]:
     return [record if record.services else replace(record, services=shared) for record in records]
 
 
-def _slots(utterance: _Utterance, vertical: str) -> Iterator[Slot]:
+def _slots(utterance: _TaskmasterUtterance, vertical: str) -> Iterator[Slot]:
     """Several annotators marked each turn, so one value may have spans of different lengths, and different names."""
     named = [(segment, name) for segment in utterance.segments if (name := _name(segment, utterance.text))]
     for segment, name in named:
@@ -108,7 +108,7 @@ def _slots(utterance: _Utterance, vertical: str) -> Iterator[Slot]:
             yield Slot(full, (text,), service_named(task), (start, segment.end_index))
 
 
-def _name(segment: _Segment, text: str) -> str:
+def _name(segment: _TaskmasterSegment, text: str) -> str:
     """The one that the word before it shows ("from"), or else the commonest. None if the value was turned down."""
     if len(segment.annotations) == 1:
         name = segment.annotations[0].name.strip()
@@ -120,12 +120,12 @@ def _name(segment: _Segment, text: str) -> str:
     return max(standing, key=lambda name: (any(hint in name for hint in hints), names[name]), default="")
 
 
-def _lies_within(segment: _Segment, other: _Segment) -> bool:
+def _lies_within(segment: _TaskmasterSegment, other: _TaskmasterSegment) -> bool:
     longer = other.end_index - other.start_index > segment.end_index - segment.start_index
     return longer and other.start_index <= segment.start_index and segment.end_index <= other.end_index
 
 
-def _services(record: _Conversation, turns: tuple[Turn, ...]) -> tuple[str, ...]:
+def _services(record: _TaskmasterConversation, turns: tuple[Turn, ...]) -> tuple[str, ...]:
     """A conversation has one task: the one most annotated, or else the one its workers were set."""
     if annotated := Counter(slot.service for turn in turns for slot in turn.slots):
         return (annotated.most_common(1)[0][0],)

@@ -30,7 +30,7 @@ Json = Raw | bytes
 T = TypeVar("T")
 
 
-class Refusal(UsageError):
+class FileNotRead(UsageError):
     """A file that is not read, where the rest of the input may still be."""
 
     def __init__(self, message: str, notice: str = "") -> None:
@@ -39,7 +39,7 @@ class Refusal(UsageError):
         """The same for a log or an output, with none of the file's cells."""
 
 
-class NotACorpus(Refusal):
+class NotACorpus(FileNotRead):
     """A sound file that holds no dialogues, such as an ontology lying beside them."""
 
 

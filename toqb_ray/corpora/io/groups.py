@@ -17,29 +17,31 @@ ROW_BYTES = 32
 """What a row counts for beside its text, so that a limit on bytes is one on rows too."""
 _LONGEST_KEY = 200
 LARGEST_PART = 16 * 2**20
-PASSED_OVER = 32 * 2**20
+MOST_BYTES_DROPPED = 32 * 2**20
 
 
-class Grouped(Struct, array_like=True, gc=False):
+class GroupedRow(Struct, array_like=True, gc=False):
     group: int
     """Set here. Groups are numbered in the order of their first rows."""
 
 
-class Batch(Struct, frozen=True):
+class RowGroups(Struct, frozen=True):
     runs: bytes
     """Lists of rows, in MessagePack. They hold whole groups, each in the file's order."""
     oversized: frozenset[int]
     """The groups that have lost rows to the limit."""
 
 
-def grouped(path: str, rows: Iterable[tuple[str, int, Grouped]], most: int, *, cut: bool = False) -> Iterator[Batch]:
+def grouped(
+    path: str, rows: Iterable[tuple[str, int, GroupedRow]], most: int, *, cut: bool = False
+) -> Iterator[RowGroups]:
     """Each row comes with its key and its size. One with no key is a group alone.
 
     A group takes rows up to `most` bytes. With `cut`, the next row then starts another.
     """
     numbers: dict[str, int] = {}
     sizes, waiting = list[int](), 0
-    held: dict[int, list[Grouped]] = defaultdict(list)
+    held: dict[int, list[GroupedRow]] = defaultdict(list)
     places: dict[int, list[tuple[int, int]]] = defaultdict(list)
     try:
         with BytesIO() if path == memory.PATH else TemporaryFile() as spill:
@@ -62,7 +64,7 @@ def grouped(path: str, rows: Iterable[tuple[str, int, Grouped]], most: int, *, c
                             places[bucket].append((spill.tell(), spill.write(msgpack.encode(some))))
                         held.clear()
                         waiting = 0
-                elif before > most + PASSED_OVER:
+                elif before > most + MOST_BYTES_DROPPED:
                     raise UsageError(
                         f"One dialogue of {path} is far over the limit of {most >> 20} MiB, so its id can hardly be a "
                         "dialogue's. Name the column or field that is, as `table.dialogue_id`."
@@ -78,7 +80,7 @@ def grouped(path: str, rows: Iterable[tuple[str, int, Grouped]], most: int, *, c
                 if groups.start % DIALOGUES_A_PART or (groups.stop % DIALOGUES_A_PART and groups.stop < len(sizes)):
                     found = (_only(groups, run) for run in found)
                 oversized = frozenset(number for number in groups if sizes[number] > most)
-                yield Batch(msgpack.encode(list(map(Raw, found))), oversized)
+                yield RowGroups(msgpack.encode(list(map(Raw, found))), oversized)
     except OSError as error:
         if error.errno is None:
             raise
@@ -97,5 +99,5 @@ def _parts(sizes: list[int], most: int) -> Iterator[range]:
 
 
 def _only(groups: range, run: bytes) -> bytes:
-    heads, rows = msgpack.decode(run, type=list[Grouped]), msgpack.decode(run, type=list[Raw])
+    heads, rows = msgpack.decode(run, type=list[GroupedRow]), msgpack.decode(run, type=list[Raw])
     return msgpack.encode([row for head, row in zip(heads, rows, strict=True) if head.group in groups])

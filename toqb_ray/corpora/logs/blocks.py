@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from toqb_ray.corpora.logs.paths import Fields, first, lowered, paths
+from toqb_ray.corpora.io.json_paths import Fields, first, lowered, paths
 
 Call = tuple[str, Any]
 """A tool's name and its arguments."""

@@ -13,9 +13,8 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
-from toqb_ray.corpora.formats.arguments import Annotator
 from toqb_ray.corpora.formats.records import (
-    BROKEN,
+    RECORD_ERRORS,
     Entry,
     check_broken,
     check_record,
@@ -25,16 +24,17 @@ from toqb_ray.corpora.formats.records import (
 )
 from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.content import Json
-from toqb_ray.corpora.io.groups import Batch, Grouped, grouped
+from toqb_ray.corpora.io.groups import GroupedRow, RowGroups, grouped
 from toqb_ray.corpora.io.json_files import decoded
+from toqb_ray.corpora.io.json_paths import Fields, Paths, first
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.logs.blocks import definitions
 from toqb_ray.corpora.logs.messages import MessageReader, Step, record_fields
-from toqb_ray.corpora.logs.paths import Fields, Paths, first
-from toqb_ray.corpora.logs.sessions import Thread, between_restarts, conversations
-from toqb_ray.corpora.logs.shapes import Shape, shapes_for
+from toqb_ray.corpora.logs.sessions import MessageThread, between_restarts, conversations
+from toqb_ray.corpora.logs.shapes import LogShape, shapes_for
 from toqb_ray.corpora.order.times import day_of
-from toqb_ray.corpora.parts import Part, name_and_split
+from toqb_ray.corpora.parts import FilePart, name_and_split
+from toqb_ray.corpora.slots import CallAnnotator
 from toqb_ray.ids import anonymous_id
 
 MOST_SESSION_BYTES = 32 * 2**20
@@ -44,7 +44,7 @@ _TEXT_MEMBER = re.compile(r'"([\w.]{1,40})"\s{0,9}:\s{0,9}"([^"\\]{1,200})"')
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
-class _Keyed(Grouped, gc=False):
+class _Keyed(GroupedRow, gc=False):
     place: int | str
     raw: bytes
     session: str
@@ -53,11 +53,11 @@ class _Keyed(Grouped, gc=False):
 class LogReader:
     """It tries the shape that the file was known by first, so a file may mix shapes."""
 
-    def __init__(self, layout: Layout, shape: Shape | None = None) -> None:
+    def __init__(self, layout: Layout, shape: LogShape | None = None) -> None:
         shapes = shapes_for(layout)
         self._readers = [MessageReader(one, layout) for one in ([shape, *shapes] if shape else shapes)]
 
-    def shape_of(self, record: Any) -> Shape | None:
+    def shape_of(self, record: Any) -> LogShape | None:
         if not isinstance(record, dict | list):
             return None
         fields = record_fields(record)
@@ -70,7 +70,7 @@ class LogReader:
 
     def session(self, entries: Iterable[Entry], name: str, file: tuple[str, str]) -> Iterator[Record]:
         """`file` is the file's name and its split."""
-        by_split: dict[str, list[Thread]] = defaultdict(list)
+        by_split: dict[str, list[MessageThread]] = defaultdict(list)
         shape, skipped = self._readers[0].shape, []
         for place, raw in entries:
             try:
@@ -81,11 +81,11 @@ class LogReader:
                     reader = next((one for one in self._readers if one.recognises(record)), reader)
                 if reader.is_wanted(record):
                     shape = reader.shape
-                    thread = Thread(reader.steps(record), place, record, _text(record, shape.started))
+                    thread = MessageThread(reader.steps(record), place, record, _text(record, shape.started))
                     if shape.record == "call":
                         thread.id, thread.previous = _own_id(record, shape), _text(record, shape.previous)
                     by_split[str(record.get("split") or file[1])].append(thread)
-            except BROKEN as error:
+            except RECORD_ERRORS as error:
                 skipped.append(malformed(error, raw, place, *file))
         found = [(split, one) for split, threads in by_split.items() for one in conversations(threads, shape)]
         if skipped and name and found and (shape.record != "dialogue" or len(found) == 1):
@@ -110,28 +110,28 @@ class LogReader:
 
 
 def log_parts(
-    path: str, shape: Shape, layout: Layout, sample: Sequence[Json], entries: Callable[[], Iterable[Entry]]
-) -> Iterator[Part]:
+    path: str, shape: LogShape, layout: Layout, sample: Sequence[Json], entries: Callable[[], Iterable[Entry]]
+) -> Iterator[FilePart]:
     file = name_and_split(path)
     if (layout.names_speakers or layout.filters) and (
         idle := LogReader(layout, shape).unmatched(list(map(decoded, sample)))
     ):
-        yield Part(notice=f"Nothing in the first {len(sample):,} records of {path} matches {', '.join(idle)}.")
+        yield FilePart(notice=f"Nothing in the first {len(sample):,} records of {path} matches {', '.join(idle)}.")
     session_of = _Picker(shape.sessions)
     has_sessions = any(map(session_of, sample))
     if shape.record == "call" and not (has_sessions or shape.previous):
-        yield Part(
+        yield FilePart(
             notice=f"The calls in {path} name no session, so each trace is a dialogue. "
             "Give the path to one as `table.dialogue_id`."
         )
     if not (has_sessions or shape.record == "call"):
         for block in in_blocks(entries()):
             size = sum(len(raw) for _, raw in block)
-            yield Part(shape.name, partial(_read_each, shape, layout, block, file), size, layout)
+            yield FilePart(shape.name, partial(_read_each, shape, layout, block, file), size, layout)
         return
     rows = _keyed(shape, lambda: _probed(entries(), LogReader(layout, shape), file), session_of)
     for batch in grouped(path, rows, MOST_SESSION_BYTES, cut=shape.record == "dialogue"):
-        yield Part(shape.name, partial(_read_sessions, shape, layout, batch, file), len(batch.runs), layout)
+        yield FilePart(shape.name, partial(_read_sessions, shape, layout, batch, file), len(batch.runs), layout)
 
 
 class _Picker:
@@ -146,7 +146,7 @@ class _Picker:
             members = _members(raw).items()
             fields = {key: decoded(value) for key, value in members if key.lower() in self._heads}
             return _text(record_fields(fields), self._choices) if fields else ""
-        except BROKEN:  # a line that is cut short or mistyped may still say whose it is
+        except RECORD_ERRORS:  # a line that is cut short or mistyped may still say whose it is
             named = _TEXT_MEMBER.findall(bytes(raw)[: content.MAX_RECORD_BYTES].decode(errors="replace"))
             return _text({key.lower(): value for key, value in named}, self._choices)
 
@@ -164,7 +164,7 @@ def _probed(entries: Iterable[Entry], reader: LogReader, file: tuple[str, str]) 
 
 
 def _keyed(
-    shape: Shape, entries: Callable[[], Iterable[Entry]], session_of: _Picker
+    shape: LogShape, entries: Callable[[], Iterable[Entry]], session_of: _Picker
 ) -> Iterator[tuple[str, int, _Keyed]]:
     id_of = _Picker(shape.ids)
     roots = _roots(entries(), id_of, _Picker(shape.previous)) if shape.previous else {}
@@ -187,12 +187,12 @@ def _roots(entries: Iterable[Entry], id_of: _Picker, previous_of: _Picker) -> di
     return roots
 
 
-def _read_each(shape: Shape, layout: Layout, entries: Sequence[Entry], file: tuple[str, str]) -> list[Record]:
+def _read_each(shape: LogShape, layout: Layout, entries: Sequence[Entry], file: tuple[str, str]) -> list[Record]:
     reader = LogReader(layout, shape)
     return unless_all_broken(record for entry in entries for record in reader.session([entry], "", file))
 
 
-def _read_sessions(shape: Shape, layout: Layout, batch: Batch, file: tuple[str, str]) -> list[Record]:
+def _read_sessions(shape: LogShape, layout: Layout, batch: RowGroups, file: tuple[str, str]) -> list[Record]:
     reader = LogReader(layout, shape)
     sessions: dict[int, list[_Keyed]] = defaultdict(list)
     for row in chain.from_iterable(msgspec.msgpack.decode(batch.runs, type=list[list[_Keyed]])):
@@ -208,7 +208,7 @@ def _read_sessions(shape: Shape, layout: Layout, batch: Batch, file: tuple[str, 
     return unless_all_broken(chain.from_iterable(map(read, sorted(sessions))))
 
 
-def _dialogues(thread: Thread, shape: Shape, session: str, split: str, file_name: str) -> Iterator[Record]:
+def _dialogues(thread: MessageThread, shape: LogShape, session: str, split: str, file_name: str) -> Iterator[Record]:
     record, place = thread.record, thread.place
     if shape.record == "call":
         name = session or _text(record, shape.sessions + shape.ids)
@@ -220,7 +220,7 @@ def _dialogues(thread: Thread, shape: Shape, session: str, split: str, file_name
         try:
             if not (turns := _turns(steps)):
                 raise ValueError("its messages give no turns")
-        except BROKEN as error:
+        except RECORD_ERRORS as error:
             skipped = malformed(error, b"", place, file_name, split)
             yield replace(skipped, id=name or skipped.id, services=_services(record))
             continue
@@ -240,7 +240,7 @@ def _turns(steps: Sequence[Step]) -> tuple[Turn, ...]:
     turns = [Turn("user" if step.side == "user" else "system", step.text) for step in steps]
     if not any(map(attrgetter("calls"), steps)):
         return tuple(turns)
-    annotator = Annotator()
+    annotator = CallAnnotator()
     for step, turn in zip(steps, turns, strict=True):
         if step.side:
             annotator.add(turn)
@@ -249,7 +249,7 @@ def _turns(steps: Sequence[Step]) -> tuple[Turn, ...]:
     return annotator.turns
 
 
-def _own_id(record: Fields, shape: Shape) -> str:
+def _own_id(record: Fields, shape: LogShape) -> str:
     """A response's, which the next one names, or else its trace's."""
     return _text(record, ("id", "response.id") if shape.previous else ("context.trace_id", "trace_id", "traceid"))
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from toqb_ray.corpora.io.json_paths import Fields, first, lowered, unpacked
 from toqb_ray.corpora.io.markup import without_asides, without_html, without_wrapping
 from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, NOTES, Layout, Side, matches, unknown_speaker
 from toqb_ray.corpora.logs.blocks import CALLERS, Call, calls_of, text_of
-from toqb_ray.corpora.logs.paths import Fields, first, lowered, unpacked
-from toqb_ray.corpora.logs.shapes import DIALOGUE_IDS, Shape
+from toqb_ray.corpora.logs.shapes import DIALOGUE_IDS, LogShape
 from toqb_ray.corpora.order.arrange import BACKWARD, FORWARD, list_direction
-from toqb_ray.corpora.order.times import readings
+from toqb_ray.corpora.order.times import sort_keys
 
 RESTART = "restart"
 
@@ -39,7 +39,7 @@ def record_fields(record: Any) -> Fields:
 
 
 class MessageReader:
-    def __init__(self, shape: Shape, layout: Layout) -> None:
+    def __init__(self, shape: LogShape, layout: Layout) -> None:
         self.shape, self.layout = shape, layout
         self._sides: dict[str, Side | None] = dict.fromkeys(("", RESTART, *CALLERS), "ignore")
         self._filters = [(name.lower(), values, keeps) for name, values, keeps in layout.filters]
@@ -231,7 +231,7 @@ def _system_answers(roles: list[str], sides: dict[str, Side | None]) -> bool:
 
 def _direction(steps: list[Step], newest_first: bool) -> int:
     timed = [step for step in steps if step.time and step.text]
-    if len(timed) > 1 and (told := list_direction(readings([one.time for one in timed]), [one.side for one in timed])):
+    if len(timed) > 1 and (told := list_direction(sort_keys([one.time for one in timed]), [one.side for one in timed])):
         return told
     # Messages that were added in one second come newest first too, unless the other order was asked for.
     return BACKWARD if newest_first and steps and (steps[0].side, steps[-1].side) != ("user", "system") else FORWARD

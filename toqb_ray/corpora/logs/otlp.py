@@ -13,28 +13,28 @@ from toqb_ray.corpora.io.content import Json
 _OPENING = re.compile(rb'\s*\{\s*"resourceSpans"')
 
 
-class _Pair(Struct):
+class _OtlpAttribute(Struct):
     key: str
     value: dict[str, Any] = {}
 
 
-class _Span(Struct, rename="camel"):
+class _OtlpSpan(Struct, rename="camel"):
     trace_id: str = ""
     name: str = ""
     start_time_unix_nano: str | int = ""
-    attributes: list[_Pair] = []
+    attributes: list[_OtlpAttribute] = []
 
 
-class _Scope(Struct):
-    spans: list[_Span] = []
+class _OtlpScope(Struct):
+    spans: list[_OtlpSpan] = []
 
 
-class _Resource(Struct, rename="camel"):
-    scope_spans: list[_Scope] = []
+class _OtlpResource(Struct, rename="camel"):
+    scope_spans: list[_OtlpScope] = []
 
 
-class _Export(Struct, rename="camel"):
-    resource_spans: list[_Resource] = []
+class _OtlpExport(Struct, rename="camel"):
+    resource_spans: list[_OtlpResource] = []
 
 
 def is_export(raw: Json) -> bool:
@@ -49,7 +49,7 @@ def spans(exports: Iterable[Entry]) -> Iterator[Entry]:
                 msgspec.json.encode(
                     msgspec.to_builtins(span) | {"attributes": {one.key: _plain(one.value) for one in span.attributes}}
                 )
-                for resource in msgspec.json.decode(raw, type=_Export).resource_spans
+                for resource in msgspec.json.decode(raw, type=_OtlpExport).resource_spans
                 for scope in resource.scope_spans
                 for span in scope.spans
             ]
@@ -64,7 +64,7 @@ def _plain(value: Any) -> Any:
         case {"arrayValue": {"values": list(values)}}:
             return list(map(_plain, values))
         case {"kvlistValue": {"values": list(pairs)}}:
-            return {pair.key: _plain(pair.value) for pair in msgspec.convert(pairs, list[_Pair])}
+            return {pair.key: _plain(pair.value) for pair in msgspec.convert(pairs, list[_OtlpAttribute])}
         case {"intValue": str(digits)} if digits.removeprefix("-").isdecimal() and len(digits) <= 20:
             return int(digits)
     return next(iter(value.values()), None) if isinstance(value, dict) else None

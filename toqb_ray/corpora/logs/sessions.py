@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from toqb_ray.corpora.io.json_paths import Fields
 from toqb_ray.corpora.logs.messages import RESTART, Step
-from toqb_ray.corpora.logs.paths import Fields
-from toqb_ray.corpora.logs.shapes import Shape
+from toqb_ray.corpora.logs.shapes import LogShape
 from toqb_ray.corpora.order.arrange import BACKWARD, direction_of
-from toqb_ray.corpora.order.times import readings
+from toqb_ray.corpora.order.times import sort_keys
 
 _THREADS_COMPARED = 20
 
 
-class Thread(Struct, gc=False):
+class MessageThread(Struct, gc=False):
     """A record, or several that have been joined."""
 
     steps: list[Step]
@@ -30,14 +30,14 @@ class Thread(Struct, gc=False):
     joined: bool = False
 
 
-def conversations(records: list[Thread], shape: Shape) -> list[Thread]:
+def conversations(records: list[MessageThread], shape: LogShape) -> list[MessageThread]:
     if len(records) == 1:
         return records
     if any(one.previous for one in records):
         records = list(_chains(records))
     records = [replace(one, steps=_folded(one.steps)) for one in records]
     starts = [(one.steps[0].time if one.steps else "") if shape.record == "page" else one.started for one in records]
-    keys = readings(starts).keys if all(starts) else []
+    keys = sort_keys(starts).keys if all(starts) else []
     if timed := bool(keys and direction_of(keys[0]) != 0):
         places = range(len(records))[:: -1 if direction_of(keys[0]) == BACKWARD else 1]
         records = [records[at] for at in sorted(places, key=keys[0].__getitem__)]
@@ -57,7 +57,7 @@ def between_restarts(steps: list[Step]) -> list[list[Step]]:
     return stretches if len(stretches) == 1 else [some for some in stretches if any(one.side == "user" for one in some)]
 
 
-def _chains(records: list[Thread]) -> Iterator[Thread]:
+def _chains(records: list[MessageThread]) -> Iterator[MessageThread]:
     """Each record that none continues, with all those that led to it."""
     by_id, continued = {one.id: one for one in records}, {one.previous for one in records} - {""}
     for last in (one for one in records if one.id not in continued):
@@ -80,18 +80,18 @@ def _folded(steps: Sequence[Step]) -> list[Step]:
     return turns
 
 
-def _are_exchanges(records: Sequence[Thread], shape: Shape, timed: bool) -> bool:
+def _are_exchanges(records: Sequence[MessageThread], shape: LogShape, timed: bool) -> bool:
     """Whether the application sent only the last turn. Among records with a history, a lone turn starts anew."""
     users = {str(one.record.get("user_id") or one.record.get("userid") or "") for one in records} - {""}
     lone = all(one.steps and one.steps[0].side == "user" and _users_turns(one) == 1 for one in records)
     return lone and len(users) <= 1 and (timed or shape.record == "call")
 
 
-def _users_turns(thread: Thread) -> int:
+def _users_turns(thread: MessageThread) -> int:
     return sum(step.side == "user" for step in thread.steps)
 
 
-def _exchanges_joined(records: Sequence[Thread], shape: Shape) -> Thread:
+def _exchanges_joined(records: Sequence[MessageThread], shape: LogShape) -> MessageThread:
     exchanges = [records[0]]
     for one in records[1:]:
         last = exchanges[-1]
@@ -105,8 +105,8 @@ def _exchanges_joined(records: Sequence[Thread], shape: Shape) -> Thread:
     return replace(records[0], steps=[step for one in exchanges for step in one.steps], joined=True)
 
 
-def _overlaps_joined(records: Sequence[Thread], are_pages: bool) -> list[Thread]:
-    threads: list[Thread] = []
+def _overlaps_joined(records: Sequence[MessageThread], are_pages: bool) -> list[MessageThread]:
+    threads: list[MessageThread] = []
     for one in records:
         for at in reversed(range(len(threads))[-_THREADS_COMPARED:]):
             steps = threads[at].steps

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from toqb_ray.corpora.io.json_paths import Paths, paths
 from toqb_ray.corpora.layout import Layout
-from toqb_ray.corpora.logs.paths import Paths, paths
 
 DIALOGUE_IDS = ("dialogue_id", "conversation_id", "session_id", "chat_id", "thread_id")
 _SESSIONS = (*DIALOGUE_IDS, "conversationid", "sessionid", "chatid", "threadid")
@@ -23,7 +23,7 @@ _ANSWERS = paths("choices.0.message candidates.0.content output.message")
 """In the responses of Chat Completions, Gemini and Bedrock."""
 
 
-class Shape(Struct, frozen=True):
+class LogShape(Struct, frozen=True):
     name: str
     messages: Paths
     """A record's list of messages, or what a call sent."""
@@ -59,13 +59,13 @@ class Shape(Struct, frozen=True):
     html: bool = False
 
 
-CHAT = Shape("openai", paths(_LISTS), reply=(*_ANSWERS, *_under("response", (*_ANSWERS, "content"))))
+CHAT = LogShape("openai", paths(_LISTS), reply=(*_ANSWERS, *_under("response", (*_ANSWERS, "content"))))
 _CALL = replace(CHAT, record="call", ids=("trace_id", "traceid", "id"), started=(*paths("start_time"), *_TIMES))
 _SPAN = ("attributes.gen_ai.{}", "gen_ai.{}")
 
 SHAPES = (
     CHAT,
-    Shape(
+    LogShape(
         "assistants",
         ("data", "messages.data"),
         marks=("first_id", "data.0.object", "messages.data.0.object"),
@@ -80,7 +80,7 @@ SHAPES = (
         messages=("request.messages", "body.messages"),
         reply=(*_under("response response.body", _ANSWERS), "response"),
     ),
-    Shape(
+    LogShape(
         "rasa",
         ("events", "tracker.events"),
         marks=("sender_id", "tracker.sender_id"),
@@ -98,7 +98,7 @@ SHAPES = (
         },
         unsaid={"metadata.is_external": ("true",)},
     ),
-    Shape(
+    LogShape(
         "intercom",
         ("conversation_parts.conversation_parts", "conversation_parts"),
         opening=("source",),
@@ -107,7 +107,7 @@ SHAPES = (
         text=("body",),
         html=True,
     ),
-    Shape(
+    LogShape(
         "zendesk",
         ("comments",),
         marks=(_REQUESTER := ("requester_id", "requester.id", "ticket.requester_id")),
@@ -118,7 +118,7 @@ SHAPES = (
         requester=_REQUESTER,
         html=True,
     ),
-    Shape(
+    LogShape(
         "connect",
         ("transcript",),
         marks=(_CONTACT := ("contactid", "initialcontactid", "customermetadata.contactid")),
@@ -189,7 +189,7 @@ SHAPES = (
 )
 
 
-def fitted(shape: Shape, layout: Layout) -> Shape:
+def fitted(shape: LogShape, layout: Layout) -> LogShape:
     """With a domain's own paths before the usual ones."""
 
     def own(name: str | None) -> Paths:
@@ -208,6 +208,6 @@ def fitted(shape: Shape, layout: Layout) -> Shape:
 
 
 @cache
-def shapes_for(layout: Layout) -> list[Shape]:
+def shapes_for(layout: Layout) -> list[LogShape]:
     own = [replace(CHAT, name="json", messages=(layout.messages.lower(),))] if layout.messages else []
     return [fitted(shape, layout) for shape in (*own, *SHAPES)]

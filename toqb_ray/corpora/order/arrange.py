@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 from operator import gt, lt
 from typing import NamedTuple
 
-from toqb_ray.corpora.order.times import Keys, Readings
+from toqb_ray.corpora.order.times import Keys, SortKeys
 
 FORWARD, BACKWARD = 1, -1
 UNCLEAR = "its turn numbers or times do not put the turns in one order"
@@ -34,7 +34,7 @@ class Trend(NamedTuple):
 _SHUFFLED = Trend(0, sure=True, steady=False)
 
 
-def trend_of(dialogues: Iterable[Readings]) -> Trend:
+def trend_of(dialogues: Iterable[SortKeys]) -> Trend:
     steps = [min(map(_rises_and_falls, one.keys), key=min) for one in dialogues if one.keys]
     rises, falls = sum(up for up, _ in steps), sum(down for _, down in steps)
     most = _MOST_STEPS * (rises + falls)
@@ -51,7 +51,7 @@ def direction_of(keys: Keys) -> int | None:
     return FORWARD if keys == ordered else BACKWARD if keys == ordered[::-1] else None
 
 
-def row_order(found: Readings, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
+def row_order(found: SortKeys, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
     """The places of a table's rows, first turn first."""
     ways, keys = set(map(direction_of, found.keys)), found.keys[0]
     if ways == {None}:
@@ -69,7 +69,7 @@ def row_order(found: Readings, sides: Sequence[str], trend: Callable[[], Trend])
     return places[::direction]
 
 
-def list_direction(found: Readings, sides: Sequence[str]) -> int:
+def list_direction(found: SortKeys, sides: Sequence[str]) -> int:
     """Which way a list of messages runs, or 0 if its times do not say. Its times never rearrange it."""
     ways = set(map(direction_of, found.keys))
     if not ways or 0 in ways:
@@ -85,7 +85,7 @@ def list_direction(found: Readings, sides: Sequence[str]) -> int:
     return next(filter(None, own), 0)
 
 
-def _sorted(found: Readings, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
+def _sorted(found: SortKeys, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
     keys, places = found.keys[0], range(len(sides))
     order, *others = (sorted(places, key=one.__getitem__) for one in found.keys)
     if len(set(keys)) < len(keys) or any(other != order for other in others):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from toqb_ray.corpora.order.times import readings
+from toqb_ray.corpora.order.times import sort_keys
 
 _COPIES_TRIED = 4
 
 
-class Said(NamedTuple):
+class RowContent(NamedTuple):
     speaker: str
     text: str
     time: str
@@ -18,18 +18,18 @@ class Said(NamedTuple):
     """A turn's number or a message's id."""
 
 
-def first_copies(rows: Sequence[Said]) -> Sequence[int]:
+def first_copies(rows: Sequence[RowContent]) -> Sequence[int]:
     """The places of the rows that count."""
     if not any(row.time or row.number for row in rows):
         return range(_period(rows))
     # Within one minute a user may well say yes twice, but not within one second.
     times = [row.time for row in rows]
-    to_the_second = any(key % 60 for keys in readings(times).keys[:1] for key in keys)
+    to_the_second = any(key % 60 for keys in sort_keys(times).keys[:1] for key in keys)
     exact = to_the_second and len(set(times)) > 1  # one time on every row is the ticket's
     doubled = to_the_second or len({row for row, following in pairwise(rows) if row == following}) > 1
     kept: list[int] = []
-    places: dict[Said, list[int]] = defaultdict(list)
-    pairs: set[tuple[Said, Said]] = set()
+    places: dict[RowContent, list[int]] = defaultdict(list)
+    pairs: set[tuple[RowContent, RowContent]] = set()
     copied_to = 0
     for at, row in enumerate(rows):
         if at < copied_to:
@@ -49,7 +49,7 @@ def first_copies(rows: Sequence[Said]) -> Sequence[int]:
     return kept
 
 
-def _overlap(rows: Sequence[Said], at: int, kept: Sequence[int], starts: Sequence[int]) -> int:
+def _overlap(rows: Sequence[RowContent], at: int, kept: Sequence[int], starts: Sequence[int]) -> int:
     """How many rows from `at` repeat the last that were kept. A user who goes back to an earlier value skips some."""
     for size in (len(kept) - start for start in starts):
         if (
@@ -61,7 +61,7 @@ def _overlap(rows: Sequence[Said], at: int, kept: Sequence[int], starts: Sequenc
     return 0
 
 
-def _period(rows: Sequence[Said]) -> int:
+def _period(rows: Sequence[RowContent]) -> int:
     """With nothing to tell rows apart, only a whole dialogue can be known as a copy."""
     sizes = (len(rows) // copies for copies in range(9, 1, -1) if len(rows) % copies == 0)
     whole = (size for size in sizes if rows[size:] == rows[:-size] and len({row.speaker for row in rows}) > 1)

@@ -30,7 +30,7 @@ _CLOCK = re.compile(
 _HALVES = {"a": 0, "上午": 0, "午前": 0, "오전": 0, "p": 12, "下午": 12, "午後": 12, "오후": 12}
 
 
-class Readings(NamedTuple):
+class SortKeys(NamedTuple):
     """Each way in which the cells can be taken: 01/02 comes before 02/01 in only half the world."""
 
     keys: list[Keys]
@@ -39,27 +39,27 @@ class Readings(NamedTuple):
     """A clock can be wrong, and a turn number is what its writer meant."""
 
 
-def readings(cells: Sequence[str]) -> Readings:
+def sort_keys(cells: Sequence[str]) -> SortKeys:
     if all(map(str.isdecimal, cells)):
-        return Readings([list(map(int, cells))], bool(_EPOCH.fullmatch(cells[0])))
+        return SortKeys([list(map(int, cells))], bool(_EPOCH.fullmatch(cells[0])))
     if all(map(_NUMBER.fullmatch, cells)):
-        return Readings([list(map(float, cells))], bool(_EPOCH.fullmatch(cells[0])))
+        return SortKeys([list(map(float, cells))], bool(_EPOCH.fullmatch(cells[0])))
     with suppress(ValueError):
         moments = list(map(datetime.fromisoformat, cells))
         keys = [one.timestamp() if one.tzinfo else (one - _START).total_seconds() for one in moments]
-        return Readings([keys] if moments[0].tzinfo else list(_by_wall_clock(keys, moments[0])), True)
+        return SortKeys([keys] if moments[0].tzinfo else list(_by_wall_clock(keys, moments[0])), True)
     if max(map(len, cells)) > _LONGEST_CELL:
-        return Readings([], False)
+        return SortKeys([], False)
     days, clocks = zip(*map(_day_and_clock, cells), strict=True)
     if dated := list(_dates(days)):
         ways = (
             ([(d - _START.date()).days * _DAY + (c or 0) for d, c in zip(one, clocks, strict=True)], one[0])
             for one in dated
         )
-        return Readings([found for keys, day in ways for found in _by_wall_clock(keys, day)], True)
+        return SortKeys([found for keys, day in ways for found in _by_wall_clock(keys, day)], True)
     if len(set(days)) == 1 and None not in clocks:
-        return Readings(list(_around_midnight(clocks)), True)
-    return Readings(_one_number_varies(cells) if not any(clocks) else [], False)
+        return SortKeys(list(_around_midnight(clocks)), True)
+    return SortKeys(_one_number_varies(cells) if not any(clocks) else [], False)
 
 
 def day_of(cells: Sequence[str]) -> date | None:

@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from toqb_ray.corpora.io.content import NotACorpus, Refusal
+from toqb_ray.corpora.io.content import FileNotRead, NotACorpus
+from toqb_ray.corpora.io.json_paths import paths
 from toqb_ray.corpora.io.rows import Columns, column_name, has_columns, listed
 from toqb_ray.corpora.layout import NOTES, Layout
-from toqb_ray.corpora.logs.paths import paths
 from toqb_ray.corpora.order.arrange import BACKWARD, trend_of
-from toqb_ray.corpora.order.times import day_of, readings
+from toqb_ray.corpora.order.times import day_of, sort_keys
 
-USUAL = {
+USUAL_HEADINGS = {
     "dialogue_id": "dialogue_id dialog_id conversation_id conv_id convo_id dial_id session_id chat_id thread_id "
     "call_id ticket_id dialogue dialog conversation session chat id ticket ticket_number ticket_no",
     "speaker": "speaker role speaker_role sender sender_type author author_type from participant actor who "
@@ -33,7 +33,7 @@ _CONTACT_IDS = ["contact_id", "initial_contact_id"]
 _MOST_LISTED, _LONGEST_LABEL = 10, 40
 
 
-class Unmapped(Refusal):
+class UnmappedTable(FileNotRead):
     """A table of turns that this layout cannot read, though another domain's may."""
 
 
@@ -45,13 +45,13 @@ def holds_turns(headings: Iterable[str], layout: Layout) -> bool:
     return has_columns(list(map(column_name, headings)), needed_columns(layout))
 
 
-def useful(headings: Sequence[str], layout: Layout) -> list[str]:
+def columns_to_fetch(headings: Sequence[str], layout: Layout) -> list[str]:
     """Those that a reader who can choose must fetch: all of them, unless the usual ones say enough."""
     names = list(map(column_name, headings))
     ordering = _spellings(layout, "order") + _spellings(layout, "time")
     if not has_columns(names, [*needed_columns(layout), _spellings(layout, "dialogue_id"), ordering]):
         return list(headings)
-    known = {"date", *_CONTACT_IDS, *NOTES, *(name for key in USUAL for name in _spellings(layout, key))}
+    known = {"date", *_CONTACT_IDS, *NOTES, *(name for key in USUAL_HEADINGS for name in _spellings(layout, key))}
     known |= {column_name(name) for name, *_ in layout.filters}
     return [heading for heading, name in zip(headings, names, strict=True) if name in known]
 
@@ -60,7 +60,7 @@ class ColumnMap:
     def __init__(self, path: str, headings: Sequence[str], sample: Sequence[list[str]], layout: Layout) -> None:
         self._path, self._headings, self._sample, self._layout = path, headings, sample, layout
         self.names = names = list(map(column_name, headings))
-        choices = {key: [name for name in _spellings(layout, key) if name in names] for key in USUAL}
+        choices = {key: [name for name in _spellings(layout, key) if name in names] for key in USUAL_HEADINGS}
         if "participant_role" in names and layout.dialogue_id is None:
             choices["dialogue_id"] = [name for name in _CONTACT_IDS if name in names] + choices["dialogue_id"]
         # Beside `Author Type` stands `Author`, with names in it, and beside a ticket's id a comment's.
@@ -97,7 +97,7 @@ class ColumnMap:
     def check(self, speakers: Iterable[str] | None = None, *, ids_repeat: bool = True) -> None:
         """Before the rows are read only the columns are judged, but an error tells of the sample's speakers too."""
         layout, found = self._layout, self.found
-        mapped = {key: getattr(layout, key, None) for key in USUAL}
+        mapped = {key: getattr(layout, key, None) for key in USUAL_HEADINGS}
         absent = {key: name for key, name in mapped.items() if name and key not in found}
         absent |= {
             "only" if keeps else "drop": name
@@ -134,7 +134,7 @@ class ColumnMap:
         if faults or unknown:
             raise self._error(faults, unknown, guesses | _likely_sides(unknown, set(sides.values())))
 
-    def _error(self, faults: list[str], unknown: list[str], guesses: dict[str, Any]) -> Refusal:
+    def _error(self, faults: list[str], unknown: list[str], guesses: dict[str, Any]) -> FileNotRead:
         is_table = "speaker" in self.found and "text" in self.found
         opening = (
             "cannot be read as a table of turns"
@@ -161,7 +161,7 @@ class ColumnMap:
             *["A table of meanings needs the column mr or triples."] * (not is_table),
         ]
         notice = " ".join([first, *faults, *(f"{line}." for line in speakers), "`toqb corpus` on it says what to set."])
-        return (Unmapped if is_table else NotACorpus)("\n".join(lines), notice)
+        return (UnmappedTable if is_table else NotACorpus)("\n".join(lines), notice)
 
     def _cells(self, name: str | None) -> list[str]:
         at = self.names.index(name) if name in self.names else None
@@ -177,7 +177,7 @@ class ColumnMap:
     def _names_purchases(self, choices: dict[str, list[str]]) -> bool:
         """To a shop an order is what was bought. Its number is long, and is shared by different rows of a dialogue."""
         numbers = list(self._values("order"))
-        if not numbers or any(sum(map(str.isdigit, one)) < 3 for one in numbers) or readings(numbers[:1]).timed:
+        if not numbers or any(sum(map(str.isdigit, one)) < 3 for one in numbers) or sort_keys(numbers[:1]).timed:
             return False
         keys = [self._cells(name) for name in ("order", *choices["dialogue_id"][:1])]
         texts = [self._cells(name) for name in choices["text"][:1]]
@@ -229,11 +229,11 @@ class ColumnMap:
             return None
         ids = self._cells(id_column or self.found.get("dialogue_id")) or [""] * len(self._sample)
         for name in names:
-            if (cells := self._cells(name)) and readings(cells[:1]).timed:
+            if (cells := self._cells(name)) and sort_keys(cells[:1]).timed:
                 dialogues = defaultdict(list)
                 for dialogue, cell in zip(ids, cells, strict=True):
                     dialogues[dialogue].append(cell)
-                if trend_of(map(readings, dialogues.values())).direction == BACKWARD:
+                if trend_of(map(sort_keys, dialogues.values())).direction == BACKWARD:
                     return name
         return None
 
@@ -271,4 +271,4 @@ def _spellings(layout: Layout, key: str) -> list[str]:
         return [column_name(mapped)] if mapped else []
     if key == "time" and layout.order is not None:
         return []
-    return list(paths(USUAL[key]))
+    return list(paths(USUAL_HEADINGS[key]))

@@ -10,10 +10,10 @@ from pathlib import PurePosixPath
 import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
-from toqb_ray.corpora.formats.meanings import parse_meaning
 from toqb_ray.corpora.io import content, groups
 from toqb_ray.corpora.io.content import NotACorpus, blocks
 from toqb_ray.corpora.io.rows import column_name, has_columns
+from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import UsageError
 
 _MEANING = ("mr", "meaning_representation", "triples")

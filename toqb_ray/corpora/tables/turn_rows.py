@@ -10,22 +10,22 @@ from typing import Any
 import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Slot, Turn
-from toqb_ray.corpora.formats.arguments import flattened, span_in
 from toqb_ray.corpora.io import content
-from toqb_ray.corpora.io.groups import Batch, Grouped
+from toqb_ray.corpora.io.groups import GroupedRow, RowGroups
+from toqb_ray.corpora.io.json_paths import unpacked
 from toqb_ray.corpora.io.markup import without_asides, without_html
 from toqb_ray.corpora.layout import Side, speaker_name
 from toqb_ray.corpora.logs.blocks import text_of
-from toqb_ray.corpora.logs.paths import unpacked
 from toqb_ray.corpora.order.arrange import BACKWARD, UNCLEAR, Trend, direction_of, row_order, trend_of
-from toqb_ray.corpora.order.repeats import Said, first_copies
-from toqb_ray.corpora.order.times import Readings, day_of, readings
+from toqb_ray.corpora.order.repeats import RowContent, first_copies
+from toqb_ray.corpora.order.times import SortKeys, day_of, sort_keys
+from toqb_ray.corpora.slots import flattened, span_in
 
 _DIALOGUES_TO_TELL_BY = 200
 _HOW_TO_ORDER = 'Name a column that does give it as `table.order`, or set that to "" to take the rows as they come'
 
 
-class TurnRow(Grouped, gc=False):
+class TurnRow(GroupedRow, gc=False):
     """After its number in the file, the cells are in the order of the usual columns."""
 
     number: int
@@ -45,7 +45,7 @@ _text = attrgetter("text")
 
 
 def dialogues(
-    batch: Batch, sides: Mapping[str, Side | None], unit: str, file_name: str, split: str
+    batch: RowGroups, sides: Mapping[str, Side | None], unit: str, file_name: str, split: str
 ) -> Iterator[Record]:
     grouped: dict[int, list[TurnRow]] = defaultdict(list)
     for row in chain.from_iterable(_decode(batch.runs)):
@@ -72,7 +72,7 @@ def dialogues(
         distinct = (
             rows for rows in by_number if len({row.order for row in rows if row.order.isdecimal()}) == len(rows)
         )
-        found = trend_of(readings([row.time for row in rows]) for rows in distinct)
+        found = trend_of(sort_keys([row.time for row in rows]) for rows in distinct)
         return found.sure and found.direction == BACKWARD
 
     for group, rows in sorted(grouped.items()):
@@ -122,25 +122,27 @@ def _without_repeats(rows: list[TurnRow]) -> list[TurnRow]:
     if len(set(map(_text, rows))) == len(rows):
         return rows
     said = [
-        Said(row.speaker, row.text, row.time, row.message_id or row.order)
+        RowContent(row.speaker, row.text, row.time, row.message_id or row.order)
         if row.time or ":" not in row.order
-        else Said(row.speaker, row.text, row.order, row.message_id)  # the column that is named for the order has times
+        else RowContent(
+            row.speaker, row.text, row.order, row.message_id
+        )  # the column that is named for the order has times
         for row in rows
     ]
     return rows if len(set(said)) == len(said) else [rows[at] for at in first_copies(said)]
 
 
-def _keys(rows: Sequence[TurnRow]) -> Readings | None:
+def _keys(rows: Sequence[TurnRow]) -> SortKeys | None:
     """By turn number, and by time where those are equal. None where the rows have neither."""
     numbers, times = [row.order for row in rows], [row.time for row in rows]
     if not any(numbers):
-        return readings(times) if any(times) else None
-    first = readings(numbers)
-    if not any(times) or (first.keys and len(set(first.keys[0])) == len(rows)) or not (second := readings(times)).keys:
+        return sort_keys(times) if any(times) else None
+    first = sort_keys(numbers)
+    if not any(times) or (first.keys and len(set(first.keys[0])) == len(rows)) or not (second := sort_keys(times)).keys:
         return first
     if not first.keys or len(set(first.keys[0])) == 1:
         return second
-    return Readings([list(zip(first.keys[0], keys, strict=True)) for keys in second.keys], False)
+    return SortKeys([list(zip(first.keys[0], keys, strict=True)) for keys in second.keys], False)
 
 
 def _in_order(
@@ -177,7 +179,7 @@ def _times_fall(rows: Sequence[TurnRow]) -> bool:
     if rows[0].time[4:5] == "-" and rows[0].time <= rows[-1].time:
         return False
     times = [row.time for row in rows]
-    return len(set(times)) > 2 and set(map(direction_of, readings(times).keys)) == {BACKWARD}
+    return len(set(times)) > 2 and set(map(direction_of, sort_keys(times).keys)) == {BACKWARD}
 
 
 def _slots(row: TurnRow, text: str, unit: str) -> tuple[Slot, ...]:

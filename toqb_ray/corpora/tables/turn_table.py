@@ -15,8 +15,8 @@ from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.content import NotACorpus, blocks, check_empties
 from toqb_ray.corpora.io.groups import grouped
 from toqb_ray.corpora.layout import Layout, Side, matches
-from toqb_ray.corpora.parts import Part, name_and_split
-from toqb_ray.corpora.tables.columns import USUAL, ColumnMap
+from toqb_ray.corpora.parts import FilePart, name_and_split
+from toqb_ray.corpora.tables.columns import USUAL_HEADINGS, ColumnMap
 from toqb_ray.corpora.tables.turn_rows import TurnRow, dialogues
 from toqb_ray.errors import UsageError
 
@@ -49,18 +49,18 @@ class TurnTable:
         self._left_out = Counter[str]()
         """By column for notes, and under no name for the filters."""
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[FilePart]:
         """Whole dialogues, in the order of their first rows."""
         file = name_and_split(self._path)
         for number, batch in enumerate(grouped(self._path, self._turns(), content.MAX_RECORD_BYTES)):
-            yield from (Part(notice=notice) for notice in (self._notices() if number == 0 else ()))
-            yield Part(
+            yield from (FilePart(notice=notice) for notice in (self._notices() if number == 0 else ()))
+            yield FilePart(
                 "table", partial(dialogues, batch, self._sides, self._unit, *file), len(batch.runs), self._layout
             )
 
     def _turns(self) -> Iterator[tuple[str, int, TurnRow]]:
         columns, sides = self._columns, self._sides
-        pick, filters, date_at = itemgetter(*map(columns.at, USUAL)), columns.filters, columns.date_at
+        pick, filters, date_at = itemgetter(*map(columns.at, USUAL_HEADINGS)), columns.filters, columns.date_at
         whole_file = "" if "dialogue_id" in columns.found else PurePosixPath(self._path.removesuffix(".gz")).stem
         ids_may_be_rows, own_ids = columns.found.get("dialogue_id") == "id", set[int]()
         count = empties = 0

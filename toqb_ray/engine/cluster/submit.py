@@ -23,7 +23,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.paths import PACKAGE, shipped
-from toqb_ray.privacy.key import KEY_VARIABLE, key_for, mark_of
+from toqb_ray.privacy.key import KEY_VARIABLE, fingerprint, key_for
 from toqb_ray.settings import Judge, Settings
 from toqb_ray.store.locations import absolute, open_store
 from toqb_ray.tasks.domain_files import built_in_domains
@@ -55,7 +55,7 @@ class Cluster:
             output = pack(settings, Path(folder))
             runtime_env: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
             if os.environ.get(KEY_VARIABLE) and settings.personal_data != "keep":
-                runtime_env["env_vars"][_KEY_MARK] = mark_of(key_for(None))
+                runtime_env["env_vars"][_KEY_MARK] = fingerprint(key_for(None))
             if install:
                 runtime_env["pip"] = {"packages": _pins(settings), "pip_check": False}
             with self._client() as client:
@@ -115,7 +115,7 @@ class Cluster:
 
 def check_submitted(settings: Settings) -> None:
     """In a submitted job, refuse an output folder that only has the same path as the submitter's."""
-    if (mark := os.environ.get(_KEY_MARK)) and mark != mark_of(key_for(None)):
+    if (mark := os.environ.get(_KEY_MARK)) and mark != fingerprint(key_for(None)):
         raise UsageError(
             f"The submitter has {KEY_VARIABLE}, and a job carries no secret. Set it on the cluster's head."
         )

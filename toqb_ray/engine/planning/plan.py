@@ -18,7 +18,7 @@ from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.engine.planning.survey import Survey, Surveyor
 from toqb_ray.engine.preflight import run_pseudonymiser
 from toqb_ray.errors import UsageError
-from toqb_ray.privacy.words import not_english
+from toqb_ray.privacy.text.words import not_english
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import Contents
 from toqb_ray.store.manifest import Manifest, Tombstone

@@ -10,13 +10,13 @@ from itertools import islice
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Record
-from toqb_ray.corpora.fetch import is_pinned
-from toqb_ray.corpora.files import InputFile, parts_of, streams
+from toqb_ray.corpora.files import InputFile, is_streamable, parts_of
 from toqb_ray.corpora.layout import Layout
-from toqb_ray.corpora.parts import Part
+from toqb_ray.corpora.parts import FilePart
+from toqb_ray.corpora.public.fetch import is_pinned
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import content_mark
-from toqb_ray.privacy.pseudonymiser import NOTHING, Personal, Pseudonymiser, in_groups, without_personal_id
+from toqb_ray.privacy.pseudonymiser import NOTHING, PersonalData, Pseudonymiser, in_groups, without_personal_id
 from toqb_ray.tasks.domain_task import text_digest
 from toqb_ray.tasks.personal import Original, with_stand_ins
 from toqb_ray.tasks.task import Item, Task
@@ -26,7 +26,7 @@ LARGE_BYTES = 32 * 2**20
 LARGE_PRIVATE_BYTES = 2**18
 """Finding personal data takes hundreds of times as long as parsing, so such a file is parsed before it is shared."""
 
-Piece = tuple[InputFile, Part | None]
+Piece = tuple[InputFile, FilePart | None]
 """A whole file, which the task that takes it reads from where it lies, or a part that has been cut from one."""
 
 
@@ -77,7 +77,7 @@ class Reader:
             findings.not_english[name] += not item.in_english
             yield name, item
 
-    def with_stand_ins(self, originals: Iterable[Original]) -> Iterator[tuple[str, Item, Personal]]:
+    def with_stand_ins(self, originals: Iterable[Original]) -> Iterator[tuple[str, Item, PersonalData]]:
         if self.pseudonymiser is None:
             return ((one.task, one.item, NOTHING) for one in originals)
         return with_stand_ins(originals, {task.name: task for task in self.tasks}, self.pseudonymiser)
@@ -162,7 +162,7 @@ class Pieces:
     def __init__(self, files: Iterable[InputFile], reader: Reader) -> None:
         self.taken = 0
         self._files, self._layouts, self._is_private = deque(files), reader.layouts, reader.is_private
-        self._parts: Iterator[Part] | None = None
+        self._parts: Iterator[FilePart] | None = None
         """The rest of the first file."""
 
     def __bool__(self) -> bool:
@@ -174,7 +174,7 @@ class Pieces:
             file = self._files[0]
             if self._parts is None and file.weight > LARGE_PRIVATE_BYTES and self._is_private(file):
                 self._parts = (group for part in parts_of(file, self._layouts) for group in _groups_of(part))
-            elif self._parts is None and file.weight > LARGE_BYTES and streams(file):
+            elif self._parts is None and file.weight > LARGE_BYTES and is_streamable(file):
                 self._parts = parts_of(file, self._layouts)
             if self._parts is None:
                 if file.weight > room and not at_least_one:
@@ -191,7 +191,7 @@ class Pieces:
             yield replace(file, held=None) if part else file, part
 
 
-def _groups_of(part: Part) -> Iterator[Part]:
+def _groups_of(part: FilePart) -> Iterator[FilePart]:
     if not (records := list(part.read())):
         yield part
     for group in in_groups(records, text_digest):

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, Po
 from toqb_ray.checks.meanings.rules import Intent, MeaningRules
 from toqb_ray.checks.rules import Phrases
 from toqb_ray.corpora.dialogue import Turn
-from toqb_ray.corpora.formats.meanings import parse_meaning
+from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import nearest
 from toqb_ray.tasks.domain import Domain, Example, Prompt
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from toqb_ray.checks.text.wording import unwrapped
-from toqb_ray.corpora.formats.meanings import Meaning, parse_meaning
+from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.meanings.domain import Format, MeaningDomain

@@ -14,7 +14,7 @@ from typing import TypeVar
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.matching.values import keys_of
 from toqb_ray.checks.text.roles import OPPOSITE
-from toqb_ray.corpora.formats.meanings import Meaning
+from toqb_ray.corpora.meanings import Meaning
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 
 T = TypeVar("T")

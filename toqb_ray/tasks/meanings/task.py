@@ -10,7 +10,7 @@ from toqb_ray.checks.meanings.checklist import MeaningChecklist
 from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.verdict import Argument, Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.corpora.formats.meanings import Meaning, parse_meaning
+from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.ids import digest
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot

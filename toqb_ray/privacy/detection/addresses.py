@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from toqb_ray.privacy.lines import TAKEN, Found, Line
-from toqb_ray.privacy.words import FUNCTION, LETTER, STREETS, folded, is_ordinary, listed, phrases
+from toqb_ray.privacy.detection.lines import MASK, Line, PersonalSpan
+from toqb_ray.privacy.text.words import FUNCTION_WORDS, LETTER, STREETS, folded, is_ordinary, listed, phrases
 
 _WORD = rf"(?:(?=\w)[{LETTER}][{LETTER}'-]{{0,30}}|\d{{1,3}}(?:st|nd|rd|th))"
 _NUMBER = r"(?P<number>(?:\d{1,4}[a-z]?[/-])?\d{1,5}[a-z]?)"
@@ -49,13 +49,13 @@ _LONGEST_TOWN = 5
 """In words, with its region and postcode."""
 _LOCATING = re.compile(phrases("locating"))
 _ALSO_WORDS = listed("may_be_streets")
-_NO_STREET = (FUNCTION | listed("titles")) - {"the", "of"}
+_NO_STREET = (FUNCTION_WORDS | listed("titles")) - {"the", "of"}
 _MEASURES = re.compile(
     r"(?:min(?:ute)?|hour|hr|day|week|block|mile|km|kilomet\w+|met\w+|f[eo]+t|star|night|people|pm|am)s?\b"
 )
 
 
-def addresses_in(line: Line) -> Iterator[Found]:
+def addresses_in(line: Line) -> Iterator[PersonalSpan]:
     matches = [match for match in _overlapping(_WITH_A_KIND, line.rest) if _is_a_street(match, line)]
     matches += [match for pattern in _ELSEWHERE for match in pattern.finditer(line.rest) if _is_foreign(match)]
     if not matches and (line.is_about("address") or _POSTCODE_BY_ITS_FORM.search(line.rest)):
@@ -75,7 +75,7 @@ def addresses_in(line: Line) -> Iterator[Found]:
         after = _POSTCODE_AFTER_AN_ADDRESS.match(line.rest, match.end("number"))
         if after and not {"at", "on", "for", "is", "by", "and"} & set(after[0].lower().split()):
             yield line.found(kind, *after.span("code"), "postcode")
-            if len(after[0].replace(TAKEN, " ").split()) <= _LONGEST_TOWN:
+            if len(after[0].replace(MASK, " ").split()) <= _LONGEST_TOWN:
                 line.take(*after.span())
     if line.named.kind == "address" and not matches and (alone := _PART_ALONE.fullmatch(line.rest)):
         yield line.found(kind, *alone.span(alone.lastgroup or 0), alone.lastgroup or "")
@@ -100,7 +100,7 @@ def _is_a_street(match: re.Match[str], line: Line) -> bool:
         return True
     goes_on = re.match(r" ([a-z]+)", line.rest[match.end() :])  # as in "2 Large Green salads"
     is_a_name = (
-        match["street"][0].isupper() and match["kind"].istitle() and not (goes_on and goes_on[1] not in FUNCTION)
+        match["street"][0].isupper() and match["kind"].istitle() and not (goes_on and goes_on[1] not in FUNCTION_WORDS)
     )
     return is_a_name or not all(map(is_ordinary, words))
 

@@ -9,15 +9,15 @@ import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn
-from toqb_ray.privacy.dates import WrittenDate, dates_in, written_like
-from toqb_ray.privacy.fields import Field, field_named
-from toqb_ray.privacy.spelling import TOKEN, cased_like, plain_tokens, poured, squashed, tokens_of
-from toqb_ray.privacy.swaps import DateSwap, Swap
+from toqb_ray.privacy.replacement.swaps import DateSwap, Swap
+from toqb_ray.privacy.text.dates import WrittenDate, dates_in, written_like
+from toqb_ray.privacy.text.fields import FieldHint, field_hint
+from toqb_ray.privacy.text.spelling import TOKEN, canonical, cased_like, formatted_like, plain_tokens, tokens_of
 
 _BETWEEN = re.compile(r"[^\w\n:;?$£€]{0,3}|_")
 _OPENS_A_FIGURE, _ENDS_A_FIGURE = re.compile(r"[$£€₹]$|\d[:.]$"), re.compile(r"[:.]\d|%")
 _OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
-_NO_FIELD = Field()
+_NO_FIELD = FieldHint()
 _TO_A_PLACE = {"at", "from", "in", "near", "of", "to", "via"}
 _LONG = 6
 """A code of so many characters is itself, however it is spaced."""
@@ -37,14 +37,14 @@ class Replacements:
         self._dates = {one.identity: one for one in swaps if isinstance(one, DateSwap)}
         self._swaps: dict[str, list[Swap]] = defaultdict(list)
         for swap in dict.fromkeys(one for one in swaps if isinstance(one, Swap)):
-            self._swaps[squashed(swap.original)].append(swap)
+            self._swaps[canonical(swap.original)].append(swap)
         self._starts = {key[:size] for key in self._swaps for size in range(1, len(key) + 1)}
         self._names = {key for key, some in self._swaps.items() if some[0].kind == "name"}
 
     def __bool__(self) -> bool:
         return bool(self._swaps or self._dates)
 
-    def in_text(self, text: str, field: Field = _NO_FIELD) -> str:
+    def in_text(self, text: str, field: FieldHint = _NO_FIELD) -> str:
         return edited(text, self.edits(text, field)) if self else text
 
     def in_json(self, value: Any, name: str = "") -> Any:
@@ -59,7 +59,7 @@ class Replacements:
         return self._in_field(value, name) if isinstance(value, str) else value
 
     def _in_field(self, text: str, name: str) -> str:
-        field = field_named(name)
+        field = field_hint(name)
         for date in self._dates.values() if field.kind == "birth_date" and text.isdecimal() and len(text) < 5 else ():
             if field.last_word == "year" and int(text) % 100 == date.identity[2]:
                 return str(int(text) + date.years)
@@ -88,7 +88,7 @@ class Replacements:
         both: list[Swap | DateSwap] = [*swaps, *self._dates.values()]
         return Replacements([one.reversed(now) for one in both if values is None or one.value in values])
 
-    def edits(self, text: str, field: Field = _NO_FIELD) -> list[Edit]:
+    def edits(self, text: str, field: FieldHint = _NO_FIELD) -> list[Edit]:
         """In order, and none inside another."""
         dates = list(dates_in(text)) if self._dates or any(map(str.isdigit, self._swaps)) else []
         edits = [edit for date in dates for edit in self._date_edits(text, date)]
@@ -97,14 +97,14 @@ class Replacements:
         starts = [at for at, key in enumerate(keys) if key in self._starts]
         closed = [match.span() for match in self._kept.finditer(text)] if starts and self._kept else []
         # A sort code looks like a date, but a year is no PIN.
-        closed += [date.span for date in dates if squashed(text[slice(*date.span)]) not in self._swaps]
+        closed += [date.span for date in dates if canonical(text[slice(*date.span)]) not in self._swaps]
         done = 0
         for at in (at for at in starts if tokens[at].start() >= done):
             start = tokens[at].start()
             is_closed = any(left <= start < right for left, right in closed)
             for last, swap in reversed(list(self._matching(keys, at))):
                 before, after = keys[at - 1] if at else "", "".join(keys[last + 1 : last + 2])
-                place = _Place(text, start, tokens[last].end(), before, after)
+                place = _Occurrence(text, start, tokens[last].end(), before, after)
                 if ("@" in swap.stand_in or not is_closed) and self._applies(swap, place, field):
                     edits.append(Edit(start, done := place.end, _written(swap, place.written), swap.value))
                     break
@@ -118,12 +118,12 @@ class Replacements:
                 return
             yield from ((last, swap) for swap in reversed(self._swaps.get(joined, ())))
 
-    def _applies(self, swap: Swap, place: "_Place", field: Field) -> bool:
+    def _applies(self, swap: Swap, place: "_Occurrence", field: FieldHint) -> bool:
         if not _is_spelled_so(swap, place.written):
             return False
         is_alone, is_short = (
             not (place.before or place.after),
-            swap.style == "code" and len(squashed(swap.original)) < _LONG,
+            swap.style == "code" and len(canonical(swap.original)) < _LONG,
         )
         is_in_a_name = place.before in self._names or place.after in self._names
         if not swap.kind or (is_alone and swap.kind == field.kind.replace("postcode", "address")):
@@ -181,7 +181,7 @@ class Replacements:
         return replace(turn, text=text, slots=tuple(slots), sentences=tuple(sentences), calls=tuple(calls))
 
 
-class _Place(NamedTuple):
+class _Occurrence(NamedTuple):
     text: str
     start: int
     end: int
@@ -222,7 +222,7 @@ def _is_spelled_so(swap: Swap, written: str) -> bool:
 
 def _written(swap: Swap, original: str) -> str:
     if swap.style == "code":
-        return poured(swap.stand_in, original)
+        return formatted_like(swap.stand_in, original)
     if swap.style == "text":
         return swap.stand_in.upper() if original.isupper() else swap.stand_in
     if spelled_out := re.fullmatch(r"\w(\W+)(?:\w\1)+\w", original):

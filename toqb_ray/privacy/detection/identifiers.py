@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from toqb_ray.privacy.dates import dates_in
-from toqb_ray.privacy.lines import TAKEN, Cue, Found, Line
-from toqb_ray.privacy.spelling import SPOKEN, TOKEN, squashed
-from toqb_ray.privacy.words import LETTER, folded, is_a_slip, is_ordinary, listed
+from toqb_ray.privacy.detection.lines import MASK, Cue, Line, PersonalSpan
+from toqb_ray.privacy.text.dates import dates_in
+from toqb_ray.privacy.text.spelling import SPOKEN, TOKEN, canonical
+from toqb_ray.privacy.text.words import LETTER, folded, is_a_typo, is_ordinary, listed
 
 _ALNUM = rf"[{LETTER}\d]"
 _START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
@@ -49,7 +49,7 @@ _CODE = re.compile(
     rf"{_START}(?<![._/-])(?:{_SPOKEN}(?:[ ,-]+{_SPOKEN}){{2}}(?:[ ,-]+(?:{_SPOKEN}|\d+))+|\d(?: \d){{3,}}|{_GROUPS}|"
     rf"(?=[{LETTER}._/-]{{0,40}}\d){_ALNUM}+(?:[._/-]{_ALNUM}+)*){_END}"
 )
-_ONE_WORD = re.compile(rf"{_START}{_ALNUM}[^\s,;{TAKEN}]*[^\s,;.!?)\"'{TAKEN}]")
+_ONE_WORD = re.compile(rf"{_START}{_ALNUM}[^\s,;{MASK}]*[^\s,;.!?)\"'{MASK}]")
 _IS = re.compile(r"(?: (?:id|number|no\.?|#))?(?:(?: is| was|'s| to| would be)(?: now)? *[:=]?| *[:=#-]) *[\"']?")
 _IS_STRONG = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$%&*@^])")
 _JOINED = re.compile(r"(?<![\w/.=-])[a-z][a-z\d]+_[a-z\d]+(?![\w/(=-]|\.\w)")
@@ -82,7 +82,7 @@ _MAY_BE_WORDS = ("username", "secret", "account")
 _DIGITS_ONLY = ("phone", "card", "birth_date")
 
 
-def by_form(line: Line, tells_of_births: bool) -> Iterator[Found]:
+def by_form(line: Line, tells_of_births: bool) -> Iterator[PersonalSpan]:
     """What needs no cue. Amounts and times are taken out of the way."""
     if _MAY_HAVE_AN_EMAIL.search(line.lower):
         yield from (line.found("email", *match.span()) for match in _EMAIL.finditer(line.rest))
@@ -107,10 +107,10 @@ def by_form(line: Line, tells_of_births: bool) -> Iterator[Found]:
         line.take(*match.span())
 
 
-def by_cue(line: Line) -> Iterator[Found]:
+def by_cue(line: Line) -> Iterator[PersonalSpan]:
     """The numbers and codes that are left. Those of the kind `other` are called something that is not personal."""
     is_a_word = line.named.kind in ("username", "secret") or (line.named.kind == "account" and _is_a_handle(line.text))
-    if is_a_word and TAKEN not in line.rest and len(line.text.split()) <= _NEAR and squashed(line.text):
+    if is_a_word and MASK not in line.rest and len(line.text.split()) <= _NEAR and canonical(line.text):
         yield line.found(line.named.kind, 0, len(line.text))
     for cue in line.cues:
         if cue.kind in _MAY_BE_WORDS and (word := _word_after(line, cue)):
@@ -130,7 +130,7 @@ def by_cue(line: Line) -> Iterator[Found]:
     kind = ""
     for match in _CODE.finditer(line.rest):
         start, end = match.start() + match[0].startswith("("), match.end() - match[0].endswith(")")
-        if len(value := squashed(match[0])) < 3 or _NO_CODE.fullmatch(match[0]):
+        if len(value := canonical(match[0])) < 3 or _NO_CODE.fullmatch(match[0]):
             continue
         like = kind if line.lower.endswith((" or ", " and "), 0, start) else ""
         named = (one for one in (_called(line, start, end), like) if _fits(one, value))
@@ -145,7 +145,7 @@ def _guess(line: Line, start: int, end: int, value: str) -> str:
     if line.named.is_a_measure or line.named.kind == "other":
         return ""
     is_long = len(value) + value.isdigit() >= _LONG and sum(map(str.isdigit, value)) > 1
-    is_terse = len(line.rest.replace(TAKEN, " ").split()) <= 2
+    is_terse = len(line.rest.replace(MASK, " ").split()) <= 2
     asked = [kind for kind in line.asked if _fits(kind, value)] if line.answers or is_long else []
     if asked[:1] == ["other"] and not (is_terse or line.answers):  # an old question must not shield a new value
         asked = asked[1:]
@@ -189,9 +189,9 @@ def _called(line: Line, start: int, end: int) -> str:
         return ""
     *others, cue = before
     between = line.rest[cue.end : start]
-    if len(between.split()) > _NEAR or re.search(rf"{TAKEN}|[.?!] +\S+ ", between):
+    if len(between.split()) > _NEAR or re.search(rf"{MASK}|[.?!] +\S+ ", between):
         return ""
-    if cue.kind != "other" and len(value := squashed(line.text[start:end])) < _LONG and value.isdigit():
+    if cue.kind != "other" and len(value := canonical(line.text[start:end])) < _LONG and value.isdigit():
         links = TOKEN.findall(between.lower())
         if not _LINKS.issuperset(links) or (not links and value.endswith("00") and cue.kind in ("card", "bank")):
             return ""
@@ -217,7 +217,7 @@ def _word_after(line: Line, cue: Cue) -> re.Match[str] | None:
     if not word or not any(map(str.isalpha, word[0])) or _NO_CODE.fullmatch(word[0]):
         return None
     if word[0].isalpha() and (
-        not is_ or (cue.kind == "account" and not word[0].isupper()) or is_a_slip(word[0].lower())
+        not is_ or (cue.kind == "account" and not word[0].isupper()) or is_a_typo(word[0].lower())
     ):
         return None
     return word if _is_a_handle(word[0]) else None

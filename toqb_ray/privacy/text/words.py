@@ -37,7 +37,7 @@ _CUES = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _DATA["cues"].ite
 CUE = re.compile(rf"(?<![a-z])(?:{_CUES})(?![a-z])")
 """The name of the group that matches is the kind."""
 BRANDS = tuple(name.strip() for name in _DATA["brands"]["names"].split(","))
-FUNCTION, STREETS = listed("function"), listed("streets")
+FUNCTION_WORDS, STREETS = listed("function"), listed("streets")
 
 
 def folded(text: str) -> str:
@@ -50,7 +50,7 @@ def is_ordinary(word: str) -> bool:
     """Of a folded word."""
     from lemminflect import getAllLemmas  # slow to load
 
-    return len(word) < 2 or word in FUNCTION or word in _WORDS_AND_NAMES or bool(getAllLemmas(word))
+    return len(word) < 2 or word in FUNCTION_WORDS or word in _WORDS_AND_NAMES or bool(getAllLemmas(word))
 
 
 _WORDS_AND_NAMES = listed("given")
@@ -72,7 +72,7 @@ def not_english(count: int) -> str:
 
 
 @lru_cache(2**12)
-def is_a_slip(word: str) -> bool:
+def is_a_typo(word: str) -> bool:
     """One keystroke from an ordinary word."""
     if len(word) > _LONGEST_WORD:
         return False
@@ -93,7 +93,7 @@ def common_names(role: str) -> frozenset[str]:
 def is_given_name(word: str) -> bool:
     """Somewhere in the world. An ordinary word counts only if it is a common name."""
     if is_ordinary(word):
-        return word not in FUNCTION and (word in _WORDS_AND_NAMES or word in common_names("first_names"))
+        return word not in FUNCTION_WORDS and (word in _WORDS_AND_NAMES or word in common_names("first_names"))
     return word in given_names("first_names")
 
 

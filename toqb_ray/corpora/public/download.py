@@ -21,7 +21,7 @@ _TIMEOUT = 30
 _BLOCK = 2**18
 
 
-class _Setback(Exception):
+class _TransientError(Exception):
     """Another attempt may do better."""
 
 
@@ -41,7 +41,7 @@ def download(url: str, target: Path, blob: str) -> Iterator[int]:
                 return
             draft.unlink()
             trouble = "what arrived does not have the official file's hash"
-        except _Setback as setback:
+        except _TransientError as setback:
             trouble = str(setback)
     raise UsageError(f"Cannot fetch {url}: {trouble}. Check the network; the same command continues from here.")
 
@@ -72,15 +72,15 @@ def _blocks(url: str, start: int) -> Iterator[bytes | None]:
             while block := body.read1(_BLOCK):
                 yield block
             if response.length:
-                raise _Setback("the connection closed early")
+                raise _TransientError("the connection closed early")
     except HTTPError as error:
         error.close()
         if error.code >= 500 or error.code in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
-            raise _Setback(str(error)) from None
+            raise _TransientError(str(error)) from None
         if error.code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # the draft was whole already
             raise UsageError(f"Cannot fetch {url}: {error}. Check any proxy, and TOQB_CORPUS_MIRROR.") from None
     except (OSError, HTTPException, EOFError, zlib.error) as error:
-        raise _Setback(str(getattr(error, "reason", error))) from None
+        raise _TransientError(str(getattr(error, "reason", error))) from None
 
 
 def blob_hash(data: bytes) -> str:

@@ -14,7 +14,7 @@ from toqb_ray.errors import UsageError
 _REASONS_KEPT = 20
 
 
-class Census(Struct, frozen=True):
+class CorpusSummary(Struct, frozen=True):
     format: str
     """Several are joined with commas."""
     dialogues: int
@@ -35,7 +35,7 @@ class Census(Struct, frozen=True):
     """As many as were asked for."""
 
 
-def take_census(paths: Iterable[str], layout: Layout, shown: int = 0) -> Census:
+def summarise_corpus(paths: Iterable[str], layout: Layout, shown: int = 0) -> CorpusSummary:
     formats: dict[str, None] = {}
     lengths, splits, services = Counter[int](), Counter[str](), Counter[str]()
     slots = Counter[tuple[str, str]]()
@@ -65,7 +65,7 @@ def take_census(paths: Iterable[str], layout: Layout, shown: int = 0) -> Census:
     by_service: dict[str, dict[str, int]] = defaultdict(dict)
     for (service, name), count in sorted(slots.items()):
         by_service[service][name] = count
-    return Census(
+    return CorpusSummary(
         format=", ".join(formats),
         dialogues=dialogues,
         turns=turns,

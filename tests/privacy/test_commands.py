@@ -14,11 +14,12 @@ import toqb_ray
 from tests.support.endpoint import error, query_in, ruling
 from tests.support.product import toqb
 from toqb_ray.cli.main import main
-from toqb_ray.corpora import fetch
-from toqb_ray.corpora.download import blob_hash
+from toqb_ray.corpora.public import fetch
+from toqb_ray.corpora.public.download import blob_hash
 from toqb_ray.engine.planning import intake, reading
 from toqb_ray.errors import UsageError
-from toqb_ray.privacy import name_model, pseudonymiser
+from toqb_ray.privacy import pseudonymiser
+from toqb_ray.privacy.detection import name_model
 from toqb_ray.store.locations import open_store
 
 pytestmark = pytest.mark.usefixtures("shared_ray")

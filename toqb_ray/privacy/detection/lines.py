@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from toqb_ray.corpora.dialogue import Dialogue
-from toqb_ray.corpora.formats.arguments import flattened
-from toqb_ray.privacy.fields import Field, field_named
-from toqb_ray.privacy.spelling import TOKEN
-from toqb_ray.privacy.words import CUE
+from toqb_ray.corpora.slots import flattened
+from toqb_ray.privacy.text.fields import FieldHint, field_hint
+from toqb_ray.privacy.text.spelling import TOKEN
+from toqb_ray.privacy.text.words import CUE
 
-TAKEN = "\x00"
+MASK = "\x00"
 """In place of each character that a finder has dealt with."""
 
 _ASKS = re.compile(r"\?|\b(?:please|pls|kindly|need|provide|confirm|give|tell|share|send|enter|have|get|what)\b")
@@ -29,7 +29,7 @@ class Cue(NamedTuple):
     end: int
 
 
-class Found(NamedTuple):
+class PersonalSpan(NamedTuple):
     kind: str
     line: int
     start: int
@@ -51,7 +51,7 @@ class Line:
     number: int
     speaker: Literal["user", "system", "field"]
     text: str
-    named: Field = field(default_factory=Field)
+    named: FieldHint = field(default_factory=FieldHint)
     """For a field."""
     names_a_thing: bool = False
     asked: list[str] = field(default_factory=list)
@@ -68,15 +68,15 @@ class Line:
         self._kinds = {self.named.kind, *(cue.kind for cue in self.cues)}
 
     def take(self, start: int, end: int) -> None:
-        self.rest = self.rest[:start] + TAKEN * (end - start) + self.rest[end:]
+        self.rest = self.rest[:start] + MASK * (end - start) + self.rest[end:]
 
-    def found(self, kind: str, start: int, end: int, part: str = "") -> Found:
+    def found(self, kind: str, start: int, end: int, part: str = "") -> PersonalSpan:
         """Whole tokens, since only those are replaced."""
         tokens = [one for one in TOKEN.finditer(self.text) if start < one.end() and one.start() < end]
         start, end = tokens[0].start(), tokens[-1].end()
         self.take(start, end)
         self.identifies |= kind not in ("other", "address")
-        return Found(kind, self.number, start, self.text[start:end], part)
+        return PersonalSpan(kind, self.number, start, self.text[start:end], part)
 
     def is_about(self, kind: str) -> bool:
         return kind in self._kinds or (self.answers and kind in self.asked)
@@ -103,7 +103,7 @@ def lines_of(dialogue: Dialogue) -> list[Line]:
     for line in lines:  # a meaning is about a thing, unless an attribute is a person's
         line.names_a_thing = dialogue.is_meaning
     for name, value in dict.fromkeys(_fields(dialogue)):
-        named = field_named(name)
+        named = field_hint(name)
         names_a_thing = (named.is_of_a_thing or (dialogue.is_meaning and not named.kind)) and "'s " not in value
         for text in _PIECE.findall(value):
             lines.append(Line(len(lines), "field", text, named, names_a_thing))

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.asdc import asdc_files, write_asdc
 from tests.support.product import CORPORA, needs_corpora
-from toqb_ray.corpora.census import take_census
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.layout import USUAL_LAYOUT
+from toqb_ray.corpora.summary import summarise_corpus
 from toqb_ray.errors import UsageError
 from toqb_ray.store.locations import open_store
 
@@ -24,8 +24,8 @@ def test_descriptions_are_found_beside_the_dialogues_and_make_no_noise(place, di
     for path in (root, f"{root}/{dialogues}/001.json"):
         (dialogue,) = read_all([path])
         assert (dialogue.id, dialogue.split, references(dialogue)) == ("t.001", "dev", GOLD)
-    census = take_census([root], USUAL_LAYOUT)
-    assert (census.format, census.user_turns, census.skipped, census.notices) == ("asdc", 2, 0, [])
+    summary = summarise_corpus([root], USUAL_LAYOUT)
+    assert (summary.format, summary.user_turns, summary.skipped, summary.notices) == ("asdc", 2, 0, [])
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_boundaries_that_would_lose_text_make_the_record_malformed(tmp_path):
 @needs_corpora
 def test_the_real_corpus_has_the_papers_counts():
     dialogues = list(read_all([str(CORPORA / "asdc")]))
-    assert take_census([str(CORPORA / "asdc")], USUAL_LAYOUT).splits == {"dev": 41, "test": 44, "train": 125}
+    assert summarise_corpus([str(CORPORA / "asdc")], USUAL_LAYOUT).splits == {"dev": 41, "test": 44, "train": 125}
     assert sum(len(references(dialogue)) for dialogue in dialogues) == 2848
 
 

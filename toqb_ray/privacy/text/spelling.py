@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from toqb_ray.privacy.words import LETTER, folded, listed_in_order
+from toqb_ray.privacy.text.words import LETTER, folded, listed_in_order
 
 DIGIT_WORDS = {word: str(digit % 10) for digit, word in enumerate(listed_in_order("digits"))}
 SPOKEN = "|".join([*DIGIT_WORDS, "double"])
@@ -32,7 +32,7 @@ def tokens_of(text: str) -> list[str]:
     return plain_tokens(TOKEN.findall(text))
 
 
-def squashed(text: str) -> str:
+def canonical(text: str) -> str:
     """With no case, accents, spaces or signs, and with digits for their words."""
     return "".join(tokens_of(text))
 
@@ -49,7 +49,7 @@ def ordinal(number: int) -> str:
     return f"{number}{'th' if number % 100 // 10 == 1 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
 
 
-def poured(characters: str, original: str) -> str:
+def formatted_like(characters: str, original: str) -> str:
     """The characters in the places of the original's, between its spaces and signs."""
     places = list(_PLACE.finditer(original))
     spelled = {digit: word for word, digit in reversed(DIGIT_WORDS.items())}

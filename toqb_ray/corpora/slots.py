@@ -38,7 +38,7 @@ def span_in(text: str, value: str) -> tuple[int, int] | None:
     return None
 
 
-class Annotator:
+class CallAnnotator:
     """A dialogue's turns so far, with the calls that each led to and their arguments as slots."""
 
     def __init__(self) -> None:

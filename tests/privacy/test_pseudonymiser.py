@@ -12,12 +12,12 @@ from stdnum import iban, luhn
 from tests.bench.personal_data import labelled, score
 from tests.support.product import needs_corpora
 from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Sentence, Slot, Turn
-from toqb_ray.corpora.formats.meanings import parse_meaning
-from toqb_ray.privacy import name_model
-from toqb_ray.privacy.finding import Search
+from toqb_ray.corpora.meanings import parse_meaning
+from toqb_ray.privacy.detection import name_model
+from toqb_ray.privacy.detection.search import PersonalDataSearch
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.privacy.spelling import squashed
+from toqb_ray.privacy.text.spelling import canonical
 
 
 def chat(*texts):
@@ -66,9 +66,9 @@ def replaced(*texts, **options):
 )
 def test_each_kind_is_found_and_is_gone(kind, value, texts):
     assert kind in {one.kind for one in find(chat(*texts)).values}
-    left = squashed(" ".join(replaced(*texts)))
-    assert squashed(value) not in left
-    assert kind != "name" or not any(squashed(word) in left for word in re.findall(r"\w{3,}", value))
+    left = canonical(" ".join(replaced(*texts)))
+    assert canonical(value) not in left
+    assert kind != "name" or not any(canonical(word) in left for word in re.findall(r"\w{3,}", value))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_keys_and_a_logs_tools_are_searched_and_a_tools_choice_shields_no_custom
         "d", (Turn("user", "Hi"),), tools='[{"description": "Writes to jane.doe@corp.com, not a@example.com"}]'
     )
     assert re.search(r"to \S+@example\.\w+, not a@example.com", find(told).replacements.in_dialogue(told).tools)
-    rules = PersonalDataRules().sparing(["Dr. Sarah Patel", "Dr. Chen"]).model_dump()
+    rules = PersonalDataRules().keeping_choices(["Dr. Sarah Patel", "Dr. Chen"]).model_dump()
     (text,) = replaced("My name is Sarah Chen, for Doctor Patel or Dr Chen", **rules)
     assert text.endswith(", for Doctor Patel or Dr Chen") and "Sarah" not in text and text.count("Chen") == 1
 
@@ -244,7 +244,7 @@ CHATS = st.lists(
 def test_every_value_that_is_found_is_changed_and_nothing_else_is(turns):
     dialogue = chat(*(side + " ".join(pieces) for side, pieces in turns))
     personal = find(dialogue)
-    search = Search(dialogue, PersonalDataRules())
+    search = PersonalDataSearch(dialogue, PersonalDataRules())
     for one in search.found(dict(zip(search.doubts, name_model.tag(search.doubts), strict=True))):
         edits = personal.replacements.edits(search.lines[one.line].text)
         assert any(edit.start < one.end and one.start < edit.end for edit in edits), one

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.download import blob_hash, download
 from toqb_ray.corpora.files import InputFile
+from toqb_ray.corpora.public.download import blob_hash, download
 from toqb_ray.errors import StoreError, UsageError, nearest
 from toqb_ray.paths import cache_folder
 from toqb_ray.store.locations import read_bytes

@@ -23,7 +23,7 @@ def low_limits(monkeypatch):
     monkeypatch.setattr(parquet, "MOST_EMPTIES", 3000)
     monkeypatch.setattr(content, "MAX_RECORD_BYTES", 5000)
     monkeypatch.setattr(content, "ALWAYS_UNPACKED", 2**23)
-    monkeypatch.setattr(groups, "PASSED_OVER", 50_000)
+    monkeypatch.setattr(groups, "MOST_BYTES_DROPPED", 50_000)
     monkeypatch.setattr(records, "MOST_BROKEN", 100)
     monkeypatch.setattr(log_parts, "MOST_SESSION_BYTES", 5000)
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from toqb_ray.privacy.spelling import ordinal
-from toqb_ray.privacy.words import listed_in_order
+from toqb_ray.privacy.text.spelling import ordinal
+from toqb_ray.privacy.text.words import listed_in_order
 
 MONTHS = listed_in_order("months")
 

@@ -7,8 +7,8 @@ from functools import cache
 from hashlib import shake_256
 from itertools import count
 
-from toqb_ray.privacy.spelling import TOKEN, ordinal, squashed
-from toqb_ray.privacy.words import common_names, given_names, is_ordinary, listed, phrases
+from toqb_ray.privacy.text.spelling import TOKEN, canonical, ordinal
+from toqb_ray.privacy.text.words import common_names, given_names, is_ordinary, listed, phrases
 
 _DIGITS, _LETTERS = "0123456789", "abcdefghjklmnpqrstuvwxyz"
 _RESERVED_DOMAINS = ("example.com", "example.org", "example.net")
@@ -46,7 +46,7 @@ class StandIns:
         if number := re.match(r"\d+", text):
             return ordinal(int(self.code(number[0])))
         ending = match[0].lower() if (match := _STREET_ENDING.search(text)) else ""
-        return self._choose("street", squashed(text), lambda draws: _nearest("last_names", draws) + ending)
+        return self._choose("street", canonical(text), lambda draws: _nearest("last_names", draws) + ending)
 
     def handle(self, text: str) -> str:
         """A username, or the part of an email before the @. A name in it gets that name's stand-in."""
@@ -58,7 +58,9 @@ class StandIns:
             return self.code(part) if part.isdigit() or len(part) < 3 else self.street(part)
 
         def token(match: re.Match[str]) -> str:
-            parts = filter(None, re.split(f"({known})", squashed(match[0]) if match[0].isdigit() else match[0].lower()))
+            parts = filter(
+                None, re.split(f"({known})", canonical(match[0]) if match[0].isdigit() else match[0].lower())
+            )
             return "".join(map(piece, parts))
 
         return TOKEN.sub(token, text)
@@ -66,7 +68,7 @@ class StandIns:
     def email(self, text: str) -> str:
         local, domain = re.split(r" ?@|%40| [(\[]?at[)\]]? ", text.lower(), maxsplit=1)
         local = re.sub(r" (?:dot|underscore|dash) ", ".", local)
-        start, value = self.handle(local), squashed(local + re.sub(r"\bdot\b", "", domain))
+        start, value = self.handle(local), canonical(local + re.sub(r"\bdot\b", "", domain))
         return self._choose("email", value, lambda draws: f"{start}@{_pick(_RESERVED_DOMAINS, draws)}")
 
     def phone(self, country: str, national: str) -> tuple[str, str]:
@@ -124,7 +126,7 @@ class StandIns:
     def _choose(self, kind: str, value: str, drawn: Callable[[bytes], str]) -> str:
         if (kind, value) not in self._chosen:
             for attempt in count():
-                key = squashed(choice := drawn(self._draws(kind, value, attempt)))
+                key = canonical(choice := drawn(self._draws(kind, value, attempt)))
                 is_free = key not in self._used and key not in self._present
                 if key != value and (is_free or attempt > _MOST_TRIES):  # there are only nine single digits
                     break

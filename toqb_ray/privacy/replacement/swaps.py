@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
-from toqb_ray.privacy.dates import dates_in
-from toqb_ray.privacy.lines import Found, Line
-from toqb_ray.privacy.spelling import TOKEN, plain, squashed
-from toqb_ray.privacy.stand_ins import StandIns
-from toqb_ray.privacy.words import STREETS, is_ordinary, listed
+from toqb_ray.privacy.detection.lines import Line, PersonalSpan
+from toqb_ray.privacy.replacement.stand_ins import StandIns
+from toqb_ray.privacy.text.dates import dates_in
+from toqb_ray.privacy.text.spelling import TOKEN, canonical, plain
+from toqb_ray.privacy.text.words import STREETS, is_ordinary, listed
 
 _AS_AN_ENDING = frozenset((word, "*") for word in ("ending", "in", "with", "digits", "four", "4", "is", "are", "xxxx"))
 _AFTER_A_TITLE = frozenset((title, "*") for title in listed("titles"))
@@ -36,7 +36,7 @@ class Swap(NamedTuple):
         if self.style != "code":
             return Swap("", self.value, self.stand_in, self.original, self.style)
         neighbours = self.neighbours and frozenset((left, now.get(right, right)) for left, right in self.neighbours)
-        return self._replace(original=self.stand_in, stand_in=squashed(self.original), neighbours=neighbours)
+        return self._replace(original=self.stand_in, stand_in=canonical(self.original), neighbours=neighbours)
 
 
 class DateSwap(NamedTuple):
@@ -55,12 +55,12 @@ class DateSwap(NamedTuple):
         return DateSwap(identity, {new: old for old, new in self.days.items()}, -self.years)
 
 
-def swaps_for(found: Sequence[Found], lines: Sequence[Line], stand_ins: StandIns) -> Iterator[Swap | DateSwap]:
+def swaps_for(found: Sequence[PersonalSpan], lines: Sequence[Line], stand_ins: StandIns) -> Iterator[Swap | DateSwap]:
     """Names come first, since usernames hold them, and then the longest, since others may be their endings."""
-    families = {squashed(one.text) for one in found if one.part == "family"}
+    families = {canonical(one.text) for one in found if one.part == "family"}
     endings: dict[str, str] = {}
-    for one in sorted(found, key=lambda one: (one.kind != "name", -len(squashed(one.text)))):
-        value, around = squashed(one.text), _neighbours(one, lines[one.line])
+    for one in sorted(found, key=lambda one: (one.kind != "name", -len(canonical(one.text)))):
+        value, around = canonical(one.text), _neighbours(one, lines[one.line])
         swap = partial(Swap, one.kind, value, one.text)
         if one.kind == "birth_date" and (date := next(dates_in(one.text), None)):
             days, years = stand_ins.date_shift(date.identity)
@@ -85,9 +85,9 @@ def swaps_for(found: Sequence[Found], lines: Sequence[Line], stand_ins: StandIns
                 yield Swap(one.kind, value, value[-_SHORT:], stand_in[-_SHORT:], "code", _AS_AN_ENDING)
 
 
-def _phone(found: Found, line: Line, stand_ins: StandIns) -> Iterator[Swap]:
+def _phone(found: PersonalSpan, line: Line, stand_ins: StandIns) -> Iterator[Swap]:
     """With its country's code and without."""
-    digits = squashed(found.text)
+    digits = canonical(found.text)
     country, national = _country_of(digits, line.text[: found.start].rstrip(" (").endswith("+"))
     code, number = stand_ins.phone(country, national)
     swap, trunk = partial(Swap, "phone", national), "0" * (code != "1")
@@ -116,7 +116,7 @@ def _country_of(digits: str, is_international: bool) -> tuple[str, str]:
     return "1", digits[1:] if len(digits) == 11 and digits[0] == "1" else digits
 
 
-def _neighbours(found: Found, line: Line) -> frozenset[tuple[str, str]]:
+def _neighbours(found: PersonalSpan, line: Line) -> frozenset[tuple[str, str]]:
     before = "".join(map(plain, TOKEN.findall(line.text[: found.start])[-1:]))
     after = plain(token[0]) if (token := TOKEN.search(line.text, found.end)) else ""
     if found.part == "number" and after and not before.startswith(("apt", "apartment", "flat", "unit", "suite", "box")):

@@ -9,15 +9,15 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from toqb_ray.privacy.lines import TAKEN, Found, Line
-from toqb_ray.privacy.name_model import OTHER, PERSON, Phrase
-from toqb_ray.privacy.words import (
-    FUNCTION,
+from toqb_ray.privacy.detection.lines import MASK, Line, PersonalSpan
+from toqb_ray.privacy.detection.name_model import OTHER, PERSON, Phrase
+from toqb_ray.privacy.text.words import (
+    FUNCTION_WORDS,
     LETTER,
     STREETS,
     common_names,
     folded,
-    is_a_slip,
+    is_a_typo,
     is_given_name,
     is_ordinary,
     listed,
@@ -25,7 +25,7 @@ from toqb_ray.privacy.words import (
 )
 
 _TOKEN = re.compile(
-    rf"[a-zA-Z]+[nN]'[tT]|(?:[OoDd]'(?=[{LETTER}]{{3}}))?[{LETTER}]++(?!\d)|'(?:s|m|re|ll|ve|d|t)\b|\w+|{TAKEN}+|\S|\n"
+    rf"[a-zA-Z]+[nN]'[tT]|(?:[OoDd]'(?=[{LETTER}]{{3}}))?[{LETTER}]++(?!\d)|'(?:s|m|re|ll|ve|d|t)\b|\w+|{MASK}+|\S|\n"
 )
 _NAMING = re.compile(rf"\b{phrases('naming')}[ ,:\"']+")
 _INTRODUCING = re.compile(rf"\b{phrases('introducing')}[ ,]+")
@@ -43,10 +43,10 @@ _SENTENCE_ENDS = {".", "!", "?", "\n"}
 _CONTEXT = 3
 _LONGEST_NAME = 9
 
-Verdict = Literal["person", "thing", "doubtful"]
+_Label = Literal["person", "thing", "doubtful"]
 
 
-class _Word(NamedTuple):
+class _NameToken(NamedTuple):
     text: str
     key: str
     start: int
@@ -65,13 +65,13 @@ class _Word(NamedTuple):
     def may_be_a_name(self) -> bool:
         if self.key in _PARTICLES and self.key != "ben":
             return self.text.istitle()
-        return len(self.key) > 1 and self.key.isalpha() and self.key not in FUNCTION and self.key not in _TITLES
+        return len(self.key) > 1 and self.key.isalpha() and self.key not in FUNCTION_WORDS and self.key not in _TITLES
 
 
 @dataclass
-class _Mention:
+class _NameCandidate:
     line: Line
-    words: list[_Word]
+    words: list[_NameToken]
     span: range
     is_named: bool = False
     """It follows words such as "my name is"."""
@@ -79,7 +79,7 @@ class _Mention:
     """Or such as "my sister"."""
     is_addressed: bool = False
     """Or those, or such as "thanks"."""
-    verdict: Verdict = "doubtful"
+    verdict: _Label = "doubtful"
 
     def __post_init__(self) -> None:
         self.own = [word for word in self.words[self.span.start : self.span.stop] if word.may_be_a_name]
@@ -101,11 +101,11 @@ class _Mention:
         """With the place of the mention in it."""
         start = max(0, self.span.start - _CONTEXT)
         context = self.words[start : self.span.stop + _CONTEXT - 1]
-        phrase = tuple("0" if word.key.startswith(TAKEN) else word.key.strip() or "." for word in context)
+        phrase = tuple("0" if word.key.startswith(MASK) else word.key.strip() or "." for word in context)
         return phrase, slice(self.span.start - start, self.span.stop - start)
 
 
-class Names:
+class NameFinder:
     """A dialogue's. `doubts` are for the model, and `found` takes its answers."""
 
     def __init__(self, lines: Sequence[Line], in_english: bool, in_emails: Container[str]) -> None:
@@ -117,7 +117,7 @@ class Names:
         }
         self._things = {word.key for one in mentions if one.verdict == "thing" for word in one.own} - self._people
         self._mentions = [one for one in mentions if one.verdict != "thing"]
-        self._doubts: list[_Mention] = []
+        self._doubts: list[_NameCandidate] = []
         settled = self._people | self._things
         # A whole name says more than its first half, so it is the one that is asked about.
         for one in sorted(self._mentions, key=lambda one: -len(one.own)):
@@ -129,7 +129,7 @@ class Names:
     def doubts(self) -> list[Phrase]:
         return [one.phrase[0] for one in self._doubts]
 
-    def found(self, tags: Mapping[Phrase, str]) -> Iterator[Found]:
+    def found(self, tags: Mapping[Phrase, str]) -> Iterator[PersonalSpan]:
         people = set(self._people)
         for one in self._doubts:
             phrase, place = one.phrase
@@ -140,10 +140,10 @@ class Names:
                 for at, word in enumerate(one.own):
                     is_family = at == len(one.own) - 1 and (at > 0 or one.after_a_title)
                     text = one.line.text[word.start : word.end]
-                    yield Found("name", one.line.number, word.start, text, "family" if is_family else "given")
+                    yield PersonalSpan("name", one.line.number, word.start, text, "family" if is_family else "given")
 
 
-def _is_a_person(mention: _Mention, tags: str) -> bool:
+def _is_a_person(mention: _NameCandidate, tags: str) -> bool:
     """In so few words, the model takes many a name for a place's or a company's."""
     first, after = mention.own[0], mention.key_at(mention.span.stop)
     is_common = first.key in common_names("first_names") and (first.text.istitle() or not is_ordinary(first.key))
@@ -160,7 +160,7 @@ def _is_a_person(mention: _Mention, tags: str) -> bool:
             and mention.fills_a_clause
             and mention.key_at(mention.span.start - 1) == ","
         )
-    if is_rare and (len(mention.own) > 1 or after.startswith(TAKEN)) and (line.identifies or line.is_about("name")):
+    if is_rare and (len(mention.own) > 1 or after.startswith(MASK)) and (line.identifies or line.is_about("name")):
         return True
     if line.is_about("address"):
         return False
@@ -168,7 +168,7 @@ def _is_a_person(mention: _Mention, tags: str) -> bool:
     return (is_whole and mention.fills_a_clause) or (is_common and after in ("'s", "and"))
 
 
-def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
+def _mentions(line: Line, in_english: bool) -> Iterator[_NameCandidate]:
     words, at = _words(line), 0
     named, introduced, addressed = (
         {match.end() for match in cue.finditer(line.lower)} for cue in (_NAMING, _INTRODUCING, _ADDRESSING)
@@ -181,7 +181,7 @@ def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
     named |= {0} if line.named.kind == "name" else set()
     while at < len(words):
         word = words[at]
-        mention = _Mention(line, words, range(at, _end_of_name(words, at, in_english)))
+        mention = _NameCandidate(line, words, range(at, _end_of_name(words, at, in_english)))
         mention.is_named, mention.is_introduced = word.start in named, word.start in introduced
         mention.is_addressed = mention.is_introduced or word.start in addressed
         if mention.own and (verdict := _verdict(mention, in_english)):
@@ -191,7 +191,7 @@ def _mentions(line: Line, in_english: bool) -> Iterator[_Mention]:
             at += 1
 
 
-def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
+def _verdict(mention: _NameCandidate, in_english: bool) -> _Label | None:
     """None if no name starts here."""
     line, own = mention.line, mention.own
     first, is_asked = own[0], line.speaker == "user" and line.is_about("name")
@@ -207,7 +207,7 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         return "thing"
     is_given = is_given_name(first.key)
     is_likely = is_given or first.key in common_names("last_names")
-    is_unknown = is_rare and (first.text.istitle() or not is_a_slip(first.key))
+    is_unknown = is_rare and (first.text.istitle() or not is_a_typo(first.key))
     if mention.is_named or mention.after_a_title:
         if is_likely or is_unknown or (first.is_capital and mention.is_named):
             return "person"
@@ -224,7 +224,7 @@ def _verdict(mention: _Mention, in_english: bool) -> Verdict | None:
         len(own) == 1
         and first.text.islower()
         and first.key not in common_names("first_names")
-        and is_a_slip(first.key)
+        and is_a_typo(first.key)
         and not line.identifies
     ):
         return None
@@ -242,19 +242,19 @@ def follows_a_naming(line: Line, start: int) -> bool:
     return is_all_of_a_reply or any(match.end() == start for match in _NAMING.finditer(line.lower))
 
 
-def _words(line: Line) -> list[_Word]:
-    words: list[_Word] = []
+def _words(line: Line) -> list[_NameToken]:
+    words: list[_NameToken] = []
     for match in _TOKEN.finditer(line.rest):
         text, before = match[0], [word.key for word in words[-2:]]
         opens = not before or (before[-1] in _SENTENCE_ENDS and before[0] not in _TITLES)
         key = folded(text).replace("'", "") if text[1:2] == "'" else folded(text)
-        words.append(_Word(text, key, match.start(), text[0].isupper() and not text.isupper() and not opens))
+        words.append(_NameToken(text, key, match.start(), text[0].isupper() and not text.isupper() and not opens))
     return words
 
 
-def _end_of_name(words: Sequence[_Word], start: int, in_english: bool) -> int:
+def _end_of_name(words: Sequence[_NameToken], start: int, in_english: bool) -> int:
     """It may have initials, particles and hyphens."""
-    first: _Word | None = None
+    first: _NameToken | None = None
     end = start
     for at, word in enumerate(words[start : start + _LONGEST_NAME], start):
         before = words[at - 1]
@@ -273,7 +273,7 @@ def _end_of_name(words: Sequence[_Word], start: int, in_english: bool) -> int:
     return end
 
 
-def _continues(word: _Word, first: _Word, in_english: bool) -> bool:
+def _continues(word: _NameToken, first: _NameToken, in_english: bool) -> bool:
     if word.key in _VENUES or word.key in STREETS:
         return word.key in common_names("last_names")
     if word.text[0].isupper() and not word.text.isupper():
@@ -286,10 +286,10 @@ def _continues(word: _Word, first: _Word, in_english: bool) -> bool:
             and word.key not in _VERBS
             and (is_given_name(first.key) or not is_ordinary(first.key))
         )
-    return not first.text.istitle() or not is_a_slip(word.key)
+    return not first.text.istitle() or not is_a_typo(word.key)
 
 
-def _is_a_verb(mention: _Mention) -> bool:
+def _is_a_verb(mention: _NameCandidate) -> bool:
     """Or a month: "will do", "May 3rd"."""
     first, after = mention.own[0], mention.key_at(mention.span.stop)
     if first.key not in _VERBS or mention.is_named or mention.after_a_title:
@@ -303,7 +303,7 @@ def _is_a_verb(mention: _Mention) -> bool:
     return not first.is_capital and after[:1].isalpha() and after not in ("here", "and", "is", "speaking", "again")
 
 
-def _is_a_thing(mention: _Mention) -> bool:
+def _is_a_thing(mention: _NameCandidate) -> bool:
     line, span, own = mention.line, mention.span, mention.own
     if line.names_a_thing or line.named.is_a_measure:
         return True

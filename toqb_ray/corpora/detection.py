@@ -10,20 +10,20 @@ from zipfile import BadZipFile, ZipFile
 import msgspec
 from msgspec import Raw
 
-from toqb_ray.corpora.formats.records import Entry, Format, format_of, in_blocks, read_records
+from toqb_ray.corpora.formats.records import CorpusFormat, Entry, format_of, in_blocks, read_records
 from toqb_ray.corpora.io import groups, workbook
-from toqb_ray.corpora.io.content import Json, NotACorpus, Refusal, Stream, blocks, check_size, opened, parse_json
+from toqb_ray.corpora.io.content import FileNotRead, Json, NotACorpus, Stream, blocks, check_size, opened, parse_json
 from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile, decoded
 from toqb_ray.corpora.io.parquet import Parquet, open_parquet
 from toqb_ray.corpora.io.rows import NoSuchColumns, column_name, delimited, kind_of, numbered_rows
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.logs import otlp
 from toqb_ray.corpora.logs.log_parts import LogReader, log_parts
-from toqb_ray.corpora.logs.shapes import Shape
-from toqb_ray.corpora.parts import Part, name_and_split
+from toqb_ray.corpora.logs.shapes import LogShape
+from toqb_ray.corpora.parts import FilePart, name_and_split
 from toqb_ray.corpora.plugins import read_by_plugin
 from toqb_ray.corpora.tables import meaning_table
-from toqb_ray.corpora.tables.columns import Unmapped, holds_turns, needed_columns, useful
+from toqb_ray.corpora.tables.columns import UnmappedTable, columns_to_fetch, holds_turns, needed_columns
 from toqb_ray.corpora.tables.meaning_table import holds_meanings
 from toqb_ray.corpora.tables.turn_table import Rows, TurnTable, cell_text
 from toqb_ray.errors import UsageError
@@ -35,10 +35,10 @@ _RECORDS_TO_TELL_BY = 1000
 _MOST_HEADINGS = 1000
 
 
-def split_file(path: str, size: int, layouts: Sequence[Layout], held: bytes | None = None) -> Iterator[Part]:
+def split_file(path: str, size: int, layouts: Sequence[Layout], held: bytes | None = None) -> Iterator[FilePart]:
     with opened(path, size, held) as stream:
         if by_plugin := read_by_plugin(path, stream):
-            yield Part(by_plugin[0], partial(list, by_plugin[1]), size)
+            yield FilePart(by_plugin[0], partial(list, by_plugin[1]), size)
             return
         match kind_of(path, stream):
             case "json":
@@ -57,7 +57,7 @@ class _Records:
 
     def __init__(self, path: str, entries: Callable[[], Iterable[Entry]], *, whole: bool = False) -> None:
         self._path, self._entries, self._whole = path, entries, whole
-        self._formats: dict[Layout, Format | Shape | None] = {}
+        self._formats: dict[Layout, CorpusFormat | LogShape | None] = {}
         self._sample = self._first()
         if any(map(otlp.is_export, self._sample[:1])):
             self._entries = lambda: otlp.spans(entries())
@@ -71,12 +71,12 @@ class _Records:
         rows = (record for record in map(decoded, self._sample) if isinstance(record, dict))
         return list(dict.fromkeys(column_name(key) for row in rows for key in row))[:_MOST_HEADINGS]
 
-    def format_for(self, layout: Layout) -> Format | Shape | None:
+    def format_for(self, layout: Layout) -> CorpusFormat | LogShape | None:
         if layout not in self._formats:
             self._formats[layout] = self._format_for(layout)
         return self._formats[layout]
 
-    def _format_for(self, layout: Layout) -> Format | Shape | None:
+    def _format_for(self, layout: Layout) -> CorpusFormat | LogShape | None:
         reader, tabular = LogReader(layout), None
         for record in map(decoded, self._sample):
             shape = reader.shape_of(record)
@@ -87,29 +87,29 @@ class _Records:
                 return found
         return None
 
-    def parts(self, layouts: Sequence[Layout], otherwise: Callable[[Layout], Iterator[Part]]) -> Iterator[Part]:
+    def parts(self, layouts: Sequence[Layout], otherwise: Callable[[Layout], Iterator[FilePart]]) -> Iterator[FilePart]:
         """A corpus is read once, whatever the layouts."""
         found = {layout: self.format_for(layout) for layout in layouts}
 
-        def read(layout: Layout) -> Iterator[Part]:
+        def read(layout: Layout) -> Iterator[FilePart]:
             shape = found[layout]
             return (
                 log_parts(self._path, shape, layout, self._sample, self._entries)
-                if isinstance(shape, Shape)
+                if isinstance(shape, LogShape)
                 else otherwise(layout)
             )
 
-        if format_ := next((one for one in found.values() if isinstance(one, Format)), None):
+        if format_ := next((one for one in found.values() if isinstance(one, CorpusFormat)), None):
             # A conversation of Taskmaster's may take its service from the others in its file.
             for block in blocks(self._entries(), lambda _: 0) if self._whole else in_blocks(self._entries()):
-                yield Part(
+                yield FilePart(
                     format_.name, partial(read_records, format_, block, self._path), sum(len(raw) for _, raw in block)
                 )
         else:
             yield from _by_layout(read, layouts)
 
 
-def _json(path: str, stream: Stream, packed: int, layouts: Sequence[Layout]) -> Iterator[Part]:
+def _json(path: str, stream: Stream, packed: int, layouts: Sequence[Layout]) -> Iterator[FilePart]:
     file = JsonFile(path, stream)
     if file.has_lines:
         records = _Records(path, lambda: enumerate((line for _, line in file.lines()), 1))
@@ -151,7 +151,7 @@ def _ways_to_hold_records(path: str, document: list[Raw] | bytes) -> Iterator[Ca
 
 def _objects(
     path: str, unit: str, records: _Records, raws: Callable[[], Iterable[tuple[int, Json]]], layout: Layout
-) -> Iterator[Part]:
+) -> Iterator[FilePart]:
     rows, headings = numbered_rows(path, unit, raws()), records.headings
     if not headings:
         if unit == "Line":
@@ -165,7 +165,7 @@ def _objects(
     return _table(path, unit, headings, ((number, cells(row)) for number, row in rows), layout)
 
 
-def _archive(path: str, stream: Stream, layouts: Sequence[Layout]) -> Iterator[Part]:
+def _archive(path: str, stream: Stream, layouts: Sequence[Layout]) -> Iterator[FilePart]:
     try:
         with ZipFile(stream) as archive:
             members = (
@@ -186,12 +186,12 @@ def _archive(path: str, stream: Stream, layouts: Sequence[Layout]) -> Iterator[P
         raise max(refusals, key=lambda refusal: len(str(refusal)), default=_no_dialogues(path))
 
 
-def _sheets(path: str, archive: ZipFile, stream: Stream, layouts: Sequence[Layout]) -> Iterator[Iterator[Part]]:
+def _sheets(path: str, archive: ZipFile, stream: Stream, layouts: Sequence[Layout]) -> Iterator[Iterator[FilePart]]:
     for name, sheet in workbook.sheets(path, archive, stream):
         yield _by_layout(partial(_delimited, f"{path}/{name}", sheet), layouts)
 
 
-def _members(path: str, archive: ZipFile, layouts: Sequence[Layout]) -> Iterator[Iterator[Part]]:
+def _members(path: str, archive: ZipFile, layouts: Sequence[Layout]) -> Iterator[Iterator[FilePart]]:
     members = sorted((m for m in archive.infolist() if _may_be_data(m.filename)), key=lambda m: m.filename)
     check_size(f"{path}, unpacked,", sum(member.file_size for member in members))
     for member in members:
@@ -207,7 +207,7 @@ def _may_be_data(member: str) -> bool:
     return member.lower().endswith((".json", ".csv", ".tsv", *LINE_SUFFIXES)) and "/." not in f"/{member}"
 
 
-def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[Part]:
+def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[FilePart]:
     def entries() -> Iterator[Entry]:
         rows = (
             row
@@ -216,8 +216,8 @@ def _parquet(path: str, table: Parquet, layouts: Sequence[Layout]) -> Iterator[P
         )
         return enumerate(map(msgspec.json.encode, rows), 1)
 
-    def read(layout: Layout) -> Iterator[Part]:
-        used = useful(table.headings, layout)
+    def read(layout: Layout) -> Iterator[FilePart]:
+        used = columns_to_fetch(table.headings, layout)
         rows = (row for batch in table.batches(2**15, used) for row in _cells(batch))
         return _table(path, "Row", used, enumerate(rows, 1), layout)
 
@@ -230,7 +230,7 @@ def _cells(batch: "pl.DataFrame") -> Iterator[list[str]]:
         yield from map(list, zip(*columns, strict=True))
 
 
-def _delimited(path: str, stream: Stream, layout: Layout) -> Iterator[Part]:
+def _delimited(path: str, stream: Stream, layout: Layout) -> Iterator[FilePart]:
     found: Sequence[str] = ()
     for needed in (needed_columns(layout), meaning_table.NEEDED):
         try:
@@ -249,16 +249,16 @@ def _delimited(path: str, stream: Stream, layout: Layout) -> Iterator[Part]:
     # A tracer's export has a row a call, with JSON in its cells. Anything else need not even be a sound table.
     with suppress(UsageError):
         records = _Records(path, entries)
-        if isinstance(records.format_for(layout), Shape):
+        if isinstance(records.format_for(layout), LogShape):
             return records.parts([layout], lambda _: iter(()))
         return _table(path, "Line", found, header()[1], layout)
     return _table(path, "Line", found, (), layout)
 
 
-def _table(path: str, unit: str, headings: Sequence[str], rows: Rows, layout: Layout) -> Iterator[Part]:
+def _table(path: str, unit: str, headings: Sequence[str], rows: Rows, layout: Layout) -> Iterator[FilePart]:
     if holds_meanings(headings) and not holds_turns(headings, layout):
         for data in meaning_table.parts(path, headings, rows):
-            yield Part(
+            yield FilePart(
                 "meanings", partial(meaning_table.meanings, data, unit, *name_and_split(path)), len(data), layout
             )
     else:
@@ -271,15 +271,15 @@ def _no_dialogues(
     return NotACorpus(f"{path} holds no dialogues in a known format.{why}")
 
 
-def _by_layout(read: Callable[[Layout], Iterator[Part]], layouts: Sequence[Layout]) -> Iterator[Part]:
+def _by_layout(read: Callable[[Layout], Iterator[FilePart]], layouts: Sequence[Layout]) -> Iterator[FilePart]:
     """A table that only some of a run's domains can read is meant for those."""
-    refusals: dict[Layout, Refusal] = {}
+    refusals: dict[Layout, FileNotRead] = {}
     for layout in layouts:
         try:
             yield from read(layout)
-        except Refusal as refusal:
+        except FileNotRead as refusal:
             refusals[layout] = refusal
     if len(refusals) == len(layouts):
-        raise max(refusals.values(), key=lambda refusal: isinstance(refusal, Unmapped))
+        raise max(refusals.values(), key=lambda refusal: isinstance(refusal, UnmappedTable))
     for layout, refusal_ in refusals.items():
-        yield Part(layout=layout, notice=refusal_.notice)
+        yield FilePart(layout=layout, notice=refusal_.notice)

@@ -1,0 +1,1 @@
+"""The public corpora that `toqb fetch` downloads, each pinned to a commit."""

@@ -1,0 +1,1 @@
+"""Finding the personal data in one dialogue. Start at `search.py`."""

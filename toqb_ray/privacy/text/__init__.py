@@ -1,0 +1,1 @@
+"""Words, dates and field names, as both detection and replacement read them."""
