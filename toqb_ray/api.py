@@ -70,7 +70,7 @@ def verify(
 def load(output: Path, table: Literal["queries", "rejected", "candidates", "items"] = "queries") -> "pl.DataFrame":
     """One of an output's tables, with a `domain` column and with reviewers' decisions taken in."""
     from toqb_ray.errors import MissingPart
-    from toqb_ray.store.reviews import latest
+    from toqb_ray.store.reviews.overlay import latest
 
     if not isinstance(table, str):
         raise UsageError(f"table: give a table's name, not {type(table).__name__}.")

@@ -24,8 +24,8 @@ from pydantic import (
 from toqb_ray.config import merged, read_extended, read_yaml, validate
 from toqb_ray.corpora.io.memory import InMemory
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
+from toqb_ray.llm.http.dialect import MOST_CANDIDATES
 from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
 from toqb_ray.retrieval.design import Retrieval

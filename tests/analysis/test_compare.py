@@ -11,7 +11,7 @@ from tests.support.pages import assert_fits, assert_legible_in_both_themes, prin
 from tests.support.product import table
 from tests.support.rides import Ride, write_numbered, write_rides
 from toqb_ray.cli.main import main
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 PAGE = "compare/1/compare.html"
 WRONG = "I need a taxi."

@@ -16,7 +16,7 @@ from toqb_ray.engine.run import run
 from toqb_ray.exporting.card import dataset_card
 from toqb_ray.llm.spend import Amount, Ledger
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.writer import Writer
 
 PRICE = {"input": 2, "output": 2}

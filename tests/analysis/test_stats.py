@@ -13,8 +13,8 @@ from toqb_ray.analysis.text import vocabulary
 from toqb_ray.cli.main import main
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import DomainSummary, Manifest
-from toqb_ray.store.memory import Memory
-from toqb_ray.store.tables import SCHEMAS, write_part
+from toqb_ray.store.objects.memory import MemoryStore
+from toqb_ray.store.tables.parquet import SCHEMAS, write_part
 
 
 def language(*queries):
@@ -104,7 +104,7 @@ def test_a_query_counts_for_each_intent_that_it_calls():
         return {"intent": names[-1] if names else None, "calls": json.dumps(calls)}
 
     rows = [row("find", "book"), row("book", "book"), row("book"), row(), {"intent": None, "calls": None}]
-    part = write_part(store := Memory(), "queries", "inn", 0, pl.DataFrame(rows, SCHEMAS["queries"]))
+    part = write_part(store := MemoryStore(), "queries", "inn", 0, pl.DataFrame(rows, SCHEMAS["queries"]))
     domain = DomainSummary(files=[part], definition={"tools": [{"name": "book"}, {"name": "cancel"}]})
     found = stats.intents(Dataset(store, Manifest(domains={"inn": domain})), "inn")
     assert found == stats.Intents({"book": 3, "find": 1}, 2, ["cancel"])

@@ -27,11 +27,12 @@ from toqb_ray.engine.planning.survey import Survey
 from toqb_ray.engine.preflight import draft_job, load_tasks
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint as EndpointSettings
-from toqb_ray.llm.pace import Outcome
-from toqb_ray.llm.quota import Claim, Lane, Want, pause_between_claims
+from toqb_ray.llm.pacing.pacer import RequestOutcome
+from toqb_ray.llm.pacing.quota import Claim, EndpointState, PermitRequest, pause_between_claims
 from toqb_ray.llm.spend import UNLIMITED
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import TABLES, Counts, Share
+from toqb_ray.store.layout import TABLES
+from toqb_ray.store.manifest import Counts, Shard
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.partitions import Partition, depth_for
 from toqb_ray.store.writer import Writer
 
@@ -47,12 +48,13 @@ class TimedLimiter(LimiterActor):
 
 def limiter_alone():
     def row(workers):
-        limiter = ray.remote(TimedLimiter).remote([Lane(EndpointSettings(concurrency=10**7))], UNLIMITED)
+        limiter = ray.remote(TimedLimiter).remote([EndpointState(EndpointSettings(concurrency=10**7))], UNLIMITED)
         ray.get(limiter.gauge.remote(workers, {}, UNLIMITED))
         pause = max(pause_between_claims(workers), 0.1)
-        wants = [Want((0,), 100, 400, 1, 50, round(ITEMS_A_SECOND * pause / 8))] * 8
+        wants = [PermitRequest((0,), 100, 400, 1, 50, round(ITEMS_A_SECOND * pause / 8))] * 8
         claims = [
-            Claim(str(name), wants, [0], outcomes=[Outcome(0, "answered", 0.5, 0.5)] * 8) for name in range(workers)
+            Claim(str(name), wants, [0], outcomes=[RequestOutcome(0, "answered", 0.5, 0.5)] * 8)
+            for name in range(workers)
         ]
         began, leases = ray.get(limiter.cpu.remote()), []
         for _ in range(10_000 // workers):
@@ -86,7 +88,7 @@ class PretendWorkers:
 def _finished(assignment):
     index, size = assignment.partition.index, assignment.size
     files = [f"{table}/domain=taxi_single/part-{index:05}-{new_id()[:8]}.parquet" for table in TABLES]
-    return Finished(index, {"taxi_single": Share(files, Counts(size))}, {"taxi_single": Counter(verified=size)})
+    return Finished(index, {"taxi_single": Shard(files, Counts(size))}, {"taxi_single": Counter(verified=size)})
 
 
 @dataclass

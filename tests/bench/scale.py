@@ -22,10 +22,10 @@ from tests.support.endpoint import Endpoint
 from tests.support.product import command, wait_until
 from tests.support.relay import Relay
 from tests.support.rides import Ride, ride_id
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import read_manifest, require_manifest
+from toqb_ray.store.commits import read_manifest, require_manifest
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.partitions import bucket_of, index_of
-from toqb_ray.store.tables import read_frames
+from toqb_ray.store.tables.parquet import read_frames
 from toqb_ray.tasks.domain_files import built_in_domains
 
 FILE_DIALOGUES = 5000
@@ -98,7 +98,7 @@ def recovery():
     def watch_commits():
         while not ended.wait(0.5):
             for domain in manifest.domains.values() if (manifest := read_manifest(output)) else ():
-                for index in domain.shares:
+                for index in domain.shards:
                     committed.setdefault(index, time.monotonic())
 
     with _corpus(size, 1) as (job, relay), Endpoint(keeps_bodies=False, latency=0.1) as endpoint:

@@ -16,9 +16,9 @@ from tests.support.rides import Ride, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.store import lock
-from toqb_ray.store.dialogue_rows import ItemRow, named
-from toqb_ray.store.forget import forget
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.forget.dialogue_rows import ItemRow, named
+from toqb_ray.store.forget.erase import forget
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
 
@@ -98,7 +98,7 @@ def test_it_stays_out_when_its_file_moves_and_it_is_edited(tmp_path, endpoint, s
 @pytest.mark.parametrize("version", [1, 2])
 def test_after_a_kill_at_any_step_the_same_command_finishes_it(tmp_path, monkeypatch, version):
     monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
-    monkeypatch.setattr(lock.Beat, "alive", lambda *_: False)
+    monkeypatch.setattr(lock.Heartbeat, "alive", lambda *_: False)
     for at in count(step=2):
         output = shutil.copytree(ROOT / f"tests/store/stored/version-{version}", tmp_path / str(at))
         with suppress(Killed):

@@ -21,7 +21,7 @@ from tests.support.product import (
     wait_until,
 )
 from tests.support.rides import write_rides
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
 KEY = "sk-known-only-to-the-nodes"

@@ -15,7 +15,7 @@ from toqb_ray.corpora.io import groups
 from toqb_ray.corpora.io.memory import as_paths
 from toqb_ray.corpora.schema import read_schema
 from toqb_ray.errors import UsageError
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 
 def user_turn(text, state, marks=()):

@@ -20,8 +20,8 @@ from toqb_ray.engine.planning.staging import read_plan
 from toqb_ray.engine.preflight import draft_job
 from toqb_ray.errors import UsageError
 from toqb_ray.settings import load_settings
-from toqb_ray.store.journal import Contents
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.journal import JournalListing
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.dialogues.task import DialogueDomain, DialogueTask
 
@@ -78,7 +78,7 @@ def planned(folder, domains, limit=None):
     settings = load_settings(None, {"limit": limit, "personal_data": "keep"})
     with Writer(open_store(tempfile.mkdtemp(prefix=".", dir=folder))) as writer:
         job, files = draft_job(settings, tasks, None), find_files([str(folder)])
-        made = plan.make_plan(settings, job, files, plan.Intake(limit), writer, Contents(), (), map_on_ray)
+        made = plan.make_plan(settings, job, files, plan.Intake(limit), writer, JournalListing(), (), map_on_ray)
         entries = [entry for one in made.assignments for entry in read_plan(writer.store, one.plan).entries]
     # A copy that another task read leaves a gap in the positions, so only their order is compared.
     items = {task.name: [replace(item, position=0) for name, item in entries if name == task.name] for task in tasks}

@@ -5,7 +5,7 @@ import pytest
 from tests.support.asdc import asdc_files, write_asdc
 from tests.support.product import wait_until
 from toqb_ray.corpora.files import find_files
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 
 def stamps(path):

@@ -32,7 +32,7 @@ from toqb_ray.engine.run import run
 from toqb_ray.engine.status import read_status
 from toqb_ray.ids import id_mark
 from toqb_ray.store.journal import answers_in, list_contents
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
 

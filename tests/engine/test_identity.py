@@ -13,7 +13,7 @@ from toqb_ray.cli.main import main
 from toqb_ray.engine.planning.identity import KnownItem, identify
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest, is_anonymous
-from toqb_ray.store.manifest import TABLES
+from toqb_ray.store.layout import TABLES
 from toqb_ray.tasks.domain_files import built_in_domains
 from toqb_ray.tasks.task import Item
 

@@ -16,7 +16,7 @@ from tests.support.rides import Ride, write_rides
 from toqb_ray.corpora.files import parts_of
 from toqb_ray.engine.planning import intake, reading
 from toqb_ray.errors import UsageError
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
 

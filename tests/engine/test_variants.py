@@ -15,10 +15,11 @@ from tests.support.rides import Ride, write_chats, write_rides
 from toqb_ray.analysis.stats import of_output
 from toqb_ray.cli.main import main
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.forget import forget
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import GOLD, TABLES, Counts
-from toqb_ray.store.reviews import up_to_date
+from toqb_ray.store.forget.erase import forget
+from toqb_ray.store.layout import TABLES
+from toqb_ray.store.manifest import GOLD, Counts
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.reviews.overlay import up_to_date
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.pools import read_pool

@@ -10,7 +10,7 @@ from tests.support.endpoint import Endpoint, error
 from tests.support.in_process import work
 from tests.support.rides import Ride, is_right
 from toqb_ray.engine.worker import sender
-from toqb_ray.llm import pace
+from toqb_ray.llm.pacing import pacer
 
 PRICE = {"input": 1, "output": 4}
 FIRST = Ride.numbered(0)
@@ -172,7 +172,7 @@ def test_an_endpoint_that_ignores_n_is_soon_no_longer_charged_for_it(tmp_path, e
 
 
 def test_waiting_for_our_own_quota_is_not_a_stall(tmp_path, endpoint, monkeypatch):
-    monkeypatch.setattr(pace, "_LONG_SILENCE", 0.2)
+    monkeypatch.setattr(pacer, "_LONG_SILENCE", 0.2)
     assert all_right(work(tmp_path, endpoint, 2, tpm=30_000, max_output_tokens=1000, patience=1.5), 2)
 
 

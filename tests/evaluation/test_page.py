@@ -24,7 +24,7 @@ from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.page import Origin, count_queries, write_page
 from toqb_ray.evaluation.results.scores import result_of
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.dialogues.domain import DialogueDomain
 
 TRACKING_MISSES = ["no call", "one of two"]

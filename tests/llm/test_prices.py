@@ -4,8 +4,8 @@ import genai_prices
 import pytest
 
 from toqb_ray.errors import UsageError
+from toqb_ray.llm.http.replies import read_response
 from toqb_ray.llm.prices import Price
-from toqb_ray.llm.replies import read_response
 from toqb_ray.llm.request import Request
 from toqb_ray.settings import load_settings
 

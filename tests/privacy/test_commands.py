@@ -20,7 +20,7 @@ from toqb_ray.engine.planning import intake, reading
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy import pseudonymiser
 from toqb_ray.privacy.detection import name_model
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
 

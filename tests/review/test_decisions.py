@@ -11,10 +11,10 @@ from tests.support.rides import Ride
 from toqb_ray.review import decide
 from toqb_ray.review.queue import Queues, RowName
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import TABLES
-from toqb_ray.store.reviews import audited, up_to_date
-from toqb_ray.store.sample import save_sample_size
+from toqb_ray.store.layout import TABLES
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.reviews.overlay import audited, up_to_date
+from toqb_ray.store.reviews.sample import save_sample_size
 from toqb_ray.store.writer import Writer
 
 DOMAIN = "taxi_single"

@@ -23,10 +23,10 @@ from toqb_ray.review.page import KEYS, ReviewPage
 from toqb_ray.review.server import ReviewServer
 from toqb_ray.review.writer import TableWriter
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import decision_files
-from toqb_ray.store.reviews import audited, up_to_date
-from toqb_ray.store.sample import save_sample_size
+from toqb_ray.store.layout import decision_files
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.reviews.overlay import audited, up_to_date
+from toqb_ray.store.reviews.sample import save_sample_size
 from toqb_ray.store.writer import Writer
 
 

@@ -7,4 +7,4 @@ from toqb_ray.store import lock
 def taken_for_dead(monkeypatch):
     """No heartbeats, and every other writer is evicted at once."""
     monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
-    monkeypatch.setattr(lock.Beat, "alive", lambda *_: False)
+    monkeypatch.setattr(lock.Heartbeat, "alive", lambda *_: False)

@@ -10,7 +10,7 @@ from toqb_ray.ids import digest, new_id
 from toqb_ray.llm.request import Choice
 from toqb_ray.store.journal import (
     Answer,
-    Answers,
+    AnswersByKey,
     count_spend,
     encode_answers,
     lines_of,
@@ -18,8 +18,8 @@ from toqb_ray.store.journal import (
     read_folder,
     write_segment,
 )
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.memory import Memory
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.objects.memory import MemoryStore
 from toqb_ray.store.partitions import Partition
 
 WHOLE = Partition(0, 0)
@@ -30,7 +30,7 @@ def answer(key, text="x"):
 
 
 def stored(store, keys):
-    answers = Answers(lines_of(read_folder(store, WHOLE).values()))
+    answers = AnswersByKey(lines_of(read_folder(store, WHOLE).values()))
     return {one for key in keys for one in answers[digest(key)]}, answers.damaged
 
 
@@ -56,7 +56,7 @@ def test_every_answer_is_found_by_its_key_and_a_long_run_leaves_few_segments(pla
 
 
 def test_a_cut_off_segment_costs_only_its_last_line():
-    store, answers = Memory(), [answer(key) for key in range(4)]
+    store, answers = MemoryStore(), [answer(key) for key in range(4)]
     write_segment(store, WHOLE, encode_answers(answers[:3])[:-20])
     write_segment(store, WHOLE, encode_answers(answers[3:]))
     for _ in ("as it lies", "compacted"):
@@ -65,7 +65,7 @@ def test_a_cut_off_segment_costs_only_its_last_line():
 
 
 def test_an_answer_that_was_written_twice_counts_once():
-    store, one = Memory(), answer("key")
+    store, one = MemoryStore(), answer("key")
     save(store, [[one], [one]])
     assert (count_spend(store).spend.tokens, stored(store, ["key"])) == (11, ({one}, 0))
 
@@ -79,7 +79,7 @@ def test_a_read_that_fails_or_meets_a_merge_hides_no_answer(at):
         save(store, [], compact=True)
         return operation()
 
-    store, answers = Memory(), [answer(key) for key in range(3)]
+    store, answers = MemoryStore(), [answer(key) for key in range(3)]
     save(store, [[one] for one in answers])
     with pytest.raises(StoreError):
         stored(FaultyStore(store, at, fail), range(3))
@@ -87,14 +87,14 @@ def test_a_read_that_fails_or_meets_a_merge_hides_no_answer(at):
 
 
 def test_a_worker_of_an_evicted_run_deletes_nothing():
-    store = Memory()
+    store = MemoryStore()
     store.put("evicted/ours", b"")
     save(store, [[answer(1)], [answer(2)]], compact=True)
     assert len(store.sizes("journal")) == 3
 
 
 def test_a_partition_reads_the_folders_that_share_its_buckets_and_no_file_of_the_users():
-    store, folders = Memory(), [WHOLE, Partition(1, 0), Partition(1, 1), Partition(3, 2), Partition(3, 4)]
+    store, folders = MemoryStore(), [WHOLE, Partition(1, 0), Partition(1, 1), Partition(3, 2), Partition(3, 4)]
     for folder in folders:
         write_segment(store, folder, b"")
     store.put("journal/tuesday.jsonl", b"Dear diary")

@@ -9,18 +9,20 @@ from msgspec.structs import replace
 
 from tests.support.product import wait_until
 from toqb_ray.errors import LockLost, UsageError
-from toqb_ray.store import lock
-from toqb_ray.store.folder import Folder
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.lock import Beat
-from toqb_ray.store.manifest import Manifest, read_manifest
+from toqb_ray.store import heartbeat, lock
+from toqb_ray.store.commits import read_manifest
+from toqb_ray.store.heartbeat import Heartbeat
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.objects.folder import FolderStore
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.writer import Writer
 
 
 @pytest.fixture
 def quick(monkeypatch):
     monkeypatch.setattr(lock, "BEAT_SECONDS", 0.05)
-    monkeypatch.setattr(lock, "SILENCE_SECONDS", 1)
+    for module in (lock, heartbeat):
+        monkeypatch.setattr(module, "SILENCE_SECONDS", 1)
 
 
 def test_a_second_run_is_refused_until_the_first_ends(place):
@@ -37,9 +39,9 @@ def test_a_second_run_is_refused_until_the_first_ends(place):
 def test_a_killed_run_leaves_no_obstacle(tmp_path):
     code = f"""
 import os
-from toqb_ray.store.lock import Lock
-from toqb_ray.store.locations import open_store
-Lock(open_store({str(tmp_path)!r})).acquire()
+from toqb_ray.store.writer import Writer
+from toqb_ray.store.objects.locations import open_store
+Writer(open_store({str(tmp_path)!r})).lock.acquire()
 os.kill(os.getpid(), 9)
 """
     subprocess.run([sys.executable, "-c", code])
@@ -54,7 +56,7 @@ def test_a_run_on_another_machine_is_alive_for_as_long_as_it_writes(tmp_path, qu
     store, crashed = open_store(str(tmp_path)), threading.Event()
 
     def beat():
-        store.put("running/far.json", msgspec.json.encode(replace(Beat.of(os.getpid()), host="far")))
+        store.put("running/far.json", msgspec.json.encode(replace(Heartbeat.of_this_process(), host="far")))
 
     def keep_beating():
         while not crashed.wait(0.02):
@@ -76,7 +78,7 @@ def test_a_run_on_another_machine_is_alive_for_as_long_as_it_writes(tmp_path, qu
 def test_a_heartbeat_that_lands_after_a_takeover_does_not_bring_the_lock_back(tmp_path, quick):
     stalled, landing = threading.Event(), threading.Event()
 
-    class Stalling(Folder):
+    class Stalling(FolderStore):
         def put(self, name, data):
             if threading.current_thread() is not threading.main_thread():
                 stalled.set()
@@ -85,8 +87,8 @@ def test_a_heartbeat_that_lands_after_a_takeover_does_not_bring_the_lock_back(tm
 
     with Writer(Stalling(str(tmp_path))) as sleeper:
         stalled.wait()
-        lock._held_here.clear()  # as if it were another process
-        with Writer(store := Folder(str(tmp_path))) as newcomer:
+        heartbeat.held_here.clear()  # as if it were another process
+        with Writer(store := FolderStore(str(tmp_path))) as newcomer:
             newcomer.sweep()
             store.put(part := "queries/domain=new/part-00000-00000000.parquet", b"not yet committed")
             landing.set()

@@ -17,9 +17,10 @@ from tests.support.rides import Ride, write_chats, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.engine.status import read_status
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import FORMAT_VERSION, TABLES
-from toqb_ray.store.regroup import regroup
+from toqb_ray.store.layout import TABLES
+from toqb_ray.store.manifest import FORMAT_VERSION
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.repartition import repartition
 from toqb_ray.store.writer import Writer
 
 
@@ -143,7 +144,7 @@ def test_the_migration_survives_a_kill_at_every_step(tmp_path, taken_for_dead):
 
     def migrate(store):
         with Writer(store) as writer:
-            regroup(writer, items=2000)
+            repartition(writer, items=2000)
             writer.sweep()
         return writer.manifest
 
@@ -162,7 +163,7 @@ def test_the_migration_survives_a_kill_at_every_step(tmp_path, taken_for_dead):
         assert table(output, "items").height == 9
         if not store.reached:
             break
-    assert len(manifest.domains["taxi_single"].shares) > 1
+    assert len(manifest.domains["taxi_single"].shards) > 1
 
 
 @pytest.mark.parametrize(

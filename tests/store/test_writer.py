@@ -10,8 +10,10 @@ from tests.support.faulty_store import FaultyStore, Killed, kill
 from toqb_ray.errors import LockLost, StoreError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.spend import Amount, Ledger, Spend
-from toqb_ray.store.manifest import TABLES, Counts, Share, read_copy, read_manifest
-from toqb_ray.store.memory import Memory
+from toqb_ray.store.commits import read_copy, read_manifest
+from toqb_ray.store.layout import TABLES
+from toqb_ray.store.manifest import Counts, Shard
+from toqb_ray.store.objects.memory import MemoryStore
 from toqb_ray.store.writer import Writer
 
 pytestmark = pytest.mark.usefixtures("taken_for_dead")
@@ -21,14 +23,14 @@ class Model:
     """Every state that a writer has tried to commit, and the latest that one was told it had."""
 
     def __init__(self):
-        self.store, self.states, self.acknowledged = Memory(), [set()], 0
+        self.store, self.states, self.acknowledged = MemoryStore(), [set()], 0
 
     def session(self, store, rng):
         """A few commits, each of a few partitions, with a failed one tried again."""
         with Writer(store) as writer:
             for _ in range(rng.randint(1, 3)):
                 rewritten = [self._rewrite(store, rng) for _ in range(rng.randint(1, 2))]
-                manifest = writer.manifest.with_shares(rewritten)
+                manifest = writer.manifest.with_shards(rewritten)
                 self.states.append(set(manifest.files()))
                 number = len(self.states) - 1
                 try:
@@ -45,7 +47,7 @@ class Model:
         files = [f"{table}/domain={domain}/part-{index:05}-{new_id()[:8]}.parquet" for table in TABLES]
         for name in files:
             store.put(name, b"rows")
-        return index, {domain: Share(files, Counts(1))}
+        return index, {domain: Shard(files, Counts(1))}
 
     def check(self, read=read_manifest):
         files = set(manifest.files()) if (manifest := read(self.store)) else set()
@@ -118,11 +120,11 @@ def test_a_writer_that_stalls_and_loses_its_lock_can_undo_nothing_of_the_next_on
         model.check_recovery()
 
 
-def test_a_dead_writer_has_spent_what_it_promised_and_that_is_counted_once():
-    store = Memory()
+def test_a_dead_writer_has_spent_what_it_reserved_and_that_is_counted_once():
+    store = MemoryStore()
     dead = Writer(store).__enter__()
-    dead.lock.ledger, dead.lock.promise = Ledger(Spend(1, 1, 70, 30)), Amount(250)
-    dead.lock.release(leave_beat=True)
+    dead.ledger, dead.reserving = Ledger(Spend(1, 1, 70, 30)), Amount(250)
+    dead.lock.release(leave_heartbeat=True)
     for sweeps in (False, True, True):
         with Writer(store) as writer:
             assert (writer.manifest.spend.tokens, writer.manifest.presumed) == (100, Amount(150))

@@ -5,7 +5,7 @@ import json
 import gguf
 import numpy as np
 
-from toqb_ray.llm.weights import download, read_weights
+from toqb_ray.llm.embedded.weights import download, read_weights
 
 _CHAT = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"

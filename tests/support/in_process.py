@@ -15,7 +15,7 @@ from toqb_ray.engine.preflight import draft_job, load_tasks, run_pseudonymiser
 from toqb_ray.engine.probe import Probe
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.settings import load_settings
-from toqb_ray.store.manifest import TABLES
+from toqb_ray.store.layout import TABLES
 
 
 @dataclass

@@ -16,7 +16,7 @@ from toqb_ray.review import decide
 from toqb_ray.review.output import LiveOutput
 from toqb_ray.review.queue import RowName
 from toqb_ray.store.journal import count_spend
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 ROOT = Path(__file__).parents[2]
 CORPORA = Path(os.environ.get("TOQB_TEST_DATA", ROOT.parent / "shared" / "data"))

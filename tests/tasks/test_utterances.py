@@ -9,7 +9,7 @@ from tests.support.product import table, toqb
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Slot, Turn
 from toqb_ray.errors import UsageError
 from toqb_ray.language import japanese
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for

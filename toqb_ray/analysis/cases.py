@@ -13,7 +13,7 @@ from toqb_ray.checks.verdict import Argument, Call
 from toqb_ray.ids import digest, plain_id
 from toqb_ray.language.script import JAPANESE
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.manifest import TABLES
+from toqb_ray.store.layout import TABLES
 
 _MOST_CANDIDATES = 9
 

@@ -15,9 +15,9 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.llm.request import Message
 from toqb_ray.llm.spend import Cost
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.manifest import COMPARISON_PAGE
-from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import SCHEMAS
+from toqb_ray.store.layout import COMPARISON_PAGE
+from toqb_ray.store.objects.protocol import Store
+from toqb_ray.store.tables.parquet import SCHEMAS
 from toqb_ray.tasks.pools import AnyTask
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.rows import stored_source

@@ -13,7 +13,8 @@ from toqb_ray.analysis.text.lengths import MEASURES
 from toqb_ray.analysis.trust import judges_of, personal_data_in, trust_lines
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import ledger_of
-from toqb_ray.store.manifest import REPORT, DomainSummary
+from toqb_ray.store.layout import REPORT
+from toqb_ray.store.manifest import DomainSummary
 
 LANGUAGE_SAMPLE = 20_000
 """Queries a domain that the report's lengths and words are counted on. `toqb stats` counts all."""

@@ -18,8 +18,8 @@ from toqb_ray.corpora.io.content import decoded_text, head_of, opened, parse_jso
 from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.reviews import audited
-from toqb_ray.store.tables import IS_PLAIN
+from toqb_ray.store.reviews.overlay import audited
+from toqb_ray.store.tables.parquet import IS_PLAIN
 
 _WRAPPED = re.compile(r'\{\s*"[^"]*"\s*:\s*\[\s*[{\]]')
 _WON = (pl.col("rank") == 1) & (pl.col("faults").list.len() == 0)

@@ -36,7 +36,7 @@ def fetch(options: Namespace) -> int:
 
 
 def _fetch_models() -> None:
-    from toqb_ray.llm import weights
+    from toqb_ray.llm.embedded import weights
     from toqb_ray.privacy.detection import name_model
     from toqb_ray.retrieval import embeddings
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from toqb_ray.analysis.report import write_report
 from toqb_ray.cli.terminal import say, show, warn
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.forget import forget as erase
+from toqb_ray.store.forget.erase import forget as erase
 
 
 def forget(options: Namespace) -> None:

@@ -15,10 +15,10 @@ from toqb_ray.review.queue import Queues
 from toqb_ray.review.server import ReviewServer
 from toqb_ray.review.writer import TableWriter
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute, open_store
-from toqb_ray.store.lock import has_live_run
-from toqb_ray.store.reviews import up_to_date
-from toqb_ray.store.sample import sample_size, save_sample_size
+from toqb_ray.store.heartbeat import has_live_run
+from toqb_ray.store.objects.locations import absolute, open_store
+from toqb_ray.store.reviews.overlay import up_to_date
+from toqb_ray.store.reviews.sample import sample_size, save_sample_size
 
 
 def report(options: Namespace) -> None:

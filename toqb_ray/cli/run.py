@@ -12,7 +12,7 @@ from toqb_ray.engine.cluster.submit import SUBMITTED, check_submitted
 from toqb_ray.engine.progress import Summary
 from toqb_ray.engine.run import run as run_job
 from toqb_ray.llm.spend import ledger_line, spend_line
-from toqb_ray.store.manifest import REPORT
+from toqb_ray.store.layout import REPORT
 
 
 def run(options: Namespace) -> int:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from toqb_ray.cli.terminal import show as line
 from toqb_ray.cli.terminal import warn
-from toqb_ray.store.reviews import latest
+from toqb_ray.store.reviews.overlay import latest
 
 
 def show(options: Namespace) -> None:

@@ -9,7 +9,7 @@ from toqb_ray.cli.terminal import print_json, results, show, table, warn
 from toqb_ray.corpora.io.content import suffix_of
 from toqb_ray.llm.spend import Cost, dollars, ledger_line
 from toqb_ray.store.journal import ledger_of
-from toqb_ray.store.reviews import latest
+from toqb_ray.store.reviews.overlay import latest
 
 _FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet")
 

@@ -8,7 +8,7 @@ from toqb_ray.cli.terminal import duration, print_json, results, show
 from toqb_ray.engine.status import read_status
 from toqb_ray.llm.spend import ledger_line
 from toqb_ray.store.journal import ledger_of
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 
 def status(options: Namespace) -> None:
@@ -38,7 +38,7 @@ def status(options: Namespace) -> None:
             show(line)
         show(f"All runs so far: {ledger_line(ledger)}.")
     for name, batch in manifest.batches.items():
-        if batch.is_out:
+        if batch.pending:
             where = f"{batch.folder}/{name}" if batch.folder else f"{batch.id or name} at {batch.base_url}"
             show(f"Out for {duration(max(0, time.time() - batch.created))}: {batch.lines:,} requests, in {where}")
     if found.state in ("crashed", "unfinished"):

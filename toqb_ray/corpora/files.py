@@ -20,7 +20,7 @@ from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.corpora.parts import FilePart
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import digest, new_id
-from toqb_ray.store.locations import expand_stamped
+from toqb_ray.store.objects.locations import expand_stamped
 
 _SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".xlsx", ".zip")
 _SIDE_FILES = {"schema.json", "dialog_acts.json", "_success"}

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from toqb_ray.corpora.files import find_files
 from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 _LEVELS_UP = 3
 

@@ -21,14 +21,15 @@ from toqb_ray.evaluation.prompts import AssistantTask, EvalTask, calls_task, slo
 from toqb_ray.ids import digest
 from toqb_ray.llm.assistants import USUAL_REQUEST, function_assistant, url_assistant
 from toqb_ray.llm.models import Assistant
+from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.parameters import deciding
-from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.spend import Spend
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings
+from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute, open_store, read_bytes
-from toqb_ray.store.manifest import EVALUATIONS, read_manifest
+from toqb_ray.store.layout import EVALUATIONS
+from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain_files import built_in_domains
 
 _EMBEDDED_CAP = 128
@@ -100,7 +101,7 @@ def ask_assistant(
     tasks = [
         AssistantTask(own.name, own.queries, {"tools": own.tools} if assistant.takes_tools else {}) for own in sets
     ]
-    job = replace(draft_job(settings, tasks, output), lanes=(Lane(assistant),))
+    job = replace(draft_job(settings, tasks, output), endpoint_states=(EndpointState(assistant),))
     entries = [(task.name, item) for task in tasks for item in task.own_items(None)]
     try:
         done = run_here(settings, job, entries, watcher, tries_judge=False, show=watcher.progress)

@@ -31,9 +31,11 @@ from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.spend import Spend
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.settings import Settings, load_settings, with_overrides
+from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute, open_store, read_bytes
-from toqb_ray.store.manifest import COMPARISON_PAGE, COMPARISONS, Manifest, read_manifest
+from toqb_ray.store.layout import COMPARISON_PAGE, COMPARISONS
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
 from toqb_ray.tasks.kinds import task_for

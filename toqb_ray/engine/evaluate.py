@@ -24,9 +24,9 @@ from toqb_ray.evaluation.results.page import Origin, count_queries, write_page, 
 from toqb_ray.evaluation.results.scores import result_of
 from toqb_ray.ids import new_id
 from toqb_ray.settings import Settings, load_settings
-from toqb_ray.store.locations import absolute
-from toqb_ray.store.objects import Store
-from toqb_ray.store.reviews import latest
+from toqb_ray.store.objects.locations import absolute
+from toqb_ray.store.objects.protocol import Store
+from toqb_ray.store.reviews.overlay import latest
 from toqb_ray.store.scorings import scoring_file, write_scoring
 
 _OF_A_MODEL = {"model", "base_url", "examples", "run_file"}

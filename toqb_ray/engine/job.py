@@ -6,12 +6,12 @@ from hashlib import blake2b
 from msgspec import Struct, field
 
 from toqb_ray.checks.variants import Variant
-from toqb_ray.llm.quota import Lane
+from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.spend import Ledger
-from toqb_ray.store.decisions import Decision
-from toqb_ray.store.journal import Contents
-from toqb_ray.store.manifest import Share
+from toqb_ray.store.journal import JournalListing
+from toqb_ray.store.manifest import Shard
 from toqb_ray.store.partitions import Partition
+from toqb_ray.store.reviews.decisions import Decision
 from toqb_ray.tasks.rounds import Policy
 from toqb_ray.tasks.task import Item, Task
 
@@ -49,10 +49,10 @@ class Job(Struct, frozen=True):
     """The same for every worker, all through a run. It holds no secret."""
 
     tasks: dict[str, JobTask]
-    lanes: tuple[Lane, ...]
+    endpoint_states: tuple[EndpointState, ...]
     generating: tuple[int, ...]
     judging: tuple[int, ...]
-    """Which of the lanes serve each purpose."""
+    """Which of the endpoints serve each purpose."""
     timeout: float
     output: str | None = None
     lock: str = ""
@@ -71,8 +71,8 @@ class Assignment(Struct, frozen=True):
     partition: Partition
     plan: str
     size: int
-    shares: dict[str, Share] = {}
-    journal: Contents = Contents()
+    shards: dict[str, Shard] = {}
+    journal: JournalListing = JournalListing()
     crashes: int = 0
     """Workers that died with it open."""
     suspects: frozenset[int] = frozenset()
@@ -100,7 +100,7 @@ class WorkerCommand(Struct, frozen=True):
 
 class Finished(Struct, frozen=True):
     index: int
-    shares: dict[str, Share | None] = {}
+    shards: dict[str, Shard | None] = {}
     """Written, and not yet committed. With none, its rows were not written."""
     statuses: dict[str, Counter[str]] = {}
     to_retry: Counter[str] = field(default_factory=Counter)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from toqb_ray.llm.quota import HEARTBEAT, Claim, Lane, Lease, Quota, pause_between_claims
+from toqb_ray.llm.pacing.quota import IDLE_CLAIM_SECONDS, Claim, EndpointState, Lease, Quota, pause_between_claims
 from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount
 
@@ -16,12 +16,12 @@ class Gauge(Struct, frozen=True):
     in_flight: int = 0
     limits: list[Limits] = []
     held_back: bool = False
-    biding: bool = False
+    awaits_quota: bool = False
 
 
 class Limiter:
-    def __init__(self, lanes: Sequence[Lane], budget: Amount, restarted: bool = False) -> None:
-        self._quota = Quota(lanes, budget)
+    def __init__(self, states: Sequence[EndpointState], budget: Amount, restarted: bool = False) -> None:
+        self._quota = Quota(states, budget)
         self._restarted = restarted
         self._opens_at = math.inf
 
@@ -33,9 +33,9 @@ class Limiter:
         quota, now = self._quota, time.monotonic()
         if self._opens_at == math.inf:
             # After a restart, grant nothing until every worker has had time to tell what it has spent and holds.
-            self._opens_at = now + 3 * (HEARTBEAT + pause_between_claims(workers)) * self._restarted
+            self._opens_at = now + 3 * (IDLE_CLAIM_SECONDS + pause_between_claims(workers)) * self._restarted
         quota.retire(dead_workers)
         held_back, quota.held_back = quota.held_back, False
         quota.allowance = allowance
         limits = [pace.limits for pace in quota.paces]
-        return Gauge(quota.committed(), quota.in_flight(), limits, held_back, quota.biding(now))
+        return Gauge(quota.committed(), quota.in_flight(), limits, held_back, quota.awaits_quota(now))

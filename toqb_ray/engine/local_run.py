@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.engine.batches.exchange import Exchange, Pass
+from toqb_ray.engine.batches.runner import BatchRunner, Pass
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
@@ -25,11 +25,11 @@ from toqb_ray.privacy.key import save_key
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import list_contents
-from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import Manifest
-from toqb_ray.store.memory import Memory
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.objects.memory import MemoryStore
 from toqb_ray.store.partitions import Partition, bucket_of, index_of
-from toqb_ray.store.regroup import regroup
+from toqb_ray.store.repartition import repartition
 from toqb_ray.store.writer import Writer
 
 
@@ -55,24 +55,24 @@ def run_here(
     """If the job has an output, its journal gives the answers that it has and keeps the new ones."""
     if settings.in_batches and not job.output:
         raise UsageError("Batches need an --output, which keeps the record of them.")
-    memory = Memory()
-    with handling_signals() as interrupt, Writer(open_store(job.output) if job.output else Memory()) as writer:
+    memory = MemoryStore()
+    with handling_signals() as interrupt, Writer(open_store(job.output) if job.output else MemoryStore()) as writer:
         if settings.personal_data != "keep":
             save_key(writer.store)
-        before, has_answers = writer.lock.ledger.spend, bool(list_contents(writer.store))
+        before, has_answers = writer.ledger.spend, bool(list_contents(writer.store))
         job = probe_for(writer, settings, replace(job, lock=writer.lock.name), has_answers, watcher.note).job
-        regroup(writer)
+        repartition(writer)
         grouped = _by_partition(entries, writer.manifest)
 
         def make_pass(deferral: Deferral | None) -> Pass[LocalRun]:
             own = replace(job, deferral=deferral)
             return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt, show)
 
-        done, stopped = Exchange(settings, job, writer, memory, watcher.note).run(make_pass)
+        done, stopped = BatchRunner(settings, job, writer, memory, watcher.note).run(make_pass)
     if interrupt.grace is not None:
         raise KeyboardInterrupt
     done = done or LocalRun(job, Dataset(memory, Manifest()), Tally(), JudgeCheck(job, False), Spend(), 0, "")
-    return replace(done, spend=writer.lock.ledger.spend - before, stopped=stopped or done.stopped)
+    return replace(done, spend=writer.ledger.spend - before, stopped=stopped or done.stopped)
 
 
 def _by_partition(entries: Iterable[Entry], manifest: Manifest) -> dict[Partition, list[Entry]]:
@@ -90,7 +90,7 @@ def _make_pass(
     job: Job,
     grouped: dict[Partition, list[Entry]],
     writer: Writer,
-    memory: Memory,
+    memory: MemoryStore,
     judge: JudgeCheck,
     interrupt: Interrupt,
     show: Callable[[Progress], None],
@@ -99,7 +99,7 @@ def _make_pass(
 
     def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
         nonlocal made
-        made = made.with_shares((one.index, one.shares) for one in finished)
+        made = made.with_shards((one.index, one.shards) for one in finished)
         return manifest
 
     assignments = [

@@ -12,14 +12,14 @@ from toqb_ray.engine.job import Job, JobTask
 from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
-from toqb_ray.llm.quota import Lane
+from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount
 from toqb_ray.paths import PACKAGE
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.settings import Settings
-from toqb_ray.store.locations import absolute
-from toqb_ray.store.manifest import COMPARISONS, is_ours
+from toqb_ray.store.layout import COMPARISONS, is_ours
+from toqb_ray.store.objects.locations import absolute
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, load_domains_from
@@ -108,7 +108,7 @@ def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, pla
         own[task.name] = JobTask(task, replace(policy, planted=planted), version, variants.get(task.name, ()))
     return Job(
         own,
-        tuple(map(Lane, endpoints)),
+        tuple(map(EndpointState, endpoints)),
         generating,
         judging,
         settings.timeout,
@@ -162,6 +162,6 @@ def gold_notices(settings: Settings, job: Job, files: Sequence[InputFile]) -> It
 
 def budget_left(settings: Settings, writer: Writer) -> Amount:
     """A budget covers all runs on an output. Answers that had no price count at today's, and batches at their most."""
-    ledger, batches = writer.lock.ledger, writer.manifest.batches.values()
+    ledger, batches = writer.ledger, writer.manifest.batches.values()
     unpriced = settings.generators()[0].usd(Reply((), ledger.unpriced.prompt_tokens, ledger.unpriced.completion_tokens))
-    return settings.budget - sum((one.most for one in batches if one.is_out), ledger.used + Amount(0, unpriced or 0))
+    return settings.budget - sum((one.most for one in batches if one.pending), ledger.used + Amount(0, unpriced or 0))

@@ -16,13 +16,13 @@ from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import variant_id
-from toqb_ray.llm.pace import Pace
+from toqb_ray.llm.pacing.pacer import Pacer
 from toqb_ray.llm.request import Message, Reply, Request
 from toqb_ray.llm.spend import Spend
 from toqb_ray.privacy.pseudonymiser import PersonalData
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute
+from toqb_ray.store.objects.locations import absolute
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
 from toqb_ray.tasks.personal import Original
@@ -172,7 +172,7 @@ def _forecast(
         spare = asked * (-len(trials) % job.cases_a_ruling) / job.cases_a_ruling / len(trials)
         instruction = Reply((), _size(first.ruling_wording(Verdict("")).messages[:1]), 0)
         requests, prompt = requests - spare, prompt - spare * instruction.prompt_tokens
-        usd -= spare * (job.lanes[job.judging[0]].endpoint.usd(instruction) or 0)
+        usd -= spare * (job.endpoint_states[job.judging[0]].endpoint.usd(instruction) or 0)
     candidates = asked * fmean(len(trial.candidates) for trial in trials)
     cap = fmean(SamplingEstimator().cap(prepared.length) for prepared in prepared_items)
     spend = Spend(round(requests), round(candidates), round(prompt * size), round(completion * size), usd * size)
@@ -185,15 +185,15 @@ def _size(messages: tuple[Message, ...]) -> int:
 
 def _duration(job: Job, forecasts: list[Forecast], tally: Tally) -> tuple[float | None, str]:
     """The run takes as long as its tightest limit makes it."""
-    lanes = [job.lanes[lane] for lane in job.generating]
-    limits = [Pace(lane.endpoint, lane.limits).limits for lane in lanes]
+    states = [job.endpoint_states[endpoint_id] for endpoint_id in job.generating]
+    limits = [Pacer(state.endpoint, state.limits).limits for state in states]
     rpm, tpm = sum(one.rpm or math.inf for one in limits), sum(one.tpm or math.inf for one in limits)
     requests = sum(forecast.spend.requests for forecast in forecasts)
     bounds = [
         (60 * requests / rpm, f"{rpm:,.0f} requests a minute"),
         (60 * sum(forecast.charged_tokens for forecast in forecasts) / tpm, f"{tpm:,.0f} tokens a minute"),
     ]
-    given = sum(lane.endpoint.concurrency or math.inf for lane in lanes)
+    given = sum(state.endpoint.concurrency or math.inf for state in states)
     if tally.answered and (given < math.inf or min(rpm, tpm) == math.inf):
         in_flight = given if given < math.inf else _ASSUMED_IN_FLIGHT
         guess = "" if given < math.inf else ", a guess, since the endpoint states no limit"

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from toqb_ray.corpora.files import InputFile
-from toqb_ray.engine.batches.exchange import Exchange, Pass
+from toqb_ray.engine.batches.runner import BatchRunner, Pass
 from toqb_ray.engine.cluster.private_ray import check_temp_folder
 from toqb_ray.engine.cluster.session import in_session, ray_session
 from toqb_ray.engine.driver.committer import Committer
@@ -29,10 +29,11 @@ from toqb_ray.engine.progress import Progress, Summary, Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.privacy.key import save_key
 from toqb_ray.settings import Settings
-from toqb_ray.store.decisions import Decision, read_decisions
-from toqb_ray.store.journal import Contents, list_contents
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import REPORT, Manifest, Tombstone
+from toqb_ray.store.journal import JournalListing, list_contents
+from toqb_ray.store.layout import REPORT
+from toqb_ray.store.manifest import Manifest, Tombstone
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.reviews.decisions import Decision, read_decisions
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.task import Task
 
@@ -70,7 +71,7 @@ class _Run:
         self._noted: set[str] = set()
         self._has_worked = False
         self._on_ray = self._store_is_out = False
-        self._journal = Contents()
+        self._journal = JournalListing()
         self._deferral: Deferral | None = None
         self._outboxes: list[Outbox] = []
         """These three are the current pass's."""
@@ -86,11 +87,11 @@ class _Run:
             )
         if settings.personal_data != "keep" and (self._files or settings.examples):
             save_key(writer.store)
-        before = writer.lock.ledger.spend
+        before = writer.ledger.spend
         try:
             if writer.in_doubt:
                 writer.sweep()  # until then, a reader of the folders would see a crashed run's rows twice
-            exchange = Exchange(settings, job, writer, writer.store, note)
+            exchange = BatchRunner(settings, job, writer, writer.store, note)
             if settings.target:  # reviewers may have added queries, or taken some away
                 self._take_in_reviews()
             while True:
@@ -106,7 +107,7 @@ class _Run:
                 if not self._store_is_out:
                     writer.sweep()
         summary = last or Summary(writer.store.root, list(job.tasks), writer.manifest)
-        summary = replace(summary, manifest=writer.manifest, spend=writer.lock.ledger.spend - before)
+        summary = replace(summary, manifest=writer.manifest, spend=writer.ledger.spend - before)
         if stopped:
             return replace(summary, stopped=stopped, interrupted=interrupt.grace is not None)
         if summary.complete and (refused := mostly_refused(writer.manifest, summary.domains)):
@@ -225,7 +226,7 @@ class _Run:
     def _take_in_reviews(self) -> bool:
         """Whether there were any."""
         if behind := self._writer.manifest.behind_on_reviews(self._writer.store):
-            from toqb_ray.store.reviews import apply_reviews  # polars is slow to import
+            from toqb_ray.store.reviews.overlay import apply_reviews  # polars is slow to import
 
             apply_reviews(self._writer)
         return bool(behind)

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from toqb_ray.engine.job import NOT_REACHED
 from toqb_ray.engine.progress import Progress
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.lock import Beat, beats_of_runs
-from toqb_ray.store.manifest import DomainSummary, Manifest, require_manifest
+from toqb_ray.store.commits import require_manifest
+from toqb_ray.store.heartbeat import Heartbeat, run_heartbeats
+from toqb_ray.store.manifest import DomainSummary, Manifest
+from toqb_ray.store.objects.locations import open_store
 
 _QUIET_SECONDS = 60
 
@@ -18,13 +19,13 @@ _QUIET_SECONDS = 60
 class Status(Struct, frozen=True):
     state: Literal["running", "crashed", "unfinished", "finished"]
     manifest: Manifest
-    beat: Beat | None = None
+    beat: Heartbeat | None = None
     progress: Progress | None = None
 
 
 def read_status(output: str) -> Status:
     store = open_store(output)
-    name, beat = max(beats_of_runs(store).items(), key=lambda pair: pair[1].time, default=("", None))
+    name, beat = max(run_heartbeats(store).items(), key=lambda pair: pair[1].time, default=("", None))
     manifest = require_manifest(store)
     if beat is None:
         finished = manifest.domains and all(_finished(domain) for domain in manifest.domains.values())

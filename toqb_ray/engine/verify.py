@@ -99,7 +99,7 @@ class Verification:
         from toqb_ray.engine.local_run import run_here
         from toqb_ray.engine.preflight import draft_job
         from toqb_ray.settings import load_settings
-        from toqb_ray.store.locations import absolute
+        from toqb_ray.store.objects.locations import absolute
 
         settings, task = load_settings(None, given), self._task
         if not settings.judge_model:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from toqb_ray.checks.matching.values import INDIFFERENT
 from toqb_ray.checks.text.wording import unwrapped
-from toqb_ray.llm.replies import CALLS_OPENING
+from toqb_ray.llm.http.replies import CALLS_OPENING
 
 _NO_VALUE = INDIFFERENT | {"null", "n/a", "unknown", "not specified"}
 _HOLDERS = (

@@ -8,7 +8,7 @@ from toqb_ray.analysis.pages import render
 from toqb_ray.analysis.trust import personal_data_in, trust_lines
 from toqb_ray.corpora.public.fetch import CORPORA
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.tables import IS_PLAIN
+from toqb_ray.store.tables.parquet import IS_PLAIN
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 
 

@@ -9,8 +9,8 @@ from toqb_ray.exporting.card import DevSplit, dataset_card
 from toqb_ray.exporting.formats import FORMATS, File, Handoff
 from toqb_ray.exporting.selection import SIDES, Selection
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.reviews import up_to_date
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.reviews.overlay import up_to_date
 
 CARD = "README.md"
 _CARD_MARK = b"<!-- Written by toqb export. -->\n"

@@ -1,1 +1,1 @@
-"""One request: the client, its errors, what an endpoint accepts, pacing arithmetic, the embedded model."""
+"""Asking a model: requests, endpoints, prices, and the pacing that keeps to a quota and a budget."""

@@ -18,11 +18,11 @@ from urllib.parse import urlsplit
 import msgspec
 
 from toqb_ray.errors import UsageError, nearest
-from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
-from toqb_ray.llm.failures import Failure, classify
+from toqb_ray.llm.http.dialect import Dialect
+from toqb_ray.llm.http.failures import Failure, classify
+from toqb_ray.llm.http.replies import calls_text
 from toqb_ray.llm.models import Assistant
-from toqb_ray.llm.replies import calls_text
 from toqb_ray.llm.request import Choice, Message, Reply, Request
 
 ReadCalls = Callable[[Any], Sequence[object]]
@@ -118,7 +118,7 @@ class _Url:
     def __init__(
         self, assistant: Assistant, url: str, template: Any, steps: Sequence[str], read: ReadCalls, timeout: float
     ) -> None:
-        from toqb_ray.llm.client import Client  # aiohttp is slow to import
+        from toqb_ray.llm.http.client import Client  # aiohttp is slow to import
 
         self._client = Client(assistant, timeout, url)
         self._template, self._steps, self._read = template, steps, read

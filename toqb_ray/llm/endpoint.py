@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from toqb_ray.config import Section
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.prices import BATCH, Price, listed_price
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount

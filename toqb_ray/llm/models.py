@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
-from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.http.dialect import Dialect
+from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.request import Reply, Request
 
 
@@ -39,9 +39,9 @@ def connect(endpoint: Endpoint, timeout: float) -> Model:
         return endpoint.carrier(endpoint, timeout)
     # Each is slow to import, and most processes need neither.
     if endpoint.embedded:
-        from toqb_ray.llm.embedded import Embedded
+        from toqb_ray.llm.embedded.model import EmbeddedModel
 
-        return Embedded()
-    from toqb_ray.llm.client import Client
+        return EmbeddedModel()
+    from toqb_ray.llm.http.client import Client
 
     return Client(endpoint, timeout)

@@ -3,9 +3,9 @@
 import asyncio
 
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
-from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.http.dialect import Dialect
+from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.models import connect
 from toqb_ray.llm.request import Reply, Request
 

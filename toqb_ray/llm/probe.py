@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.dialect import Dialect, shrunk
 from toqb_ray.llm.endpoint import Endpoint
-from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.http.dialect import Dialect, shrunk
+from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.models import Assistant
 from toqb_ray.llm.request import Limits, Reply, Request
 
 if TYPE_CHECKING:
-    from toqb_ray.llm.client import Client
+    from toqb_ray.llm.http.client import Client
 
 # An endpoint that takes longer is loading its model or is busy. Neither is a mistake of the user's.
 _SECONDS = 10
@@ -29,7 +29,7 @@ class Unreachable(UsageError):
     """Nobody answers, which a run with other endpoints can bear."""
 
 
-class Terms(Struct, frozen=True):
+class ProbeResult(Struct, frozen=True):
     dialect: Dialect = Dialect()
     limits: Limits | None = None
     reply: Reply | None = None
@@ -37,26 +37,26 @@ class Terms(Struct, frozen=True):
     proven: bool = False
 
 
-async def probe(endpoint: Endpoint, request: Request, known_good: bool, in_batches: bool = False) -> Terms:
+async def probe(endpoint: Endpoint, request: Request, known_good: bool, in_batches: bool = False) -> ProbeResult:
     """Try a small request on the real path. One that has answered before need only show that it is there."""
     if isinstance(endpoint, Assistant):  # it may act on whatever it is asked, so it gets only the queries
-        return Terms()
-    from toqb_ray.llm.client import Client  # aiohttp is slow to import
+        return ProbeResult()
+    from toqb_ray.llm.http.client import Client  # aiohttp is slow to import
 
     client = Client(endpoint, _SECONDS)
     try:
         if known_good and await _knock(client, endpoint) not in (401, 403):
-            return Terms(proven=True)
+            return ProbeResult(proven=True)
         if terms := await _ask(client, endpoint, request, in_batches):
             return terms
         if (status := await _knock(client, endpoint)) != 200:
             raise Unreachable(f"{endpoint.base_url} gives no chat completion (HTTP {status}). {_REMEDY}")
-        return Terms()
+        return ProbeResult()
     finally:
         await client.close()
 
 
-async def _ask(client: "Client", endpoint: Endpoint, request: Request, in_batches: bool) -> Terms | None:
+async def _ask(client: "Client", endpoint: Endpoint, request: Request, in_batches: bool) -> ProbeResult | None:
     dialect, tries = Dialect(), 0
     while tries < _TRIES:
         try:
@@ -75,20 +75,20 @@ async def _ask(client: "Client", endpoint: Endpoint, request: Request, in_batche
                 dialect &= Dialect(most_tokens=failure.figure("limit") or dialect.most_tokens)
                 continue
             if in_batches and _BATCHES_ONLY.search(str(failure)):
-                return Terms()
+                return ProbeResult()
             if failure.kind == "denied" or (failure.kind == "refused" and failure.param):
                 raise UsageError(endpoint.explain(failure)) from None
             if failure.kind == "timed_out":
                 break
             if failure.kind != "transient":
                 exhausted = endpoint.explain(failure) if failure.kind == "exhausted" else ""
-                return Terms(dialect, failure.limits, exhausted=exhausted)
+                return ProbeResult(dialect, failure.limits, exhausted=exhausted)
             tries += 1
             await asyncio.sleep(0.2)
         else:
             given = len(reply.choices)
             ignores_n = given == 1 < min(request.n, dialect.most_n)
-            return Terms(dialect & Dialect(most_n=1) if ignores_n else dialect, reply.limits, reply, proven=True)
+            return ProbeResult(dialect & Dialect(most_n=1) if ignores_n else dialect, reply.limits, reply, proven=True)
     return None
 
 

@@ -5,8 +5,8 @@ import secrets
 
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
-from toqb_ray.store.manifest import PRIVACY
-from toqb_ray.store.objects import Store
+from toqb_ray.store.layout import PRIVACY
+from toqb_ray.store.objects.protocol import Store
 
 KEY_VARIABLE = "TOQB_PRIVACY_KEY"
 

@@ -25,9 +25,9 @@ from toqb_ray.privacy.text.dates import dates_in
 from toqb_ray.privacy.text.fields import FieldHint
 from toqb_ray.privacy.text.spelling import canonical, tokens_of
 from toqb_ray.privacy.text.words import BRANDS
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import PRIVACY
-from toqb_ray.store.objects import Store
+from toqb_ray.store.layout import PRIVACY
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.objects.protocol import Store
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)

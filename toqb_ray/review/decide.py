@@ -19,8 +19,8 @@ from toqb_ray.ids import digest
 from toqb_ray.review.output import LiveOutput
 from toqb_ray.review.proposal import Proposal, has_own_gold, propose
 from toqb_ray.review.queue import RowName
-from toqb_ray.store.decisions import Decision, save_decision
-from toqb_ray.store.sample import standing
+from toqb_ray.store.reviews.decisions import Decision, save_decision
+from toqb_ray.store.reviews.sample import standing
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.kinds import parse_domain, task_for

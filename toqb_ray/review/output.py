@@ -9,16 +9,18 @@ import polars as pl
 
 from toqb_ray.errors import MissingPart
 from toqb_ray.ids import plain_id
-from toqb_ray.store.decisions import Decision, latest_of, read_each
-from toqb_ray.store.lock import has_live_run
-from toqb_ray.store.manifest import Counts, Manifest, Share, decision_files, read_manifest, require_manifest
-from toqb_ray.store.objects import Store
-from toqb_ray.store.reviews import with_later_decisions
-from toqb_ray.store.sample import best_candidates
-from toqb_ray.store.shares import Tables, only, read_share
-from toqb_ray.store.variants import variants_of
+from toqb_ray.store.commits import read_manifest, require_manifest
+from toqb_ray.store.heartbeat import has_live_run
+from toqb_ray.store.layout import decision_files
+from toqb_ray.store.manifest import Counts, Manifest, Shard
+from toqb_ray.store.objects.protocol import Store
+from toqb_ray.store.reviews.decisions import Decision, latest_of, read_each
+from toqb_ray.store.reviews.overlay import with_later_decisions
+from toqb_ray.store.reviews.sample import best_candidates
+from toqb_ray.store.tables.shards import Tables, only, read_shard
+from toqb_ray.store.tables.variants import variants_of
 
-_SHARES_IN_MEMORY = 4
+_SHARDS_IN_MEMORY = 4
 
 
 class LiveOutput:
@@ -34,7 +36,7 @@ class LiveOutput:
         """Both by domain."""
         self._best: dict[tuple[str, ...], pl.DataFrame] = {}
         self._read: dict[str, Decision] = {}
-        self._share = lru_cache(_SHARES_IN_MEMORY)(lambda files: read_share(store, Share(list(files), Counts())))
+        self._shard = lru_cache(_SHARDS_IN_MEMORY)(lambda files: read_shard(store, Shard(list(files), Counts())))
 
     def refresh(self) -> None:
         while True:
@@ -58,9 +60,9 @@ class LiveOutput:
         """An item's rows, with those of its plain query and of that query's variants."""
         while domain in self.rows and len(found := self.rows[domain].filter(id=id)["partition"]):
             with self._unless_replaced(self.manifest):
-                share = self._share(tuple(self.manifest.domains[domain].shares[found[0]].files))
-                plain = plain_id(id, share["items"].filter(id=id)["variant"][0])
-                return with_later_decisions(only(share, [plain, *variants_of(share, [plain])]), self.decisions[domain])
+                shard = self._shard(tuple(self.manifest.domains[domain].shards[found[0]].files))
+                plain = plain_id(id, shard["items"].filter(id=id)["variant"][0])
+                return with_later_decisions(only(shard, [plain, *variants_of(shard, [plain])]), self.decisions[domain])
             self.refresh()
         return None
 
@@ -76,12 +78,12 @@ class LiveOutput:
     def _index(self, manifest: Manifest) -> None:
         best = {}
         for domain in manifest.domains.values():
-            for index, share in domain.shares.items():
-                if (known := self._best.get(files := tuple(share.files))) is None:
-                    known = best_candidates(self.store, share.files).with_columns(partition=index)
+            for index, shard in domain.shards.items():
+                if (known := self._best.get(files := tuple(shard.files))) is None:
+                    known = best_candidates(self.store, shard.files).with_columns(partition=index)
                 best[files] = known
         self._best = best
         self.rows = {
-            name: pl.concat(best[tuple(share.files)] for share in domain.shares.values())
+            name: pl.concat(best[tuple(shard.files)] for shard in domain.shards.values())
             for name, domain in manifest.domains.items()
         }

@@ -13,8 +13,8 @@ from toqb_ray.review import decide
 from toqb_ray.review.decide import KINDS, Shown, as_seen, read_row
 from toqb_ray.review.output import LiveOutput
 from toqb_ray.review.queue import QueueName, Queues, RowName
-from toqb_ray.store.lock import has_live_run
-from toqb_ray.store.sample import sample_size
+from toqb_ray.store.heartbeat import has_live_run
+from toqb_ray.store.reviews.sample import sample_size
 
 KEYS = dict(zip(KINDS, "123456789gvtpdc", strict=True))
 """One each, and no letter that does something else, so that no key is left over for the next row."""

@@ -11,9 +11,9 @@ from toqb_ray.analysis.cases import Case
 from toqb_ray.checks.verdict import Call, Fault, StatedSlot, Verdict
 from toqb_ray.corpora.slots import span_in
 from toqb_ray.errors import UsageError, nearest
-from toqb_ray.store.decisions import Decision, Row
 from toqb_ray.store.manifest import GOLD
-from toqb_ray.store.reviews import run_row
+from toqb_ray.store.reviews.decisions import Decision, Row
+from toqb_ray.store.reviews.overlay import run_row
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.rows import gold_columns, stored_calls
 

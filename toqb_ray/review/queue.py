@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 import polars as pl
 
 from toqb_ray.review.output import LiveOutput
-from toqb_ray.store.sample import Sample, draw_sample, standing
+from toqb_ray.store.reviews.sample import Sample, draw_sample, standing
 
 QueueName = Literal["published", "sample", "rejected"]
 

@@ -7,11 +7,11 @@ from typing import Self
 
 from toqb_ray.analysis.report import write_report
 from toqb_ray.errors import UsageError
+from toqb_ray.store.commits import require_manifest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.lock import has_live_run
-from toqb_ray.store.manifest import require_manifest
-from toqb_ray.store.objects import Store
-from toqb_ray.store.reviews import up_to_date
+from toqb_ray.store.heartbeat import has_live_run
+from toqb_ray.store.objects.protocol import Store
+from toqb_ray.store.reviews.overlay import up_to_date
 
 _SHORTEST_PAUSE = 2.0
 _PAUSE_A_SECOND_OF_WORK = 10

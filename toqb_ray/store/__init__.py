@@ -1,1 +1,1 @@
-"""A local folder or S3: the journal, the tables and the manifest."""
+"""An output, in a folder or on S3: its journal, tables and manifest, and the protocol that commits changes."""

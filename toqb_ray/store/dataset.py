@@ -7,11 +7,12 @@ from typing import Any
 import polars as pl
 
 from toqb_ray.errors import UsageError, nearest
-from toqb_ray.store.decisions import Decision, read_decisions
-from toqb_ray.store.locations import open_store
-from toqb_ray.store.manifest import Manifest, require_manifest
-from toqb_ray.store.objects import Store
-from toqb_ray.store.tables import SCHEMAS, read_frames
+from toqb_ray.store.commits import require_manifest
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.objects.protocol import Store
+from toqb_ray.store.reviews.decisions import Decision, read_decisions
+from toqb_ray.store.tables.parquet import SCHEMAS, read_frames
 
 
 @dataclass(frozen=True)

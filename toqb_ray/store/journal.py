@@ -24,16 +24,14 @@ from msgspec.structs import replace
 from toqb_ray.ids import new_id
 from toqb_ray.llm.request import Choice, Reply
 from toqb_ray.llm.spend import Amount, Ledger, Spend
-from toqb_ray.store.fetching import fetch
+from toqb_ray.store.layout import JOURNAL
 from toqb_ray.store.manifest import Manifest
-from toqb_ray.store.objects import Store
+from toqb_ray.store.objects.protocol import Store, fetch
 from toqb_ray.store.partitions import Partition
 
-FOLDER = "journal"
-
 # Only what a run has written: a folder named `journal` may hold someone's own files too.
-_SEGMENT = re.compile(rf"{FOLDER}/(\d\d-\d{{5}})/[0-9a-f]{{16}}\.jsonl")
-_UNFILED = re.compile(rf"{FOLDER}/[0-9a-f]{{16}}-\w+\.jsonl")
+_SEGMENT = re.compile(rf"{JOURNAL}/(\d\d-\d{{5}})/[0-9a-f]{{16}}\.jsonl")
+_UNFILED = re.compile(rf"{JOURNAL}/[0-9a-f]{{16}}-\w+\.jsonl")
 _KEY = slice(32, 64)
 """Where a line of format 1 has it."""
 
@@ -86,7 +84,7 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Contents:
+class JournalListing:
     """Where a journal has answers."""
 
     folders: frozenset[Partition] = frozenset()
@@ -95,17 +93,17 @@ class Contents:
     def __bool__(self) -> bool:
         return bool(self.folders or self.unfiled)
 
-    def around(self, partition: Partition) -> "Contents":
+    def around(self, partition: Partition) -> "JournalListing":
         """As much as can hold that partition's."""
         near = (Partition(depth, index) for depth in self.depths for index in partition.overlapping(depth))
-        return Contents(self.folders.intersection(near), self.unfiled)
+        return JournalListing(self.folders.intersection(near), self.unfiled)
 
     @cached_property
     def depths(self) -> set[int]:
         return {folder.depth for folder in self.folders}
 
 
-class Answers:
+class AnswersByKey:
     """By key."""
 
     def __init__(self, lines: Iterable[bytes] = ()) -> None:
@@ -135,21 +133,21 @@ def parse(line: bytes) -> Answer | None:
         return None
 
 
-def list_contents(store: Store) -> Contents:
-    names = list(store.sizes(FOLDER))
+def list_contents(store: Store) -> JournalListing:
+    names = list(store.sizes(JOURNAL))
     folders = {match[1] for name in names if (match := _SEGMENT.fullmatch(name))}
-    return Contents(frozenset(map(Partition.named, folders)), tuple(filter(_UNFILED.fullmatch, names)))
+    return JournalListing(frozenset(map(Partition.named, folders)), tuple(filter(_UNFILED.fullmatch, names)))
 
 
 def write_segment(store: Store, partition: Partition, data: bytes) -> str:
     """A write that seemed to fail may have landed, so no name is used twice."""
-    store.put(name := f"{FOLDER}/{partition.name}/{new_id()}.jsonl", data)
+    store.put(name := f"{JOURNAL}/{partition.name}/{new_id()}.jsonl", data)
     return name
 
 
 def read_folder(store: Store, partition: Partition) -> dict[str, bytes]:
     while True:
-        names = list(filter(_SEGMENT.fullmatch, store.sizes(f"{FOLDER}/{partition.name}")))
+        names = list(filter(_SEGMENT.fullmatch, store.sizes(f"{JOURNAL}/{partition.name}")))
         segments = {name: data for name, data in fetch(store, names) if data is not None}
         if len(segments) == len(names):  # or else they were merged meanwhile
             return segments
@@ -159,9 +157,9 @@ def answers_in(store: Store, folders: Iterable[Partition]) -> Iterator[Answer]:
     return filter(None, map(parse, lines_of(data for one in folders for data in read_folder(store, one).values())))
 
 
-def read_unfiled(store: Store, names: Sequence[str], keys: Collection[str]) -> Answers:
+def read_unfiled(store: Store, names: Sequence[str], keys: Collection[str]) -> AnswersByKey:
     wanted = {key.encode() for key in keys}
-    return Answers(line for _, data in fetch(store, names, 2) for line in lines_of([data]) if line[_KEY] in wanted)
+    return AnswersByKey(line for _, data in fetch(store, names, 2) for line in lines_of([data]) if line[_KEY] in wanted)
 
 
 def lines_of(segments: Iterable[bytes | None]) -> Iterator[bytes]:
@@ -175,7 +173,7 @@ def joined(lines: Iterable[bytes]) -> bytes:
 def count_spend(store: Store) -> Ledger:
     """From every answer, for an output whose manifest does not have it."""
     ledger, seen = Ledger(), set()
-    names = [name for name in store.sizes(FOLDER) if _SEGMENT.fullmatch(name) or _UNFILED.fullmatch(name)]
+    names = [name for name in store.sizes(JOURNAL) if _SEGMENT.fullmatch(name) or _UNFILED.fullmatch(name)]
     for answer in map(parse, lines_of(data for _, data in fetch(store, names, 4))):
         if answer and answer.id not in seen:
             seen.add(answer.id)

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from toqb_ray.ids import digest
-from toqb_ray.store.manifest import EVALUATIONS
-from toqb_ray.store.objects import Store
+from toqb_ray.store.layout import EVALUATIONS
+from toqb_ray.store.objects.protocol import Store
 
 _ENDING = ".scoring.json"
 

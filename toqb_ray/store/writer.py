@@ -5,34 +5,25 @@
   ahead, so whatever the dead one still had on its way is outranked. `manifest.json` is a copy, for other programs.
 - A file is deleted only if it was found before a commit that does not list it, and the lock was checked after that
   commit. So every later writer starts from a state without it, and a late delete does no harm.
-- What has been spent is in each commit and each heartbeat. A dead writer has spent all that it had promised.
+- What has been spent is in each commit and each heartbeat. A dead writer has spent all that it had reserved.
 """
 
-import random
 import re
-import time
 from datetime import UTC, datetime
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.llm.spend import Ledger
+from toqb_ray.llm.spend import Amount, Ledger
 from toqb_ray.store import journal
-from toqb_ray.store.folder import SCRATCH
-from toqb_ray.store.lock import Beat, BrieflyHeld, Lock
-from toqb_ray.store.manifest import (
-    NAME,
-    STAGING,
-    TABLES,
-    Manifest,
-    check_unclaimed,
-    commit_file,
-    commits,
-    read_copy,
-    read_manifest,
-)
-from toqb_ray.store.objects import Store
+from toqb_ray.store.commits import commit_file, commits, read_copy, read_manifest
+from toqb_ray.store.heartbeat import Heartbeat
+from toqb_ray.store.layout import MANIFEST, STAGING, TABLES, check_unclaimed
+from toqb_ray.store.lock import Lock
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.objects.folder import SCRATCH
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.version import __version__
 
 _OURS = re.compile(rf"\w+/domain=[^/]+/part-\d{{5}}-[0-9a-f]{{8}}\.parquet|{STAGING}/[0-9a-f]{{16}}\.msgpack")
@@ -45,8 +36,14 @@ class Writer:
     def __init__(self, store: Store, brief: bool = False) -> None:
         self.store = store
         self._brief = brief
-        self.lock = Lock(store, brief)
+        self.lock = Lock(store, self._fill_in)
         self.manifest = Manifest()
+        self.ledger = Ledger()
+        """What all runs have spent, committed or not."""
+        self.reserving = Amount()
+        """What the next heartbeat will reserve."""
+        self.progress: Any = None
+        """For `toqb status`."""
         self._number = 0
         self._litter: set[str] = set()
         """Files for the next commit to delete, unless it lists them."""
@@ -60,27 +57,37 @@ class Writer:
         if read_manifest(self.store) is None:  # refuse what is not ours before writing anything there
             check_unclaimed(self.store)
         self._drafts = set(filter(_DRAFT.fullmatch, self.store.sizes(SCRATCH)))
-        dead = self._acquire()
+        dead = self.lock.acquire()
         try:
             stored, earlier = read_manifest(self.store), commits(self.store)
             manifest = stored or Manifest()
             ledger = journal.ledger_of(self.store, stored) if stored else journal.count_spend(self.store)
             for beat in dead.values():
                 ledger = max(ledger, beat.ledger, key=lambda one: one.used.tokens)
-                ledger = ledger.presuming(beat.promise - ledger.used)
+                ledger = ledger.presuming(beat.reserved - ledger.used)
             self.manifest = self._without_missing_parts(manifest).with_ledger(ledger)
             self.in_doubt = bool(dead) or read_copy(self.store) != stored
         except BaseException:
             self.lock.release()
             raise
-        self.lock.ledger = ledger
+        self.ledger = ledger
         self._number = max([manifest.commit, *earlier]) + _SKIP * len(dead)
         self._litter = {*dead, *map(commit_file, earlier)}
         return self
 
     def __exit__(self, *_: object) -> None:
-        uncommitted = self.lock.ledger != self.manifest.ledger
-        self.lock.release(leave_beat=uncommitted or (self._tried and self.in_doubt))
+        uncommitted = self.ledger != self.manifest.ledger
+        self.lock.release(leave_heartbeat=uncommitted or (self._tried and self.in_doubt))
+
+    @property
+    def reserved(self) -> Amount:
+        """How far the ledger may go, as the store has it on record."""
+        return self.lock.last_written.reserved
+
+    def reserve(self, amount: Amount) -> None:
+        """Returns at once. The amount may be spent when `reserved` shows it."""
+        self.reserving = amount
+        self.lock.beat_now()
 
     def commit(self, manifest: Manifest, spent: Ledger | None = None) -> None:
         """It may be tried again after a StoreError, with this state or a later one. `spent` counts only if it lands."""
@@ -88,16 +95,16 @@ class Writer:
         self._number += 1
         now = datetime.now(UTC).isoformat(timespec="seconds")
         manifest = replace(manifest, toqb_version=__version__, updated=now, commit=self._number)
-        manifest = manifest.with_ledger(self.lock.ledger + (spent or Ledger()))
+        manifest = manifest.with_ledger(self.ledger + (spent or Ledger()))
         data = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
         self.in_doubt = self._tried = True
         self._litter |= {*self.manifest.files(), commit_file(self._number)}
         self.store.put(commit_file(self._number), data)
         self.lock.check()
-        self.store.put(NAME, data)
+        self.store.put(MANIFEST, data)
         self.manifest, self.in_doubt = manifest, False
         if spent:
-            self.lock.ledger += spent
+            self.ledger += spent
         self.store.delete(sorted(self._litter - {*manifest.files(), commit_file(self._number)}))
         self._litter = {commit_file(self._number)}
 
@@ -112,13 +119,8 @@ class Writer:
             self.lock.check()
             self.store.delete(sorted(strays))
 
-    def _acquire(self) -> dict[str, Beat]:
-        while True:
-            try:
-                return self.lock.acquire()
-            except BrieflyHeld:
-                time.sleep(random.uniform(0.05, 0.5))  # or two that wait for each other would stay in step
-                self.lock = Lock(self.store, self._brief)
+    def _fill_in(self, beat: Heartbeat) -> Heartbeat:
+        return replace(beat, progress=self.progress, ledger=self.ledger, reserved=self.reserving, brief=self._brief)
 
     def _present(self, *folders: str) -> set[str]:
         return {name for folder in folders for name in self.store.sizes(folder) if _OURS.fullmatch(name)}
@@ -128,10 +130,10 @@ class Writer:
         present = self._present(*TABLES)
         for name, domain in manifest.domains.items():
             if not present.issuperset(domain.files):
-                left = {index: [*filter(present.__contains__, one.files)] for index, one in domain.shares.items()}
-                shares = [
-                    (index, {name: replace(domain.shares[index], files=files) if files else None})
+                left = {index: [*filter(present.__contains__, one.files)] for index, one in domain.shards.items()}
+                shards = [
+                    (index, {name: replace(domain.shards[index], files=files) if files else None})
                     for index, files in left.items()
                 ]
-                manifest = manifest.with_shares(shares).with_domain(name, fingerprint="")
+                manifest = manifest.with_shards(shards).with_domain(name, fingerprint="")
         return manifest

@@ -8,7 +8,7 @@ from toqb_ray.config import merged, read_as_json, read_extended, read_yaml
 from toqb_ray.corpora.public.fetch import fetched
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.paths import shipped
-from toqb_ray.store.locations import expand
+from toqb_ray.store.objects.locations import expand
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.kinds import parse_domain
 

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import deque
 
-from toqb_ray.llm.dialect import MOST_CANDIDATES
+from toqb_ray.llm.http.dialect import MOST_CANDIDATES
 
 _FIRST_STRETCH = 1.5
 _TRUSTED_AFTER = 20

@@ -19,8 +19,8 @@ from toqb_ray.ids import PLAIN
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.shots import Shot
-from toqb_ray.store.locations import expand
-from toqb_ray.store.manifest import NAME
+from toqb_ray.store.layout import MANIFEST
+from toqb_ray.store.objects.locations import expand
 from toqb_ray.tasks.audit import named_dialogue
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, is_yaml, load_domain
@@ -74,7 +74,7 @@ def read_pool(
     for path in paths:
         if path in built_in_domains() or is_yaml(path):
             yield from _of_domain(task, load_domain(path), path)
-        elif expand(f"{path.rstrip('/')}/{NAME}"):
+        elif expand(f"{path.rstrip('/')}/{MANIFEST}"):
             for has_originals, shots in groupby(_of_output(task, path), itemgetter(0)):
                 yield from (private if has_originals else iter)(shot for _, shot in shots)
         else:
@@ -105,7 +105,7 @@ def _of_domain(task: AnyTask, domain: Domain, path: str) -> Sequence[Shot]:
 def _of_output(task: AnyTask, path: str) -> Iterator[tuple[bool, Shot]]:
     """Each after whether it may hold personal data."""
     from toqb_ray.store.dataset import Dataset  # polars is slow to import
-    from toqb_ray.store.reviews import up_to_date
+    from toqb_ray.store.reviews.overlay import up_to_date
 
     dataset = up_to_date(Dataset.at(path))
     for name, summary in dataset.manifest.domains.items():

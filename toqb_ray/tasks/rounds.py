@@ -15,11 +15,11 @@ from toqb_ray.checks.judge.ruling import NOT_RULED
 from toqb_ray.checks.ranking import rank
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.ids import content_mark, digest, id_mark
-from toqb_ray.llm.dialect import MOST_CANDIDATES
+from toqb_ray.llm.http.dialect import MOST_CANDIDATES
 from toqb_ray.llm.parameters import deciding
 from toqb_ray.llm.request import Choice, Request, estimate_tokens
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.journal import Answer, Answers
+from toqb_ray.store.journal import Answer, AnswersByKey
 from toqb_ray.tasks.consulting import CAP_FOR_REASONING, LARGEST_CAP, RUNAWAY, Ask, Consultations
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.estimator import SamplingEstimator
@@ -88,7 +88,7 @@ class Rounds:
 
         return keys([self._first]), keys(former)
 
-    def take_stored(self, stored: Answers, of_format_1: Answers) -> None:
+    def take_stored(self, stored: AnswersByKey, of_format_1: AnswersByKey) -> None:
         answers, former = stored[self.key], []
         if of_format_1:
             own, former = ([answer for key in keys for answer in of_format_1[key]] for keys in self.format_1_keys())

@@ -11,8 +11,9 @@ from toqb_ray.checks.verdict import Verdict
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, LoggedCall, Slot, Turn
 from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.decisions import Decision, status_of
-from toqb_ray.store.manifest import GOLD, TABLES
+from toqb_ray.store.layout import TABLES
+from toqb_ray.store.manifest import GOLD
+from toqb_ray.store.reviews.decisions import Decision, status_of
 from toqb_ray.tasks.judging import Candidate
 from toqb_ray.tasks.rounds import Rounds
 from toqb_ray.tasks.task import Item, Skip

@@ -8,7 +8,7 @@ from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.layout import USUAL_LAYOUT
 from toqb_ray.corpora.summary import summarise_corpus
 from toqb_ray.errors import UsageError
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 
 def references(dialogue):

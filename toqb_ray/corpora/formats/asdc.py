@@ -10,7 +10,7 @@ from msgspec import Struct
 from toqb_ray.corpora.dialogue import Dialogue, RecordOrigin, Sentence, Speaker, Turn
 from toqb_ray.corpora.io.content import Json, opened, parse_json, text_lines
 from toqb_ray.corpora.layout import unknown_speaker
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 _SPEAKERS: dict[str, Speaker] = {"customer": "user", "operator": "system"}
 _DIALOGUE_FILE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(?:\.gz)?")

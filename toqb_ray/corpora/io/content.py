@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Raw
 
 from toqb_ray.errors import StoreError, UsageError
-from toqb_ray.store.locations import open_store, read_bytes
+from toqb_ray.store.objects.locations import open_store, read_bytes
 
 MAX_FILE_BYTES = 2**30
 """For a file that has to be held whole. One that is read line by line has no limit."""

@@ -15,7 +15,7 @@ from toqb_ray.corpora.files import InputFile
 from toqb_ray.corpora.public.download import blob_hash, download
 from toqb_ray.errors import StoreError, UsageError, nearest
 from toqb_ray.paths import cache_folder
-from toqb_ray.store.locations import read_bytes
+from toqb_ray.store.objects.locations import read_bytes
 
 _HOST = "https://raw.githubusercontent.com"
 _RECEIPT = ".complete"

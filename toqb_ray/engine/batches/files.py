@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from toqb_ray.engine.batches.record import BatchRecord
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.batch_lines import Result, read_results
-from toqb_ray.store.locations import open_store
+from toqb_ray.llm.http.batch_lines import BatchResult, read_results
+from toqb_ray.store.objects.locations import open_store
 
 REQUESTS, RESULTS = ".requests.jsonl", ".results.jsonl"
 
@@ -22,7 +22,7 @@ def take_in_files(record: BatchRecord, folder: str | None, note: Callable[[str],
     folders = dict.fromkeys(filter(None, [folder if names else None, *(record.batches[name].folder for name in names)]))
     listings = {one: open_store(one).sizes() for one in folders}
     present = {file: one for one in reversed(listings) for file in listings[one]}
-    found: dict[str, list[Result]] = defaultdict(list)
+    found: dict[str, list[BatchResult]] = defaultdict(list)
     for path, files in listings.items():
         store = open_store(path)
         for file in (name for name in files if name.endswith(RESULTS)):

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.batches.record import Slip
 from toqb_ray.ids import new_id
-from toqb_ray.llm import batch_lines
-from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
+from toqb_ray.llm.http import batch_lines
+from toqb_ray.llm.http.dialect import Dialect
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.partitions import Partition
 from toqb_ray.tasks.bundles import Bundle

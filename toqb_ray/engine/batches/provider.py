@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from toqb_ray.engine.batches.record import BatchRecord
 from toqb_ray.engine.driver.runtime import wait_for
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.batch_api import ENDED, BatchApi
-from toqb_ray.llm.batch_lines import read_results
 from toqb_ray.llm.endpoint import Endpoint
-from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.http.batch_api import ENDED, BatchApi
+from toqb_ray.llm.http.batch_lines import read_results
+from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.spend import Amount, Ledger
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Provider:
             if failure.kind in ("denied", "exhausted"):  # no batch was made, though its file may be there
                 with suppress(Failure):
                     wait_for(BatchApi(endpoint).find(name, time.time()))
-                self._record.update(name, is_out=False)
+                self._record.update(name, pending=False)
                 raise OutOfReach(f"{endpoint.explain(failure)} --batch needs a Batch API like OpenAI's.") from None
             self._failed(name, failure)
             self._look_at(name)
@@ -84,14 +84,14 @@ class Provider:
     def look(self) -> None:
         """Take in every batch that has ended."""
         for name, sent in self._record.batches.items():
-            if not sent.folder and (sent.is_out or sent.id):
+            if not sent.folder and (sent.pending or sent.id):
                 self._look_at(name)
 
     def _look_at(self, name: str) -> None:
         record, sent = self._record, self._record.batches[name]
         if time.time() - sent.created > _FILES_LAST + 86_400:
             self._note(f"The results of batch {name} are no longer kept. All that it could cost counts as spent.")
-            record.update(name, Ledger().presuming(sent.most) if sent.is_out else Ledger(), is_out=False, id="")
+            record.update(name, Ledger().presuming(sent.most) if sent.pending else Ledger(), pending=False, id="")
             return
         if sent.base_url not in self._endpoints:
             raise UsageError(f"Batch {name} is out at {sent.base_url}. Run with that --base-url, to take it in.")
@@ -99,7 +99,7 @@ class Provider:
         api = BatchApi(endpoint)
         batch = self._call(endpoint, lambda: api.get(sent.id) if sent.id else api.find(name, sent.created))
         if batch is None:
-            record.update(name, is_out=False)
+            record.update(name, pending=False)
         else:
             if not sent.id:
                 record.update(name, id=batch.id)
@@ -112,7 +112,7 @@ class Provider:
 
     def _close(self, name: str, batch: "Batch", api: BatchApi, endpoint: Endpoint) -> None:
         record, sent = self._record, self._record.batches[name]
-        if sent.is_out:
+        if sent.pending:
             for error in ((batch.errors and batch.errors.data) or [])[:1]:
                 self._failed(name, Failure("refused", f"{error.code}: {error.message}"))
             results = [one for one in read_results(self._call(endpoint, lambda: api.results(batch))) if one]

@@ -16,14 +16,15 @@ from msgspec.structs import replace
 from toqb_ray.engine.job import Job
 from toqb_ray.errors import DamagedFile
 from toqb_ray.ids import digest
-from toqb_ray.llm.batch_lines import Result
-from toqb_ray.llm.dialect import Dialect
-from toqb_ray.llm.failures import Failure
+from toqb_ray.llm.http.batch_lines import BatchResult
+from toqb_ray.llm.http.dialect import Dialect
+from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.prices import Rates
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.store.journal import Answer, encode_answers, write_segment
-from toqb_ray.store.manifest import BATCHES, SentBatch
+from toqb_ray.store.layout import BATCHES
+from toqb_ray.store.manifest import SentBatch
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.bundles import Bundle
@@ -57,11 +58,11 @@ class BatchRecord:
 
     @property
     def out(self) -> dict[str, SentBatch]:
-        return {name: batch for name, batch in self.batches.items() if batch.is_out}
+        return {name: batch for name, batch in self.batches.items() if batch.pending}
 
-    def dialect(self, job: Job, lane: int) -> Dialect:
+    def dialect(self, job: Job, endpoint_id: int) -> Dialect:
         """What results have shown, over what the probe found. With no probe, every candidate is a line."""
-        own = job.lanes[lane]
+        own = job.endpoint_states[endpoint_id]
         learned = (batch.learned for batch in self.batches.values() if batch.model == own.endpoint.model)
         dialect = own.dialect if own.proven else Dialect(most_n=1)
         for one in learned:
@@ -75,7 +76,7 @@ class BatchRecord:
     def update(self, name: str, spent: Ledger | None = None, **changes: Any) -> None:
         self._commit(name, replace(self.batches[name], **changes), spent)
 
-    def take_in(self, name: str, results: Iterable[Result], presumed: Ledger | None = None) -> None:
+    def take_in(self, name: str, results: Iterable[BatchResult], presumed: Ledger | None = None) -> None:
         """The batch is no longer out. Lines that an earlier call took in are passed over."""
         batch, slips = self.batches[name], self._slips(name)
         rates = Rates.model_validate(batch.rates) if batch.rates else None
@@ -91,7 +92,7 @@ class BatchRecord:
                 taken |= 1 << at
                 self.answered += 1
             except Failure as failure:
-                if not batch.is_out:  # what follows was done when it came back
+                if not batch.pending:  # what follows was done when it came back
                     continue
                 if failure.kind == "refused" and (plainer := batch.dialect.without(failure, slip.bundle.request)):
                     learned &= plainer
@@ -110,9 +111,9 @@ class BatchRecord:
             if refusal.kind != "refused" or has_answered:
                 reason = f"refused by the endpoint: {refusal}" * (len(slip.bundle.filings) == 1)
                 self.refusals |= {filing.question: reason for filing in slip.bundle.filings}
-        if answers or batch.is_out:
+        if answers or batch.pending:
             spent = self._save(answers) + (presumed or Ledger())
-            self.update(name, spent, is_out=False, taken=f"{taken:x}", learned=learned)
+            self.update(name, spent, pending=False, taken=f"{taken:x}", learned=learned)
 
     def clear(self) -> None:
         """Once there is nothing left to ask."""

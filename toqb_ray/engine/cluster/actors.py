@@ -19,9 +19,9 @@ from toqb_ray.engine.driver.runtime import Actor, ActorLost
 from toqb_ray.engine.job import Job, WorkerCommand, WorkerReport
 from toqb_ray.engine.limiter import Limiter
 from toqb_ray.errors import UsageError
-from toqb_ray.llm.quota import Lane
+from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.spend import Amount
-from toqb_ray.store.locations import open_store
+from toqb_ray.store.objects.locations import open_store
 
 _RPM_A_WORKER = 12_000
 _HEAD_START = 2.0
@@ -32,9 +32,9 @@ _SIZING_SECONDS = 2.0
 class LimiterActor(Limiter):
     """It is not async, so claims are served one at a time."""
 
-    def __init__(self, lanes: Sequence[Lane], budget: Amount) -> None:
+    def __init__(self, states: Sequence[EndpointState], budget: Amount) -> None:
         with warnings.catch_warnings(action="ignore"):  # Ray's own code for this uses what it has deprecated
-            super().__init__(lanes, budget, ray.get_runtime_context().was_current_actor_reconstructed)
+            super().__init__(states, budget, ray.get_runtime_context().was_current_actor_reconstructed)
 
 
 class WorkerActor:
@@ -85,11 +85,11 @@ class OnRay:
         return min(size, self._partitions, size if now - self._began > _HEAD_START else os.cpu_count() or 1)
 
     def start_limiter(self, job: Job, budget: Amount) -> Actor:
-        self._job, self._rpm = ray.put(job), sum(lane.rpm or math.inf for lane in job.lanes)
+        self._job, self._rpm = ray.put(job), sum(state.rpm or math.inf for state in job.endpoint_states)
         self._worker_class = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(WorkerActor)
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1, "scheduling_strategy": here}
-        self._limiter: Any = ray.remote(LimiterActor).options(**options).remote(job.lanes, budget)
+        self._limiter: Any = ray.remote(LimiterActor).options(**options).remote(job.endpoint_states, budget)
         return _Remote(self._limiter)
 
     async def start_worker(self, name: str) -> Actor:
@@ -117,8 +117,8 @@ def check_node(job: Job) -> None:
     """Raises UsageError unless this node has the keys and sees the output that the driver sees."""
     restore_home()
     try:
-        for lane in () if job.deferral else job.lanes:
-            lane.endpoint.key()
+        for state in () if job.deferral else job.endpoint_states:
+            state.endpoint.key()
         if job.output and open_store(job.output).get(job.lock) is None:
             raise UsageError(f"{job.output} is not the driver's folder here. Use s3://… or a shared mount.")
     except UsageError as error:

@@ -25,7 +25,7 @@ from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.paths import PACKAGE, shipped
 from toqb_ray.privacy.key import KEY_VARIABLE, fingerprint, key_for
 from toqb_ray.settings import Judge, Settings
-from toqb_ray.store.locations import absolute, open_store
+from toqb_ray.store.objects.locations import absolute, open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
 SUBMITTED = "TOQB_SUBMITTED"

@@ -9,7 +9,7 @@ import math
 from msgspec.structs import astuple
 
 from toqb_ray.llm.spend import UNLIMITED, Amount
-from toqb_ray.store.lock import Lock
+from toqb_ray.store.writer import Writer
 
 _NOTHING = Amount()
 _FIRST_STEP = 1 / 256
@@ -17,10 +17,10 @@ _FIRST_STEP = 1 / 256
 
 
 class BudgetReservation:
-    def __init__(self, lock: Lock, budget: Amount, used: Amount) -> None:
-        """`used` is what earlier runs took of the budget. The lock's promise counts it, and the limiter does not."""
+    def __init__(self, writer: Writer, budget: Amount, used: Amount) -> None:
+        """`used` is what earlier runs took of the budget. The reservation counts it, and the limiter does not."""
         self.left = budget - used
-        self._lock = lock
+        self._writer = writer
         self._budget = budget
         self._used = used
         self._step = _FIRST_STEP
@@ -29,17 +29,16 @@ class BudgetReservation:
         """How far this run may go for now. Asks for more as it does."""
         if self._budget == UNLIMITED:
             return UNLIMITED
-        lock = self._lock
-        if held_back and lock.promise == lock.promised:
+        writer = self._writer
+        if held_back and writer.reserving == writer.reserved:
             self._step = min(2 * self._step, 1)
-        if held_back or not lock.promised.covers(self._ahead(committed, self._step / 2)):
-            lock.promise = self._ahead(committed, self._step, at_least=lock.promise)
-            lock.beat_now()
+        if held_back or not writer.reserved.covers(self._ahead(committed, self._step / 2)):
+            writer.reserve(self._ahead(committed, self._step, at_least=writer.reserving))
         uncapped = Amount(*(math.inf if cap == math.inf else 0 for cap in astuple(self._budget)))
-        return lock.promised + uncapped - self._used
+        return writer.reserved + uncapped - self._used
 
     def _ahead(self, committed: Amount, step: float, at_least: Amount = _NOTHING) -> Amount:
-        # JSON has no infinity, so what has no cap is promised nothing and allowed everything.
+        # JSON has no infinity, so what has no cap reserves nothing and is allowed everything.
         parts = zip(*map(astuple, (self._budget, self._used + committed, at_least)), strict=True)
         return Amount(
             *(0 if cap == math.inf else min(cap, max(least, total + cap * step)) for cap, total, least in parts)

@@ -26,7 +26,7 @@ class Committer:
         self._current: asyncio.Future[None] | None = None
 
     def add(self, finished: Finished) -> None:
-        if finished.shares:
+        if finished.shards:
             self.waiting.append(finished)
 
     def commit_soon(self) -> None:

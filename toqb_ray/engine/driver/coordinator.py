@@ -52,16 +52,14 @@ class Coordinator:
         self._idle = asyncio.Event()
 
     async def work(self, runtime: Runtime, interrupt: Interrupt, show: Callable[[Progress], None]) -> None:
-        lock = self._committer.writer.lock
-        before = lock.ledger
-        reservation = BudgetReservation(
-            lock, budget_left(self._settings, self._committer.writer) + before.used, before.used
-        )
+        writer = self._committer.writer
+        before = writer.ledger
+        reservation = BudgetReservation(writer, budget_left(self._settings, writer) + before.used, before.used)
         pool = self._pool = WorkerPool(self._job, runtime, self._queue, reservation, self._hear)
         self._try_judge()
         try:
             while not self._queue.idle:
-                lock.ledger, lock.progress = before + pool.ledger, (progress := self._progress())
+                writer.ledger, writer.progress = before + pool.ledger, (progress := self._progress())
                 show(progress)
                 if not self._keep_going(progress, interrupt):
                     break
@@ -74,7 +72,7 @@ class Coordinator:
             show(self._progress())
         finally:
             await pool.close()
-            lock.ledger = before + pool.ledger
+            writer.ledger = before + pool.ledger
             await self._committer.settle()
         self.judge.conclude()
 
@@ -98,7 +96,7 @@ class Coordinator:
             self.damaged_answers += finished.damaged_answers
             for name, counts in finished.statuses.items():
                 self._statuses[name].update(counts)
-                self.left[name] -= counts.total() - finished.to_retry[name] if finished.shares else 0
+                self.left[name] -= counts.total() - finished.to_retry[name] if finished.shards else 0
             self._committer.add(finished)
             self.outboxes += filter(None, [finished.outbox])
         if self.judge.hear(report.rulings):
@@ -120,7 +118,7 @@ class Coordinator:
         done = sum(counts.total - counts.failed for counts in progress.counts.values())
         mark = sum(tally.answered for tally in self.tallies) + self._partitions_done, max(done, self._mark[1])
         closing = pool.command.grace is not None
-        if mark != self._mark or (pool.gauge.biding and not closing):
+        if mark != self._mark or (pool.gauge.awaits_quota and not closing):
             self._mark, self._moved_at, pool.trouble = mark, now, ""
         if progress.workers:
             self._staffed_at = now
@@ -160,7 +158,7 @@ class Coordinator:
         for worker in pool.workers:
             for name, counts in worker.report.open_statuses.items():
                 statuses[name].update(counts)
-        limits = [pool.gauge.limits[lane] for lane in self._job.generating if pool.gauge.limits]
+        limits = [pool.gauge.limits[endpoint_id] for endpoint_id in self._job.generating if pool.gauge.limits]
         rpm, tpm = [limit.rpm or 0 for limit in limits], [limit.tpm or 0 for limit in limits]
         troubles = [*(tally.trouble for tally in tallies), self._committer.trouble, pool.trouble]
         return Progress(

@@ -13,7 +13,7 @@ from toqb_ray.llm.spend import dollars
 from toqb_ray.privacy.key import KEY_VARIABLE, is_saved
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.settings import Settings
-from toqb_ray.store.manifest import PRIVACY
+from toqb_ray.store.layout import PRIVACY
 from toqb_ray.store.writer import Writer
 
 _SAMPLE = 300
@@ -33,7 +33,7 @@ def cost_of_replacing(settings: Settings, job: Job, files: Sequence[InputFile], 
     share, spend = len(changed) / len(sample), writer.manifest.spend
     part = share * stored / max(stored, writer.manifest.rows)
     tokens = Reply((), round(part * spend.prompt_tokens), round(part * spend.completion_tokens))
-    usd = job.lanes[job.generating[0]].endpoint.usd(tokens)
+    usd = job.endpoint_states[job.generating[0]].endpoint.usd(tokens)
     return (
         f"This output holds its dialogues as they were written, and personal data is now replaced unless told. "
         f"Nothing was bought now. {len(changed):,} of the first {len(sample):,} items would change "

@@ -11,9 +11,9 @@ from toqb_ray.engine.job import Finished, Job
 from toqb_ray.engine.preflight import code_digest
 from toqb_ray.ids import digest
 from toqb_ray.settings import Settings
-from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import Counts, Manifest
-from toqb_ray.store.regroup import recipe
+from toqb_ray.store.objects.locations import open_store
+from toqb_ray.store.repartition import recipe
 
 
 @dataclass
@@ -35,9 +35,9 @@ class RunRecord:
         self, former_names: dict[str, list[str]], judge: JudgeCheck
     ) -> Callable[[Manifest, list[Finished]], Manifest]:
         def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
-            manifest = manifest.with_shares((one.index, one.shares) for one in finished)
+            manifest = manifest.with_shards((one.index, one.shards) for one in finished)
             judged = {name for one in finished for name in one.statuses}
-            for name in {name for one in finished for name in one.shares} & manifest.domains.keys():
+            for name in {name for one in finished for name in one.shards} & manifest.domains.keys():
                 domain = manifest.domains[name]
                 if name not in self.job.tasks:  # it has lost rows to its new name
                     manifest = manifest.with_domain(name, fingerprint=domain.fingerprint and digest(domain.fingerprint))

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from toqb_ray.engine.job import Job
 from toqb_ray.engine.limiter import Limiter
 from toqb_ray.llm.spend import Amount
-from toqb_ray.store.objects import Store
+from toqb_ray.store.objects.protocol import Store
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ class InProcess:
         return 1
 
     def start_limiter(self, job: Job, budget: Amount) -> Actor:
-        self._job, self._limiter = job, _Here(Limiter(job.lanes, budget))
+        self._job, self._limiter = job, _Here(Limiter(job.endpoint_states, budget))
         return self._limiter
 
     async def start_worker(self, name: str) -> Actor:

@@ -39,14 +39,16 @@ def cost_of_judging(job: Job, first_items: Mapping[str, Sequence[PreparedSource]
         planted = min(FIRST_PLANTED // len(stored), count + 1) + sum(
             at < count for at in job.tasks[name].policy.planted
         )
-        for lanes, prompts, reply, most in (
+        for endpoint_ids, prompts, reply, most in (
             (job.judging, rulings, _TOKENS_OF_A_RULING, count + planted),
             (job.generating, extractions, _TOKENS_OF_CALLS, count),
         ):
             if number := round(most * len(prompts) / max(len(items), 1)):
                 size = round(fmean(Request("", messages, 1, 0).prompt_tokens for messages in prompts))
                 requests, tokens = requests + number, tokens + number * (size + reply)
-                prices.append(job.lanes[lanes[0]].endpoint.usd(Reply((), number * size, number * reply)))
+                prices.append(
+                    job.endpoint_states[endpoint_ids[0]].endpoint.usd(Reply((), number * size, number * reply))
+                )
     usd = f", or {dollars(sum(filter(None, prices)))}" if prices and None not in prices else ""
     return (
         f"This output's {sum(stored.values()):,} stored queries were made before runs had a judge. Nothing was "

@@ -17,8 +17,8 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.job import JobTask
 from toqb_ray.ids import PLAIN, content_mark, file_mark, id_mark, is_anonymous, is_place, variant_id
-from toqb_ray.store.changes import Changes, Label
 from toqb_ray.store.manifest import Tombstone
+from toqb_ray.store.tables.changes import Changes, InputLocation
 from toqb_ray.tasks.domain_task import suffixed
 from toqb_ray.tasks.task import Item
 
@@ -128,7 +128,7 @@ def identify(
             result.items.append((replace(item, id=row.id, dialogue_id=row.dialogue_id), row))
             adopt(row)
             if (row.position, row.file, row.input_id) != (item.position, item.file, item.id):
-                result.changes.labels.append(Label(row.id, item.position, item.file, item.id))
+                result.changes.labels.append(InputLocation(row.id, item.position, item.file, item.id))
             continue
         if row := next((row for row in unclaimed.get(item.id, ()) if is_in_the_file_of(row, item)), None):
             unclaimed[item.id].remove(row)
@@ -141,7 +141,7 @@ def identify(
                 result.events["edits"] += 1
                 result.items.append((replace(item, id=row.id), None))
                 continue
-            result.changes.labels.append(Label(row.id, row.position, row.file, ""))
+            result.changes.labels.append(InputLocation(row.id, row.position, row.file, ""))
         elif retired and (files := retired.get(id_mark(item.dialogue_id))):
             kind = "forgotten" if edits_replace and file_mark(item.file, item.dialogue_id) in files else "successors"
             result.events[kind] += 1

@@ -10,7 +10,7 @@ from toqb_ray.engine.planning.drawing import draw
 from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, Findings, Piece, Pieces, Reader
 from toqb_ray.engine.planning.staging import write_batch
 from toqb_ray.errors import StoreError, UsageError
-from toqb_ray.store.objects import Store
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.personal import Original
 
 BYTES_READ_HERE = 64 * 2**20

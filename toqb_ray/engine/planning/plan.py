@@ -20,10 +20,10 @@ from toqb_ray.engine.preflight import run_pseudonymiser
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy.text.words import not_english
 from toqb_ray.settings import Settings
-from toqb_ray.store.journal import Contents
+from toqb_ray.store.journal import JournalListing
 from toqb_ray.store.manifest import Manifest, Tombstone
 from toqb_ray.store.partitions import Partition
-from toqb_ray.store.regroup import recipe, regroup
+from toqb_ray.store.repartition import recipe, repartition
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 from toqb_ray.tasks.domain_task import DomainTask
@@ -70,7 +70,7 @@ def make_plan(
     files: Sequence[InputFile],
     intake: Intake,
     writer: Writer,
-    journal: Contents,
+    journal: JournalListing,
     tombstones: tuple[Tombstone, ...],
     on_ray: Mapper,
 ) -> Plan:
@@ -86,7 +86,7 @@ def make_plan(
 
     mapper = on_ray if by_tasks or writer.manifest.rows > ROWS_READ_HERE else _in_threads
     read = Counter({name: min(count, limit or count) for name, count in findings.counts.items()})
-    regroup(writer, read.total(), len(job.tasks), mapper)
+    repartition(writer, read.total(), len(job.tasks), mapper)
     manifest = writer.manifest
     surveyor = Surveyor(
         store,
@@ -117,17 +117,17 @@ def make_plan(
 
 
 def _survey(
-    surveyor: Surveyor, manifest: Manifest, journal: Contents, mapper: Mapper
+    surveyor: Surveyor, manifest: Manifest, journal: JournalListing, mapper: Mapper
 ) -> tuple[Survey, list[Assignment]]:
     partitions = (Partition(manifest.depth, index) for index in range(2**manifest.depth))
-    places = [(one, manifest.shares_in(one.index), journal.around(one)) for one in partitions]
+    places = [(one, manifest.shards_in(one.index), journal.around(one)) for one in partitions]
     total, assignments = Survey(), []
-    for (partition, shares, answers), (survey, plan) in zip(
+    for (partition, shards, answers), (survey, plan) in zip(
         places, mapper(Surveyor.survey, surveyor, places), strict=True
     ):
         total.add(survey)
         if plan:
-            assignments.append(Assignment(partition, plan, survey.pending.total(), shares, answers))
+            assignments.append(Assignment(partition, plan, survey.pending.total(), shards, answers))
     return total, assignments
 
 

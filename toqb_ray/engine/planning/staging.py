@@ -13,10 +13,10 @@ from msgspec import Struct, msgpack
 
 from toqb_ray.errors import DamagedFile
 from toqb_ray.ids import new_id
-from toqb_ray.store.changes import Changes
-from toqb_ray.store.manifest import STAGING
-from toqb_ray.store.objects import Store
+from toqb_ray.store.layout import STAGING
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.partitions import BUCKETS, Partition, bucket_of
+from toqb_ray.store.tables.changes import Changes
 from toqb_ray.tasks.bundles import Bundle
 from toqb_ray.tasks.task import Item
 

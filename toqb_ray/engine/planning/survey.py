@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from toqb_ray.engine.job import JobTask
 from toqb_ray.engine.planning.identity import KnownItem, identify
 from toqb_ray.engine.planning.staging import Entry, PartitionPlan, read_batch, write_plan
-from toqb_ray.store.journal import Contents, answers_in
-from toqb_ray.store.manifest import Share, Tombstone
-from toqb_ray.store.objects import Store
+from toqb_ray.store.journal import JournalListing, answers_in
+from toqb_ray.store.manifest import Shard, Tombstone
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.partitions import Partition
 from toqb_ray.tasks.task import Item
 
@@ -76,15 +76,15 @@ class Surveyor:
     tried: Mapping[str, Collection[int]] = field(default_factory=dict)
     """So is one at these positions, which an earlier pass of this run took up."""
 
-    def survey(self, where: tuple[Partition, dict[str, Share], Contents]) -> tuple[Survey, str | None]:
+    def survey(self, where: tuple[Partition, dict[str, Shard], JournalListing]) -> tuple[Survey, str | None]:
         """With the name of its plan, unless there is nothing to do."""
-        (partition, shares, journal), survey, entries, changes = where, Survey(), [], {}
+        (partition, shards, journal), survey, entries, changes = where, Survey(), [], {}
         by_task = self._items(partition)
-        may_lack_rows = {name for name in by_task if not (name in shares and shares[name].whole)}
+        may_lack_rows = {name for name in by_task if not (name in shards and shards[name].whole)}
         answered = {one.about for one in answers_in(self.store, journal.folders)} if may_lack_rows else set()
         for name, items in by_task.items():
-            former = {old: self._rows(shares.get(old)) for old in self.former_names[name]}
-            rows = self._rows(shares.get(name))
+            former = {old: self._rows(shards.get(old)) for old in self.former_names[name]}
+            rows = self._rows(shards.get(name))
             found = identify(
                 items,
                 rows,
@@ -134,11 +134,11 @@ class Surveyor:
                         items[name].append(replace(item, position=position))
         return {name: sorted(items[name], key=lambda item: item.position) for name in self.tasks if name in items}
 
-    def _rows(self, share: Share | None) -> list[KnownItem]:
-        if share is None:
+    def _rows(self, shard: Shard | None) -> list[KnownItem]:
+        if shard is None:
             return []
-        from toqb_ray.store.tables import read_frames  # polars is slow to import
+        from toqb_ray.store.tables.parquet import read_frames  # polars is slow to import
 
-        frames = read_frames(self.store, share.files, "items", list(KnownItem._fields))
+        frames = read_frames(self.store, shard.files, "items", list(KnownItem._fields))
         rows = [KnownItem(*row) for frame in frames for row in frame.iter_rows()]
-        return rows if share.whole else [row._replace(fingerprint=None) for row in rows]
+        return rows if shard.whole else [row._replace(fingerprint=None) for row in rows]

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from toqb_ray.errors import StoreError
+from toqb_ray.store.heartbeat import is_evicted
 from toqb_ray.store.journal import Answer, encode_answers, joined, lines_of, write_segment
-from toqb_ray.store.lock import is_evicted
-from toqb_ray.store.objects import Store
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.partitions import Partition
 
 _OVERDUE = 4.0

@@ -13,9 +13,9 @@ from toqb_ray.engine.job import Assignment, Finished, Job, Outbox
 from toqb_ray.engine.planning.staging import PartitionPlan, read_plan, write_outbox
 from toqb_ray.engine.worker.journal_writer import JournalWriter
 from toqb_ray.engine.worker.ruling_group import RulingGroup
-from toqb_ray.store.journal import Answers, lines_of, read_folder, read_unfiled
-from toqb_ray.store.manifest import Share
-from toqb_ray.store.objects import Store
+from toqb_ray.store.journal import AnswersByKey, lines_of, read_folder, read_unfiled
+from toqb_ray.store.manifest import Shard
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.bundles import Bundle, sharing
 from toqb_ray.tasks.consulting import Ask
 from toqb_ray.tasks.domain_task import PreparedSource
@@ -35,9 +35,9 @@ class OpenPartition:
         partition, contents = assignment.partition, assignment.journal
         own = read_folder(journal, partition)
         others = (read_folder(journal, folder) for folder in contents.folders - {partition})
-        self.stored = Answers(lines_of(data for segments in [own, *others] for data in segments.values()))
+        self.stored = AnswersByKey(lines_of(data for segments in [own, *others] for data in segments.values()))
         self.of_format_1 = (
-            read_unfiled(journal, contents.unfiled, set(self._format_1_keys())) if contents.unfiled else Answers()
+            read_unfiled(journal, contents.unfiled, set(self._format_1_keys())) if contents.unfiled else AnswersByKey()
         )
         self.journal = JournalWriter(journal, partition, own, job.lock)
         self.rows = [
@@ -71,8 +71,8 @@ class OpenPartition:
             (one, PreparedVariant(one, prepared, plain), rows.add_variant(one.name, fingerprint, row)) for one in due
         ]
 
-    def write(self) -> dict[str, Share | None]:
-        from toqb_ray.store.publish import publish  # polars is slow to import
+    def write(self) -> dict[str, Shard | None]:
+        from toqb_ray.store.tables.publish import publish  # polars is slow to import
 
         if bundles := list(self._bundles()):
             self._outbox = Outbox(self.assignment.partition, write_outbox(self._store, bundles), len(bundles))
@@ -80,14 +80,14 @@ class OpenPartition:
         for (name, _), rows in zip(self.plan.entries, self.rows, strict=True):
             by_task[name].append(rows)
         lines = {name: joined(rows) for name, rows in by_task.items()}
-        index, shares = self.assignment.partition.index, self.assignment.shares
-        return publish(self._store, index, shares, self.plan.changes, lines, self._job.decisions)
+        index, shards = self.assignment.partition.index, self.assignment.shards
+        return publish(self._store, index, shards, self.plan.changes, lines, self._job.decisions)
 
-    def finished(self, shares: dict[str, Share | None]) -> Finished:
+    def finished(self, shards: dict[str, Shard | None]) -> Finished:
         pairs = zip(self.plan.entries, self.rows, strict=True)
         to_retry = Counter(name for (name, _), rows in pairs if rows.unfinished)
         index = self.assignment.partition.index
-        return Finished(index, shares, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
+        return Finished(index, shards, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
 
     def _bundles(self) -> Iterator[Bundle]:
         """No two asks of one item share a request, or the judge could tell a planted fault by its neighbour."""

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from toqb_ray.llm.pace import Outcome
-from toqb_ray.llm.quota import HEARTBEAT, HORIZON, Claim, Lane, Lease, Permit, Want
+from toqb_ray.llm.pacing.pacer import RequestOutcome
+from toqb_ray.llm.pacing.quota import HORIZON, IDLE_CLAIM_SECONDS, Claim, EndpointState, Lease, Permit, PermitRequest
 from toqb_ray.llm.spend import Amount
 
 _SPACING, _SPACING_UNHINDERED = 0.02, 0.1
@@ -26,7 +26,7 @@ _GROUPS_A_CLAIM = 8
 
 T = TypeVar("T")
 LimiterCall = Callable[[Claim], Awaitable[Lease]]
-_Waiter = tuple[Want, asyncio.Future[Permit | None]]
+_Waiter = tuple[PermitRequest, asyncio.Future[Permit | None]]
 
 
 class Halted(Exception):
@@ -35,22 +35,22 @@ class Halted(Exception):
 
 class Permits:
     def __init__(
-        self, worker: str, lanes: Sequence[Lane], limiter: LimiterCall, cannot_save: Callable[[], object]
+        self, worker: str, states: Sequence[EndpointState], limiter: LimiterCall, cannot_save: Callable[[], object]
     ) -> None:
-        self.dialects = [lane.dialect for lane in lanes]
+        self.dialects = [state.dialect for state in states]
         self.closed: dict[int, str] = {}
         self.halted = ""
         self.appetite = _LEAST_APPETITE
         """How many waiting requests keep the worker busy. More would only decide their size too early."""
         self._worker = worker
         self._limiter, self._cannot_save = limiter, cannot_save
-        self._endpoints = [lane.endpoint for lane in lanes]
+        self._endpoints = [state.endpoint for state in states]
         self._group = 1
         self._waiting: deque[_Waiter] = deque()
         self._claimed: list[_Waiter] = []
-        self._held = [0] * len(lanes)
+        self._held = [0] * len(states)
         self._spent = self._reserved = Amount()
-        self._outcomes: list[tuple[float, Outcome]] = []
+        self._outcomes: list[tuple[float, RequestOutcome]] = []
         self._wake = asyncio.Event()
         self._leased = asyncio.Event()
 
@@ -59,18 +59,18 @@ class Permits:
             self._leased.clear()
             await self._leased.wait()
 
-    async def acquire(self, want: Want, urgent: bool) -> Permit:
-        """Returns at the moment to send. Urgent wants go first, so that begun items end before new ones start."""
+    async def acquire(self, wanted: PermitRequest, urgent: bool) -> Permit:
+        """Returns at the moment to send. Urgent requests go first, so that begun items end before new ones start."""
         if not self.halted:
             granted: asyncio.Future[Permit | None] = asyncio.get_running_loop().create_future()
-            (self._waiting.appendleft if urgent else self._waiting.append)((want, granted))
+            (self._waiting.appendleft if urgent else self._waiting.append)((wanted, granted))
             self._wake.set()
             if permit := await granted:
                 return permit
         raise Halted
 
-    def release(self, permit: Permit, outcome: Outcome | None, spent: Amount) -> None:
-        self._held[permit.lane] -= 1
+    def release(self, permit: Permit, outcome: RequestOutcome | None, spent: Amount) -> None:
+        self._held[permit.endpoint_id] -= 1
         self._reserved = self._reserved - permit.reserved if any(self._held) else Amount()
         self._spent += spent
         if outcome:
@@ -92,7 +92,7 @@ class Permits:
             pause = await self._claim()
             await asyncio.sleep(began + pause - time.monotonic())
             with suppress(TimeoutError):
-                async with asyncio.timeout(HORIZON / 4 if self._waiting else HEARTBEAT):
+                async with asyncio.timeout(HORIZON / 4 if self._waiting else IDLE_CLAIM_SECONDS):
                     await self._wake.wait()
 
     async def _claim(self) -> float:
@@ -100,15 +100,17 @@ class Permits:
         # What cannot be saved must not be bought.
         count = 0 if self._cannot_save() else min(len(self._waiting), 2 * self.appetite)
         self._claimed = [self._waiting.popleft() for _ in range(count)]
-        alike = groupby(self._claimed, lambda waiter: (waiter[0].lanes, waiter[0].n))
+        alike = groupby(self._claimed, lambda waiter: (waiter[0].endpoint_ids, waiter[0].n))
         groups = [group for _, waiters in alike for group in _in_groups(waiters, self._group)]
-        wants = [_together([want for want, _ in group]) for group in groups]
+        permit_requests = [_together([wanted for wanted, _ in group]) for group in groups]
         totals = list(self._held), self._spent, self._reserved
-        lease = await self._limiter(Claim(self._worker, wants, *totals, self._news(), self.dialects, self.closed))
+        lease = await self._limiter(
+            Claim(self._worker, permit_requests, *totals, self._news(), self.dialects, self.closed)
+        )
         self.dialects = [ours & theirs for ours, theirs in zip(self.dialects, lease.dialects, strict=True)]
         for permit in lease.permits:
-            self._share_out(permit, groups[permit.want])
-            groups[permit.want] = []
+            self._share_out(permit, groups[permit.index])
+            groups[permit.index] = []
         self._claimed, refused = [], [waiter for group in groups for waiter in group]
         self._waiting.extendleft(reversed(refused))
         if count:
@@ -122,11 +124,11 @@ class Permits:
         unhindered = count > _LEAST_APPETITE and not refused and all(one.delay <= _SOON for one in lease.permits)
         return max(lease.pause, _SPACING_UNHINDERED if unhindered else _SPACING)
 
-    def _news(self) -> list[Outcome]:
+    def _news(self) -> list[RequestOutcome]:
         """Answers go in groups, and each failure by itself."""
         now, outcomes, self._outcomes = time.monotonic(), self._outcomes, []
         news = []
-        for (_, kind), alike in groupby(outcomes, lambda pair: (pair[1].lane, pair[1].kind)):
+        for (_, kind), alike in groupby(outcomes, lambda pair: (pair[1].endpoint_id, pair[1].kind)):
             for group in _in_groups(alike, self._group if kind == "answered" else 1):
                 news.append(
                     replace(
@@ -140,8 +142,8 @@ class Permits:
 
     def _share_out(self, granted: Permit, group: list[_Waiter]) -> None:
         for turn, waiter in enumerate(group):
-            permit = replace(granted, reserved=waiter[0].most(self._endpoints[granted.lane], granted.n))
-            self._held[permit.lane] += 1
+            permit = replace(granted, reserved=waiter[0].most(self._endpoints[granted.endpoint_id], granted.n))
+            self._held[permit.endpoint_id] += 1
             self._reserved += permit.reserved
             if (delay := granted.delay + turn * granted.gap) > _SOON:
                 asyncio.get_running_loop().call_later(delay, self._hand_over, permit, waiter)
@@ -162,9 +164,18 @@ def _in_groups(things: Iterable[T], size: int) -> Iterator[list[T]]:
         yield group
 
 
-def _together(wants: list[Want]) -> Want:
-    if len(wants) == 1:
-        return wants[0]
-    sizes = zip(*((want.prompt_tokens, want.most_prompt_tokens, want.cap) for want in wants), strict=True)
+def _together(permit_requests: list[PermitRequest]) -> PermitRequest:
+    if len(permit_requests) == 1:
+        return permit_requests[0]
+    sizes = zip(
+        *((wanted.prompt_tokens, wanted.most_prompt_tokens, wanted.cap) for wanted in permit_requests), strict=True
+    )
     prompt_tokens, most_prompt_tokens, cap = (math.ceil(fmean(one)) for one in sizes)
-    return Want(wants[0].lanes, prompt_tokens, most_prompt_tokens, wants[0].n, cap, len(wants))
+    return PermitRequest(
+        permit_requests[0].endpoint_ids,
+        prompt_tokens,
+        most_prompt_tokens,
+        permit_requests[0].n,
+        cap,
+        len(permit_requests),
+    )

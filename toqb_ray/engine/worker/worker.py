@@ -28,8 +28,8 @@ from toqb_ray.engine.worker.ruling_group import RulingGroup
 from toqb_ray.engine.worker.sender import NoAnswer, RequestSender
 from toqb_ray.errors import DamagedFile, StoreError
 from toqb_ray.ids import PLAIN, variant_id
-from toqb_ray.store.journal import Answers
-from toqb_ray.store.objects import Store
+from toqb_ray.store.journal import AnswersByKey
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.bundles import Bundle, may_share
 from toqb_ray.tasks.consulting import Ask
 from toqb_ray.tasks.estimator import SamplingEstimator
@@ -58,7 +58,7 @@ class Worker:
         self._job, self._store, self._journal = job, store, journal
         self._command = WorkerCommand()
         self._tally, self._rulings = Tally(), Rulings()
-        self._permits = Permits(name, job.lanes, limiter, self._cannot_save)
+        self._permits = Permits(name, job.endpoint_states, limiter, self._cannot_save)
         self._sender = RequestSender(job, self._permits, self._tally)
         self._estimators: dict[str, SamplingEstimator] = defaultdict(SamplingEstimator)
         self._open: list[OpenPartition] = []
@@ -142,7 +142,7 @@ class Worker:
         return next(filter(None, (opened.journal.trouble for opened in self._open)), "")
 
     async def _work(self, assignment: Assignment) -> None:
-        opened, shares = None, {}
+        opened, shards = None, {}
         try:
             opened = await self._patiently(lambda: OpenPartition(self._job, assignment, self._store, self._journal))
             self._open.append(opened)
@@ -151,13 +151,13 @@ class Worker:
             while opened.journal.unsaved:
                 await asyncio.sleep(_HURRIED_SECONDS)
             if not self._command.discard:
-                shares = await self._patiently(opened.write)
+                shards = await self._patiently(opened.write)
         except DamagedFile as error:
             self._fatal = str(error)
         if opened:
             await opened.journal.compact()
             self._open.remove(opened)
-        self._finished.append(opened.finished(shares) if opened else Finished(assignment.partition.index))
+        self._finished.append(opened.finished(shards) if opened else Finished(assignment.partition.index))
         self._held -= assignment.size
         self._news.set()
 
@@ -205,7 +205,7 @@ class Worker:
     async def _start_group(self, opened: OpenPartition, left: deque[int]) -> None:
         """A few items at a time: to try the judge on them, or to close in on one that crashes its worker."""
         assignment, to_plant = opened.assignment, self._command.to_plant
-        rpm = sum(self._job.lanes[lane].rpm or 0 for lane in self._job.generating)
+        rpm = sum(self._job.endpoint_states[endpoint_id].rpm or 0 for endpoint_id in self._job.generating)
         size = _CAREFUL_GROUP if assignment.careful else max(_TRIAL_GROUP, rpm / 60 * _TRIAL_SECONDS)
         group = [left.popleft()]
         while left and len(group) < size and not assignment.suspects & {group[0], left[0]}:
@@ -282,7 +282,7 @@ class Worker:
                 faults = to_plant * (place == item.position % len(due))  # the judge is measured on variants too
                 estimator = self._estimators[variant_id(name, variant.name)]
                 rounds = Rounds(item, prepared, self._job.tasks[name].policy, estimator, faults)
-                rounds.take_stored(opened.stored, Answers())
+                rounds.take_stored(opened.stored, AnswersByKey())
                 left.append((rounds, rows))
             while left:
                 caught = plain.judging.caught if plain.judging else []

@@ -13,7 +13,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.options import EvalOptions
 from toqb_ray.evaluation.results.scores import OUTCOMES, Result, ScoredRow
-from toqb_ray.store.locations import read_bytes
+from toqb_ray.store.objects.locations import read_bytes
 
 
 class _Row(Struct, gc=False):

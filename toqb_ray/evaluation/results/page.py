@@ -10,8 +10,9 @@ from toqb_ray.evaluation.dataset import EvalSet
 from toqb_ray.evaluation.options import EvalOptions
 from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.listing import NEWLY_FAILING, UNANSWERED, listing_of
-from toqb_ray.store.manifest import EVALUATION_PAGE, Manifest
-from toqb_ray.store.objects import Store
+from toqb_ray.store.layout import EVALUATION_PAGE
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.objects.protocol import Store
 
 HEADINGS = {
     "call_accuracy": "call accuracy",

@@ -16,7 +16,7 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.request import Message, estimate_tokens
-from toqb_ray.store.locations import read_bytes
+from toqb_ray.store.objects.locations import read_bytes
 from toqb_ray.tasks.domain_files import is_yaml
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.task import Wording

@@ -1,0 +1,1 @@
+"""Erasing a dialogue from everything that an output holds."""

@@ -1,0 +1,107 @@
+"""Reviewers' decisions. Each is a file of its own, written at once and never changed. An item's latest one counts.
+
+A decision is always laid over the row that the run made, never over an earlier decision's. So taking it back is one
+more decision: a copy of the one before, or one that is withdrawn.
+"""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from toqb_ray.errors import DamagedFile
+from toqb_ray.ids import new_id
+from toqb_ray.store.layout import REVIEWS
+from toqb_ray.store.objects.protocol import Store
+
+Row = dict[str, Any]
+"""Of `queries` or `rejected`."""
+
+
+def status_of(row: Row) -> str:
+    return str(row.get("status", "verified"))
+
+
+class Decision(Struct, frozen=True):
+    id: str
+    digest: str
+    time: float
+    query: str
+    fault: str | None
+    """The kind of fault that the query is rejected for. None accepts it."""
+    slots: list[dict[str, Any]]
+    verified_by: list[str]
+    run_query: str | None = field(name="audited")
+    """The run's own best query at the time. Format 1 has it only for a row of the random sample."""
+    intent: str | None = None
+    unchecked: tuple[str, ...] = ()
+    calls: str | None = None
+    own_gold: bool = False
+    """The reviewer has corrected the gold."""
+    at_random: bool = True
+    """The row came up in the random sample's own order."""
+    follows: float | None = None
+    """The time of the decision that this one replaced."""
+    withdrawn: bool = False
+
+    @property
+    def finds_an_error(self) -> bool:
+        return self.fault is not None or self.query != self.run_query or self.own_gold
+
+    @property
+    def gold(self) -> dict[str, Any]:
+        return {"calls": self.calls, "intent": self.intent, "slots": self.slots, "unchecked": list(self.unchecked)}
+
+    def stands(self, digest: str, run_query: str | None) -> bool:
+        """It lapses when its dialogue changes, and a rejection covers only the texts that were there to be read."""
+        covers = not self.fault or run_query in (self.query, self.run_query)
+        return covers and digest == self.digest and not self.withdrawn
+
+    def laid_over(self, row: Row, digest: str, candidates: Iterable[dict[str, Any]]) -> Row:
+        """The run's row as this decision leaves it, with the columns of both tables."""
+        # Format 1 kept no run's row under a reviewer's, which falls with any later rejection.
+        if not self.stands(digest, self.query if "review" in row.get("verified_by", ()) else row["query"]):
+            return row
+        if self.fault:
+            fault = {"kind": self.fault, "detail": "Rejected in review.", "certain": False}
+            reason = f"{self.fault}: {fault['detail']}"
+            return row | {"status": "unverified", "reason": reason, "query": self.query, "faults": [fault]}
+        if status_of(row) == "verified" and row["query"] == self.query:
+            gold = self.gold if self.own_gold else {}  # a later run's follows any change to the tools
+            return row | gold | {"verified_by": list(dict.fromkeys([*row["verified_by"], "review"]))}
+        own = {"query": self.query, "verified_by": self.verified_by, "score": None, "slots_in_prompt": None}
+        return row | own | self._gold_among(candidates) | {"status": "verified"}
+
+    def _gold_among(self, candidates: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        """One of format 1 has no calls, which a later run may have found for the same text."""
+        calls = next((one["calls"] for one in candidates if one["query"] == self.query and one["calls"]), None)
+        if self.calls is not None or calls is None:
+            return self.gold
+        names = [call["name"] for call in msgspec.json.decode(calls)]
+        return self.gold | {"calls": calls, "intent": names[-1] if names else None}
+
+
+def save_decision(store: Store, domain: str, decision: Decision) -> None:
+    store.put(f"{REVIEWS}/{domain}/{new_id()}.json", msgspec.json.encode(decision))
+
+
+def read_decision(store: Store, name: str) -> Decision:
+    try:
+        return msgspec.json.decode(store.get(name) or b"", type=Decision)
+    except msgspec.DecodeError as error:
+        raise DamagedFile(f"{store.root}/{name} is damaged ({error}). Delete it, and review that row again.") from None
+
+
+def read_each(store: Store, files: list[str]) -> list[Decision]:
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(lambda name: read_decision(store, name), files))
+
+
+def latest_of(decisions: Iterable[Decision]) -> dict[str, Decision]:
+    return {decision.id: decision for decision in sorted(decisions, key=lambda one: one.time)}
+
+
+def read_decisions(store: Store, files: list[str]) -> dict[str, Decision]:
+    return latest_of(read_each(store, files))

@@ -1,0 +1,1 @@
+"""The Parquet tables, and how a run's rows are merged into them."""
