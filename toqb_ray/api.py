@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from toqb_ray.engine.progress import Summary
     from toqb_ray.evaluation.results.evaluation import Evaluation
-    from toqb_ray.tasks.audit import Ruling
+    from toqb_ray.tasks.verify.rulings import Ruling
 
 Path = str | PathLike[str]
 
@@ -52,7 +52,7 @@ def verify(
     from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.verify import Verification
     from toqb_ray.settings import load_settings
-    from toqb_ray.tasks.audit import COLUMNS
+    from toqb_ray.tasks.verify.rulings import COLUMNS
 
     load_settings(None, {"model": "any"} | settings)  # for a key or a value that is wrong
     if settings.get("output") is not None:

@@ -30,8 +30,8 @@ from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.tasks.domain_files import DomainSource, is_path
-from toqb_ray.tasks.personal import Choice
-from toqb_ray.tasks.rounds import Policy
+from toqb_ray.tasks.personal_data import PersonalDataMode
+from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
 from toqb_ray.tasks.task import Task
 
 _OF_A_DOMAIN = {"task", "select", "slots", "prompt", "vocabulary", "description"}
@@ -118,7 +118,7 @@ class Settings(Endpoint):
     retry_failed: bool = False
     same_id: Literal["replace", "add"] | None = None
     """For a known id of a file that now has other text. Unless told, it replaces the row, if few of the file's do."""
-    personal_data: Choice | None = None
+    personal_data: PersonalDataMode | None = None
     """It is replaced unless told, but not before asking on an output that has kept it."""
     _judge_is_given: bool = False
 
@@ -220,11 +220,11 @@ class Settings(Endpoint):
             return judge.parameters
         return (for_reading if judge.model in (None, self.model) else of_delivery)(self.parameters) | judge.parameters
 
-    def policy(self, task: Task) -> Policy:
+    def policy(self, task: Task) -> RoundPolicy:
         chosen = {} if self.temperature is None else {"temperature": self.temperature}
         sampling = task.sampling | self.parameters | chosen
         judge = self.judge_model, self.judge_parameters()
-        return Policy(self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, *judge)
+        return RoundPolicy(self.model_name, sampling, self.candidates, self.retries, self.max_output_tokens, *judge)
 
 
 def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> Settings:

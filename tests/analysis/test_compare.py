@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.cli.test_forget import traces
+from tests.cli.outputs.test_forget import traces
 from tests.support.endpoint import Endpoint, error
 from tests.support.pages import assert_fits, assert_legible_in_both_themes, printed, squeezed
 from tests.support.product import table

@@ -24,8 +24,8 @@ def _curator(batch, **served):
         task, items = task_for(load_domain("taxi_single")), []
         for number, dialogue in enumerate(read_all([str(write_rides(Path(folder, "rides.json"), RIDES))])):
             prepared, query = task.prepare(dialogue), Ride.numbered(number).right_queries()[0]
-            system, case = prepared.ruling_wording(prepared.check(query, False)).messages
-            item = {"id": dialogue.id, "prompt": prepared.wording().messages[-1].content, "system": system.content}
+            system, case = prepared.ruling_prompt(prepared.check(query, False)).messages
+            item = {"id": dialogue.id, "prompt": prepared.prompt().messages[-1].content, "system": system.content}
             items.append(item | {"case": case.content.replace(json.dumps(query), "QUERY")})
         output, job = Path(folder, "out.json"), Path(folder, "job.json")
         settings = {"url": server.url, "output": str(output), "rpm": None, "tpm": None, "in_flight": 256}

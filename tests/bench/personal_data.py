@@ -16,7 +16,7 @@ from tests.support.product import CORPORA
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.tasks.personal import dialogues_with_stand_ins
+from toqb_ray.tasks.personal_data import dialogues_with_stand_ins
 
 FOLDER = Path(__file__).with_name("personal")
 GROUPS = {

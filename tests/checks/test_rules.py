@@ -5,7 +5,7 @@ from toqb_ray.checks.matching.comparison import same_value
 from toqb_ray.checks.rules import Rules
 from toqb_ray.config import validate
 from toqb_ray.errors import UsageError
-from toqb_ray.tasks.dialogues.domain_check import example_faults
+from toqb_ray.tasks.authoring.domain_check import example_faults
 from toqb_ray.tasks.domain_files import built_in_domains, load_domain
 
 

@@ -17,7 +17,7 @@ from toqb_ray.engine.planning.drawing import draw
 from toqb_ray.engine.preview import preview
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain_task import item_of
-from toqb_ray.tasks.personal import Original
+from toqb_ray.tasks.personal_data import OriginalItem
 
 
 def numbers_in(output, name):
@@ -109,7 +109,7 @@ def test_a_preview_forecasts_only_the_items_that_will_be_taken(tmp_path, endpoin
 
 def logged(number, tool):
     source = Dialogue(str(number), (Turn("user", f"Case {number}", calls=(LoggedCall(tool, json.dumps({})),)),))
-    return Original("desk", item_of(source.id, source), source)
+    return OriginalItem("desk", item_of(source.id, source), source)
 
 
 @given(st.lists(st.sampled_from("aaaaaabbc"), max_size=60), st.integers(1, 12), st.integers(0, 9), st.randoms())

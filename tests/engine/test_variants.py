@@ -20,8 +20,8 @@ from toqb_ray.store.locations import open_store
 from toqb_ray.store.manifest import GOLD, TABLES, Counts
 from toqb_ray.store.reviews import up_to_date
 from toqb_ray.tasks.domain_files import load_domain
+from toqb_ray.tasks.example_pools import read_pool
 from toqb_ray.tasks.kinds import task_for
-from toqb_ray.tasks.pools import read_pool
 
 RIDES = [Ride.numbered(number) for number in range(100)]
 TIMINGS = {"leave after": "salir después de", "arrive by": "llegar antes de"}

@@ -12,7 +12,7 @@ from tests.tasks.test_built_in_domains import dialogues
 from toqb_ray.checks.text.days import days_in
 from toqb_ray.checks.verdict import leaves
 from toqb_ray.evaluation.answers import ToolCall
-from toqb_ray.evaluation.cases import Scorer, cases_of
+from toqb_ray.evaluation.cases import CaseScorer, cases_of
 from toqb_ray.evaluation.gold import Gold, gold_of
 from toqb_ray.evaluation.tools import tools_to_offer
 from toqb_ray.store.dataset import Dataset
@@ -33,7 +33,7 @@ ORDER = {
     },
     "required": ["shop"],
 }
-SCORER = Scorer({"name": "d", "tools": [{"name": "order", "parameters": ORDER}, {"name": "track"}]})
+SCORER = CaseScorer({"name": "d", "tools": [{"name": "order", "parameters": ORDER}, {"name": "track"}]})
 LINES = [{"dish": "taco", "count": 2}, {"dish": "soup", "count": 3}]
 
 
@@ -182,7 +182,7 @@ def changed(calls, at, path, other):
 
 def assert_only_its_gold_is_right(task, own):
     """Returns how many values were changed."""
-    scorer, rng, calls, count = Scorer(task.definition), random.Random(0), own["calls"], 0
+    scorer, rng, calls, count = CaseScorer(task.definition), random.Random(0), own["calls"], 0
     today = msgspec.convert(own, Gold).today
     slots = {(one["name"], one["required"]) for one in own.get("slots", ())}
     assert scorer.score(own, calls) == (True, "")

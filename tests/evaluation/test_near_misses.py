@@ -8,8 +8,8 @@ from tests.evaluation.test_calls import call, gold
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.engine.evaluate import _check_tools_are_named
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import NoAnswer, Prediction, from_values
-from toqb_ray.evaluation.cases import Scorer
+from toqb_ray.evaluation.answers import MissingAnswer, Prediction, from_values
+from toqb_ray.evaluation.cases import CaseScorer
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.gold import Gold, gold_of
 from toqb_ray.evaluation.predictions import read_predictions
@@ -31,7 +31,7 @@ TOOLS = [
     {"name": "ask", "parameters": {"type": "object", "properties": PROPERTIES}},
     {"name": "book", "parameters": {"type": "object", "properties": PROPERTIES, "required": ["job", "session_id"]}},
 ]
-SCORER, DOMAIN = Scorer({"name": "d", "tools": TOOLS}), DialogueDomain(name="d", tools=TOOLS)
+SCORER, DOMAIN = CaseScorer({"name": "d", "tools": TOOLS}), DialogueDomain(name="d", tools=TOOLS)
 
 
 def verdicts(tool, arguments, given, query="", optional=()):
@@ -156,7 +156,7 @@ def test_words_are_no_call_and_a_failure_is_no_answer(row, answered):
 
 @pytest.mark.parametrize(("scored", "answered"), [(4, 0), (4, 1), (1, 1), (4, 2)])
 def test_a_baseline_needs_answers_to_half_of_the_queries(tmp_path, scored, answered):
-    answers = {f"q{n}": Prediction(calls=()) if n < answered else NoAnswer("down") for n in range(scored)}
+    answers = {f"q{n}": Prediction(calls=()) if n < answered else MissingAnswer("down") for n in range(scored)}
     earlier = Evaluation("v1", {"d": result_of(unserved(scored), answers)}, failures={"d": []})
     (file := tmp_path / "base.json").write_text(json.dumps(earlier.scores))
     if answered < 2:

@@ -9,7 +9,7 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.public.fetch import CORPORA as FETCHABLE
 from toqb_ray.settings import load_settings
-from toqb_ray.tasks.dialogues.domain_check import check_domain, example_faults
+from toqb_ray.tasks.authoring.domain_check import check_domain, example_faults
 from toqb_ray.tasks.domain_files import built_in_domains, find_domains, load_domain
 from toqb_ray.tasks.kinds import task_for
 

@@ -18,8 +18,8 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.manifest import COMPARISON_PAGE
 from toqb_ray.store.objects import Store
 from toqb_ray.store.tables import SCHEMAS
-from toqb_ray.tasks.pools import AnyTask
-from toqb_ray.tasks.rounds import Policy
+from toqb_ray.tasks.example_pools import AnyTask
+from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
 from toqb_ray.tasks.rows import stored_source
 from toqb_ray.tasks.task import Skip
 
@@ -37,7 +37,7 @@ class EntrantSetup(Struct, frozen=True):
 
     name: str
     task: AnyTask
-    policy: Policy
+    policy: RoundPolicy
 
 
 class ComparedInput(Struct, frozen=True):
@@ -278,4 +278,4 @@ def _prompt(entry: EntrantSetup, example: Dialogue | None) -> EntrantPrompt:
         options.pop("shots", None)
     if example is None or isinstance(prepared := entry.task.prepare(example), Skip):
         return EntrantPrompt(options, template, ())
-    return EntrantPrompt(options, template, prepared.wording().messages)
+    return EntrantPrompt(options, template, prepared.prompt().messages)

@@ -17,14 +17,16 @@ def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="toqb", description="Turn task-oriented dialogues into verified one-shot queries.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    run = _command(commands, "run", "run:run", "Generate and verify queries. Running it again continues.")
+    run = _command(commands, "run", "runs.run:run", "Generate and verify queries. Running it again continues.")
     _run_options(run)
 
-    preview = _command(commands, "preview", "preview:preview", "Try a few items, and estimate the run's cost and time.")
+    preview = _command(
+        commands, "preview", "runs.preview:preview", "Try a few items, and estimate the run's cost and time."
+    )
     _run_options(preview)
     preview.add_argument("--items", type=count, default=3, metavar="N", help="how many of each domain to try (3)")
 
-    submit = _command(commands, "submit", "submit:submit", "Send a run to a Ray cluster, and follow it.")
+    submit = _command(commands, "submit", "runs.submit:submit", "Send a run to a Ray cluster, and follow it.")
     _run_options(submit, address="the cluster's dashboard (RAY_API_SERVER_ADDRESS, or http://127.0.0.1:8265)")
     add = submit.add_argument_group("the job").add_argument
     add("--detach", action="store_true", help="print the job's name and return")
@@ -32,15 +34,17 @@ def build_parser() -> ArgumentParser:
     add("--stop", metavar="JOB", help="stop a job, which saves its answers first")
     add("--no-install", action="store_true", help="the nodes already have the dependencies")
 
-    status = _command(commands, "status", "status:status", "Say how an output stands, during a run or after.")
+    status = _command(commands, "status", "runs.status:status", "Say how an output stands, during a run or after.")
     status.add_argument("output", metavar="OUTPUT", help=_OUTPUT)
     status.add_argument("--json", action="store_true", help="print one JSON object")
 
-    show = _command(commands, "show", "show:show", "Print an output's first queries and rejections.")
+    show = _command(commands, "show", "outputs.show:show", "Print an output's first queries and rejections.")
     show.add_argument("output", metavar="OUTPUT", help=_OUTPUT)
     show.add_argument("--limit", type=count, default=10, metavar="N", help="rows of each kind, for each domain (10)")
 
-    verify = _command(commands, "verify", "verify:verify", "Judge anyone's queries, and print a JSON line for each.")
+    verify = _command(
+        commands, "verify", "scoring.verify:verify", "Judge anyone's queries, and print a JSON line for each."
+    )
     verify.add_argument("--domain", required=True, metavar="NAME_OR_FILE", help="whose rules to apply")
     verify.add_argument("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
     add = verify.add_mutually_exclusive_group(required=True).add_argument
@@ -56,28 +60,33 @@ def build_parser() -> ArgumentParser:
     _model_options(verify, "the judge", "with none, the rules alone decide")
 
     add = _command(
-        commands, "stats", "stats:stats", "Describe the queries of an output or a file, by domain."
+        commands, "stats", "outputs.stats:stats", "Describe the queries of an output or a file, by domain."
     ).add_argument
     add("source", metavar="OUTPUT_OR_FILE", help="a file needs a `query` column, and may have `domain`")
     add("--json", action="store_true", help="print one JSON object")
 
-    add = _command(commands, "report", "publish:report", "Write an output's report.html again.").add_argument
+    add = _command(commands, "report", "outputs.review:report", "Write an output's report.html again.").add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
 
     add = _command(
-        commands, "review", "publish:review", "Accept, correct or reject rows in a browser, and measure the error rate."
+        commands,
+        "review",
+        "outputs.review:review",
+        "Accept, correct or reject rows in a browser, and measure the error rate.",
     ).add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
     add("--sample", type=count, metavar="N", help="size of each domain's random sample, kept for later sittings (100)")
     add("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (any free one)")
 
     add = _command(
-        commands, "forget", "forget:forget", "Erase dialogues from an output, and keep them out."
+        commands, "forget", "outputs.forget:forget", "Erase dialogues from an output, and keep them out."
     ).add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
     add("--id", dest="ids", required=True, metavar="ID", help="a row's id, or a dialogue's", **_SEVERAL)
 
-    compare = _command(commands, "compare", "compare:compare", "Find the prompt or model that does best on a domain.")
+    compare = _command(
+        commands, "compare", "runs.compare:compare", "Find the prompt or model that does best on a domain."
+    )
     _run_options(compare)
     add = compare.add_argument_group("what to vary (preprocessing for dialogues, the format for meanings)").add_argument
     add("--preprocess", metavar="OPTION", help="user_and_system, user or user_unlabelled", **_SEVERAL)
@@ -89,7 +98,7 @@ def build_parser() -> ArgumentParser:
     compare.add_argument("--json", action="store_true", help="print one JSON object")
 
     add = _command(
-        commands, "export", "publish:export", "Write the queries as files, with a dataset card."
+        commands, "export", "outputs.review:export", "Write the queries as files, with a dataset card."
     ).add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
     add("--format", required=True, choices=_FORMATS, metavar="FORMAT", help=", ".join(_FORMATS))
@@ -103,7 +112,7 @@ def build_parser() -> ArgumentParser:
     add("--seed", type=int, default=0, metavar="N", help="of that split (0)")
     add("--drop-near-duplicates", action="store_true", help="keep the first of those that differ only in padding")
 
-    evaluate = _command(commands, "eval", "evaluate:evaluate", "Score an assistant on an output's queries.")
+    evaluate = _command(commands, "eval", "scoring.evaluate:evaluate", "Score an assistant on an output's queries.")
     add = evaluate.add_argument
     add("output", metavar="OUTPUT", help=_OUTPUT)
     add("--domain", dest="domains", metavar="NAME", help="only these domains", **_SEVERAL)
@@ -118,7 +127,7 @@ def build_parser() -> ArgumentParser:
     _example_options(evaluate)
     _engine_options(evaluate)
 
-    corpus = _command(commands, "corpus", "corpus:corpus", "Say what a corpus holds.")
+    corpus = _command(commands, "corpus", "inputs.corpus:corpus", "Say what a corpus holds.")
     corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
     corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
     corpus.add_argument("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
@@ -126,14 +135,16 @@ def build_parser() -> ArgumentParser:
     _personal_data_option(corpus.add_argument)
     corpus.add_argument("--json", action="store_true", help="print one JSON object")
 
-    fetch = _command(commands, "fetch", "fetch:fetch", "Download a public corpus, or the models that a run needs.")
+    fetch = _command(
+        commands, "fetch", "inputs.fetch:fetch", "Download a public corpus, or the models that a run needs."
+    )
     fetch.add_argument("corpus", nargs="*", metavar="CORPUS", help="or `models`; with none, list them")
 
     about = "List, draft and check domains."
     domain = commands.add_parser("domain", help=about, description=about)
     actions = domain.add_subparsers(title="actions", metavar="ACTION", required=True)
-    _command(actions, "list", "domain:list_domains", "List the built-in domains.")
-    new = _command(actions, "new", "domain:new", "Draft ./NAME.yaml from a corpus.")
+    _command(actions, "list", "inputs.domain:list_domains", "List the built-in domains.")
+    new = _command(actions, "new", "inputs.domain:new", "Draft ./NAME.yaml from a corpus.")
     add = new.add_argument
     add("name", metavar="NAME", help="letters, digits, _ and -")
     add("--input", required=True, metavar="PATH", help=f"the dialogues: {_PATH}", **_SEVERAL)
@@ -142,7 +153,9 @@ def build_parser() -> ArgumentParser:
     add("--tools", metavar="FILE", help="OpenAI, Anthropic or MCP definitions (those in the logs)")
     _personal_data_option(add)
     _endpoint_options(new, "a model, to draft tools where there are none", "it reads a sample of the dialogues")
-    add = _command(actions, "check", "domain:check", "Check a domain, and try its rules with no model.").add_argument
+    add = _command(
+        actions, "check", "inputs.domain:check", "Check a domain, and try its rules with no model."
+    ).add_argument
     add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
     add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
     _personal_data_option(add)

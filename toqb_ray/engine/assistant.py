@@ -13,11 +13,11 @@ from toqb_ray.engine.preflight import draft_job, need_output, run_pseudonymiser
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, read_calls
+from toqb_ray.evaluation.answers import Answers, MissingAnswer, Prediction, read_calls
 from toqb_ray.evaluation.dataset import EvalSet
 from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.options import EvalOptions
-from toqb_ray.evaluation.prompts import AssistantTask, EvalTask, calls_task, slots_task
+from toqb_ray.evaluation.tasks import AssistantTask, EvalTask, calls_task, slots_task
 from toqb_ray.ids import digest
 from toqb_ray.llm.assistants import USUAL_REQUEST, function_assistant, url_assistant
 from toqb_ray.llm.models import Assistant
@@ -119,12 +119,12 @@ def ask_assistant(
     return Asked({task.name: _answers_to(task, done.rows) for task in tasks}, done.spend)
 
 
-def _answers_to(task: EvalTask, dataset: Dataset) -> dict[str, Prediction | NoAnswer | None]:
+def _answers_to(task: EvalTask, dataset: Dataset) -> dict[str, Prediction | MissingAnswer | None]:
     texts = dict(dataset.table(task.name, "queries", ["id", "query"]).iter_rows())
     failed = dataset.table(task.name, "rejected", ["id", "status", "reason"]).filter(status="failed")
     reasons = dict(failed.select("id", "reason").iter_rows())
     return {
-        one.key: task.read(texts[id]) if id in texts else NoAnswer(reasons[id]) if id in reasons else None
+        one.key: task.read(texts[id]) if id in texts else MissingAnswer(reasons[id]) if id in reasons else None
         for one in task.questions
         for id in [task.item_id(one)]
     }

@@ -36,8 +36,8 @@ from toqb_ray.store.locations import absolute, open_store, read_bytes
 from toqb_ray.store.manifest import COMPARISON_PAGE, COMPARISONS, Manifest, read_manifest
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
+from toqb_ray.tasks.example_pools import AnyTask
 from toqb_ray.tasks.kinds import task_for
-from toqb_ray.tasks.pools import AnyTask
 from toqb_ray.tasks.preprocess import Preprocess
 
 _COMMON = ("domains", "input", "limit", "sample", "seed", "target", "variants", "personal_data")

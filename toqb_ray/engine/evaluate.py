@@ -20,7 +20,7 @@ from toqb_ray.evaluation.predictions import read_predictions
 from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.gate import Baseline, gate_failures
 from toqb_ray.evaluation.results.junit import write_junit
-from toqb_ray.evaluation.results.page import Origin, count_queries, write_page, write_unfinished_page
+from toqb_ray.evaluation.results.page import ScoringContext, count_queries, write_page, write_unfinished_page
 from toqb_ray.evaluation.results.scores import result_of
 from toqb_ray.ids import new_id
 from toqb_ray.settings import Settings, load_settings
@@ -75,7 +75,7 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
             )
     failures = {name: list(gate_failures(result, changes.get(name), options)) for name, result in results.items()}
     evaluation = replace(evaluation, results=results, changes=changes, failures=failures)
-    origin = Origin(answered.by, began, options, count_queries(dataset.manifest, every), answered.unmatched)
+    origin = ScoringContext(answered.by, began, options, count_queries(dataset.manifest, every), answered.unmatched)
     try:
         evaluation = replace(evaluation, file=write_scoring(dataset.store, evaluation.name, evaluation.as_stored()))
         evaluation = replace(evaluation, page=write_page(dataset.store, evaluation, origin))

@@ -12,7 +12,7 @@ from toqb_ray.store.decisions import Decision
 from toqb_ray.store.journal import Contents
 from toqb_ray.store.manifest import Share
 from toqb_ray.store.partitions import Partition
-from toqb_ray.tasks.rounds import Policy
+from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
 from toqb_ray.tasks.task import Item, Task
 
 NOT_REACHED = "not answered yet: the run stopped first"
@@ -21,7 +21,7 @@ IN_A_BATCH = "not answered yet: it waits for a batch"
 
 class JobTask(Struct, frozen=True):
     task: Task
-    policy: Policy
+    policy: RoundPolicy
     version: str
     """Digests the settings and code that decide an item's rows."""
     variants: tuple[Variant, ...] = ()

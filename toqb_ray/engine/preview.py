@@ -24,8 +24,8 @@ from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute
 from toqb_ray.tasks.domain_task import PreparedSource
-from toqb_ray.tasks.estimator import SamplingEstimator
-from toqb_ray.tasks.personal import Original
+from toqb_ray.tasks.personal_data import OriginalItem
+from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.task import Item, PreparedItem, Skip
 from toqb_ray.tasks.variants.prepared import PreparedVariant
 
@@ -112,11 +112,11 @@ def _taken(settings: Settings, items: int, askable: float, trials: Sequence[Tria
     return min(items, settings.sample or items, needed)
 
 
-def _samples(originals: Iterable[Original], size: int) -> dict[str, list[Original]]:
+def _samples(originals: Iterable[OriginalItem], size: int) -> dict[str, list[OriginalItem]]:
     """For each task, items from all over the input, the same ones each time, and no two with one id."""
-    kept: dict[str, dict[str, Original]] = defaultdict(dict)
+    kept: dict[str, dict[str, OriginalItem]] = defaultdict(dict)
 
-    def drawn(some: dict[str, Original]) -> list[Original]:
+    def drawn(some: dict[str, OriginalItem]) -> list[OriginalItem]:
         return sorted(some.values(), key=lambda one: one.item.digest)[:size]
 
     for original in originals:
@@ -139,7 +139,7 @@ def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: PersonalDa
         if not isinstance(prepared := job.tasks[name].task.prepare_item(item), Skip):
             variants = {one.name: outcome for one in job.tasks[name].variants for outcome in outcomes(one.name)}
             yield Trial(
-                plain.item, plain.candidates, plain.reason, name, prepared.wording().messages, personal, variants
+                plain.item, plain.candidates, plain.reason, name, prepared.prompt().messages, personal, variants
             )
 
 
@@ -148,7 +148,7 @@ def _forecasts(
 ) -> Iterator[tuple[str, Forecast]]:
     name, asked = trials[0].domain, items * len(prepared_items) / sampled
     # The few that were tried may be longer or shorter than the rest.
-    size = fmean(_size(prepared.wording().messages) for prepared in prepared_items) / fmean(
+    size = fmean(_size(prepared.prompt().messages) for prepared in prepared_items) / fmean(
         _size(trial.messages) for trial in trials
     )
     yield name, _forecast(job, items, asked, size, prepared_items, trials)
@@ -170,7 +170,7 @@ def _forecast(
     if job.judge and isinstance(first := prepared_items[0], PreparedSource):
         # The few that were tried did not fill their last ruling, whose instruction the run shares among more.
         spare = asked * (-len(trials) % job.cases_a_ruling) / job.cases_a_ruling / len(trials)
-        instruction = Reply((), _size(first.ruling_wording(Verdict("")).messages[:1]), 0)
+        instruction = Reply((), _size(first.ruling_prompt(Verdict("")).messages[:1]), 0)
         requests, prompt = requests - spare, prompt - spare * instruction.prompt_tokens
         usd -= spare * (job.lanes[job.judging[0]].endpoint.usd(instruction) or 0)
     candidates = asked * fmean(len(trial.candidates) for trial in trials)

@@ -15,7 +15,11 @@ from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
 from toqb_ray.privacy.key import KEY_VARIABLE
 from toqb_ray.store.manifest import PlantedFaults
-from toqb_ray.tasks.audit import (
+from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
+from toqb_ray.tasks.domain_task import item_of
+from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.personal_data import pseudonymiser_for
+from toqb_ray.tasks.verify.rulings import (
     QueryRow,
     Ruling,
     cases_with_stand_ins,
@@ -24,10 +28,6 @@ from toqb_ray.tasks.audit import (
     read_cases,
     ruling_of,
 )
-from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
-from toqb_ray.tasks.domain_task import item_of
-from toqb_ray.tasks.kinds import task_for
-from toqb_ray.tasks.personal import pseudonymiser_for
 
 if TYPE_CHECKING:
     from toqb_ray.engine.progress import Watcher

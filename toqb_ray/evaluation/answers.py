@@ -55,13 +55,13 @@ class Prediction(Struct, frozen=True, omit_defaults=True):
         return [call.name for call in self.calls]
 
 
-class NoAnswer(Struct, frozen=True):
+class MissingAnswer(Struct, frozen=True):
     """The assistant failed, or a file has no row. An answer that cannot be read is None instead."""
 
     reason: str
 
 
-Answers = dict[str, dict[str, Prediction | NoAnswer | None]]
+Answers = dict[str, dict[str, Prediction | MissingAnswer | None]]
 """By domain, then by a question's key."""
 
 

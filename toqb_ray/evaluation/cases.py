@@ -48,7 +48,7 @@ def system_message(prompt: str | None, today: str | None) -> str:
     return ((prompt or "").strip() or _PROMPT) + dated
 
 
-class Scorer:
+class CaseScorer:
     def __init__(self, definition: dict[str, Any]) -> None:
         """`definition` is the domain's, from the manifest."""
         self._rules = CompiledRules(parse_domain(definition, "The domain's definition"))

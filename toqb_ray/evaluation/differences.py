@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.verdict import Path, StatedSlot, leaves
 from toqb_ray.evaluation.answers import ToolCall, spelled_as, text_of
-from toqb_ray.evaluation.arguments import ArgumentRules
+from toqb_ray.evaluation.argument_rules import ArgumentRules
 
 T = TypeVar("T")
 Pairs = tuple[tuple[str, str], ...]

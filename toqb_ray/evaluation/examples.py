@@ -13,8 +13,8 @@ from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
 from toqb_ray.retrieval.shots import Shot
+from toqb_ray.tasks.example_pools import read_pool
 from toqb_ray.tasks.kinds import task_for
-from toqb_ray.tasks.pools import read_pool
 
 
 class Examples:

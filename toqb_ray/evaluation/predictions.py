@@ -7,12 +7,20 @@ from toqb_ray.corpora.dialogue import bare
 from toqb_ray.corpora.io.rows import Row, read_rows
 from toqb_ray.corpora.tables.turn_table import cell_text
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, from_calls, from_values, is_cut_off, plain_name
+from toqb_ray.evaluation.answers import (
+    Answers,
+    MissingAnswer,
+    Prediction,
+    from_calls,
+    from_values,
+    is_cut_off,
+    plain_name,
+)
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.ids import PLAIN
 
 _COLUMNS = [("dialogue_id", "id"), ("slots", "tool_calls")]
-_NO_ANSWER = NoAnswer("its row has no answer")
+_NO_ANSWER = MissingAnswer("its row has no answer")
 
 
 def read_predictions(
@@ -95,13 +103,13 @@ class _Queries:
         ]
 
 
-def _answer_in(row: Row) -> Prediction | NoAnswer | None:
+def _answer_in(row: Row) -> Prediction | MissingAnswer | None:
     answer = _as_written(row)
     is_empty = isinstance(answer, Prediction) and not (answer.names or answer.slots)
     return _NO_ANSWER if is_empty and (row.get("error") or is_cut_off(row)) else answer
 
 
-def _as_written(row: Row) -> Prediction | NoAnswer | None:
+def _as_written(row: Row) -> Prediction | MissingAnswer | None:
     calls, slots = row.get("tool_calls"), row.get("slots")
     if calls.strip() if isinstance(calls, str) else calls is not None:
         return from_calls(calls)

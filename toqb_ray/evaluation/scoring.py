@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.verdict import leaves, required
 from toqb_ray.evaluation.answers import Prediction, ToolCall, plain_name, spelled_as, text_of
-from toqb_ray.evaluation.arguments import ArgumentRules
+from toqb_ray.evaluation.argument_rules import ArgumentRules
 from toqb_ray.evaluation.differences import Compared, Differences, Pairs, call_differences
 from toqb_ray.evaluation.gold import Gold
 

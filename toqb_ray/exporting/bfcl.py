@@ -10,9 +10,9 @@ from typing import Any
 
 from toqb_ray.checks.verdict import Path
 from toqb_ray.evaluation.answers import spelled_as
-from toqb_ray.evaluation.cases import Scorer, system_message
+from toqb_ray.evaluation.cases import CaseScorer, system_message
 from toqb_ray.exporting.schemas import Schema, spelled_out
-from toqb_ray.exporting.suite import Case, ExportedDomain
+from toqb_ray.exporting.suite import ExportedCase, ExportedDomain
 
 _CATEGORIES = ("irrelevance", "multiple", "parallel_multiple")
 """For no call, one and several. "Multiple" says that the model picks among the tools."""
@@ -27,9 +27,9 @@ Accepts = Callable[[Path, Any], bool]
 """Whether the gold calls are still right with this value at this place."""
 
 
-def entries(cases: Iterable[Case], domains: Mapping[str, ExportedDomain]) -> dict[str, list[dict[str, Any]]]:
+def entries(cases: Iterable[ExportedCase], domains: Mapping[str, ExportedDomain]) -> dict[str, list[dict[str, Any]]]:
     """The lines of each file."""
-    scorers = {name: Scorer(domain.definition) for name, domain in domains.items()}
+    scorers = {name: CaseScorer(domain.definition) for name, domain in domains.items()}
     functions = {name: [_function(tool["function"]) for tool in domain.tools] for name, domain in domains.items()}
     lines: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for case in cases:
@@ -80,7 +80,7 @@ def _answerable(function: dict[str, Any], answers: list[dict[str, Any]]) -> dict
     return function | {"parameters": parameters | {"required": required}}
 
 
-def _answers(case: Case, functions: list[dict[str, Any]], scorer: Scorer) -> list[dict[str, Any]]:
+def _answers(case: ExportedCase, functions: list[dict[str, Any]], scorer: CaseScorer) -> list[dict[str, Any]]:
     def accepts(path: Path, value: Any) -> bool:
         return scorer.score(case.gold, _changed(case.calls, path, value))[0]
 

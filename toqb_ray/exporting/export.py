@@ -6,8 +6,8 @@ from typing import Any
 from toqb_ray.config import validate
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.exporting.card import DevSplit, dataset_card
-from toqb_ray.exporting.formats import FORMATS, File, Handoff
-from toqb_ray.exporting.selection import SIDES, Selection
+from toqb_ray.exporting.filters import SIDES, ExportFilters
+from toqb_ray.exporting.formats import FORMATS, ExportedFile, HarnessFormat
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import open_store
 from toqb_ray.store.reviews import up_to_date
@@ -18,7 +18,7 @@ _CARD_MARK = b"<!-- Written by toqb export. -->\n"
 
 def export(output: str | PathLike[str], format: str, to: str | PathLike[str], **filters: Any) -> dict[str, int]:
     """`filters` are the fields of `Selection`. Returns the number of queries in each file that holds some."""
-    selection = validate(Selection, filters, "The export's options")
+    selection = validate(ExportFilters, filters, "The export's options")
     if not isinstance(format, str) or format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. {nearest(str(format), FORMATS)}")
     writer, target = FORMATS[format], open_store(_path(to, "to"))
@@ -34,7 +34,7 @@ def export(output: str | PathLike[str], format: str, to: str | PathLike[str], **
     if not (sides := {domain: selection.by_side(rows) for domain, rows in taken.items() if rows.height}):
         raise UsageError(f"None of these queries has gold calls for {format} to score. A run with --model finds them.")
 
-    files: dict[str, File] = {}
+    files: dict[str, ExportedFile] = {}
     for side in ("", *SIDES):
         if rows := {domain: own[side] for domain, own in sides.items() if side in own and own[side].height}:
             files |= {_within(side, name): file for name, file in writer.files(dataset, rows).items()}
@@ -43,7 +43,7 @@ def export(output: str | PathLike[str], format: str, to: str | PathLike[str], **
         dataset,
         {domain: (writer.file_of(domain), taken[domain].height) for domain in sides},
         format,
-        selection.described() + ["only queries with gold calls"] * isinstance(writer, Handoff),
+        selection.described() + ["only queries with gold calls"] * isinstance(writer, HarnessFormat),
         split=DevSplit(selection.dev_share, selection.seed, counts) if selection.dev_share else None,
         usage=writer.usage,
     )

@@ -11,7 +11,7 @@ import polars as pl
 from toqb_ray.checks.rules import Rules
 from toqb_ray.evaluation.cases import cases_of, tools_of
 from toqb_ray.exporting import bfcl, tables
-from toqb_ray.exporting.suite import CASES, DOMAINS, Case, ExportedDomain
+from toqb_ray.exporting.suite import CASES, DOMAINS, ExportedCase, ExportedDomain
 from toqb_ray.store.dataset import Dataset
 
 Rows = Mapping[str, pl.DataFrame]
@@ -21,13 +21,13 @@ _HARNESSES = files("toqb_ray.exporting") / "harnesses"
 _LM_EVAL_TASKS = "toqb_lm_eval.yaml"
 
 
-class File(NamedTuple):
+class ExportedFile(NamedTuple):
     content: bytes
     queries: int = 0
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFormat:
     """A file for each domain."""
 
     suffix: str
@@ -40,10 +40,10 @@ class Table:
     def file_of(self, domain: str) -> str:
         return f"toqb_{domain}.{self.suffix}"
 
-    def files(self, dataset: Dataset, rows: Rows) -> dict[str, File]:
+    def files(self, dataset: Dataset, rows: Rows) -> dict[str, ExportedFile]:
         labels = {domain: dataset.manifest.domains[domain].definition.get("label") or domain for domain in rows}
         return {
-            self.file_of(domain): File(self.encode(queries, domain, labels[domain]), queries.height)
+            self.file_of(domain): ExportedFile(self.encode(queries, domain, labels[domain]), queries.height)
             for domain, queries in rows.items()
         }
 
@@ -51,18 +51,18 @@ class Table:
         return [self.file_of(domain) for domain in domains]
 
 
-Cases = list[Case]
+Cases = list[ExportedCase]
 Domains = dict[str, ExportedDomain]
 
 
 @dataclass(frozen=True)
-class Handoff:
+class HarnessFormat:
     """Every domain's cases, with the code that runs them in another tool."""
 
     tool: str
     code: tuple[str, ...]
     """Files of `harnesses/`, which are copied as they are."""
-    encode: Callable[[Cases, Domains], dict[str, File]]
+    encode: Callable[[Cases, Domains], dict[str, ExportedFile]]
     data: tuple[str, ...]
     """All that `encode` may write. The first holds the queries."""
 
@@ -82,11 +82,13 @@ class Handoff:
     def file_of(self, domain: str) -> str:
         return self.data[0].split("/")[0]
 
-    def files(self, dataset: Dataset, rows: Rows) -> dict[str, File]:
-        decode = msgspec.json.Decoder(Case).decode
+    def files(self, dataset: Dataset, rows: Rows) -> dict[str, ExportedFile]:
+        decode = msgspec.json.Decoder(ExportedCase).decode
         cases = [decode(case) for own in rows.values() for case in own["case"]]
         domains = {name: _exported(dataset, name) for name in rows}
-        return self.encode(cases, domains) | {name: File((_HARNESSES / name).read_bytes()) for name in self.code}
+        return self.encode(cases, domains) | {
+            name: ExportedFile((_HARNESSES / name).read_bytes()) for name in self.code
+        }
 
     def possible_files(self, domains: Iterable[str]) -> list[str]:
         return [*self.data, *self.code]
@@ -102,33 +104,36 @@ def _exported(dataset: Dataset, domain: str) -> ExportedDomain:
     return ExportedDomain(tools_of(dataset, domain), scoring_rules(dataset.manifest.domains[domain].definition))
 
 
-def _suite(cases: Cases, domains: Domains) -> dict[str, File]:
+def _suite(cases: Cases, domains: Domains) -> dict[str, ExportedFile]:
     lines = msgspec.json.Encoder().encode_lines(cases)
-    return {CASES: File(lines, len(cases)), DOMAINS: File(msgspec.json.format(msgspec.json.encode(domains)) + b"\n")}
+    return {
+        CASES: ExportedFile(lines, len(cases)),
+        DOMAINS: ExportedFile(msgspec.json.format(msgspec.json.encode(domains)) + b"\n"),
+    }
 
 
-def _lm_eval(cases: Cases, domains: Domains) -> dict[str, File]:
+def _lm_eval(cases: Cases, domains: Domains) -> dict[str, ExportedFile]:
     group, _, task = (_HARNESSES / _LM_EVAL_TASKS).read_text("utf-8").partition("\ntask:\n")
     tasks = "".join(task.replace("DOMAIN", name) for name in domains)
-    return _suite(cases, domains) | {_LM_EVAL_TASKS: File(f"{group}\ntask:\n{tasks}".encode())}
+    return _suite(cases, domains) | {_LM_EVAL_TASKS: ExportedFile(f"{group}\ntask:\n{tasks}".encode())}
 
 
-def _bfcl(cases: Cases, domains: Domains) -> dict[str, File]:
+def _bfcl(cases: Cases, domains: Domains) -> dict[str, ExportedFile]:
     encode = msgspec.json.Encoder().encode_lines
     return {
-        name: File(encode(lines), len(lines) if name in bfcl.QUESTIONS.values() else 0)
+        name: ExportedFile(encode(lines), len(lines) if name in bfcl.QUESTIONS.values() else 0)
         for name, lines in bfcl.entries(cases, domains).items()
     }
 
 
 _PROMPTFOO = ("toqb_promptfoo.yaml", "toqb_promptfoo.py", "toqb_promptfoo.cjs")
 
-FORMATS: dict[str, Table | Handoff] = {
-    "toqb-json": Table("json", tables.toqb_json),
-    "toqb-csv": Table("csv", tables.toqb_csv),
-    "jsonl": Table("jsonl", tables.jsonl),
-    "inspect": Handoff("inspect", ("toqb_inspect.py",), _suite, (CASES, DOMAINS)),
-    "promptfoo": Handoff("promptfoo", _PROMPTFOO, _suite, (CASES, DOMAINS)),
-    "lm-eval": Handoff("lm-eval", ("toqb_lm_eval.py",), _lm_eval, (CASES, DOMAINS, _LM_EVAL_TASKS)),
-    "bfcl": Handoff("bfcl", ("toqb_bfcl.py",), _bfcl, (*bfcl.QUESTIONS.values(), *bfcl.ANSWERS.values())),
+FORMATS: dict[str, TableFormat | HarnessFormat] = {
+    "toqb-json": TableFormat("json", tables.toqb_json),
+    "toqb-csv": TableFormat("csv", tables.toqb_csv),
+    "jsonl": TableFormat("jsonl", tables.jsonl),
+    "inspect": HarnessFormat("inspect", ("toqb_inspect.py",), _suite, (CASES, DOMAINS)),
+    "promptfoo": HarnessFormat("promptfoo", _PROMPTFOO, _suite, (CASES, DOMAINS)),
+    "lm-eval": HarnessFormat("lm-eval", ("toqb_lm_eval.py",), _lm_eval, (CASES, DOMAINS, _LM_EVAL_TASKS)),
+    "bfcl": HarnessFormat("bfcl", ("toqb_bfcl.py",), _bfcl, (*bfcl.QUESTIONS.values(), *bfcl.ANSWERS.values())),
 }

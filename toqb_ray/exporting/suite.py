@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Struct
 
 from toqb_ray.checks.text.wording import json_objects, unwrapped
-from toqb_ray.evaluation.cases import Scorer, system_message
+from toqb_ray.evaluation.cases import CaseScorer, system_message
 
 CASES = "toqb_cases.jsonl"
 DOMAINS = "toqb_domains.json"
 
 
-class Case(Struct, frozen=True):
+class ExportedCase(Struct, frozen=True):
     domain: str
     id: str
     dialogue_id: str
@@ -35,17 +35,17 @@ class ExportedDomain(Struct, frozen=True):
 
 class Suite:
     def __init__(self, folder: Path) -> None:
-        self.cases = msgspec.json.Decoder(Case).decode_lines((folder / CASES).read_bytes())
+        self.cases = msgspec.json.Decoder(ExportedCase).decode_lines((folder / CASES).read_bytes())
         self.domains = msgspec.json.decode((folder / DOMAINS).read_bytes(), type=dict[str, ExportedDomain])
         self._gold = {(case.domain, case.id): case.gold for case in self.cases}
-        self._scorers = {name: Scorer(domain.definition) for name, domain in self.domains.items()}
+        self._scorers = {name: CaseScorer(domain.definition) for name, domain in self.domains.items()}
         prompt_file = os.environ.get("TOQB_SYSTEM_PROMPT")
         self._prompt = Path(prompt_file).read_text("utf-8-sig") if prompt_file else ""
 
     def tools(self, domain: str) -> list[dict[str, Any]]:
         return self.domains[domain].tools
 
-    def system_message(self, case: Case) -> str:
+    def system_message(self, case: ExportedCase) -> str:
         return system_message(self._prompt, case.today)
 
     def score(self, domain: str, id: str, answer: Any) -> tuple[bool, str]:

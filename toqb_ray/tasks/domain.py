@@ -34,7 +34,7 @@ class Selection(Section):
         return f"dialogues with the service {' or '.join(self.services)}{others}" if self.services else "dialogues"
 
 
-class Prompt(Section):
+class PromptOptions(Section):
     shots: NonNegativeInt | None = None
     """How many of the domain's examples go before each item."""
     temperature: NonNegativeFloat | None = None
@@ -83,7 +83,7 @@ class Domain(Rules):
     table: Layout = Layout()
     personal_data: PersonalDataRules = PersonalDataRules()
     select: Selection = Selection()
-    prompt: Prompt = Prompt()
+    prompt: PromptOptions = PromptOptions()
     examples: tuple[Example, ...] = ()
     variants: dict[str, str] = {}
     """Styles that `--variants` can name, each with how its queries are to be worded."""

@@ -28,7 +28,7 @@ from toqb_ray.llm.request import Message
 from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.domain import Domain, Example
-from toqb_ray.tasks.task import Item, PreparedItem, Skip, Wording
+from toqb_ray.tasks.task import Item, PreparedItem, Prompt, Skip
 
 if TYPE_CHECKING:
     from toqb_ray.retrieval.pool import Pool
@@ -196,10 +196,10 @@ class PreparedSource(PreparedItem):
     def today(self) -> date | None:
         return self.source.today or self.task.domain.today
 
-    def ruling_wording(self, verdict: Verdict) -> Wording:
+    def ruling_prompt(self, verdict: Verdict) -> Prompt:
         system = ruling.instruction(self.criteria, None if self.gold_is_given else self._naming(), bool(self.tools))
         case = ruling.case(self.source.turns, self.today, verdict, not self.gold_is_given)
-        return Wording((Message("system", system), case), schema=ruling.RULING_SCHEMA)
+        return Prompt((Message("system", system), case), schema=ruling.RULING_SCHEMA)
 
     def with_gold(self, verdict: Verdict, calls: Sequence[CallAsJson]) -> Verdict:
         """With the judge's calls, and any faults that those have."""

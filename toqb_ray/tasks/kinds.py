@@ -10,14 +10,14 @@ from toqb_ray.tasks.dialogues.task import DialogueTask
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_task import DomainTask
 from toqb_ray.tasks.meanings.domain import MeaningDomain
-from toqb_ray.tasks.meanings.task import Realise
+from toqb_ray.tasks.meanings.task import MeaningTask
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
-from toqb_ray.tasks.utterances.task import Describe
+from toqb_ray.tasks.utterances.task import UtteranceTask
 
 KINDS: dict[str, tuple[type[Domain], type[DomainTask[Any]]]] = {
     "dialogues": (DialogueDomain, DialogueTask),
-    "meanings": (MeaningDomain, Realise),
-    "utterances": (UtteranceDomain, Describe),
+    "meanings": (MeaningDomain, MeaningTask),
+    "utterances": (UtteranceDomain, UtteranceTask),
 }
 
 

@@ -13,8 +13,8 @@ from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.decisions import Decision, status_of
 from toqb_ray.store.manifest import GOLD, TABLES
-from toqb_ray.tasks.judging import Candidate
-from toqb_ray.tasks.rounds import Rounds
+from toqb_ray.tasks.rounds.item_rounds import Rounds
+from toqb_ray.tasks.rounds.judging import Candidate
 from toqb_ray.tasks.task import Item, Skip
 
 Status = Literal["verified", "unverified", "skipped", "failed"]

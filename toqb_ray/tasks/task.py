@@ -43,7 +43,7 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     """Its wordings whose rows are up to date: `plain`, and any variants."""
 
 
-class Wording(Struct, frozen=True, gc=False):
+class Prompt(Struct, frozen=True, gc=False):
     messages: tuple[Message, ...]
     slots_in_prompt: bool = False
     schema: dict[str, Any] | None = None
@@ -69,17 +69,17 @@ class PreparedItem(ABC):
         """Roughly how many tokens a good answer takes."""
 
     @abstractmethod
-    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording: ...
+    def prompt(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Prompt: ...
 
     @abstractmethod
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         """A verdict that passes with an empty query says that the item turned out to hold nothing."""
 
-    def former_wordings(self) -> list[Wording]:
+    def format_1_prompts(self) -> list[Prompt]:
         """The first prompts under which format 1 may have stored answers that serve this one."""
         return []
 
-    def extraction_wording(self, faults: Sequence[Fault] = ()) -> Wording | None:
+    def extraction_prompt(self, faults: Sequence[Fault] = ()) -> Prompt | None:
         """What asks a model for the item's calls, if it has none of its own."""
         return None
 

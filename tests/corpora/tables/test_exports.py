@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 import yaml
 
-from toqb_ray.cli.corpus import table_from
+from toqb_ray.cli.inputs.corpus import table_from
 from toqb_ray.corpora.io.markup import without_html
 from toqb_ray.errors import UsageError
 

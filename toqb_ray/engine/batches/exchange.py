@@ -31,7 +31,7 @@ from toqb_ray.store.manifest import SentBatch
 from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.writer import Writer
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 
 T = TypeVar("T")
 
@@ -147,5 +147,5 @@ class Exchange:
     def _bundles(self, outboxes: list[Outbox], rulings: bool) -> Iterator[tuple[Partition, Bundle]]:
         for outbox in sorted(outboxes, key=lambda one: one.partition):
             for bundle in read_outbox(self._staging, outbox.name):
-                if bool(bundle.filings[0].judged) == rulings:
+                if bool(bundle.blank_answers[0].judged) == rulings:
                     yield outbox.partition, bundle

@@ -12,7 +12,7 @@ from toqb_ray.llm.dialect import Dialect
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.partitions import Partition
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 
 
 @dataclass

@@ -26,7 +26,7 @@ from toqb_ray.store.journal import Answer, encode_answers, write_segment
 from toqb_ray.store.manifest import BATCHES, SentBatch
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.writer import Writer
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 
 
 class Slip(Struct, frozen=True, array_like=True):
@@ -108,8 +108,8 @@ class BatchRecord:
         for slip, refusal in refusals:
             # An endpoint that has answered nothing may be refusing the settings, which can be mended.
             if refusal.kind != "refused" or has_answered:
-                reason = f"refused by the endpoint: {refusal}" * (len(slip.bundle.filings) == 1)
-                self.refusals |= {filing.question: reason for filing in slip.bundle.filings}
+                reason = f"refused by the endpoint: {refusal}" * (len(slip.bundle.blank_answers) == 1)
+                self.refusals |= {blank_answer.question: reason for blank_answer in slip.bundle.blank_answers}
         if answers or batch.is_out:
             spent = self._save(answers) + (presumed or Ledger())
             self.update(name, spent, is_out=False, taken=f"{taken:x}", learned=learned)

@@ -34,8 +34,8 @@ def cost_of_judging(job: Job, first_items: Mapping[str, Sequence[PreparedSource]
     prices: list[float | None] = []
     for name, count in stored.items():
         items = first_items[name]
-        rulings = [one.ruling_wording(Verdict("word " * one.length)).messages for one in items]
-        extractions = [wording.messages for one in items if (wording := one.extraction_wording())]
+        rulings = [one.ruling_prompt(Verdict("word " * one.length)).messages for one in items]
+        extractions = [wording.messages for one in items if (wording := one.extraction_prompt())]
         planted = min(FIRST_PLANTED // len(stored), count + 1) + sum(
             at < count for at in job.tasks[name].policy.planted
         )

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from toqb_ray.corpora.dialogue import Dialogue, Record
 from toqb_ray.ids import digest
-from toqb_ray.tasks.personal import Original
+from toqb_ray.tasks.personal_data import OriginalItem
 
 _decode = msgspec.msgpack.Decoder(Record).decode
 
-_Lot = tuple[str, str, Original]
+_Lot = tuple[str, str, OriginalItem]
 """A number that the seed gives an item, and its intent."""
 
 
-def draw(originals: Iterable[Original], size: int, seed: int) -> list[Original]:
+def draw(originals: Iterable[OriginalItem], size: int, seed: int) -> list[OriginalItem]:
     """So many for each task, each with its place in the draw as its position. The input's order plays no part."""
     lots: dict[str, list[_Lot]] = defaultdict(list)
     for original in originals:

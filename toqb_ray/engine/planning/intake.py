@@ -11,7 +11,7 @@ from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, Findings, Piec
 from toqb_ray.engine.planning.staging import write_batch
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.store.objects import Store
-from toqb_ray.tasks.personal import Original
+from toqb_ray.tasks.personal_data import OriginalItem
 
 BYTES_READ_HERE = 64 * 2**20
 """That takes less than Ray does to start. So most mistakes are reported without that wait."""
@@ -94,6 +94,6 @@ def stage_drawn(
     return findings, [(name, Counter()) for name, _ in staged], by_tasks
 
 
-def _stage_originals(shared: tuple[Reader, Store], originals: list[Original]) -> tuple[str, Findings]:
+def _stage_originals(shared: tuple[Reader, Store], originals: list[OriginalItem]) -> tuple[str, Findings]:
     (reader, store), findings = shared, Findings()
     return write_batch(store, reader.entries(originals, findings)), findings

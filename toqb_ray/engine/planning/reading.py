@@ -18,7 +18,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.ids import content_mark
 from toqb_ray.privacy.pseudonymiser import NOTHING, PersonalData, Pseudonymiser, in_groups, without_personal_id
 from toqb_ray.tasks.domain_task import text_digest
-from toqb_ray.tasks.personal import Original, with_stand_ins
+from toqb_ray.tasks.personal_data import OriginalItem, with_stand_ins
 from toqb_ray.tasks.task import Item, Task
 
 LARGE_BYTES = 32 * 2**20
@@ -71,18 +71,18 @@ class Reader:
     def items(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[tuple[str, Item]]:
         return self.entries(self.originals(pieces, findings, with_own), findings)
 
-    def entries(self, originals: Iterable[Original], findings: Findings) -> Iterator[tuple[str, Item]]:
+    def entries(self, originals: Iterable[OriginalItem], findings: Findings) -> Iterator[tuple[str, Item]]:
         """Each item with its task's name, and with stand-ins for its personal data."""
         for name, item, _ in self.with_stand_ins(originals):
             findings.not_english[name] += not item.in_english
             yield name, item
 
-    def with_stand_ins(self, originals: Iterable[Original]) -> Iterator[tuple[str, Item, PersonalData]]:
+    def with_stand_ins(self, originals: Iterable[OriginalItem]) -> Iterator[tuple[str, Item, PersonalData]]:
         if self.pseudonymiser is None:
             return ((one.task, one.item, NOTHING) for one in originals)
         return with_stand_ins(originals, {task.name: task for task in self.tasks}, self.pseudonymiser)
 
-    def originals(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[Original]:
+    def originals(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[OriginalItem]:
         """Each item has its position among those that this call gives its task."""
         seen: set[int] = set()
         for task, file, items in self._selected(pieces, findings, with_own):
@@ -96,12 +96,12 @@ class Reader:
                     findings.forgotten[name] += 1
                 else:
                     seen.add(identity)
-                    yield Original(
+                    yield OriginalItem(
                         name, replace(item, position=findings.counts[name], file=file, input_id=item.id), record
                     )
                     findings.counts[name] += 1
 
-    def all_originals(self, files: Sequence[InputFile], findings: Findings) -> Iterator[Original]:
+    def all_originals(self, files: Sequence[InputFile], findings: Findings) -> Iterator[OriginalItem]:
         """In this process."""
         yield from self.originals(((file, None) for file in files), findings)
         self.check_none_is_empty(findings)

@@ -17,7 +17,7 @@ from toqb_ray.store.changes import Changes
 from toqb_ray.store.manifest import STAGING
 from toqb_ray.store.objects import Store
 from toqb_ray.store.partitions import BUCKETS, Partition, bucket_of
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 from toqb_ray.tasks.task import Item
 
 Entry = tuple[str, Item]

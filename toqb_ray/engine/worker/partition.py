@@ -16,11 +16,11 @@ from toqb_ray.engine.worker.ruling_group import RulingGroup
 from toqb_ray.store.journal import Answers, lines_of, read_folder, read_unfiled
 from toqb_ray.store.manifest import Share
 from toqb_ray.store.objects import Store
-from toqb_ray.tasks.bundles import Bundle, sharing
-from toqb_ray.tasks.consulting import Ask
 from toqb_ray.tasks.domain_task import PreparedSource
-from toqb_ray.tasks.estimator import SamplingEstimator
-from toqb_ray.tasks.rounds import Rounds
+from toqb_ray.tasks.rounds.bundles import Bundle, group_requests
+from toqb_ray.tasks.rounds.item_rounds import Rounds
+from toqb_ray.tasks.rounds.requests import PendingRequest
+from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.rows import Rows, joined, stored_calls
 from toqb_ray.tasks.task import Skip
 from toqb_ray.tasks.variants.prepared import PreparedVariant
@@ -48,7 +48,7 @@ class OpenPartition:
         self.pursuits: set[asyncio.Task[None]] = set()
         self.groups: dict[str, RulingGroup] = {}
         """By task, the latest."""
-        self.deferred: dict[int, list[Ask]] = defaultdict(list)
+        self.deferred: dict[int, list[PendingRequest]] = defaultdict(list)
         """By place in the plan."""
         self._outbox: Outbox | None = None
 
@@ -94,11 +94,13 @@ class OpenPartition:
         refused = self._job.deferral.refusals if self._job.deferral else {}
         seen: set[str] = set()
         for layer in zip_longest(*(asks for _, asks in sorted(self.deferred.items()))):
-            asks = {ask.filing.question: ask for ask in layer if ask and ask.filing.question not in seen}
+            asks = {ask.blank_answer.question: ask for ask in layer if ask and ask.blank_answer.question not in seen}
             seen |= asks.keys()  # two domains may ask the same
             yield from (Bundle.of([ask]) for question, ask in asks.items() if question in refused)
             others = [ask for question, ask in asks.items() if question not in refused]
-            yield from (Bundle.of([others[at] for at in some]) for some in sharing(others, self._job.cases_a_ruling))
+            yield from (
+                Bundle.of([others[at] for at in some]) for some in group_requests(others, self._job.cases_a_ruling)
+            )
 
     def _format_1_keys(self) -> Iterator[str]:
         for name, item in self.plan.entries:

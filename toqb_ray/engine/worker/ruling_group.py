@@ -9,10 +9,10 @@ from collections.abc import Awaitable, Callable
 
 from toqb_ray.engine.worker.sender import NoAnswer
 from toqb_ray.store.journal import Answer
-from toqb_ray.tasks.bundles import Bundle, sharing
-from toqb_ray.tasks.consulting import Ask
+from toqb_ray.tasks.rounds.bundles import Bundle, group_requests
+from toqb_ray.tasks.rounds.requests import PendingRequest
 
-_Waiter = tuple[Ask, "asyncio.Future[Answer | list[_Waiter]]"]
+_Waiter = tuple[PendingRequest, "asyncio.Future[Answer | list[_Waiter]]"]
 """It is given its answer, or else those that it is to send for, itself first."""
 
 
@@ -39,7 +39,7 @@ class RulingGroup:
         self._members -= 1
         self._release()
 
-    async def ask(self, position: int, ask: Ask) -> Answer:
+    async def ask(self, position: int, ask: PendingRequest) -> Answer:
         self._waiting[position] = ask, (turn := asyncio.get_running_loop().create_future())
         self._release()
         outcome: Answer | list[_Waiter] = await turn
@@ -49,7 +49,7 @@ class RulingGroup:
         if self.closed and len(self._waiting) >= self._members:
             waiters = [waiter for _, waiter in sorted(self._waiting.items()) if not waiter[1].done()]
             self._waiting = {}
-            for places in sharing([ask for ask, _ in waiters], self._size):
+            for places in group_requests([ask for ask, _ in waiters], self._size):
                 waiters[places[0]][1].set_result([waiters[at] for at in places])
 
     async def _send_for(self, waiters: list[_Waiter]) -> Answer:

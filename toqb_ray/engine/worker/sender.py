@@ -19,7 +19,7 @@ from toqb_ray.llm.quota import Permit, Want
 from toqb_ray.llm.request import Reply, Request
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.journal import Answer
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 
 _TRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8.0
@@ -47,7 +47,7 @@ class RequestSender:
         self._tokens_an_estimate = 1.0
 
     async def send(self, bundle: Bundle, urgent: bool, save: Save) -> list[Answer]:
-        lanes = self._job.judging if bundle.filings[0].judged else self._job.generating
+        lanes = self._job.judging if bundle.blank_answers[0].judged else self._job.generating
         request, faults = bundle.request, 0
         estimate, most = request.prompt_tokens, request.most_prompt_tokens
         while True:

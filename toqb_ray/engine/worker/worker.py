@@ -30,10 +30,10 @@ from toqb_ray.errors import DamagedFile, StoreError
 from toqb_ray.ids import PLAIN, variant_id
 from toqb_ray.store.journal import Answers
 from toqb_ray.store.objects import Store
-from toqb_ray.tasks.bundles import Bundle, may_share
-from toqb_ray.tasks.consulting import Ask
-from toqb_ray.tasks.estimator import SamplingEstimator
-from toqb_ray.tasks.rounds import Rounds
+from toqb_ray.tasks.rounds.bundles import Bundle, may_share_a_request
+from toqb_ray.tasks.rounds.item_rounds import Rounds
+from toqb_ray.tasks.rounds.requests import PendingRequest
+from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.rows import Rows
 from toqb_ray.tasks.task import Skip
 
@@ -308,7 +308,7 @@ class Worker:
         (name, item), judging = opened.plan.entries[at], rounds.judging
         try:
             while True:
-                asks = rounds.asks()
+                asks = rounds.next_requests()
                 # In passes, an item's planted faults count in the one that ends it.
                 if judging and judging.caught and not (asks and self._job.deferral):
                     self._rulings.caught[name, item.position] = [*caught, *judging.caught]
@@ -316,7 +316,7 @@ class Worker:
                         self._news.set()
                 if not asks or self._job.deferral:
                     break
-                if group and may_share(asks[0]):
+                if group and may_share_a_request(asks[0]):
                     rounds.take(await group.ask(at, asks[0]))
                 else:
                     save, has_begun = opened.journal.unsaved.extend, rounds.attempts > 0 or rows is not opened.rows[at]
@@ -334,10 +334,10 @@ class Worker:
             unanswered = self._defer(opened, at, asks) if asks else ""
             rows.ended(rounds, unanswered, retry=unanswered == IN_A_BATCH)
 
-    def _defer(self, opened: OpenPartition, at: int, asks: list[Ask]) -> str:
+    def _defer(self, opened: OpenPartition, at: int, asks: list[PendingRequest]) -> str:
         """Returns why the item has no answer."""
         refusals = self._job.deferral.refusals if self._job.deferral else {}
-        if reason := next(filter(None, (refusals.get(ask.filing.question) for ask in asks)), None):
+        if reason := next(filter(None, (refusals.get(ask.blank_answer.question) for ask in asks)), None):
             return reason
         opened.deferred[at] += asks
         return IN_A_BATCH

@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Struct
 
 from toqb_ray.evaluation.results.gate import Change
-from toqb_ray.evaluation.results.scores import Result, ScoredRow
+from toqb_ray.evaluation.results.scores import DomainResult, ScoredRow
 from toqb_ray.llm.spend import Spend
 
 
 class Evaluation(Struct, frozen=True):
     name: str
-    results: dict[str, Result] = {}
+    results: dict[str, DomainResult] = {}
     changes: dict[str, Change] = {}
     failures: dict[str, list[str]] = {}
     """Why the gate fails. All three are by domain."""

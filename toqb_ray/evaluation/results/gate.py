@@ -12,11 +12,11 @@ from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.options import EvalOptions
-from toqb_ray.evaluation.results.scores import OUTCOMES, Result, ScoredRow
+from toqb_ray.evaluation.results.scores import OUTCOMES, DomainResult, ScoredRow
 from toqb_ray.store.locations import read_bytes
 
 
-class _Row(Struct, gc=False):
+class _BaselineRow(Struct, gc=False):
     id: str
     digest: str
     right: bool
@@ -24,8 +24,8 @@ class _Row(Struct, gc=False):
     wrong_arguments: tuple[str, ...] | None = None
 
 
-class _Domain(Struct):
-    rows: list[_Row]
+class _BaselineDomain(Struct):
+    rows: list[_BaselineRow]
 
 
 class Shift(Struct):
@@ -93,7 +93,9 @@ class Baseline:
     def __init__(self, path: str, sets: Sequence[EvalSet]) -> None:
         """Raises UsageError unless it has answers to half of each set's queries."""
         try:
-            domains = msgspec.convert(parse_json(path, decoded_text(path, read_bytes(path))), dict[str, _Domain])
+            domains = msgspec.convert(
+                parse_json(path, decoded_text(path, read_bytes(path))), dict[str, _BaselineDomain]
+            )
         except msgspec.ValidationError as error:
             raise UsageError(
                 f"{path} is not a scoring ({error}). Give what `toqb eval --json` printed, or an earlier --name."
@@ -111,7 +113,7 @@ class Baseline:
                     "Score the earlier assistant on them, or choose others with --domain or --split."
                 )
 
-    def change(self, result: Result) -> Change:
+    def change(self, result: DomainResult) -> Change:
         earlier, rows = self._rows[result.domain], result.queries.rows
         pairs = [(earlier[key], row) for row in rows if (key := _key(row.question)) in earlier]
         names_arguments = all(was.right or was.wrong_arguments is not None for was, _ in pairs)
@@ -126,7 +128,7 @@ class Baseline:
         )
 
 
-def _shifts(what: str, pairs: Sequence[tuple[_Row, ScoredRow]]) -> dict[str, Shift]:
+def _shifts(what: str, pairs: Sequence[tuple[_BaselineRow, ScoredRow]]) -> dict[str, Shift]:
     shifts: dict[str, Shift] = defaultdict(Shift)
     for was, row in pairs:
         outcomes = OUTCOMES[what](row)
@@ -140,7 +142,7 @@ def _shifts(what: str, pairs: Sequence[tuple[_Row, ScoredRow]]) -> dict[str, Shi
     return dict(sorted(changed, key=lambda pair: (pair[1].before - pair[1].now, pair[0])))
 
 
-def gate_failures(result: Result, change: Change | None, options: EvalOptions) -> Iterator[str]:
+def gate_failures(result: DomainResult, change: Change | None, options: EvalOptions) -> Iterator[str]:
     rows = result.queries.rows
     lost = [row for row in rows if row.failure]
     # A file may leave out a few rows, as those that a system could not parse.

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from toqb_ray.evaluation.differences import Compared
 from toqb_ray.evaluation.results.gate import Change, Shift
-from toqb_ray.evaluation.results.scores import OUTCOMES, Accuracy, Result, ScoredRow
+from toqb_ray.evaluation.results.scores import OUTCOMES, Accuracy, DomainResult, ScoredRow
 
 T = TypeVar("T")
 Key = tuple[str, str]
@@ -49,7 +49,7 @@ class Cards(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    result: Result
+    result: DomainResult
     change: Change | None
     parts: dict[str, dict[str, Accuracy]]
     shifts: dict[str, dict[str, Shift]]
@@ -60,7 +60,7 @@ class Listing(Struct, frozen=True):
     missed_dialogues: Cards
 
 
-def listing_of(result: Result, change: Change | None, domains: int) -> Listing:
+def listing_of(result: DomainResult, change: Change | None, domains: int) -> Listing:
     """So many `domains` share the page."""
     most_names, sharers = _MOST_NAMES // min(domains, 4), min(domains, 10)
     breakdowns = result.breakdowns()

@@ -33,7 +33,7 @@ class QueryCounts(Struct, frozen=True):
         return self.scored + sum(self.left_out.values())
 
 
-class Origin(Struct, frozen=True):
+class ScoringContext(Struct, frozen=True):
     """When and on what a scoring was made."""
 
     assistant: str
@@ -58,7 +58,7 @@ def write_unfinished_page(store: Store, began: datetime) -> None:
     store.put(EVALUATION_PAGE, render("evaluation/templates/eval-unfinished.html", began=began))
 
 
-def write_page(store: Store, evaluation: Evaluation, origin: Origin) -> str:
+def write_page(store: Store, evaluation: Evaluation, origin: ScoringContext) -> str:
     results = evaluation.results
     page = render(
         "evaluation/templates/eval.html",

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.analysis.intervals import Estimate, paired_p
-from toqb_ray.evaluation.answers import NoAnswer, Prediction
+from toqb_ray.evaluation.answers import MissingAnswer, Prediction
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.evaluation.scoring import Score, score
 from toqb_ray.ids import PLAIN
@@ -91,7 +91,7 @@ class Tracking(Struct, frozen=True):
         return paired_p(self.gained, self.lost)
 
 
-class Result(Struct, frozen=True):
+class DomainResult(Struct, frozen=True):
     domain: str
     queries: Scores
     tools: dict[str, Accuracy]
@@ -136,13 +136,13 @@ class Result(Struct, frozen=True):
         return content
 
 
-def result_of(own: EvalSet, answers: Mapping[str, Prediction | NoAnswer | None]) -> Result:
+def result_of(own: EvalSet, answers: Mapping[str, Prediction | MissingAnswer | None]) -> DomainResult:
     given = (answers.get(question.key) for question in own.queries)
     names_tools = any(isinstance(one, Prediction) and (one.intent or one.calls is not None) for one in given)
 
     def scored(question: Question) -> ScoredRow:
-        found = answers.get(question.key, NoAnswer("no answer was given"))
-        answer, failure = (None, found.reason) if isinstance(found, NoAnswer) else (found, "")
+        found = answers.get(question.key, MissingAnswer("no answer was given"))
+        answer, failure = (None, found.reason) if isinstance(found, MissingAnswer) else (found, "")
         gold = question.gold
         if question.turn is not None:  # what the user has said so far settles what a query would
             gold = replace(gold, query="\n".join(turn.text for turn in question.turns if turn.speaker == "user"))
@@ -162,7 +162,7 @@ def result_of(own: EvalSet, answers: Mapping[str, Prediction | NoAnswer | None])
     variants = _breakdown(rows, _by_variant)
     variants = dict(sorted(variants.items(), key=lambda pair: (pair[0] != PLAIN, pair[0])))
     tools, arguments = _breakdown(rows, _by_tool), _breakdown(rows, _by_argument)
-    return Result(own.name, Scores(rows, overall, slots), tools, arguments, variants, own.unlabelled, tracking)
+    return DomainResult(own.name, Scores(rows, overall, slots), tools, arguments, variants, own.unlabelled, tracking)
 
 
 def _by_tool(row: ScoredRow) -> dict[str, bool]:

@@ -11,7 +11,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolInfo
 
 from toqb_ray.exporting.schemas import spelled_out
-from toqb_ray.exporting.suite import Case, Suite
+from toqb_ray.exporting.suite import ExportedCase, Suite
 
 SUITE = Suite(Path(__file__).parent)
 
@@ -49,7 +49,7 @@ def call_accuracy() -> Scorer:
     return score
 
 
-def _sample(case: Case) -> Sample:
+def _sample(case: ExportedCase) -> Sample:
     return Sample(
         id=f"{case.domain}/{case.id}",
         input=[ChatMessageSystem(content=SUITE.system_message(case)), ChatMessageUser(content=case.query)],

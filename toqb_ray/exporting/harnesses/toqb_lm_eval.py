@@ -6,7 +6,7 @@ from typing import Any
 
 import datasets
 
-from toqb_ray.exporting.suite import Case, Suite, calls_in_text
+from toqb_ray.exporting.suite import ExportedCase, Suite, calls_in_text
 
 SUITE = Suite(Path(__file__).parent)
 
@@ -29,7 +29,7 @@ def score(row: dict[str, str], replies: list[str]) -> dict[str, float]:
     return {"call_accuracy": float(right)}
 
 
-def _row(case: Case, instruction: str) -> dict[str, str]:
+def _row(case: ExportedCase, instruction: str) -> dict[str, str]:
     """The tasks name these columns outright, so that lm-eval takes none of their text for a template."""
     return {
         "domain": case.domain,

@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import field_validator
 
 from toqb_ray.tasks.dialogues.template import compile_template
-from toqb_ray.tasks.domain import DialogueExample, Domain, Prompt
+from toqb_ray.tasks.domain import DialogueExample, Domain, PromptOptions
 from toqb_ray.tasks.preprocess import Preprocess
 
 
-class DialoguePrompt(Prompt):
+class DialoguePromptOptions(PromptOptions):
     preprocess: Preprocess | None = None
     """How the paper's prompt, or `template`, shows the dialogue. With neither key, the built-in prompt is used."""
     template: str | None = None
@@ -29,5 +29,5 @@ class DialoguePrompt(Prompt):
 
 class DialogueDomain(Domain):
     task: Literal["dialogues"] = "dialogues"
-    prompt: DialoguePrompt = DialoguePrompt()
+    prompt: DialoguePromptOptions = DialoguePromptOptions()
     examples: tuple[DialogueExample, ...] = ()

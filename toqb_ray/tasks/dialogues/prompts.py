@@ -12,11 +12,11 @@ from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Details, Shot
-from toqb_ray.tasks.dialogues.domain import DialoguePrompt
+from toqb_ray.tasks.dialogues.domain import DialoguePromptOptions
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns, fault_advice, rotated
-from toqb_ray.tasks.task import FINAL_STAGE, Wording
+from toqb_ray.tasks.task import FINAL_STAGE, Prompt
 
 _CRITERIA = """\
 The source is a dialogue. Its query is the one message with which the same user could have opened a new conversation, \
@@ -87,31 +87,29 @@ def criteria(optional_slots: Iterable[str]) -> str:
     )
 
 
-def query_wording(shots: Sequence[Shot], turns: Sequence[Turn], faults: Sequence[Fault]) -> Wording:
+def query_prompt(shots: Sequence[Shot], turns: Sequence[Turn], faults: Sequence[Fault]) -> Prompt:
     """For a dialogue whose request is known. What all items share comes first, so that prefix caches hit."""
     system = Message("system", f"{_WRITE}\n\n{_DATA} Reply with the query alone.")
     shown = as_turns((as_text(shot.turns, "user_and_system"), shot.answer) for shot in shots)
-    return Wording(
+    return Prompt(
         (system, *shown, Message("user", as_text(turns, "user_and_system") + fault_advice(faults))), bool(faults)
     )
 
 
-def query_and_calls_wording(
+def query_and_calls_prompt(
     tools: Iterable[Tool], shots: Sequence[Shot], turns: Sequence[Turn], today: date | None, faults: Sequence[Fault]
-) -> Wording:
+) -> Prompt:
     calls = _CALLS.format(stated=", which the query must state too", names=tool_list(tools, _TOOLS) or _OWN_NAMES)
     # As turns, examples would teach the model to leave out the calls.
     shown = [f"An example.\n{as_text(shot.turns, 'user_and_system')}\nIts query: {shot.answer}" for shot in shots]
     system = Message("system", "\n\n".join([_WRITE, calls, f"{_DATA} {_REPLY_WITH_BOTH}", *shown]))
-    return Wording(
-        (system, Message("user", _numbered(turns, today) + fault_advice(faults))), bool(faults), _BOTH_SCHEMA
-    )
+    return Prompt((system, Message("user", _numbered(turns, today) + fault_advice(faults))), bool(faults), _BOTH_SCHEMA)
 
 
-def calls_wording(tools: Iterable[Tool], turns: Sequence[Turn], today: date | None, faults: Sequence[Fault]) -> Wording:
+def calls_prompt(tools: Iterable[Tool], turns: Sequence[Turn], today: date | None, faults: Sequence[Fault]) -> Prompt:
     calls = _CALLS.format(stated="", names=tool_list(tools, _TOOLS) or _OWN_NAMES)
     system = Message("system", f"{_READ} {calls}\n\n{_DATA} {_REPLY_WITH_CALLS}")
-    return Wording((system, Message("user", _numbered(turns, today) + fault_advice(faults))), schema=_CALLS_ONLY_SCHEMA)
+    return Prompt((system, Message("user", _numbered(turns, today) + fault_advice(faults))), schema=_CALLS_ONLY_SCHEMA)
 
 
 def tool_list(tools: Iterable[Tool], frame: str) -> str:
@@ -124,13 +122,17 @@ def _numbered(turns: Sequence[Turn], today: date | None) -> str:
     return "\n".join([f"Date of the dialogue: {today:%A %Y-%m-%d}", *lines] if today else lines)
 
 
-def paper_wording(
-    prompt: DialoguePrompt, shots: Sequence[Shot], turns: Sequence[Turn], stage: int = 0, faults: Sequence[Fault] = ()
-) -> Wording:
+def paper_prompt(
+    prompt: DialoguePromptOptions,
+    shots: Sequence[Shot],
+    turns: Sequence[Turn],
+    stage: int = 0,
+    faults: Sequence[Fault] = (),
+) -> Prompt:
     render, preprocess = compile_template(prompt.template or PAPER_TEMPLATE), prompt.preprocess or "user_unlabelled"
     shown = as_turns((render(as_text(shot.turns, preprocess)), shot.answer) for shot in shots)
     text = render(as_text(turns, "user_and_system" if stage >= FINAL_STAGE else preprocess))
-    return Wording((*shown, Message("user", text + fault_advice(faults))), bool(faults))
+    return Prompt((*shown, Message("user", text + fault_advice(faults))), bool(faults))
 
 
 def like_shots(shots: Sequence[Shot], details: Details) -> list[Shot]:
@@ -139,11 +141,11 @@ def like_shots(shots: Sequence[Shot], details: Details) -> list[Shot]:
     return sorted(shots, key=lambda shot: len(names ^ {name for name, _ in shot.details}))[:_GUIDED_SHOTS][::-1]
 
 
-def guided_wording(shots: Sequence[Shot], turns: Sequence[Turn], details: Details, stage: int) -> Wording:
+def guided_prompt(shots: Sequence[Shot], turns: Sequence[Turn], details: Details, stage: int) -> Prompt:
     """For a model too small to follow instructions: like examples, listed values, no small talk."""
     shown = as_turns((_guided_text(shot.turns, shot.details), shot.answer) for shot in rotated(shots, stage))
     messages = (Message("system", _GUIDED_INSTRUCTION), *shown, Message("user", _guided_text(turns, details)))
-    return Wording(messages, slots_in_prompt=bool(details))
+    return Prompt(messages, slots_in_prompt=bool(details))
 
 
 def _guided_text(turns: Sequence[Turn], details: Details) -> str:

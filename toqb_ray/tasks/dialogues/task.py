@@ -21,13 +21,13 @@ from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.dialogues import prompts
-from toqb_ray.tasks.dialogues.domain import DialogueDomain, DialoguePrompt
+from toqb_ray.tasks.dialogues.domain import DialogueDomain, DialoguePromptOptions
 from toqb_ray.tasks.domain import Example
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.preprocess import Preprocess
-from toqb_ray.tasks.task import NO_QUERY, NOTHING_FOUND, Skip, Wording
+from toqb_ray.tasks.task import NO_QUERY, NOTHING_FOUND, Prompt, Skip
 
-_FORMER_PROMPTS = [DialoguePrompt(preprocess=option) for option in get_args(Preprocess)]
+_FORMER_PROMPTS = [DialoguePromptOptions(preprocess=option) for option in get_args(Preprocess)]
 _NOT_JSON = Fault("not_a_request", "The reply is not the JSON object that was asked for.", certain=True)
 
 
@@ -105,23 +105,23 @@ class PreparedDialogue(PreparedSource):
     def _asks_for_both(self) -> bool:
         return self.bare and self.task.domain.prompt.built_in
 
-    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
+    def prompt(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Prompt:
         task, turns = self.task, self.source.turns
         if task.guided:
             details = required(slots_of(self.arguments))
             shots = self.shots if task.pool else prompts.like_shots(self.shots, details)
-            return prompts.guided_wording(shots, turns, details, stage)
+            return prompts.guided_prompt(shots, turns, details, stage)
         if self._asks_for_both:
-            return prompts.query_and_calls_wording(self.tools.values(), self.shots, turns, self.today, faults)
+            return prompts.query_and_calls_prompt(self.tools.values(), self.shots, turns, self.today, faults)
         if task.domain.prompt.built_in:
-            return prompts.query_wording(self.shots, turns, faults)
-        return prompts.paper_wording(task.domain.prompt, self.shots, turns, stage, faults)
+            return prompts.query_prompt(self.shots, turns, faults)
+        return prompts.paper_prompt(task.domain.prompt, self.shots, turns, stage, faults)
 
-    def former_wordings(self) -> list[Wording]:
+    def format_1_prompts(self) -> list[Prompt]:
         """In format 1 the paper's prompt stood where the built-in one does."""
         if self.task.guided or self.task.entrant or not self.task.domain.prompt.built_in:
             return []
-        return [prompts.paper_wording(prompt, self.shots, self.source.turns) for prompt in _FORMER_PROMPTS]
+        return [prompts.paper_prompt(prompt, self.shots, self.source.turns) for prompt in _FORMER_PROMPTS]
 
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         reply = read_extraction(text) if self._asks_for_both and "{" in text else None
@@ -137,8 +137,8 @@ class PreparedDialogue(PreparedSource):
         verdict = self.checklist.with_request(request).check(reply.query)
         return replace(verdict, faults=(*faults, *verdict.faults))
 
-    def extraction_wording(self, faults: Sequence[Fault] = ()) -> Wording | None:
-        return prompts.calls_wording(self.tools.values(), self.source.turns, self.today, faults) if self.bare else None
+    def extraction_prompt(self, faults: Sequence[Fault] = ()) -> Prompt | None:
+        return prompts.calls_prompt(self.tools.values(), self.source.turns, self.today, faults) if self.bare else None
 
     def with_extraction(self, text: str) -> "tuple[PreparedDialogue | Skip, Sequence[Fault]]":
         if (reply := read_extraction(text)) is None or reply.calls is None:

@@ -11,12 +11,12 @@ from toqb_ray.checks.rules import Phrases
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import nearest
-from toqb_ray.tasks.domain import Domain, Example, Prompt
+from toqb_ray.tasks.domain import Domain, Example, PromptOptions
 
 Format = Literal["s2s", "qa", "chat"]
 
 
-class MeaningPrompt(Prompt):
+class MeaningPromptOptions(PromptOptions):
     format: Format = "chat"
     """Examples as lines of one text (`s2s`), as lines marked [PROMPT] and [SENTENCE] (`qa`), or as turns."""
     shots: NonNegativeInt | None = 3
@@ -54,7 +54,7 @@ class SchemaIntent(Intent):
 
 class MeaningDomain(Domain, MeaningRules):
     task: Literal["meanings"] = "meanings"
-    prompt: MeaningPrompt = MeaningPrompt()
+    prompt: MeaningPromptOptions = MeaningPromptOptions()
     examples: tuple[MeaningExample, ...] = ()
     intents: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], SchemaIntent] = {}
     """Its intents or dialogue acts."""

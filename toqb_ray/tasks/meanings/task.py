@@ -19,7 +19,7 @@ from toqb_ray.tasks.meanings import prompts
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 from toqb_ray.tasks.meanings.sampler import draws
 from toqb_ray.tasks.prompts import fault_advice
-from toqb_ray.tasks.task import Skip, Wording
+from toqb_ray.tasks.task import Prompt, Skip
 
 _GUIDED_SHOTS = 3
 _FURTHEST_SOUGHT = 200_000
@@ -38,7 +38,7 @@ _VOICES = {
 }
 
 
-class Realise(DomainTask[MeaningDomain]):
+class MeaningTask(DomainTask[MeaningDomain]):
     @cached_property
     def rules(self) -> CompiledMeaningRules:
         return CompiledMeaningRules(self.domain, self.domain.intents, self.domain.known_values())
@@ -95,7 +95,7 @@ class Realise(DomainTask[MeaningDomain]):
 @dataclass(slots=True)
 class PreparedMeaning(PreparedSource):
     gold_is_given = True
-    task: Realise
+    task: MeaningTask
     source: Dialogue
     meaning: Meaning
     checklist: MeaningChecklist
@@ -115,13 +115,13 @@ class PreparedMeaning(PreparedSource):
     def length(self) -> int:
         return 20 + estimate_tokens(str(self.meaning))
 
-    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
+    def prompt(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Prompt:
         domain = self.task.domain
         if self.task.guided and domain.prompt.format == "chat":
-            return Wording(prompts.guided_messages(domain.voice, self.shots, self.meaning, stage), True)
+            return Prompt(prompts.guided_messages(domain.voice, self.shots, self.meaning, stage), True)
         notes = "" if self.task.guided else (self._style(stage) + fault_advice(faults if stage else ())).strip()
         system = prompts.instruction(domain)
-        return Wording(prompts.messages(system, domain.prompt.format, self.shots, self.meaning, notes), True)
+        return Prompt(prompts.messages(system, domain.prompt.format, self.shots, self.meaning, notes), True)
 
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         answer, went_on = prompts.answer_in(text)

@@ -9,7 +9,7 @@ from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns, fault_advice, rotated
-from toqb_ray.tasks.task import Wording
+from toqb_ray.tasks.task import Prompt
 
 _INSTRUCTION = f"""\
 You are given one sentence that a user said to an assistant, and its context. Write what the user means by that \
@@ -23,15 +23,15 @@ Answer with the description alone."""
 _GUIDED_INSTRUCTION = "Rewrite the customer's reply as a full sentence that names what it is about."
 
 
-def wording(shots: Sequence[Shot], turns: Sequence[Turn], stage: int, faults: Sequence[Fault]) -> Wording:
+def prompt(shots: Sequence[Shot], turns: Sequence[Turn], stage: int, faults: Sequence[Fault]) -> Prompt:
     shown = as_turns((_text(shot.turns), shot.answer) for shot in shots)
     advice = fault_advice(faults) if stage else ""
-    return Wording((Message("system", _INSTRUCTION), *shown, Message("user", _text(turns) + advice)), bool(advice))
+    return Prompt((Message("system", _INSTRUCTION), *shown, Message("user", _text(turns) + advice)), bool(advice))
 
 
-def guided_wording(shots: Sequence[Shot], turns: Sequence[Turn], stage: int) -> Wording:
+def guided_prompt(shots: Sequence[Shot], turns: Sequence[Turn], stage: int) -> Prompt:
     shown = as_turns((_guided_text(shot.turns), shot.answer) for shot in rotated(shots, stage))
-    return Wording((Message("system", _GUIDED_INSTRUCTION), *shown, Message("user", _guided_text(turns))))
+    return Prompt((Message("system", _GUIDED_INSTRUCTION), *shown, Message("user", _guided_text(turns))))
 
 
 def _text(turns: Sequence[Turn]) -> str:

@@ -19,7 +19,7 @@ from toqb_ray.language.script import is_japanese
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource, item_id
-from toqb_ray.tasks.task import Skip, Wording
+from toqb_ray.tasks.task import Prompt, Skip
 from toqb_ray.tasks.utterances import prompts
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
 from toqb_ray.tasks.utterances.sources import cut
@@ -37,7 +37,7 @@ _GUIDED_SHOTS = 4
 _ALONE = "stands alone"
 
 
-class Describe(DomainTask[UtteranceDomain]):
+class UtteranceTask(DomainTask[UtteranceDomain]):
     def sources(self, record: Dialogue) -> Iterator[tuple[str, Dialogue]]:
         for place, source in () if record.is_meaning else cut(record, self.domain.context):
             if _in_japanese(source.turns):
@@ -81,7 +81,7 @@ class Describe(DomainTask[UtteranceDomain]):
 @dataclass(slots=True)
 class PreparedSentence(PreparedSource):
     criteria = _CRITERIA
-    task: Describe
+    task: UtteranceTask
     source: Dialogue
     checklist: SentenceChecklist
     shots: Sequence[Shot]
@@ -99,12 +99,12 @@ class PreparedSentence(PreparedSource):
     def length(self) -> int:
         return 24 + min(estimate_tokens(self.source.turns[-1].text), 400)
 
-    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
+    def prompt(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Prompt:
         if self.task.guided:
             # A small model copies from any context that it is shown.
             turns = self.source.turns[-1:] if self.checklist.stands_alone else self.source.turns
-            return prompts.guided_wording(self.shots, turns, stage)
-        return prompts.wording(self.shots, self.source.turns, stage, faults)
+            return prompts.guided_prompt(self.shots, turns, stage)
+        return prompts.prompt(self.shots, self.source.turns, stage, faults)
 
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         verdict, source = self.checklist.check(text, cut_off), self.source

@@ -13,7 +13,7 @@ from toqb_ray.checks.verdict import Argument, Fault, Verdict, doubted, leaves
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.prompts import fault_advice
-from toqb_ray.tasks.task import Wording
+from toqb_ray.tasks.task import Prompt
 
 _WRITE = """\
 You are given a plain query that a user sent to an assistant. Write the same query in another wording, for a test of \
@@ -74,12 +74,12 @@ class PreparedVariant(PreparedSource):
     def length(self) -> int:
         return 24 + round(_STRETCH[self._variant.kind] * estimate_tokens(self._plain.query))
 
-    def wording(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Wording:
+    def prompt(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Prompt:
         text = f"The plain query: {self._plain.query}"
         if verbatim := self._checklist.verbatim:
             text += f"\n\nKeep as written: {json.dumps(verbatim, ensure_ascii=False)}"
         system = Message("system", _WRITE.format(description=self._variant.description))
-        return Wording((system, Message("user", text + fault_advice(faults))), bool(faults))
+        return Prompt((system, Message("user", text + fault_advice(faults))), bool(faults))
 
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         found, known = self._by_rules(text), self._plain_by_rules
@@ -92,11 +92,11 @@ class PreparedVariant(PreparedSource):
         in_order = tuple(sorted(dict.fromkeys(faults), key=lambda one: not one.certain))
         return Verdict(found.query, in_order, self._plain.calls, verified_by=found.verified_by)
 
-    def ruling_wording(self, verdict: Verdict) -> Wording:
+    def ruling_prompt(self, verdict: Verdict) -> Prompt:
         system = Message("system", ruling.instruction(self.criteria, None, faults=ruling.VARIANT_FAULTS))
         notes = {"Plain query": self._plain.query, "Wording": self._variant.description}
         case = ruling.case(self.source.turns, self.today, verdict, with_gold=True, notes=notes)
-        return Wording((system, case), schema=ruling.VARIANT_RULING_SCHEMA)
+        return Prompt((system, case), schema=ruling.VARIANT_RULING_SCHEMA)
 
     def with_gold(self, verdict: Verdict, calls: Sequence[CallAsJson]) -> Verdict:
         """A query that needs other gold is no variant of this one."""

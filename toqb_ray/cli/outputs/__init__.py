@@ -1,0 +1,1 @@
+"""The commands that read or edit a run's output."""

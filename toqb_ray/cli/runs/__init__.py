@@ -1,0 +1,1 @@
+"""The commands that start or watch a run."""

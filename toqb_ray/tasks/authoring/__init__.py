@@ -1,0 +1,1 @@
+"""Drafting and checking a domain file, for `toqb domain`."""

@@ -1,0 +1,1 @@
+"""Checking queries that were written elsewhere, for `toqb verify`."""
