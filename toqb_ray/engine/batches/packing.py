@@ -12,7 +12,7 @@ from toqb_ray.llm.http import batch_lines
 from toqb_ray.llm.http.dialect import Dialect
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.partitions import Partition
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 
 
 @dataclass

@@ -17,7 +17,7 @@ from toqb_ray.store.layout import STAGING
 from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.partitions import BUCKETS, Partition, bucket_of
 from toqb_ray.store.tables.changes import Changes
-from toqb_ray.tasks.bundles import Bundle
+from toqb_ray.tasks.rounds.bundles import Bundle
 from toqb_ray.tasks.task import Item
 
 Entry = tuple[str, Item]
