@@ -11,6 +11,7 @@ from hypothesis import settings
 from tests.support.endpoint import Endpoint
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, wait_until
+from tests.support.rides import write_rides
 from toqb_ray.engine.run import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -67,9 +68,9 @@ def place(request, tmp_path):
     return str(tmp_path / "place") if request.param == "folder" else f"{request.getfixturevalue('bucket')}/place"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_ray():
-    """One Ray for the tests that are not about starting it."""
+    """One Ray for a module. Every later run of the module uses it, so it does not last for the whole session."""
     from toqb_ray.engine.cluster.session import ray_session
 
     with ray_session(None, cpus=4):
@@ -77,7 +78,7 @@ def shared_ray():
 
 
 @pytest.fixture(scope="session")
-def _finished(tmp_path_factory, shared_ray):
+def _finished(tmp_path_factory):
     from tests.support.outputs import run_rides
 
     run_rides(folder := tmp_path_factory.mktemp("finished"))
@@ -111,7 +112,19 @@ def page(browser):
 
 
 @pytest.fixture
-def go(tmp_path, endpoint, shared_ray):
+def flags(tmp_path, endpoint):
+    """The arguments of `toqb run` on that many rides."""
+
+    def flags(rides, *more, output=tmp_path / "out"):
+        job = ["--domain", "taxi_single", "--input", write_rides(tmp_path / "rides.json", rides), "--output", output]
+        model = ["--base-url", endpoint.url, "--model", "sim", "--personal-data", "keep"]
+        return ["run", *map(str, [*job, *model, *more])]
+
+    return flags
+
+
+@pytest.fixture
+def go(tmp_path, endpoint):
     def go(rides=None, **settings):
         go.notes, before = Notes(), len(endpoint.generations)
         summary = run(ride_settings(tmp_path, endpoint, rides, **settings), go.notes)

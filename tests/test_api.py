@@ -29,7 +29,7 @@ def test_a_notebook_can_run_load_and_verify_in_its_own_ray_session(tmp_path, end
     assert [ruling.ok for ruling in toqb_ray.verify("taxi_single", rides, rows)] == [True] * 5 + [False]
 
 
-def test_dialogues_in_memory_are_run_once_and_kept_out_of_the_settings(tmp_path, endpoint, shared_ray):
+def test_dialogues_in_memory_are_run_once_and_kept_out_of_the_settings(tmp_path, endpoint):
     rides = [Ride.numbered(number).record(f"RIDE{number}") | {"unread": "Ada Quill"} for number in range(3)]
     job = {"domains": "taxi_single", "output": tmp_path / "out", "model": "sim", "base_url": endpoint.url}
     first, again = toqb_ray.run(input=rides, **job), toqb_ray.run(input=iter(rides), **job)
@@ -46,7 +46,7 @@ def test_a_mistake_raises_with_the_nearest_name(finished):
         toqb_ray.load(finished, "rejects")
 
 
-def test_a_domain_may_be_a_dict_and_a_notebook_sees_progress(tmp_path, endpoint, shared_ray, monkeypatch, capsys):
+def test_a_domain_may_be_a_dict_and_a_notebook_sees_progress(tmp_path, endpoint, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     domain, rides = {"extends": "taxi_single", "name": "cabs"}, write_rides(tmp_path / "rides.json", 2)
     job = {"input": rides, "output": tmp_path / "out", "model": "sim", "base_url": endpoint.url}
@@ -89,7 +89,7 @@ def test_a_private_ray_can_come_before_and_after_the_callers_own(tmp_path, endpo
     script = f"""
 import ray, toqb_ray
 job = dict(domains="taxi_single", input="rides.json", output="out", model="sim", base_url="{endpoint.url}")
-job["personal_data"] = "keep"  # this home has no model
+job |= dict(personal_data="keep", workers=1)  # this home has no model
 assert toqb_ray.run(**job, limit=1).complete
 ray.init(address="local", include_dashboard=False, num_cpus=1)
 assert ray.get(ray.put(1)) == 1

@@ -23,12 +23,12 @@ def output(tmp_path):
 
 
 @pytest.fixture
-def compare(tmp_path, endpoint, capsys, shared_ray, output):
+def compare(tmp_path, endpoint, capsys, output):
     """Its JSON, or with `text` all that it prints."""
     rides = write_rides(tmp_path / "rides.json", 12)
 
     def compare(*flags, input=rides, output=output, judge="none", status=0, text=False):
-        job = ["--domain", "taxi_single", "--input", input, "--output", output, "--judge", judge, "--workers", 1]
+        job = ["--domain", "taxi_single", "--input", input, "--output", output, "--judge", judge]
         flags = ["--model", "sim", "--base-url", endpoint.url, *flags, *["--json"] * (not text)]
         assert main(["compare", *map(str, [*job, *flags])]) == status
         said = capsys.readouterr()

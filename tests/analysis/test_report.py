@@ -66,7 +66,7 @@ class Eventful:
 
 
 @pytest.fixture(scope="module")
-def eventful(tmp_path_factory, shared_ray, s3):
+def eventful(tmp_path_factory, s3):
     """On S3: 20 rides and 2 greetings. Three rides fail the checks, one is refused, and 17 were bought with no price.
 
     Reviewers then remove one query, rewrite another and accept two rejected rows, and a killed run is presumed.
@@ -93,7 +93,7 @@ def eventful(tmp_path_factory, shared_ray, s3):
 
 
 @pytest.fixture(scope="module")
-def many(tmp_path_factory, shared_ray):
+def many(tmp_path_factory):
     """Twelve judged domains, one of 12 queries and the others of 2. Two domains have two queries reviewed."""
     folder = tmp_path_factory.mktemp("many")
     for name in NAMES:
@@ -197,7 +197,7 @@ def test_format_1_does_not_pass_for_judged_or_free(page, tmp_path):
 
 
 @pytest.mark.parametrize("answer", [None, "Taxi"], ids=["nothing answered", "no bigrams"])
-def test_0_of_0_is_no_percentage(answer, tmp_path, page, shared_ray, capsys):
+def test_0_of_0_is_no_percentage(answer, tmp_path, page, capsys):
     with Refusing(write=lambda _: "Hm") as endpoint:
         run(ride_settings(tmp_path, endpoint, [0 if answer else 19], retries=0), Notes())
     accept(tmp_path / "out", {"RIDE0": answer})

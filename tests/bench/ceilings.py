@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import ray
 from msgspec.structs import replace
@@ -142,7 +143,7 @@ def driver_alone():
 
             coordinator = Coordinator(settings, job, plan, committer, judge, False)
             with suppress(_Enough):
-                asyncio.run(coordinator.work(PretendCluster(workers), Interrupt(), show))
+                coordinator.run(PretendCluster(workers), Interrupt(), SimpleNamespace(progress=show))
         # Partitions end in waves, so this times three, from the middle of the first.
         first, last = (next(mark for mark in marks if mark[2] >= workers * (wave - 0.5)) for wave in (1, 4))
         seconds = last[0] - first[0]

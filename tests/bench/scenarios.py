@@ -102,7 +102,7 @@ def first_request():
             return float(Path(folder, "ready").read_text()) - began
 
     def first():
-        result = ours(1000)
+        result = ours(1000, ["--workers", 2])
         return result.calls[0].at - result.measured.began
 
     times = zip(*((bare(None), bare(False), first()) for _ in range(3)), strict=True)

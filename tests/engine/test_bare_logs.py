@@ -29,9 +29,7 @@ def gold_of(output):
 
 
 @pytest.mark.parametrize(("prompt", "requests_a_query"), [("", 1), ("prompt: {preprocess: user_and_system}", 2)])
-def test_every_row_has_gold_whether_it_comes_with_the_query_or_apart(
-    tmp_path, model, shared_ray, prompt, requests_a_query
-):
+def test_every_row_has_gold_whether_it_comes_with_the_query_or_apart(tmp_path, model, prompt, requests_a_query):
     (tmp_path / "desk.yaml").write_text(f"extends: {json.dumps(str(DOMAIN))}\n{prompt}")
     summary = toqb_ray.run(domains=tmp_path / "desk.yaml", input=CHATS, output=tmp_path / "out", **model)
     gold = gold_of(summary.output)
@@ -55,9 +53,7 @@ def test_every_row_has_gold_whether_it_comes_with_the_query_or_apart(
 
 
 @pytest.mark.parametrize(("day", "score"), [("Friday", 1), ("March 5th", 1), ("Saturday", 0)])
-def test_a_date_that_was_worked_out_is_scored_by_the_dialogues_own_day(
-    tmp_path, model, endpoint, shared_ray, capsys, day, score
-):
+def test_a_date_that_was_worked_out_is_scored_by_the_dialogues_own_day(tmp_path, model, endpoint, capsys, day, score):
     output = toqb_ray.run(domains=DOMAIN, input=CHATS, output=tmp_path / "out", **model).output
     endpoint.write = lambda _: json.dumps({"slots": {"book_table.date": day}})
     assert main(["eval", output, "--json", "--model", "sim", "--base-url", endpoint.url]) == 0

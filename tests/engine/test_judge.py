@@ -106,9 +106,7 @@ def test_a_judge_that_reasons_soon_gets_room_from_the_start(tmp_path, endpoint):
     assert len(endpoint.rulings) < 1.5 * (30 + PLANTED_IN_30)
 
 
-def test_the_catch_rate_is_in_the_manifest_report_and_card_and_no_planted_text_is_in_a_table(
-    tmp_path, endpoint, shared_ray
-):
+def test_the_catch_rate_is_in_the_manifest_report_and_card_and_no_planted_text_is_in_a_table(tmp_path, endpoint):
     assert run(ride_settings(tmp_path, endpoint, 30, **BY_DEFAULT), Notes()).complete
     assert_each_ride_has_one_right_query(output := tmp_path / "out", 30)
     dataset = Dataset.at(str(output))
@@ -121,9 +119,7 @@ def test_the_catch_rate_is_in_the_manifest_report_and_card_and_no_planted_text_i
         assert b"caught 8 of 8 planted faults: 100.0% (67.6% to 100.0%). These are easy faults" in page
 
 
-def test_a_judge_that_approves_everything_stops_the_run_at_once_and_a_better_one_continues_it(
-    tmp_path, endpoint, shared_ray
-):
+def test_a_judge_that_approves_everything_stops_the_run_at_once_and_a_better_one_continues_it(tmp_path, endpoint):
     endpoint.judge = lambda body: ruling() if body["model"] == "sim" else judge_rides(body)
     summary = run(ride_settings(tmp_path, endpoint, 500, **BY_DEFAULT), Notes())
     assert (summary.complete, summary.manifest.domains, (tmp_path / "out/queries").exists()) == (False, {}, False)
@@ -134,7 +130,7 @@ def test_a_judge_that_approves_everything_stops_the_run_at_once_and_a_better_one
     assert len(endpoint.generations) == 500
 
 
-def test_one_that_rejects_everything_stops_it_before_every_round_is_bought(tmp_path, endpoint, shared_ray):
+def test_one_that_rejects_everything_stops_it_before_every_round_is_bought(tmp_path, endpoint):
     endpoint.judge = lambda _: ruling("missing")
     summary = run(ride_settings(tmp_path, endpoint, 2000, rpm=3000, **BY_DEFAULT), Notes())
     assert ("approved nothing" in summary.stopped, summary.manifest.domains) == (True, {})
@@ -142,7 +138,7 @@ def test_one_that_rejects_everything_stops_it_before_every_round_is_bought(tmp_p
 
 
 @pytest.mark.parametrize("greetings", [5, 30])
-def test_the_judge_is_tried_though_the_first_dialogues_ask_for_nothing(tmp_path, endpoint, shared_ray, greetings):
+def test_the_judge_is_tried_though_the_first_dialogues_ask_for_nothing(tmp_path, endpoint, greetings):
     hello = {"services": ["taxi"], "turns": [{"speaker": "USER", "utterance": "Hello!", "frames": []}]}
     records = [hello | {"dialogue_id": str(at)} for at in range(greetings)]
     records += [Ride.numbered(at).record(f"RIDE{at}") for at in range(5)]
@@ -152,20 +148,20 @@ def test_the_judge_is_tried_though_the_first_dialogues_ask_for_nothing(tmp_path,
     assert ("caught 0 of the 6" in summary.stopped, summary.manifest.domains) == (True, {})
 
 
-def test_the_judge_gets_no_credit_for_rows_that_it_never_read(tmp_path, endpoint, shared_ray):
+def test_the_judge_gets_no_credit_for_rows_that_it_never_read(tmp_path, endpoint):
     run(ride_settings(tmp_path, endpoint, 20), Notes())
     run(ride_settings(tmp_path, endpoint, 20, limit=5, **BY_DEFAULT), Notes())
     assert "No judge read 15 of the queries" in (tmp_path / "out/report.html").read_text()
 
 
-def test_one_that_goes_bad_later_stops_it_too_and_earlier_rows_stay(tmp_path, endpoint, shared_ray):
+def test_one_that_goes_bad_later_stops_it_too_and_earlier_rows_stay(tmp_path, endpoint):
     assert run(ride_settings(tmp_path, endpoint, 900, limit=50, **BY_DEFAULT), Notes()).complete
     endpoint.judge = lambda _: ruling()
     assert "passed most" in run(ride_settings(tmp_path, endpoint, 900, **BY_DEFAULT), Notes()).stopped
     assert_each_ride_has_one_right_query(tmp_path / "out", 50)
 
 
-def test_a_run_that_stops_publishes_no_query_that_the_judge_has_not_read(tmp_path, endpoint, shared_ray):
+def test_a_run_that_stops_publishes_no_query_that_the_judge_has_not_read(tmp_path, endpoint):
     assert not run(ride_settings(tmp_path, endpoint, 100, budget_tokens=40_000, **BY_DEFAULT), Notes()).complete
     published = table(tmp_path / "out", "queries")
     assert 0 < published.height < 100

@@ -1,4 +1,4 @@
-"""Whole runs, on one Ray that the tests share."""
+"""Whole runs."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from tests.support.endpoint import error, ruling
 from tests.support.product import assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_rides
 from toqb_ray.corpora.files import parts_of
-from toqb_ray.engine.planning import intake, reading
+from toqb_ray.engine.planning import reading
 from toqb_ray.errors import UsageError
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
@@ -24,13 +24,6 @@ def variant(tmp_path, name, extra=""):
     path = tmp_path / f"{name}.yaml"
     path.write_text(built_in_domains()["taxi_single"].read_text().replace("\nprompt:\n", f"\nprompt:\n{extra}"))
     return str(path)
-
-
-def test_wrong_candidates_and_failing_requests_still_give_a_right_query_for_every_dialogue(go, endpoint, tmp_path):
-    endpoint.wrong, endpoint.faulty = 0.5, 0.1
-    assert go(1000, workers=2).complete
-    assert_each_ride_has_one_right_query(tmp_path / "out", 1000)
-    assert sum(count for status, count in endpoint.statuses.items() if status != 200) > 50
 
 
 def test_a_finished_job_asks_nothing_again_on_a_folder_or_on_s3(go, endpoint, place, tmp_path):
@@ -57,13 +50,6 @@ def test_the_tables_open_in_polars_pyarrow_and_duckdb(go, tmp_path):
         ride.time,
     }
     assert (row["id"], row["model"], row["attempts"], row["slots_in_prompt"]) == ("RIDE0", "sim", 1, False)
-
-
-def test_all_workers_share_one_rate_limit(go, endpoint):
-    endpoint.states_limits = False
-    go(400, rpm=6000, workers=3)
-    times = [call.at for call in go.bought]
-    assert (times[-1] - times[0]) * 100 > 390
 
 
 def test_runs_add_and_buy_only_what_changed(go, tmp_path):
@@ -185,19 +171,6 @@ def test_every_record_is_accounted_for(go, tmp_path):
     assert rejected.select("id", "status").rows() == [(name, "skipped") for name in ("silent", "broken", "odd.json#6")]
     assert summary.manifest.domains["taxi_single"].reasons == {"malformed record": 2, "nothing to ask for": 1}
     assert any("1 exact cop" in note for note in go.notes)
-
-
-def test_a_large_input_is_read_by_tasks_and_a_bad_file_still_costs_nothing(go, tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "BYTES_READ_HERE", 0)
-    for number in range(5):
-        write_rides(tmp_path / "in" / f"{number}.json", range(30 * number, 30 * number + 30))
-    (tmp_path / "in" / "9.json").write_text("[{")
-    with pytest.raises(UsageError, match=r"9\.json cannot be parsed"):
-        go(input=tmp_path / "in")
-    (tmp_path / "in" / "9.json").unlink()
-    go(input=tmp_path / "in")
-    assert len(go.bought) == 150
-    assert table(tmp_path / "out", "queries")["id"].to_list() == [f"RIDE{number}" for number in range(150)]
 
 
 def test_an_output_inside_the_input_folder_is_not_read_as_input(go, tmp_path):

@@ -8,7 +8,7 @@ from tests.support.recording import Recording
 
 
 @pytest.fixture(scope="session")
-def _desk(tmp_path_factory, shared_ray):
+def _desk(tmp_path_factory):
     recorded = ROOT / "tests/recorded"
     with Recording(recorded).endpoint() as endpoint:
         return toqb_ray.run(

@@ -150,7 +150,7 @@ def test_a_query_stays_text_in_a_template():
     assert filled == {"a": f"Say: {inputs['query']}", "b": [None, []]}
 
 
-def test_a_model_gets_the_users_prompt_the_real_tools_and_the_date(desk, cases, gold, endpoint, shared_ray, tmp_path):
+def test_a_model_gets_the_users_prompt_the_real_tools_and_the_date(desk, cases, gold, endpoint, tmp_path):
     (prompt := tmp_path / "prompt.txt").write_text("You staff the desk.\r\n", encoding="utf-8-sig")
     endpoint.write = lambda body: json.dumps(own[::-1]) if (own := gold.get(body["messages"][1]["content"])) else "No."
     model = {"model": "sim", "base_url": endpoint.url, "system_prompt": prompt}
@@ -224,7 +224,7 @@ def test_variants_are_reported_apart_and_count_as_one_dialogue(desk):
     assert (len(fallen), Change(30, 30, fallen, [], 0, 0).p) == (6, pytest.approx(0.5))
 
 
-def test_a_runs_variants_are_scored_apart_and_go_with_their_dialogue(tmp_path, endpoint, shared_ray):
+def test_a_runs_variants_are_scored_apart_and_go_with_their_dialogue(tmp_path, endpoint):
     endpoint.write, endpoint.judge = reword, judge
     output = run(ride_settings(tmp_path, endpoint, 3, variants=["es", "terse"], judge="sim"), Notes()).output
     cases = cases_of(Dataset.at(output), "taxi_single")

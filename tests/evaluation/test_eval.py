@@ -87,7 +87,7 @@ def test_predictions_that_would_be_misread_are_refused(evaluate, rows, cause):
 
 
 @pytest.mark.parametrize("form", ["json", "tool"])
-def test_a_model_is_asked_once_about_queries_and_turns(evaluate, endpoint, shared_ray, finished, form):
+def test_a_model_is_asked_once_about_queries_and_turns(evaluate, endpoint, finished, form):
     endpoint.write = understand
     model = ("--model", "sim", "--base-url", endpoint.url, "--answer", form)
     assert evaluate(*model, "--limit", 5)["count"] == 5
@@ -100,7 +100,7 @@ def test_a_model_is_asked_once_about_queries_and_turns(evaluate, endpoint, share
     assert table(finished, "queries").height == QUERIES
 
 
-def test_no_dialogue_that_is_being_scored_is_an_example(evaluate, endpoint, shared_ray, finished, gold, tmp_path):
+def test_no_dialogue_that_is_being_scored_is_an_example(evaluate, endpoint, finished, gold, tmp_path):
     endpoint.write = understand
     model = ("--model", "sim", "--base-url", endpoint.url, "--dialogues", "--examples")
     assert "Score a part with --split" in evaluate(*model, finished)[1]
@@ -117,7 +117,7 @@ def test_no_dialogue_that_is_being_scored_is_an_example(evaluate, endpoint, shar
         assert not any(row["slots"]["taxi-departure"] in answer for row in gold for answer in answers)
 
 
-def test_a_run_that_stops_early_gives_no_scores(evaluate, endpoint, shared_ray, finished, gold):
+def test_a_run_that_stops_early_gives_no_scores(evaluate, endpoint, finished, gold):
     evaluate(rows=gold)
     endpoint.write = understand
     code, message = evaluate("--model", "sim", "--base-url", endpoint.url, "--budget-tokens", 6000)

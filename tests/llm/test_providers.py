@@ -107,7 +107,7 @@ def test_a_200_with_usage_and_no_answer_counts_against_the_budget(tmp_path, endp
     assert ("budget" in worked.halt, 9000 < billed == worked.tally.ledger.spend.tokens <= 10_000) == (True, True)
 
 
-def test_a_run_in_which_most_items_are_refused_is_no_success(tmp_path, endpoint, shared_ray, capsys):
+def test_a_run_in_which_most_items_are_refused_is_no_success(tmp_path, endpoint, capsys):
     endpoint.intercept = when(lambda _: endpoint.calls, 400, "Flagged", code="content_filter")
     job = ["--input", write_rides(tmp_path / "rides.json", 5), "--output", tmp_path / "out", "--base-url", endpoint.url]
     command = ["run", "--domain", "taxi_single", "--model", "sim", *map(str, job)]

@@ -22,8 +22,6 @@ from toqb_ray.privacy import pseudonymiser
 from toqb_ray.privacy.detection import name_model
 from toqb_ray.store.objects.locations import open_store
 
-pytestmark = pytest.mark.usefixtures("shared_ray")
-
 PEOPLE = ["Tobias Renwick", "imogen thackeray", "Oluwaseun Adeyemi"]
 SECRETS = re.compile(r"(?i)tobias|renwick|imogen|thackeray|oluwaseun|adeyemi|post\.test|larch|5512\d{4}")
 SAID = re.compile(r"My name is (.+?), account (\d+)\. Send my order to (.+?) and write to (\S+)")

@@ -21,7 +21,7 @@ def shown(call):
     ]
 
 
-def test_an_earlier_output_gives_like_examples_and_a_rerun_buys_nothing(tmp_path, endpoint, finished, shared_ray):
+def test_an_earlier_output_gives_like_examples_and_a_rerun_buys_nothing(tmp_path, endpoint, finished):
     settings = {"examples": str(finished), "output": str(tmp_path / "second")}
     assert run(ride_settings(tmp_path, endpoint, 50, **settings), Notes()).complete
     for call in endpoint.generations:

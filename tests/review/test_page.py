@@ -269,7 +269,7 @@ def test_a_rejected_query_takes_a_second_look_to_accept(finished, page):
         assert decisions(finished) == 0
 
 
-def test_the_gold_can_be_corrected_within_its_tools_and_the_rate_follows_the_domain(tmp_path, page, shared_ray):
+def test_the_gold_can_be_corrected_within_its_tools_and_the_rate_follows_the_domain(tmp_path, page):
     output = run_shop(tmp_path)
     with served(output, 100) as url:
         tab = Tab(page, url, queue="sample", domain="shop", of="shop", row="default")

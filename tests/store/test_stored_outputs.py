@@ -37,7 +37,7 @@ def files_of(output):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_output_opens_and_is_continued_without_buying_it_again(tmp_path, endpoint, shared_ray, version):
+def test_a_stored_output_opens_and_is_continued_without_buying_it_again(tmp_path, endpoint, version):
     output = stored(f"version-{version}", tmp_path)
     assert read_status(str(output)).manifest.domains["taxi_single"].counts.verified == 3
     before = queries_of(output)
@@ -47,7 +47,7 @@ def test_a_stored_output_opens_and_is_continued_without_buying_it_again(tmp_path
     assert (queries_of(output)[:3], len(endpoint.generations)) == (before, 1)
 
 
-def test_a_rerun_of_format_1_says_what_judging_costs_and_waits_for_leave(tmp_path, endpoint, shared_ray, capsys):
+def test_a_rerun_of_format_1_says_what_judging_costs_and_waits_for_leave(tmp_path, endpoint, capsys):
     output = stored("version-1", tmp_path)
     before, files = queries_of(output), files_of(output)
     job = ["--domain", "taxi_single", "--input", write_rides(tmp_path / "rides.json", 3), "--output", output]
@@ -72,7 +72,7 @@ def test_a_rerun_of_format_1_says_what_judging_costs_and_waits_for_leave(tmp_pat
     assert (main(command), len(endpoint.calls)) == (0, bought)
 
 
-def test_format_1s_queries_are_candidates_though_the_built_in_prompt_has_changed(tmp_path, endpoint, shared_ray):
+def test_format_1s_queries_are_candidates_though_the_built_in_prompt_has_changed(tmp_path, endpoint):
     output = stored("version-1-built-in-prompt", tmp_path)
     before = queries_of(output)
     (tmp_path / "chat.csv").write_text("id,speaker,text,service\n1,user,Set an alarm for 7 am.,Alarm_1\n")
@@ -87,7 +87,7 @@ def test_format_1s_queries_are_candidates_though_the_built_in_prompt_has_changed
     ]
 
 
-def test_a_domain_that_a_run_leaves_alone_is_brought_to_the_new_format_whole(tmp_path, endpoint, shared_ray):
+def test_a_domain_that_a_run_leaves_alone_is_brought_to_the_new_format_whole(tmp_path, endpoint):
     output = stored("version-1-built-in-prompt", tmp_path)
     before = {name: table(output, name) for name in ("queries", "candidates", "items")}
     assert run(ride_settings(tmp_path, endpoint, 2), Notes()).complete
@@ -113,7 +113,7 @@ def rows_of(output):
     }
 
 
-def test_format_1_goes_on_with_its_ids_reviews_spend_and_answers(tmp_path, endpoint, shared_ray, logs):
+def test_format_1_goes_on_with_its_ids_reviews_spend_and_answers(tmp_path, endpoint, logs):
     output = stored("version-1-logs", tmp_path)
     before, spent = rows_of(output), read_status(str(output)).manifest.spend
     assert ([name[:2] for name, _ in before["rejected"]], spent.tokens) == (["1~", "lo"], 1091)

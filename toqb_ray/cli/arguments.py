@@ -257,7 +257,7 @@ def _engine_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--max-output-tokens", metavar="N", help="a fixed cap on each candidate (fitted to the item)")
 
     add = parser.add_argument_group("Ray").add_argument
-    add("--workers", metavar="N", help="worker actors (one a CPU, or fewer for a small run)")
+    add("--workers", metavar="N", help="worker actors (one a CPU; a small run needs no Ray)")
     add("--address", metavar="RAY_ADDRESS", help=address)
 
 

@@ -104,7 +104,7 @@ def ask_assistant(
     job = replace(draft_job(settings, tasks, output), endpoint_states=(EndpointState(assistant),))
     entries = [(task.name, item) for task in tasks for item in task.own_items(None)]
     try:
-        done = run_here(settings, job, entries, watcher, tries_judge=False, show=watcher.progress)
+        done = run_here(settings, job, entries, watcher, tries_judge=False, shows_progress=True)
     except KeyboardInterrupt:
         return Asked({}, stopped="Interrupted.", interrupted=True)
     if done.stopped and done.tally.denied and not done.tally.answered:

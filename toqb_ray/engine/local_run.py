@@ -1,7 +1,7 @@
 """A few items taken to their verdicts in this process, for `preview`, `verify` and `eval`. Rows stay in memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,13 +11,13 @@ from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
-from toqb_ray.engine.driver.runtime import InProcess, wait_for
+from toqb_ray.engine.driver.runtime import InProcess
 from toqb_ray.engine.job import Assignment, Deferral, Finished, Job, Tally
 from toqb_ray.engine.planning.plan import Plan
 from toqb_ray.engine.planning.staging import Entry, PartitionPlan, write_plan
 from toqb_ray.engine.planning.survey import Survey
 from toqb_ray.engine.probe import probe_for
-from toqb_ray.engine.progress import Progress, Watcher
+from toqb_ray.engine.progress import NotesOnly, Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import content_mark
 from toqb_ray.llm.spend import Spend
@@ -50,12 +50,12 @@ def run_here(
     entries: Iterable[Entry],
     watcher: Watcher,
     tries_judge: bool,
-    show: Callable[[Progress], None] = lambda _: None,
+    shows_progress: bool = False,
 ) -> LocalRun:
     """If the job has an output, its journal gives the answers that it has and keeps the new ones."""
     if settings.in_batches and not job.output:
         raise UsageError("Batches need an --output, which keeps the record of them.")
-    memory = MemoryStore()
+    memory, watcher = MemoryStore(), watcher if shows_progress else NotesOnly(watcher)
     with handling_signals() as interrupt, Writer(open_store(job.output) if job.output else MemoryStore()) as writer:
         if settings.personal_data != "keep":
             save_key(writer.store)
@@ -66,7 +66,7 @@ def run_here(
 
         def make_pass(deferral: Deferral | None) -> Pass[LocalRun]:
             own = replace(job, deferral=deferral)
-            return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt, show)
+            return _make_pass(settings, own, grouped, writer, memory, JudgeCheck(own, tries_judge), interrupt, watcher)
 
         done, stopped = BatchRunner(settings, job, writer, memory, watcher.note).run(make_pass)
     if interrupt.grace is not None:
@@ -93,7 +93,7 @@ def _make_pass(
     memory: MemoryStore,
     judge: JudgeCheck,
     interrupt: Interrupt,
-    show: Callable[[Progress], None],
+    watcher: Watcher,
 ) -> Pass[LocalRun]:
     made, journal = Manifest(), list_contents(writer.store)
 
@@ -109,8 +109,7 @@ def _make_pass(
     plan = Plan(assignments, Survey(pending=Counter(name for some in grouped.values() for name, _ in some)), [])
     committer = Committer(writer, record)
     coordinator = Coordinator(settings, job, plan, committer, judge, has_answers=True)
-    interrupt.deferred = True
-    wait_for(coordinator.work(InProcess(memory, writer.store), interrupt, show))
+    coordinator.run(InProcess(memory, writer.store), interrupt, watcher)
     left = coordinator.left.total()
     stopped = coordinator.halt if left else ""
     try:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.requests.extraction import strict_object
-from toqb_ray.engine.driver.runtime import wait_for
+from toqb_ray.engine.event_loop import run_to_end
 from toqb_ray.engine.job import Job
 from toqb_ray.engine.preflight import budget_left
 from toqb_ray.llm.embedded.weights import ensure_model
@@ -73,7 +73,7 @@ def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: C
     async def ask_all() -> list[ProbeResult | Unreachable]:
         return await asyncio.gather(*map(ask, range(len(endpoints))))
 
-    heard, exhausted = wait_for(ask_all()), ""
+    heard, exhausted = run_to_end(ask_all()), ""
     for group in dict.fromkeys([job.generating, job.judging]):
         live = [terms for endpoint_id in group if isinstance(terms := heard[endpoint_id], ProbeResult)]
         for error in (error for endpoint_id in group if isinstance(error := heard[endpoint_id], Unreachable)):

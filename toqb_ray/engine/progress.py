@@ -53,6 +53,18 @@ class Logged(Struct, frozen=True):
             print(f"\r{counts} · {spend_line(progress.spend)}  ", end="", file=sys.stderr, flush=True)
 
 
+class NotesOnly(Struct, frozen=True):
+    """A watcher for work that is over too soon to show its progress."""
+
+    watcher: Watcher
+
+    def note(self, text: str) -> None:
+        self.watcher.note(text)
+
+    def progress(self, progress: Progress) -> None:
+        pass
+
+
 class Summary(Struct, frozen=True):
     output: str
     domains: list[str]

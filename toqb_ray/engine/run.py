@@ -11,21 +11,22 @@ from msgspec.structs import replace
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.batches.runner import BatchRunner, Pass
 from toqb_ray.engine.cluster.private_ray import check_temp_folder
-from toqb_ray.engine.cluster.session import in_session, ray_session
+from toqb_ray.engine.cluster.session import in_session, on_a_cluster, ray_session
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.originals import cost_of_replacing
 from toqb_ray.engine.driver.output import RunRecord, mostly_refused, report_on
-from toqb_ray.engine.driver.runtime import wait_for
+from toqb_ray.engine.driver.runtime import InProcess
 from toqb_ray.engine.driver.target import Target
 from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
+from toqb_ray.engine.driver.watchdog import watchdog
 from toqb_ray.engine.job import Deferral, Job, Outbox
 from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, make_plan
 from toqb_ray.engine.preflight import draft_job, first_items, gold_notices, input_files, load_tasks, need_output
 from toqb_ray.engine.probe import Probe, probe_for
-from toqb_ray.engine.progress import Progress, Summary, Watcher
+from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.privacy.key import save_key
 from toqb_ray.settings import Settings
@@ -36,6 +37,9 @@ from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.reviews.decisions import Decision, read_decisions
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.task import Task
+
+_QUERIES_WITHOUT_RAY, _BYTES_WITHOUT_RAY = 3000, 6 * 2**20
+"""One core gets through that many, from that much dialogue, in about the time that Ray takes to start and stop."""
 
 _NOTHING_TO_DO = "Nothing has changed since the last run, which left nothing to do."
 _AFTER_A_BAD_JUDGE = (
@@ -52,7 +56,7 @@ def run(
     job = draft_job(settings, tasks, need_output(settings))
     files = input_files(settings, tasks)
     with ExitStack() as stack:
-        interrupt = stack.enter_context(handling_signals(on_a_cluster=bool(settings.address) or in_session()))
+        interrupt = stack.enter_context(handling_signals(on_a_cluster(settings.address)))
         ray_stack = stack.enter_context(ExitStack())  # stopped last, since stopping it may outlast a signal's grace
         writer = stack.enter_context(Writer(open_store(need_output(settings))))
         return _Run(settings, replace(job, lock=writer.lock.name), files, writer, watcher, ray_stack).go(
@@ -69,7 +73,7 @@ class _Run:
         self._target = Target(settings, list(job.tasks), writer.manifest)
         self._stack = stack
         self._noted: set[str] = set()
-        self._has_worked = False
+        self._has_worked, self._follows_a_crash = False, writer.in_doubt
         self._on_ray = self._store_is_out = False
         self._journal = JournalListing()
         self._deferral: Deferral | None = None
@@ -126,7 +130,7 @@ class _Run:
             self._watcher.note(_NOTHING_TO_DO)
             self._conclude(Counter(), changed=False)
             return Pass(summary, self._job, is_complete=True)
-        if self._on_ray or (deferral and deferral.refusals):  # what has failed has just been tried
+        if self._has_worked or (deferral and deferral.refusals):  # what has failed has just been tried
             settings = settings.model_copy(update={"retry_failed": False})
             writer.sweep()
         self._journal = list_contents(writer.store)
@@ -145,13 +149,23 @@ class _Run:
 
     @cached_property
     def _probe(self) -> Probe:
-        if not (self._settings.address or in_session()):
-            check_temp_folder()
         return probe_for(self._writer, self._settings, self._job, bool(self._journal), self._watcher.note)
+
+    def _needs_ray(self, plan: Plan) -> bool:
+        settings, survey = self._settings, plan.survey
+        # The crash may have been an item's doing, and only a worker in a process of its own can set that item aside.
+        if settings.workers or on_a_cluster(settings.address) or self._follows_a_crash:
+            return True
+        if settings.embedded:  # on Ray too it has one worker, whose threads take the cores
+            return False
+        queries = sum(count * (1 + len(self._job.tasks[name].variants)) for name, count in survey.pending.items())
+        return queries > _QUERIES_WITHOUT_RAY or survey.pending_bytes > _BYTES_WITHOUT_RAY
 
     def _start_ray(self) -> None:
         """The endpoints are heard first, so that a mistake there does not wait for Ray."""
         if not self._on_ray:
+            if not (self._settings.address or in_session()):
+                check_temp_folder()
             job = replace(self._probe.job, deferral=self._deferral)
             if not in_session():
                 address = self._settings.address
@@ -179,7 +193,8 @@ class _Run:
             return summary
         if self._probe.exhausted and not (self._journal or settings.batch):
             return replace(summary, stopped=self._probe.exhausted)
-        self._start_ray()
+        if self._needs_ray(plan):
+            self._start_ray()
         for notice in gold_notices(settings, self._job, self._files):
             note(notice)
         writer.manifest = replace(writer.manifest, settings=settings.model_dump(mode="json"))
@@ -193,7 +208,6 @@ class _Run:
         self._has_worked = True
         committer = Committer(writer, self._record.recorder(plan.former_names, judge))
         coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
-        interrupt.deferred = True
         self._work(coordinator, len(plan.assignments), interrupt)
         if coordinator.damaged_answers:
             note(f"{coordinator.damaged_answers} answers in the journal are cut off or damaged, and were ignored.")
@@ -236,24 +250,14 @@ class _Run:
         return read_decisions(store, self._writer.manifest.review_files(store, name, *plan.former_names[name]))
 
     def _work(self, coordinator: Coordinator, partitions: int, interrupt: Interrupt) -> None:
-        from toqb_ray.engine.cluster.actors import OnRay
-        from toqb_ray.engine.cluster.metrics import Metrics
+        if self._on_ray:
+            from toqb_ray.engine.cluster.actors import OnRay
 
-        metrics, stopping = Metrics(), False
-
-        def show(progress: Progress) -> None:
-            nonlocal stopping
-            metrics.export(progress)
-            if interrupt.grace is None:
-                self._watcher.progress(progress)
-            elif not stopping:
-                stopping = True
-                self._watcher.note(
-                    f"Stopping. Requests in flight get {interrupt.grace:g} s, or none after another Ctrl-C."
-                )
-
-        workers = self._settings.workers or (1 if self._settings.embedded else None)
-        wait_for(coordinator.work(OnRay(workers, partitions), interrupt, show))
+            workers = self._settings.workers or (1 if self._settings.embedded else None)
+            coordinator.run(OnRay(workers, partitions), interrupt, self._watcher)
+        else:
+            with watchdog(interrupt) as pet:
+                coordinator.run(InProcess(self._writer.store, self._writer.store, pet), interrupt, self._watcher)
 
     def _conclude(self, left: Counter[str], *, changed: bool) -> None:
         """Take in the latest decisions and write the report. Only then is a domain marked as finished."""

@@ -32,7 +32,7 @@ def judge(body):
 
 
 @pytest.fixture(scope="module")
-def output(tmp_path_factory, shared_ray):
+def output(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tasks")
     (folder / "locks.yaml").write_text(LOCKS)
     (folder / "chat.csv").write_text(f"id,speaker,text,service\n1,user,{SAID},taxi\n")
@@ -67,7 +67,7 @@ def test_an_assistant_is_scored_on_a_schemas_intents(output, tmp_path, capsys):
     assert (scores["joint_goal_accuracy"], round(scores["intent_accuracy"], 2)) == (1, 0.67)
 
 
-def test_the_formats_and_shots_of_a_meanings_prompt_are_compared(tmp_path, endpoint, shared_ray, capsys):
+def test_the_formats_and_shots_of_a_meanings_prompt_are_compared(tmp_path, endpoint, capsys):
     (tmp_path / "locks.yaml").write_text(LOCKS)
     endpoint.write = lambda body: write(body) if "[PROMPT]" not in str(body) else "Lock it."
     job = [

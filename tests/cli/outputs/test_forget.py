@@ -33,7 +33,7 @@ def traces(output, ride):
     return [name for name, text in texts.items() if ride.origin.split()[0].lower() in text.lower()]
 
 
-def test_a_dialogue_is_erased_everywhere_and_stays_out(tmp_path, endpoint, shared_ray, place, capsys):
+def test_a_dialogue_is_erased_everywhere_and_stays_out(tmp_path, endpoint, place, capsys):
     source, model = write_numbered(tmp_path / "in/jan.json", range(20)), ["--model", "sim", "--base-url", endpoint.url]
     job = ["--domain", "taxi_single", "--input", str(source.parent), "--output", place, *model]
     compare = ["compare", *job, "--preprocess", "user", "user_and_system", "--judge", "none"]
@@ -71,7 +71,7 @@ def test_a_dialogue_is_erased_everywhere_and_stays_out(tmp_path, endpoint, share
     assert summary.manifest.spend.tokens > spend.tokens
 
 
-def test_an_unknown_id_erases_nothing_and_a_namesake_stays(tmp_path, endpoint, shared_ray, capsys):
+def test_an_unknown_id_erases_nothing_and_a_namesake_stays(tmp_path, endpoint, capsys):
     for name, rides in {"a": [1, 2], "b": [3]}.items():
         write_numbered(tmp_path / f"in/{name}.json", rides)
     output = run(ride_settings(tmp_path, endpoint, 0, input=tmp_path / "in"), Notes()).output
@@ -84,7 +84,7 @@ def test_an_unknown_id_erases_nothing_and_a_namesake_stays(tmp_path, endpoint, s
     assert (second, namesake in capsys.readouterr().err) == ("2", True)
 
 
-def test_it_stays_out_when_its_file_moves_and_it_is_edited(tmp_path, endpoint, shared_ray):
+def test_it_stays_out_when_its_file_moves_and_it_is_edited(tmp_path, endpoint):
     def ids_after(name, numbers, **settings):
         settings = ride_settings(tmp_path, endpoint, 0, input=write_numbered(tmp_path / name, numbers), **settings)
         return toqb_ray.load(run(settings, Notes()).output)["dialogue_id"].to_list()
@@ -111,9 +111,7 @@ def test_after_a_kill_at_any_step_the_same_command_finishes_it(tmp_path, monkeyp
             break
 
 
-def test_the_text_from_before_an_edit_goes_from_a_comparison_too_and_no_other_task_brings_it_back(
-    tmp_path, endpoint, shared_ray
-):
+def test_the_text_from_before_an_edit_goes_from_a_comparison_too_and_no_other_task_brings_it_back(tmp_path, endpoint):
     source, output = write_numbered(tmp_path / "jan.json", range(20)), str(tmp_path / "out")
     job = ["--output", output, "--model", "sim", "--base-url", endpoint.url, "--judge", "none", "--retries", "0"]
     rides = [*job, "--domain", "taxi_single", "--input", str(source)]
@@ -128,7 +126,7 @@ def test_the_text_from_before_an_edit_goes_from_a_comparison_too_and_no_other_ta
 
 
 def test_an_id_that_two_domains_give_to_different_dialogues_erases_only_the_one_that_is_chosen(
-    tmp_path, endpoint, shared_ray, capsys
+    tmp_path, endpoint, capsys
 ):
     (hotel := tmp_path / "hotel.yaml").write_text(
         built_in_domains()["taxi_single"].read_text().replace("[taxi]", "[inn]")
@@ -147,7 +145,7 @@ def test_an_id_that_two_domains_give_to_different_dialogues_erases_only_the_one_
     assert any("journal" in name for name in traces(output, Ride.numbered(100)))
 
 
-def test_answers_that_have_no_row_yet_are_erased_too(tmp_path, endpoint, shared_ray):
+def test_answers_that_have_no_row_yet_are_erased_too(tmp_path, endpoint):
     endpoint.judge = lambda _: ruling("none")
     output = run(ride_settings(tmp_path, endpoint, 5, judge="sim"), Notes()).output
     assert (toqb_ray.load(output).height, bool(traces(output, Ride.numbered(0)))) == (0, True)
@@ -157,7 +155,7 @@ def test_answers_that_have_no_row_yet_are_erased_too(tmp_path, endpoint, shared_
     assert traces(output, Ride.numbered(0)) == []
 
 
-def test_forgetting_a_row_of_format_1_does_not_keep_out_a_later_files_dialogue(tmp_path, endpoint, shared_ray):
+def test_forgetting_a_row_of_format_1_does_not_keep_out_a_later_files_dialogue(tmp_path, endpoint):
     output = shutil.copytree(ROOT / "tests/store/stored/version-1", tmp_path / "out")
     assert main(["forget", str(output), "--id", "RIDE1"]) == 0
     (tmp_path / "feb.json").write_text(json.dumps([Ride.numbered(100).record("RIDE1")]))

@@ -22,7 +22,7 @@ def test_a_private_ray_keeps_to_loopback_and_leaves_nothing_behind(tmp_path, end
     env = os.environ | {"HOME": str(home), "TMPDIR": str(long_temp), "MY_KEY": KEY, "RAY_ADDRESS": "127.0.0.1:9"}
     env = {name: value for name, value in env.items() if not name.startswith(("RAY_AUTH", "RAY_ENABLE"))}
     arguments = ["--domain", "taxi_single", "--input", write_rides(tmp_path / "rides.json", 30), "--output", "out"]
-    arguments += ["--base-url", endpoint.url, "--model", "sim", "--api-key-env", "MY_KEY"]
+    arguments += ["--base-url", endpoint.url, "--model", "sim", "--api-key-env", "MY_KEY", "--workers", 1]
     arguments += ["--personal-data", "keep"]  # this home has no model
     with subprocess.Popen(command("run", *arguments), cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as run:
         wait_until(lambda: endpoint.generations or run.poll() is not None)

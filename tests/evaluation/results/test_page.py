@@ -31,7 +31,7 @@ TRACKING_MISSES = ["no call", "one of two"]
 
 
 @pytest.fixture(scope="module")
-def _shop(tmp_path_factory, shared_ray):
+def _shop(tmp_path_factory):
     return run_shop(tmp_path_factory.mktemp("shop"))
 
 

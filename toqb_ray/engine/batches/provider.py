@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toqb_ray.engine.batches.record import BatchRecord
-from toqb_ray.engine.driver.runtime import wait_for
+from toqb_ray.engine.event_loop import run_to_end
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.http.batch_api import ENDED, BatchApi
@@ -60,11 +60,11 @@ class Provider:
         """It is tried once, since a second try could make a second batch."""
         endpoint = self._endpoints[self._record.batches[name].base_url]
         try:
-            batch = wait_for(BatchApi(endpoint).submit(name, lines))
+            batch = run_to_end(BatchApi(endpoint).submit(name, lines))
         except Failure as failure:
             if failure.kind in ("denied", "exhausted"):  # no batch was made, though its file may be there
                 with suppress(Failure):
-                    wait_for(BatchApi(endpoint).find(name, time.time()))
+                    run_to_end(BatchApi(endpoint).find(name, time.time()))
                 self._record.update(name, pending=False)
                 raise OutOfReach(f"{endpoint.explain(failure)} --batch needs a Batch API like OpenAI's.") from None
             self._failed(name, failure)
@@ -160,7 +160,7 @@ class Provider:
         deadline, pause = time.monotonic() + self._patience, FIRST_PAUSE
         while True:
             try:
-                return wait_for(call())
+                return run_to_end(call())
             except Failure as failure:
                 if failure.kind in ("denied", "refused", "exhausted"):
                     raise OutOfReach(

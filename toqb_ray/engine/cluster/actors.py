@@ -15,9 +15,11 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from toqb_ray.engine.cluster.environment import restore_home
+from toqb_ray.engine.cluster.metrics import Metrics
 from toqb_ray.engine.driver.runtime import Actor, ActorLost
 from toqb_ray.engine.job import Job, WorkerCommand, WorkerReport
 from toqb_ray.engine.limiter import Limiter
+from toqb_ray.engine.progress import Progress
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.spend import Amount
@@ -76,6 +78,7 @@ class OnRay:
     def __init__(self, workers: int | None, partitions: int) -> None:
         self._workers, self._partitions = workers, partitions
         self._began, self._cpus, self._sized_at = time.monotonic(), 1.0, -math.inf
+        self._metrics = Metrics()
 
     def size(self) -> int:
         """One a CPU, unless the run is too small or its quota too low to keep them busy."""
@@ -100,6 +103,9 @@ class OnRay:
             await worker.kill()
             raise
         return worker
+
+    def tick(self, progress: Progress) -> None:
+        self._metrics.export(progress)
 
 
 def check_nodes(job: Job) -> None:

@@ -25,12 +25,18 @@ from toqb_ray.errors import UsageError
 
 _JOIN_SECONDS = 20
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SET_IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 _RAY_THREADS = "ray_"
 _POSIX = os.name == "posix"
 
 
 def in_session() -> bool:
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def on_a_cluster(address: str | None) -> bool:
+    """Whether the run is to join one, or is already in a Ray session or job."""
+    return bool(address) or in_session() or _SET_IN_A_JOB in os.environ
 
 
 @contextmanager

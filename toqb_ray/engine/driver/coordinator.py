@@ -7,7 +7,6 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 
 from toqb_ray.engine.driver.budget import BudgetReservation
 from toqb_ray.engine.driver.committer import Committer
@@ -16,10 +15,11 @@ from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.pool import TICK, WorkerPool
 from toqb_ray.engine.driver.runtime import Runtime
 from toqb_ray.engine.driver.work_queue import WorkQueue
+from toqb_ray.engine.event_loop import run_to_end, wait_at_most
 from toqb_ray.engine.job import Job, Outbox, Tally, WorkerReport
 from toqb_ray.engine.planning.plan import Plan
 from toqb_ray.engine.preflight import budget_left
-from toqb_ray.engine.progress import Progress
+from toqb_ray.engine.progress import Progress, Watcher
 from toqb_ray.llm.request import Limits
 from toqb_ray.settings import Settings
 from toqb_ray.store.manifest import Counts
@@ -51,7 +51,23 @@ class Coordinator:
         self._partitions_done = 0
         self._idle = asyncio.Event()
 
-    async def work(self, runtime: Runtime, interrupt: Interrupt, show: Callable[[Progress], None]) -> None:
+    def run(self, runtime: Runtime, interrupt: Interrupt, watcher: Watcher) -> None:
+        """From here a signal only asks it to stop. The caller ends that, once it has made the last commit."""
+        has_said_so = False
+
+        def show(progress: Progress) -> None:
+            nonlocal has_said_so
+            runtime.tick(progress)
+            if interrupt.grace is None:
+                watcher.progress(progress)
+            elif not has_said_so:
+                has_said_so = True
+                watcher.note(f"Stopping. Requests in flight get {interrupt.grace:g} s, or none after another Ctrl-C.")
+
+        interrupt.deferred = True
+        run_to_end(self._work(runtime, interrupt, show))
+
+    async def _work(self, runtime: Runtime, interrupt: Interrupt, show: Callable[[Progress], None]) -> None:
         writer = self._committer.writer
         before = writer.ledger
         reservation = BudgetReservation(writer, budget_left(self._settings, writer) + before.used, before.used)
@@ -66,8 +82,7 @@ class Coordinator:
                 pool.staff()
                 if not (self.judge.in_doubt or self.denied_outright or pool.command.discard):
                     self._committer.commit_soon()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._idle.wait(), TICK)
+                await wait_at_most(self._idle, TICK)
             self.unsaved = sum(worker.report.unsaved for worker in pool.workers)
             show(self._progress())
         finally:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from toqb_ray.engine.driver.budget import BudgetReservation
 from toqb_ray.engine.driver.runtime import Actor, ActorLost, Runtime
 from toqb_ray.engine.driver.work_queue import WorkQueue
+from toqb_ray.engine.event_loop import wait_at_most
 from toqb_ray.engine.job import Job, WorkerCommand, WorkerReport
 from toqb_ray.engine.limiter import Gauge
 from toqb_ray.errors import StoreError, UsageError
@@ -54,7 +55,7 @@ class WorkerPool:
         self._limiter = runtime.start_limiter(job, reservation.left)
         self._living: dict[WorkerHandle, asyncio.Task[None]] = {}
         self._dead: list[WorkerHandle] = []
-        self._closing = False
+        self._closing = asyncio.Event()
         self._calls: set[asyncio.Task[None]] = set()
         self._gauging = asyncio.create_task(self._keep_gauging())
 
@@ -86,7 +87,7 @@ class WorkerPool:
 
     async def close(self) -> None:
         """Calls are let end first: Ray prints those that die with their actor."""
-        self._closing = True
+        self._closing.set()
         self._wake()
         await asyncio.wait([self._gauging, *(self._living[worker] for worker in self.running)], timeout=1)
         tasks = [self._gauging, *self._living.values(), *self._calls]
@@ -110,7 +111,7 @@ class WorkerPool:
         try:
             worker.actor = await self._runtime.start_worker(worker.name)
             self.failed_starts = 0
-            while not self._closing:
+            while not self._closing.is_set():
                 # The judge is tried on one partition, and the others wait for that.
                 may_take = worker.report.wants_more and not (self.command.to_plant and self._queue.out)
                 command = replace(
@@ -136,11 +137,11 @@ class WorkerPool:
             del self._living[worker]
 
     async def _keep_gauging(self) -> None:
-        while not self._closing:
+        while not self._closing.is_set():
             committed = self.gauge.committed
             dead = {worker.name: committed.get(worker.name, Amount()) for worker in self._dead}
             allowance = self._reservation.allowance(sum(committed.values(), Amount()), self.gauge.held_back)
             gauge: Gauge = await self._limiter.call("gauge", len(self._living), dead, allowance)
             # A limiter that has just restarted knows of fewer workers than the old one did.
             self.gauge = replace(gauge, committed=committed | gauge.committed)
-            await asyncio.sleep(TICK / 5 if gauge.held_back else TICK)
+            await wait_at_most(self._closing, TICK / 5 if gauge.held_back else TICK)

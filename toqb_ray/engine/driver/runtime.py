@@ -1,18 +1,19 @@
-"""Where workers and the limiter run: on Ray, or in this process, for a few items that are not worth starting it."""
+"""Where workers and the limiter run: on Ray (cluster/actors.py), or in this process, for work too small to repay it."""
 
-import asyncio
-from collections.abc import Awaitable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import isawaitable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from toqb_ray.engine.job import Job
 from toqb_ray.engine.limiter import Limiter
+from toqb_ray.engine.progress import Progress
 from toqb_ray.llm.spend import Amount
 from toqb_ray.store.objects.protocol import Store
 
-T = TypeVar("T")
+_OPEN_FILES = 10_240
+"""The most that macOS allows, and over twice the requests that may be in flight unasked."""
 
 
 class ActorLost(Exception):
@@ -35,9 +36,12 @@ class Runtime(Protocol):
     async def start_worker(self, name: str) -> Actor:
         """Returns once it runs, which on a cluster may be when a new node has come."""
 
+    def tick(self, progress: Progress) -> None:
+        """Called at each turn of the driver's loop."""
+
 
 @dataclass
-class _Here:
+class _LocalActor:
     target: Any
 
     async def call(self, method: str, *arguments: Any) -> Any:
@@ -50,26 +54,33 @@ class _Here:
 
 
 class InProcess:
-    def __init__(self, store: Store, journal: Store) -> None:
-        self._stores = store, journal
+    """One worker and the limiter, on the driver's own event loop."""
+
+    def __init__(self, store: Store, journal: Store, on_tick: Callable[[], None] = lambda: None) -> None:
+        self._stores, self._on_tick = (store, journal), on_tick
+        _allow_open_files()
 
     def size(self) -> int:
         return 1
 
     def start_limiter(self, job: Job, budget: Amount) -> Actor:
-        self._job, self._limiter = job, _Here(Limiter(job.endpoint_states, budget))
+        self._job, self._limiter = job, _LocalActor(Limiter(job.endpoint_states, budget))
         return self._limiter
 
     async def start_worker(self, name: str) -> Actor:
         from toqb_ray.engine.worker.worker import Worker
 
-        return _Here(Worker(self._job, name, lambda claim: self._limiter.call("lease", claim), *self._stores))
+        return _LocalActor(Worker(self._job, name, lambda claim: self._limiter.call("lease", claim), *self._stores))
+
+    def tick(self, progress: Progress) -> None:
+        self._on_tick()
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return asyncio.run(work)
-    with ThreadPoolExecutor(1) as pool:  # a notebook's own thread already runs an event loop
-        return pool.submit(asyncio.run, work).result()
+def _allow_open_files() -> None:
+    """Each request in flight has a socket, and a shell's usual limit is 256 or 1,024. Ray raises it for its workers."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (wanted := _OPEN_FILES if hard == resource.RLIM_INFINITY else hard):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -28,6 +28,8 @@ class Survey:
     """The statuses of the items whose rows are up to date."""
     adopted_from: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     pending: Counter[str] = field(default_factory=Counter)
+    pending_bytes: int = 0
+    """Of the pending items' dialogues, in all domains."""
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
@@ -54,6 +56,7 @@ class Survey:
                 getattr(self, name)[domain].update(counts)
         for name in ("pending", "known", "edited", "with_rows", "inherited"):
             getattr(self, name).update(getattr(other, name))
+        self.pending_bytes += other.pending_bytes
         for domain, positions in other.additions.items():
             self.additions[domain] += positions
         self.note(other.examples, other.moves)
@@ -109,6 +112,7 @@ class Surveyor:
                     survey.additions[name].append(item.position)
                 if left:
                     survey.pending[name] += 1
+                    survey.pending_bytes += len(left.subject)
                     entries.append((name, left))
                 elif row:
                     survey.settled[name][row.status] += 1

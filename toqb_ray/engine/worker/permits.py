@@ -5,13 +5,13 @@ import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import groupby, islice
 from statistics import fmean
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from toqb_ray.engine.event_loop import wait_at_most
 from toqb_ray.llm.pacing.pacer import RequestOutcome
 from toqb_ray.llm.pacing.quota import HORIZON, IDLE_CLAIM_SECONDS, Claim, EndpointState, Lease, Permit, PermitRequest
 from toqb_ray.llm.spend import Amount
@@ -91,9 +91,7 @@ class Permits:
             began = time.monotonic()
             pause = await self._claim()
             await asyncio.sleep(began + pause - time.monotonic())
-            with suppress(TimeoutError):
-                async with asyncio.timeout(HORIZON / 4 if self._waiting else IDLE_CLAIM_SECONDS):
-                    await self._wake.wait()
+            await wait_at_most(self._wake, HORIZON / 4 if self._waiting else IDLE_CLAIM_SECONDS)
 
     async def _claim(self) -> float:
         """Returns the time until the next one."""

@@ -5,12 +5,12 @@ import math
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from toqb_ray.engine.event_loop import wait_at_most
 from toqb_ray.engine.job import (
     IN_A_BATCH,
     NOT_REACHED,
@@ -76,9 +76,7 @@ class Worker:
     async def exchange(self, command: WorkerCommand) -> WorkerReport:
         """Take the driver's command. Returns when there is news, or after a moment with none."""
         self._obey(command)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(command.report_within):
-                await self._news.wait()
+        await wait_at_most(self._news, command.report_within)
         self._news.clear()
         for chore in [chore for chore in self._chores if chore.done()]:
             self._chores.remove(chore)
@@ -179,8 +177,7 @@ class Worker:
         while True:
             if self._hurry.is_set():
                 await asyncio.sleep(_HURRIED_SECONDS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._hurry.wait(), _SAVING_SECONDS)
+            await wait_at_most(self._hurry, _SAVING_SECONDS)
             await asyncio.gather(*(opened.journal.flush() for opened in self._open))
 
     async def _answer(self, opened: OpenPartition) -> None:
