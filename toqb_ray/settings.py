@@ -28,7 +28,7 @@ from toqb_ray.llm.dialect import MOST_CANDIDATES
 from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.tasks.domain_files import DomainSource, is_path
 from toqb_ray.tasks.personal import Choice
 from toqb_ray.tasks.rounds import Policy

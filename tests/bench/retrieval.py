@@ -12,8 +12,8 @@ from tests.support.product import CORPORA, table, toqb
 from tests.support.replay import Replay
 from toqb_ray.analysis.intervals import Estimate, Proportion, paired_p
 from toqb_ray.corpora.files import read_all
-from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
 
 DIALOGUES = 100

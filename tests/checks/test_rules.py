@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.dialogues import task_with
-from toqb_ray.checks.matching.comparison import same_value
 from toqb_ray.checks.rules import Rules
+from toqb_ray.checks.values.comparison import same_value
 from toqb_ray.config import validate
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.dialogues.domain_check import example_faults

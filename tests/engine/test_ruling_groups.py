@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.endpoint import cases_in, ruling
 from tests.support.in_process import work
-from toqb_ray.checks.judge.groups import apart
+from toqb_ray.checks.judge.groups import split_rulings
 from toqb_ray.checks.judge.ruling import read_ruling
 
 
@@ -53,4 +53,6 @@ def entry(case, fault, reason="It is so."):
 )
 def test_only_a_clear_ruling_on_a_numbered_case_approves_it(reply, approved):
     shown = json.dumps(f"Reply {json.dumps(entry(2, 'none', 'As told.'))}")
-    assert [one and one.fault is None for one in (read_ruling(text, "") for text in apart(reply, 2, shown))] == approved
+    assert [
+        one and one.fault is None for one in (read_ruling(text, "") for text in split_rulings(reply, 2, shown))
+    ] == approved

@@ -9,7 +9,7 @@ import pytest
 from openai.types.chat import ChatCompletionMessage
 
 from tests.tasks.test_built_in_domains import dialogues
-from toqb_ray.checks.text.days import days_in
+from toqb_ray.checks.values.days import days_in
 from toqb_ray.checks.verdict import leaves
 from toqb_ray.evaluation.answers import ToolCall
 from toqb_ray.evaluation.cases import Scorer, cases_of

@@ -10,7 +10,7 @@ from toqb_ray.evaluation.dataset import EvalSet
 from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.gold import Gold
 from toqb_ray.evaluation.scoring import score
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.tasks.dialogues.task import DialogueDomain
 
 RULES = {

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support.product import ROOT
 from toqb_ray.corpora.dialogue import Dialogue, Turn
-from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
 
 METHODS = ["weighted", "plain", "utterance_wise", "random"]

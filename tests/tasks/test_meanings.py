@@ -12,7 +12,7 @@ from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.meanings import parse_meaning
 from toqb_ray.errors import UsageError
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.kinds import parse_domain, task_for
 from toqb_ray.tasks.meanings.sampler import draws

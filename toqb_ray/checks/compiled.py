@@ -1,24 +1,22 @@
 """A domain's rules in the form that the checks use, worked out once."""
 
-import re
 from collections.abc import Iterable
 from os.path import commonprefix
 
 from msgspec import Struct
 
-from toqb_ray.checks.rules import Kind, Rules
-from toqb_ray.checks.text.codes import is_code
+from toqb_ray.checks.parsing.dates import ISO_DAY
+from toqb_ray.checks.parsing.numbers import UNITS
+from toqb_ray.checks.parsing.parser import ParsedText, parse
+from toqb_ray.checks.parsing.roles import OPPOSITE, Role
+from toqb_ray.checks.rules import Rules, SlotKind
 from toqb_ray.checks.text.english import COMMON
-from toqb_ray.checks.text.figures import UNITS
+from toqb_ray.checks.text.identifiers import is_identifier
 from toqb_ray.checks.text.lexicon import MOST_VALUES, Lexicon, Memo
-from toqb_ray.checks.text.parsed import ParsedText, parse
-from toqb_ray.checks.text.roles import OPPOSITE, Role
-
-ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class SlotType(Struct, frozen=True, gc=False):
-    kind: Kind
+    kind: SlotKind
     role: Role | None = None
     cues: frozenset[str] = frozenset()
     optional: bool = False
@@ -67,13 +65,13 @@ class CompiledRules:
         """As declared, or else as the value looks. An email or a phone is an identifier even in a choice or a count."""
         if declared := self.declared(slot):
             loose = declared.kind in ("name", "choice", "count") and not declared.role
-            return SlotType("identifier") if loose and is_code(value, unmistakably=True) else declared
+            return SlotType("identifier") if loose and is_identifier(value, unmistakably=True) else declared
         return self.type_by_look(value)
 
     def type_by_look(self, value: str) -> SlotType:
         if value.lower() in ("yes", "no", "true", "false"):
             return SlotType("flag", optional=True)
-        if is_code(value):
+        if is_identifier(value):
             return SlotType("identifier")
         text = self.parse_value(value)
         telling = [term for term in text.terms if self.tells(term) and term not in self.units]

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from toqb_ray.checks.text.english import spelled
-from toqb_ray.checks.text.wording import PLEASANTRIES, is_pleasantry, sentences
+from toqb_ray.checks.text.pleasantries import PLEASANTRIES, is_pleasantry, sentences
 from toqb_ray.checks.verdict import Fault, FaultKind
 from toqb_ray.corpora.dialogue import Turn
 
@@ -25,7 +25,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile("".join(pattern.split()).replace("_", " "))
 
 
-class _Sign(Struct, frozen=True):
+class _FormRule(Struct, frozen=True):
     complaint: str
     words: frozenset[str]
     pattern: re.Pattern[str]
@@ -35,7 +35,7 @@ class _Sign(Struct, frozen=True):
 
 
 _SIGNS = [
-    _Sign(**sign | {"words": frozenset(sign["words"].split()), "pattern": _compiled(sign["pattern"])})
+    _FormRule(**sign | {"words": frozenset(sign["words"].split()), "pattern": _compiled(sign["pattern"])})
     for sign in _DATA["signs"]
 ]
 _APPLYING = {"request": ("request", "user", "any"), "user": ("user", "any"), "any": ("any",)}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from toqb_ray.checks.text.wording import sentences
+from toqb_ray.checks.text.pleasantries import sentences
 from toqb_ray.checks.verdict import Verdict
 
 _COVERAGE, _FLUENCY, _CONCISION, _LIKELIHOOD = 0.45, 0.3, 0.15, 0.1

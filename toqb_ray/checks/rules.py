@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from toqb_ray.checks.text.figures import UNITS
+from toqb_ray.checks.parsing.numbers import UNITS
+from toqb_ray.checks.parsing.parser import parse
+from toqb_ray.checks.parsing.roles import Role
 from toqb_ray.checks.text.lexicon import Lexicon, words_in
-from toqb_ray.checks.text.parsed import parse
-from toqb_ray.checks.text.roles import Role
 from toqb_ray.checks.tools import Tool
 from toqb_ray.config import Section
 from toqb_ray.errors import nearest
 
-Kind = Literal["name", "identifier", "choice", "time", "date", "count", "money", "flag", "items", "result"]
+SlotKind = Literal["name", "identifier", "choice", "time", "date", "count", "money", "flag", "items", "result"]
 
-_KINDS_OF_ROLE: dict[Role, tuple[Kind, ...]] = {
+_KINDS_OF_ROLE: dict[Role, tuple[SlotKind, ...]] = {
     "from": ("name",),
     "to": ("name",),
     "leave": ("time",),
@@ -41,7 +41,7 @@ Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
 
 
 class SlotRule(Section):
-    kind: Kind
+    kind: SlotKind
     role: Role | None = None
     cues: Phrases = ()
     """What a count counts (`nights`), or what a flag is about (`wifi`)."""

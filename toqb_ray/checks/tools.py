@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
 
-from toqb_ray.checks.verdict import Path, Scalar
+from toqb_ray.checks.verdict import ArgumentPath, Scalar
 from toqb_ray.config import Section
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
@@ -61,7 +61,7 @@ class Tool(Section):
         """The texts that its enums list."""
         return [one for options in _under(self.parameters, "enum") for one in _listed(options) if isinstance(one, str)]
 
-    def typed(self, path: Path, value: Scalar) -> Scalar:
+    def typed(self, path: ArgumentPath, value: Scalar) -> Scalar:
         """As the schema has it, where the value is only written another way: "3" for 3, "Economy" for "economy"."""
         schemas = self._schemas_at(path)
         for option in (option for schema in schemas for option in schema.get("enum", ())):
@@ -76,7 +76,7 @@ class Tool(Section):
                 return str(value) if type_ is str else msgspec.convert(loose, type_, strict=False)
         return value
 
-    def place(self, path: Path) -> Path:
+    def place(self, path: ArgumentPath) -> ArgumentPath:
         """A value that is given for a list is its only member."""
         is_list = any("array" in _listed(schema.get("type")) for schema in self._schemas_at(path))
         return (*path, 0) if is_list else path
@@ -92,7 +92,7 @@ class Tool(Section):
     def requires(self, names: Sequence[str]) -> bool:
         return any(names[-1] in _listed(one.get("required")) for one in self._schemas_at(self._path(names)[:-1]))
 
-    def mistakes(self, arguments: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
+    def mistakes(self, arguments: Mapping[str, Any]) -> Iterator[tuple[ArgumentPath, str]]:
         """Users leave out arguments that a tool requires, and so does their gold."""
         import jsonschema
         from referencing.exceptions import Unresolvable
@@ -108,10 +108,10 @@ class Tool(Section):
                     path = tuple(cause.absolute_path)
                     yield path, f"{self.name}.{'.'.join(map(str, path))}: {cause.message:.160}"
 
-    def _path(self, names: Sequence[str]) -> Path:
+    def _path(self, names: Sequence[str]) -> ArgumentPath:
         return (*self.place(self._path(names[:-1])), names[-1]) if names[1:] else tuple(names)
 
-    def _schemas_at(self, path: Path) -> list[dict[str, Any]]:
+    def _schemas_at(self, path: ArgumentPath) -> list[dict[str, Any]]:
         schemas = list(self._alternatives(self.parameters))
         for step in path:
             below = (

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.text.codes import codes_in, squeezed
 from toqb_ray.checks.text.english import COMMON
+from toqb_ray.checks.text.identifiers import identifiers_in, squeezed
 from toqb_ray.checks.text.legibility import is_surely_english
 from toqb_ray.checks.text.lexicon import words_in
 from toqb_ray.checks.verdict import Argument, Fault, Verdict
@@ -32,7 +32,7 @@ class VariantChecklist:
     def __init__(self, variant: Variant, plain: Verdict, rules: CompiledRules) -> None:
         self._variant, self._plain, self._rules = variant, plain.query, rules
         amounts = {one.text for one in plain.arguments if one.kind in ("count", "money")}
-        codes = [code[0] for code in codes_in(plain.query) if code[0] not in amounts]
+        codes = [code[0] for code in identifiers_in(plain.query) if code[0] not in amounts]
         names = _INTRODUCED.findall(plain.query)
         for argument in plain.arguments:
             found = argument.kind in ("identifier", "name") and _as_a_whole(argument.text).search(plain.query)

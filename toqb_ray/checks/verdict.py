@@ -25,8 +25,10 @@ FaultKind = Literal[
     "unjudged",
 ]
 Scalar = str | int | float | bool
-Path = tuple[str | int, ...]
+ArgumentPath = tuple[str | int, ...]
 """Where a value lies among a call's arguments: its name, then any keys and places in lists below that."""
+CallAsJson = tuple[str, dict[str, Any]]
+"""A call's name, and its arguments as JSON."""
 
 
 class Fault(Struct, frozen=True, gc=False):
@@ -44,7 +46,7 @@ class Evidence(Struct, frozen=True, gc=False):
 
 
 class Argument(Struct, frozen=True, gc=False):
-    path: Path
+    path: ArgumentPath
     value: Scalar
     """In the tool's own type."""
     slot: str
@@ -135,9 +137,9 @@ def required(slots: Iterable[StatedSlot]) -> tuple[tuple[str, str], ...]:
     return tuple((slot.name, slot.value) for slot in slots if slot.required)
 
 
-def nested(leaves: Iterable[tuple[Path, Scalar]]) -> Any:
+def nested(leaves: Iterable[tuple[ArgumentPath, Scalar]]) -> Any:
     """The JSON object with these values. A list closes its gaps."""
-    branches: dict[str | int, list[tuple[Path, Scalar]]] = {}
+    branches: dict[str | int, list[tuple[ArgumentPath, Scalar]]] = {}
     for path, value in leaves:
         if not path:
             return value
@@ -147,7 +149,7 @@ def nested(leaves: Iterable[tuple[Path, Scalar]]) -> Any:
     return {str(key): nested(below) for key, below in branches.items()}
 
 
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Scalar]]:
+def leaves(value: Any, path: ArgumentPath = ()) -> Iterator[tuple[ArgumentPath, Scalar]]:
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from leaves(inner, (*path, key))

@@ -24,7 +24,7 @@ from toqb_ray.llm.models import Assistant
 from toqb_ray.llm.parameters import deciding
 from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.spend import Spend
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute, open_store, read_bytes

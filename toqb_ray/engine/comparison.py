@@ -29,7 +29,7 @@ from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import digest, new_id
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.spend import Spend
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.settings import Settings, load_settings, with_overrides
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.locations import absolute, open_store, read_bytes

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.requests.extraction import strict_object
+from toqb_ray.checks.replies import strict_object
 from toqb_ray.engine.driver.runtime import wait_for
 from toqb_ray.engine.job import Job
 from toqb_ray.engine.preflight import budget_left

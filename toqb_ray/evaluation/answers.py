@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.checks.matching.values import INDIFFERENT
-from toqb_ray.checks.text.wording import unwrapped
+from toqb_ray.checks.replies import unwrapped
+from toqb_ray.checks.values.keys import DONT_CARE
 from toqb_ray.llm.replies import CALLS_OPENING
 
-_NO_VALUE = INDIFFERENT | {"null", "n/a", "unknown", "not specified"}
+_NO_VALUE = DONT_CARE | {"null", "n/a", "unknown", "not specified"}
 _HOLDERS = (
     "tool_calls",
     "toolCalls",

@@ -9,9 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.comparison import is_stated, same_value
 from toqb_ray.checks.tools import Tool, logged_tools
-from toqb_ray.checks.verdict import Path, StatedSlot
+from toqb_ray.checks.values.comparison import is_stated, same_value
+from toqb_ray.checks.verdict import ArgumentPath, StatedSlot
 from toqb_ray.evaluation.answers import is_no_value, text_of
 from toqb_ray.evaluation.gold import Gold
 
@@ -106,7 +106,7 @@ class ArgumentRules:
                 yield self.tools[name], slot.removeprefix(f"{name}.").split(".")
 
 
-def _path(tool: Tool, names: list[str]) -> Path:
+def _path(tool: Tool, names: list[str]) -> ArgumentPath:
     return tool.place((*_path(tool, names[:-1]), names[-1])) if names else ()
 
 

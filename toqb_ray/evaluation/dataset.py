@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.sources import request_of
 from toqb_ray.checks.verdict import StatedSlot, slots_of
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
@@ -117,7 +117,7 @@ def states(dialogue: Dialogue, rules: CompiledRules) -> Iterator[tuple[tuple[Tur
     for at, turn in enumerate(dialogue.turns):
         if turn.speaker == "user":
             turns = dialogue.turns[: at + 1]
-            request = request_of(Conversation(replace(dialogue, turns=turns), rules), rules.tools, "")
+            request = request_of(ParsedConversation(replace(dialogue, turns=turns), rules), rules.tools, "")
             yield turns, slots_of(request.arguments)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.verdict import Path, StatedSlot, leaves
+from toqb_ray.checks.verdict import ArgumentPath, StatedSlot, leaves
 from toqb_ray.evaluation.answers import ToolCall, spelled_as, text_of
 from toqb_ray.evaluation.arguments import ArgumentRules
 
@@ -86,7 +86,7 @@ class _Arguments:
     def differences(self, given: dict[str, Any]) -> Differences:
         return self._compare((), self._call.arguments, given)
 
-    def _compare(self, path: Path, ours: Any, theirs: Any) -> Differences:
+    def _compare(self, path: ArgumentPath, ours: Any, theirs: Any) -> Differences:
         """None on either side is a value that is not there."""
         if isinstance(ours, list) or isinstance(theirs, list):
             return _in_any_order(_members(ours), _members(theirs), lambda one, other: self._compare(path, one, other))
@@ -103,7 +103,7 @@ class _Arguments:
         )
         return sum(found, _NONE)
 
-    def _values(self, path: Path, ours: Any, theirs: Any) -> Differences:
+    def _values(self, path: ArgumentPath, ours: Any, theirs: Any) -> Differences:
         slot, given, rules = self._slot(path), text_of(theirs), self._rules
         gold = None if ours is None else self._stated(path, ours)
         owed: Pairs = ((slot, gold.value),) if gold and gold.required else ()
@@ -133,10 +133,10 @@ class _Arguments:
             known = spelled_as(key, self._rules.argument_names)
         return key if known in theirs else known
 
-    def _slot(self, path: Path) -> str:
+    def _slot(self, path: ArgumentPath) -> str:
         return self._gold.slot_name(self._call.name, path)
 
-    def _stated(self, path: Path, value: Any) -> StatedSlot:
+    def _stated(self, path: ArgumentPath, value: Any) -> StatedSlot:
         """`slots` says whether a value is required, and keeps what its type drops, such as a currency."""
         name, text = self._slot(path), text_of(value)
         alike = [slot for slot in self._gold.slots if slot.name == name]

@@ -10,8 +10,8 @@ from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.dataset import EvalSet, states
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
-from toqb_ray.retrieval.design import Retrieval
 from toqb_ray.retrieval.pool import Pool
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.pools import read_pool

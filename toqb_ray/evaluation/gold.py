@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from toqb_ray.checks.tools import logged_tools
-from toqb_ray.checks.verdict import Path, StatedSlot, leaves
+from toqb_ray.checks.verdict import ArgumentPath, StatedSlot, leaves
 from toqb_ray.evaluation.answers import ToolCall, as_arguments
 
 
@@ -31,7 +31,7 @@ class Gold(Struct, frozen=True, omit_defaults=True):
         """Of the tools."""
         return [call.name for call in self.calls] if self.calls is not None else [self.intent] * bool(self.intent)
 
-    def slot_name(self, call: str, path: Path) -> str:
+    def slot_name(self, call: str, path: ArgumentPath) -> str:
         return _dotted((call, *path) if self.prefixed else path)
 
     def as_calls(self, label: str) -> list[ToolCall]:
@@ -64,7 +64,7 @@ def _slots_of(calls: Iterable[ToolCall]) -> Iterable[str]:
     return (_dotted((call.name, *path)) for call in calls for path, _ in leaves(call.arguments))
 
 
-def _dotted(path: Path) -> str:
+def _dotted(path: ArgumentPath) -> str:
     return ".".join(step for step in path if isinstance(step, str))
 
 

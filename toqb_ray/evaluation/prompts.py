@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.checks.matching.values import iso_day
-from toqb_ray.checks.text.wording import unwrapped
+from toqb_ray.checks.parsing.dates import iso_day
+from toqb_ray.checks.replies import unwrapped
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Record, Turn
 from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout

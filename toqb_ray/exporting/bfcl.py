@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from toqb_ray.checks.verdict import Path
+from toqb_ray.checks.verdict import ArgumentPath
 from toqb_ray.evaluation.answers import spelled_as
 from toqb_ray.evaluation.cases import Scorer, system_message
 from toqb_ray.exporting.schemas import Schema, spelled_out
@@ -23,7 +23,7 @@ _TYPES = {"object": "dict", "number": "float"} | {name: name for name in ("strin
 _TYPE_OF = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _LEFT_OUT = ""
 
-Accepts = Callable[[Path, Any], bool]
+Accepts = Callable[[ArgumentPath, Any], bool]
 """Whether the gold calls are still right with this value at this place."""
 
 
@@ -81,7 +81,7 @@ def _answerable(function: dict[str, Any], answers: list[dict[str, Any]]) -> dict
 
 
 def _answers(case: Case, functions: list[dict[str, Any]], scorer: Scorer) -> list[dict[str, Any]]:
-    def accepts(path: Path, value: Any) -> bool:
+    def accepts(path: ArgumentPath, value: Any) -> bool:
         return scorer.score(case.gold, _changed(case.calls, path, value))[0]
 
     schemas = {function["name"]: function["parameters"] for function in functions}
@@ -92,7 +92,9 @@ def _answers(case: Case, functions: list[dict[str, Any]], scorer: Scorer) -> lis
     ]
 
 
-def _accepted(given: dict[str, Any], schema: Schema, path: Path, accepts: Accepts, top: bool = True) -> dict[str, Any]:
+def _accepted(
+    given: dict[str, Any], schema: Schema, path: ArgumentPath, accepts: Accepts, top: bool = True
+) -> dict[str, Any]:
     """The checker reads such lists for the arguments and for the objects directly in them, and no deeper."""
     properties = schema.get("properties", {})
     accepted = {}
@@ -105,7 +107,7 @@ def _accepted(given: dict[str, Any], schema: Schema, path: Path, accepts: Accept
     return accepted
 
 
-def _opened(value: Any, schema: Schema, path: Path, accepts: Accepts) -> Any:
+def _opened(value: Any, schema: Schema, path: ArgumentPath, accepts: Accepts) -> Any:
     if schema.get("type") == "array" and isinstance(value, str | int | float):  # other rows have several
         return [value]
     if isinstance(value, dict) and schema.get("type") == "dict":
@@ -120,7 +122,7 @@ def _named_values(schema: Schema) -> list[Any]:
     return list(dict.fromkeys(one for one in values if type(one) in _TYPE_OF and one != _LEFT_OUT))
 
 
-def _changed(whole: Any, path: Path, value: Any) -> Any:
+def _changed(whole: Any, path: ArgumentPath, value: Any) -> Any:
     step, rest = path[0], path[1:]
     copy = whole.copy()
     if rest or value != _LEFT_OUT:

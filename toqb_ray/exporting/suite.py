@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.checks.text.wording import json_objects, unwrapped
+from toqb_ray.checks.replies import json_objects, unwrapped
 from toqb_ray.evaluation.cases import Scorer, system_message
 
 CASES = "toqb_cases.jsonl"

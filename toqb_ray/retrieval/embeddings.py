@@ -19,7 +19,7 @@ _FILES = ["tokenizer.json", "onnx/model.onnx"]
 _MOST_TOKENS = 256
 
 
-class Embeddings:
+class EmbeddingScorer:
     def __init__(self, texts: Sequence[str]) -> None:
         self._vectors = np.stack([_embedded(text) for text in texts])
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from toqb_ray.corpora.dialogue import Dialogue, Turn, bare
 from toqb_ray.ids import digest
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
 
 _decode = msgspec.msgpack.Decoder(Shot).decode
 
 
-class Scorer(Protocol):
+class SimilarityScorer(Protocol):
     def likeness(self, text: str) -> NDArray[np.float32]: ...
 
 
@@ -87,14 +87,14 @@ class _Labels:
         return shared
 
 
-def _scorer(design: Retrieval, texts: list[str]) -> Scorer:
+def _scorer(design: Retrieval, texts: list[str]) -> SimilarityScorer:
     if design.scorer == "embeddings":
-        from toqb_ray.retrieval.embeddings import Embeddings
+        from toqb_ray.retrieval.embeddings import EmbeddingScorer
 
-        return Embeddings(texts)
-    from toqb_ray.retrieval.lexical import Lexical
+        return EmbeddingScorer(texts)
+    from toqb_ray.retrieval.bm25 import BM25Scorer
 
-    return Lexical(texts)
+    return BM25Scorer(texts)
 
 
 def _intent(intent: str) -> set[str]:

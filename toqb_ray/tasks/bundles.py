@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.judge.groups import apart, group_schema, together
+from toqb_ray.checks.judge.groups import group_schema, join_cases, split_rulings
 from toqb_ray.llm.request import Choice, Reply, Request
 from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.consulting import LARGEST_CAP, Ask
@@ -24,7 +24,7 @@ class Bundle(Struct, frozen=True, gc=False):
         first, filings = asks[0].request, tuple([ask.filing for ask in asks])
         if len(asks) == 1:
             return cls(first, filings)
-        messages = together(first.messages[0], [ask.request.messages[1] for ask in asks])
+        messages = join_cases(first.messages[0], [ask.request.messages[1] for ask in asks])
         cap = min(sum(ask.request.cap for ask in asks), LARGEST_CAP)
         return cls(
             replace(first, messages=messages, cap=cap, schema=first.schema and group_schema(first.schema)), filings
@@ -36,7 +36,7 @@ class Bundle(Struct, frozen=True, gc=False):
             return [self.filings[0].filled(id, reply, usd)]
         choice, shown = reply.choices[0], "".join(message.content for message in self.request.messages[1:])
         answers = []
-        for at, (filing, text) in enumerate(zip(self.filings, apart(choice.text, count, shown), strict=True)):
+        for at, (filing, text) in enumerate(zip(self.filings, split_rulings(choice.text, count, shown), strict=True)):
             tokens = ((total + at) // count for total in (reply.prompt_tokens, reply.completion_tokens))
             share = Reply((Choice(text, choice.cut_off and not text),), next(tokens), next(tokens))
             answers.append(replace(filing.filled(f"{id}.{at}", share, usd and usd / count), shared=at > 0))

@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.judge import ruling
 from toqb_ray.checks.judge.gold import corrected
-from toqb_ray.checks.requests.calls import CallAsJson, as_given
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.calls import as_given
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.tools import Tool, logged_tools
-from toqb_ray.checks.verdict import Argument, Call, Verdict
+from toqb_ray.checks.verdict import Argument, Call, CallAsJson, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.ids import digest
@@ -205,11 +205,11 @@ class PreparedSource(PreparedItem):
         """With the judge's calls, and any faults that those have."""
         if self.gold_is_given:
             return verdict
-        return corrected(verdict, calls, Conversation(self.source, self.task.rules), self.tools, self.call_names)
+        return corrected(verdict, calls, ParsedConversation(self.source, self.task.rules), self.tools, self.call_names)
 
     def as_gold(self, calls: Sequence[CallAsJson]) -> tuple[Call, ...]:
         """A reviewer's calls, whatever the source says."""
-        conversation, prefixed = Conversation(self.source, self.task.rules), self.call_names is None
+        conversation, prefixed = ParsedConversation(self.source, self.task.rules), self.call_names is None
         return tuple(as_given(conversation, call, self.tools.get(call[0]), prefixed) for call in calls)
 
     def check_against(self, text: str, calls: Sequence[CallAsJson] | None) -> Verdict:

@@ -17,7 +17,7 @@ from toqb_ray.corpora.public.fetch import is_pinned
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import PLAIN
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
 from toqb_ray.store.locations import expand
 from toqb_ray.store.manifest import NAME

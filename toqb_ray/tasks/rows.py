@@ -6,8 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict
 
-from toqb_ray.checks.requests.calls import CallAsJson
-from toqb_ray.checks.verdict import Verdict
+from toqb_ray.checks.verdict import CallAsJson, Verdict
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, LoggedCall, Slot, Turn
 from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from toqb_ray.checks.requests.calls import CallAsJson, from_calls
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.text.codes import spellings_of, squeezed
+from toqb_ray.checks.requests.calls import from_calls
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.text.identifiers import spellings_of, squeezed
 from toqb_ray.checks.tools import Tool
-from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict
+from toqb_ray.checks.verdict import Argument, Call, CallAsJson, Fault, Verdict
 from toqb_ray.corpora.slots import span_in
 
 
 def corrected(
     verdict: Verdict,
     calls: Sequence[CallAsJson],
-    conversation: Conversation,
+    conversation: ParsedConversation,
     tools: Mapping[str, Tool],
     annotated: Sequence[str] | None,
 ) -> Verdict:

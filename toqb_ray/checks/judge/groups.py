@@ -6,8 +6,7 @@ from typing import Any
 import msgspec
 
 from toqb_ray.checks.judge.ruling import CLOSING, REASON, REPLY_FORM, is_quoted
-from toqb_ray.checks.requests.extraction import strict_object
-from toqb_ray.checks.text.wording import json_objects
+from toqb_ray.checks.replies import json_objects, strict_object
 from toqb_ray.llm.request import Message
 
 _REPLY_FORM = f"""\
@@ -24,13 +23,13 @@ def group_schema(of_one: dict[str, Any]) -> dict[str, Any]:
     return strict_object(rulings={"type": "array", "items": ruling})
 
 
-def together(instruction: Message, cases: Sequence[Message]) -> tuple[Message, Message]:
+def join_cases(instruction: Message, cases: Sequence[Message]) -> tuple[Message, Message]:
     numbered = [f"# Case {at}\n{case.content.removesuffix(CLOSING)}" for at, case in enumerate(cases, 1)]
     system = instruction.content.removesuffix(REPLY_FORM) + _REPLY_FORM
     return Message("system", system), Message("user", "".join([*numbered, _CLOSING]))
 
 
-def apart(reply: str, count: int, shown: str) -> list[str]:
+def split_rulings(reply: str, count: int, shown: str) -> list[str]:
     """For each case, the text of a reply to it alone. It is empty where the judge left that case out."""
     texts: dict[Any, str] = dict.fromkeys(map(str, range(1, count + 1)), "")
     for found in json_objects(reply):

@@ -7,11 +7,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from toqb_ray.checks.requests.calls import CallAsJson
-from toqb_ray.checks.requests.extraction import strict_object
+from toqb_ray.checks.replies import json_objects, strict_object, unwrapped
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.text.wording import json_objects, unwrapped
-from toqb_ray.checks.verdict import Fault, FaultKind, Verdict
+from toqb_ray.checks.verdict import CallAsJson, Fault, FaultKind, Verdict
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.llm.request import Message
 
@@ -74,15 +72,15 @@ class JudgeRuling(Struct, frozen=True):
     reason: str = ""
 
 
-class _Call(Struct):
+class _CorrectedCall(Struct):
     name: str
     arguments: str | dict[str, Any] = {}
 
 
-class _Reply(Struct):
+class _JudgeReply(Struct):
     fault: Annotated[str, Meta(min_length=2)]
     reason: str
-    calls: list[_Call] | None = None
+    calls: list[_CorrectedCall] | None = None
 
 
 def instruction(
@@ -115,7 +113,7 @@ def read_ruling(text: str, shown: str) -> JudgeRuling | None:
     rulings = []
     for found in json_objects(text):
         try:
-            reply = msgspec.convert(found, _Reply)
+            reply = msgspec.convert(found, _JudgeReply)
             calls = None if reply.calls is None else [(call.name, _arguments(call)) for call in reply.calls]
         except msgspec.DecodeError:
             continue
@@ -141,7 +139,7 @@ def _fault(named: str, reason: str) -> Fault | None:
     return None if name == "none" else Fault(kind, f"The judge says: {reason}")
 
 
-def _arguments(call: _Call) -> dict[str, Any]:
+def _arguments(call: _CorrectedCall) -> dict[str, Any]:
     if isinstance(call.arguments, dict):
         return call.arguments
     return msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
 from toqb_ray.checks.meanings.phrases import places_of
 from toqb_ray.checks.meanings.rules import Intent
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS, terms_of
-from toqb_ray.checks.text.parsed import ParsedText
-from toqb_ray.checks.text.wording import is_pleasantry, sentences
+from toqb_ray.checks.text.pleasantries import is_pleasantry, sentences
 from toqb_ray.checks.verdict import Fault
 
 _INDIRECT_QUESTION = re.compile(r"\b(?:wonder|curious|tell me|let me know|like to know)", re.I)

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Set
 from itertools import groupby
 
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
+from toqb_ray.checks.parsing.parser import ParsedText
+from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, term_of, terms_of
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.text.parsed import ParsedText
-from toqb_ray.checks.text.polarity import NEGATORS
 from toqb_ray.checks.verdict import Fault
 
 GLUE = terms_of(WORDS["request"]["glue"]) | terms_of(WORDS["request"]["enquiring"]) | PUNCTUATION

@@ -9,16 +9,16 @@ from toqb_ray.checks.form import form_faults, loops
 from toqb_ray.checks.meanings.acts import act_faults
 from toqb_ray.checks.meanings.additions import GLUE, addition_faults, specifics
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
-from toqb_ray.checks.meanings.findings import Outcome, fault, mentions, outcome, rivals
+from toqb_ray.checks.meanings.matching import ValueOutcome, fault, mentions, outcome, rivals
 from toqb_ray.checks.meanings.phrases import framing, places_of
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.values import MeaningValue, values_of
+from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.parser import ParsedText, Span, parse
+from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.replies import unwrapped
 from toqb_ray.checks.text.english import COMMON, terms_of
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.text.names import Names
-from toqb_ray.checks.text.parsed import ParsedText, Span, parse
-from toqb_ray.checks.text.polarity import NEGATORS
-from toqb_ray.checks.text.wording import unwrapped
 from toqb_ray.checks.verdict import Call, Fault, Verdict
 from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.meanings import Meaning
@@ -44,7 +44,7 @@ class MeaningChecklist:
         self._borrowed = {term for terms in borrowed if terms not in rules.values for term in terms} - COMMON
         # All are sought at once and the longest wins, so that "adventure" is not found in "action-adventure".
         own = [one.terms for one in values if one.type.kind == "name"]
-        self._names = Names([*own, *rules.values, *borrowed], rules.generic)
+        self._names = NameFinder([*own, *rules.values, *borrowed], rules.generic)
         self._free = rules.free | rules.phrases(intent.asks + intent.about + intent.vocabulary)
         self._allowed = {term for one in values for term in _terms_allowed(one) if not term[0].isdigit()}
 
@@ -95,7 +95,7 @@ class MeaningChecklist:
             again -= {*range(name.start, name.end)}
         return places - again
 
-    def _outcome(self, value: MeaningValue, spans: list[Span], parsed: ParsedText, new: Set[int]) -> Outcome:
+    def _outcome(self, value: MeaningValue, spans: list[Span], parsed: ParsedText, new: Set[int]) -> ValueOutcome:
         slot, rules = value.argument.slot, self._rules
         result = outcome(value, spans, parsed, rules)
         if isinstance(result, Fault) and not spans and value.terms:
@@ -117,7 +117,7 @@ class MeaningChecklist:
         if mark := next((mark for mark in _NOTATION.findall(query) if mark not in given), None):
             yield Fault("not_a_request", f'The text has the notation of a meaning ("{mark}").', certain=True)
 
-    def _accuracy(self, outcomes: list[tuple[MeaningValue, Outcome]]) -> float:
+    def _accuracy(self, outcomes: list[tuple[MeaningValue, ValueOutcome]]) -> float:
         """A list is realised when all its members are, and a triple when its subject is named too."""
         lacking = [one for one, result in outcomes if result != "stated"]
         absent = {one.argument.text for one, result in outcomes if isinstance(result, Fault)}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from toqb_ray.checks.parsing.numbers import CURRENCIES
+from toqb_ray.checks.parsing.parser import Span
 from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS, terms_of
-from toqb_ray.checks.text.figures import CURRENCIES
 from toqb_ray.checks.text.lexicon import Lexicon, Terms
-from toqb_ray.checks.text.parsed import Span
 
 _GAP = "..."
 _WIDEST_GAP = 9

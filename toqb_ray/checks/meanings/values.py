@@ -8,12 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.matching.values import Key, iso_day, keys_of
 from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.meanings.rules import Attribute
+from toqb_ray.checks.parsing.dates import iso_day
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.requests.evidence import typed
 from toqb_ray.checks.text.lexicon import Terms
-from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.values.keys import Key, keys_of
 from toqb_ray.checks.verdict import Argument, Evidence
 from toqb_ray.corpora.meanings import Meaning
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.matching.values import INDIFFERENT, keys_of_all
 from toqb_ray.checks.requests.builder import build_request
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.requests.evidence import SourceValue
 from toqb_ray.checks.requests.request import UserRequest
+from toqb_ray.checks.values.keys import DONT_CARE, keys_of_all
 from toqb_ray.corpora.dialogue import ActiveIntent, Slot
 
 _STATE_LAG = 4
@@ -17,15 +17,15 @@ _STATE_LAG = 4
 _MOST_VALUES = 12
 
 
-class _Draft(Struct):
+class _CallDraft(Struct):
     """A call, as far as the dialogue has come."""
 
     intent: ActiveIntent
-    givens: dict[str | tuple[str, int], Given] = {}
+    givens: dict[str | tuple[str, int], SourceValue] = {}
     search: ActiveIntent | None = None
     """The one that led up to it."""
 
-    def calls(self, conversation: Conversation) -> Iterator["_Draft"]:
+    def calls(self, conversation: ParsedConversation) -> Iterator["_CallDraft"]:
         """The search is a call of its own only where the user gave it something that the booking does not take."""
         takes = self.intent.takes
         left = [one for one in self.givens.values() if takes is not None and one.slot not in takes]
@@ -33,22 +33,22 @@ class _Draft(Struct):
             one.slot in (self.search.takes or ()) and not _was_offered(one, conversation) for one in left
         ):
             searched = self.search.takes or ()
-            yield _Draft(self.search, {name: one for name, one in self.givens.items() if name in searched})
-            yield _Draft(
+            yield _CallDraft(self.search, {name: one for name, one in self.givens.items() if name in searched})
+            yield _CallDraft(
                 self.intent, {name: one for name, one in self.givens.items() if one not in left or name not in searched}
             )
         else:
             yield self
 
 
-def _was_offered(given: Given, conversation: Conversation) -> bool:
+def _was_offered(given: SourceValue, conversation: ParsedConversation) -> bool:
     offers = (slot for turn in conversation.turns[: given.turn] if turn.speaker == "system" for slot in turn.slots)
     return any(slot.name == given.slot and slot.values[:1] == (given.spellings[0],) for slot in offers)
 
 
-def from_annotations(conversation: Conversation, name: str) -> UserRequest | None:
+def from_annotations(conversation: ParsedConversation, name: str) -> UserRequest | None:
     """`name` is for a call that the corpus gives no intent or service. None if nothing of the user's is annotated."""
-    drafts = _Drafts(conversation)
+    drafts = _CallTracker(conversation)
     corrections = conversation.rules.source.corrections.get(conversation.id, {})
     for at, turn in enumerate(conversation.turns):
         for intent in turn.intents:
@@ -68,11 +68,11 @@ def from_annotations(conversation: Conversation, name: str) -> UserRequest | Non
     return build_request(conversation, "annotations", names, givens)
 
 
-class _Drafts:
-    def __init__(self, conversation: Conversation) -> None:
+class _CallTracker:
+    def __init__(self, conversation: ParsedConversation) -> None:
         self._conversation, self._rules = conversation, conversation.rules
-        self._all: list[_Draft] = []
-        self._open: dict[str, _Draft] = {}
+        self._all: list[_CallDraft] = []
+        self._open: dict[str, _CallDraft] = {}
 
     def take_up(self, intent: ActiveIntent) -> None:
         """A search and the booking that it leads to are one request, whichever comes first."""
@@ -83,7 +83,7 @@ class _Drafts:
             self._begin(intent)
 
     def note(self, at: int, slot: Slot) -> None:
-        spellings = [value for value in slot.values if value.strip().lower() not in INDIFFERENT]
+        spellings = [value for value in slot.values if value.strip().lower() not in DONT_CARE]
         by_user = self._conversation.turns[at].speaker == "user"
         old = self._open[slot.service].givens.get(slot.name) if slot.service in self._open else None
         if not spellings:
@@ -93,7 +93,7 @@ class _Drafts:
             return
         type_ = self._rules.type_of(slot.name, spellings[0])
         lag = 0 if self._rules.source.trust_annotations else _STATE_LAG
-        given = Given(None, (slot.name,), slot.name, type_, spellings, at, at - lag, service=slot.service)
+        given = SourceValue(None, (slot.name,), slot.name, type_, spellings, at, at - lag, service=slot.service)
         if type_.kind == "items":
             if by_user or self._is_read_back(at):
                 self._add_item(given)
@@ -104,13 +104,15 @@ class _Drafts:
         last = self._conversation.user.turns[-1:] or [0]
         for value in slot.values:
             type_ = self._rules.type_of(slot.name, value)
-            given = Given(None, (slot.name,), slot.name, type_, [value], last[0], 0, service=slot.service, vouched=True)
+            given = SourceValue(
+                None, (slot.name,), slot.name, type_, [value], last[0], 0, service=slot.service, vouched=True
+            )
             if type_.kind == "items":
                 self._add_item(given)
             elif type_.kind != "result":
                 self._draft(slot.service).givens[slot.name] = replace(given, spellings=list(slot.values))
 
-    def settled(self) -> Iterator[_Draft]:
+    def settled(self) -> Iterator[_CallDraft]:
         seen = []
         for draft in (call for whole in self._all for call in whole.calls(self._conversation)):
             content = draft.intent.name, [(name, given.spellings) for name, given in draft.givens.items()]
@@ -119,7 +121,7 @@ class _Drafts:
                 seen.append(content)
                 yield draft
 
-    def _set(self, given: Given, old: Given | None) -> None:
+    def _set(self, given: SourceValue, old: SourceValue | None) -> None:
         draft = self._draft(given.service)
         if old and self._is_the_same(old, given):
             old.spellings, old.waived = list(dict.fromkeys(old.spellings + given.spellings)), False
@@ -131,14 +133,14 @@ class _Drafts:
             given.earlier = [*old.earlier[-_MOST_VALUES:], old]
         draft.givens[given.slot] = given
 
-    def _add_item(self, given: Given) -> None:
+    def _add_item(self, given: SourceValue) -> None:
         givens = self._draft(given.service).givens
         givens[given.slot, len(givens)] = replace(given, path=(given.slot, len(givens)))
 
-    def _draft(self, service: str) -> _Draft:
+    def _draft(self, service: str) -> _CallDraft:
         return self._open.get(service) or self._begin(ActiveIntent("", service))
 
-    def _begin(self, intent: ActiveIntent) -> _Draft:
+    def _begin(self, intent: ActiveIntent) -> _CallDraft:
         """A corpus's state runs on, so a call starts with those of the service's slots that it takes."""
         held = {
             name: one
@@ -148,18 +150,18 @@ class _Drafts:
         }
         if intent.takes is not None or intent not in (draft.intent for draft in self._all):
             held = {name: one for name, one in held.items() if name in (intent.takes or ())}
-        self._open[intent.service] = draft = _Draft(intent, held)
+        self._open[intent.service] = draft = _CallDraft(intent, held)
         self._all.append(draft)
         return draft
 
-    def _is_the_same(self, old: Given, new: Given) -> bool:
+    def _is_the_same(self, old: SourceValue, new: SourceValue) -> bool:
         if not set(old.spellings).isdisjoint(new.spellings):
             return True
         today = self._conversation.today
         ours, theirs = (keys_of_all(tuple(one.spellings), one.type, self._rules, today) for one in (old, new))
         return not set(ours).isdisjoint(theirs)
 
-    def _is_another_request(self, old: Given, new: Given) -> bool:
+    def _is_another_request(self, old: SourceValue, new: SourceValue) -> bool:
         if not new.type.several:
             return new.type.kind == "identifier" and self._conversation.change(old.turn, new.turn) == "added"
         between = (slot for turn in self._conversation.turns[old.turn : new.turn] for slot in turn.slots)

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from toqb_ray.checks.matching.values import Key
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.requests.evidence import EvidenceFinder, Given
-from toqb_ray.checks.requests.request import Requirement, Source, UserRequest, Value
+from toqb_ray.checks.parsing.roles import OPPOSITE
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.requests.evidence import EvidenceFinder, SourceValue
+from toqb_ray.checks.requests.request import KeyedValue, Requirement, Source, UserRequest
 from toqb_ray.checks.requests.turns import figures_in, label_of, named_in
-from toqb_ray.checks.text.roles import OPPOSITE
+from toqb_ray.checks.values.keys import Key
 
 
 def build_request(
-    conversation: Conversation,
+    conversation: ParsedConversation,
     source: Source,
     calls: Sequence[str] = (),
-    givens: Sequence[Given] = (),
+    givens: Sequence[SourceValue] = (),
     unchecked: Sequence[str] = (),
 ) -> UserRequest:
     trusted = source == "annotations" and conversation.rules.source.trust_annotations
@@ -35,11 +35,11 @@ def build_request(
             offers = conversation.accepted
             keys: list[list[Key]] = [[*one.minutes] for one in offers.times]
             keys += ([one.key] for one in offers.dates)
-            wanted.values += [Value(own, wanted.values[0].argument) for own in keys]
+            wanted.values += [KeyedValue(own, wanted.values[0].argument) for own in keys]
     return UserRequest(source, tuple(calls), requirements, finder.names, finder.said, tuple(unchecked))
 
 
-def _with_spoken_roles(requirements: list[Requirement], conversation: Conversation) -> list[Requirement]:
+def _with_spoken_roles(requirements: list[Requirement], conversation: ParsedConversation) -> list[Requirement]:
     """Moves a value that is annotated at the wrong end of a journey to the slot that the user meant."""
     steady = {(one.call, one.values[0].argument.slot): one for one in requirements if one.role == one.type.role}
     kept = []
@@ -62,4 +62,4 @@ def _with_spoken_roles(requirements: list[Requirement], conversation: Conversati
 
 
 def _rename(wanted: Requirement, slot: str) -> None:
-    wanted.values = [Value(one.keys, replace(one.argument, path=(slot,), slot=slot)) for one in wanted.values]
+    wanted.values = [KeyedValue(one.keys, replace(one.argument, path=(slot,), slot=slot)) for one in wanted.values]

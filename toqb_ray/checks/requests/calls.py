@@ -2,31 +2,27 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.requests.builder import build_request
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.requests.evidence import SourceValue
 from toqb_ray.checks.requests.request import UserRequest
-from toqb_ray.checks.text.codes import is_code
+from toqb_ray.checks.text.identifiers import is_identifier
 from toqb_ray.checks.tools import Tool
-from toqb_ray.checks.verdict import Argument, Call, Evidence, Path, Scalar, leaves, nested
-
-CallAsJson = tuple[str, dict[str, Any]]
-"""A call's name, and its arguments as JSON."""
+from toqb_ray.checks.verdict import Argument, ArgumentPath, Call, CallAsJson, Evidence, Scalar, leaves, nested
 
 _NAMES_AN_ID = re.compile(r"(?:^|_|[a-z](?=I))(?:id|uuid|guid|token|cursor|key)s?$", re.I)
 _LONGEST_PHRASE = 6
 _MOST_ARGUMENTS = 200
 
 
-def from_logged_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> UserRequest | None:
+def from_logged_calls(conversation: ParsedConversation, tools: Mapping[str, Tool]) -> UserRequest | None:
     """With tools, only what is valid for them counts, and a log with no such call gives None."""
-    calls: list[tuple[str, list[Given]]] = []
+    calls: list[tuple[str, list[SourceValue]]] = []
     invalid: list[str] = []
     for at, turn in enumerate(conversation.turns):
         for call in (call for call in turn.calls if call.name in tools or not tools):
@@ -38,14 +34,14 @@ def from_logged_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> 
     return _request(conversation, calls, invalid) if calls else None
 
 
-def validated(givens: Sequence[Given], tool: Tool | None) -> tuple[list[Given], list[str]]:
+def validated(givens: Sequence[SourceValue], tool: Tool | None) -> tuple[list[SourceValue], list[str]]:
     """Those of one call's arguments that its tool takes, and what is wrong with the others."""
     arguments = nested((one.path, one.value) for one in givens if one.value is not None)
     mistakes = dict(tool.mistakes(arguments)) if tool else {}
     return [one for one in givens if not any(one.path[: len(at)] == at for at in mistakes)], list(mistakes.values())
 
 
-def invalid_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> Iterator[str]:
+def invalid_calls(conversation: ParsedConversation, tools: Mapping[str, Tool]) -> Iterator[str]:
     """What is wrong with each logged call or argument that is left out of the gold."""
     for call in (call for turn in conversation.turns for call in turn.calls if tools):
         if tool := tools.get(call.name):
@@ -56,7 +52,7 @@ def invalid_calls(conversation: Conversation, tools: Mapping[str, Tool]) -> Iter
 
 
 def from_calls(
-    conversation: Conversation, calls: Sequence[CallAsJson], tools: Mapping[str, Tool], prefixed: bool
+    conversation: ParsedConversation, calls: Sequence[CallAsJson], tools: Mapping[str, Tool], prefixed: bool
 ) -> UserRequest:
     """Of calls that are given for the dialogue as a whole. Unless `prefixed`, a slot's name lacks its call's."""
     last = (conversation.user.turns or [0])[-1]
@@ -64,7 +60,7 @@ def from_calls(
     return _request(conversation, [(name, own) for (name, _), own in zip(calls, givens, strict=True)])
 
 
-def as_given(conversation: Conversation, call: CallAsJson, tool: Tool | None, prefixed: bool) -> Call:
+def as_given(conversation: ParsedConversation, call: CallAsJson, tool: Tool | None, prefixed: bool) -> Call:
     """With its values typed and named, and not held against the turns."""
     arguments = (
         Argument(one.path, one.value, one.slot, one.spellings[0], one.type.kind, not one.type.optional)
@@ -75,15 +71,15 @@ def as_given(conversation: Conversation, call: CallAsJson, tool: Tool | None, pr
 
 
 def givens_of(
-    conversation: Conversation, call: CallAsJson, tool: Tool | None, turn: int, prefixed: bool = True
-) -> Iterator[Given]:
+    conversation: ParsedConversation, call: CallAsJson, tool: Tool | None, turn: int, prefixed: bool = True
+) -> Iterator[SourceValue]:
     for path, value in list(leaves(call[1]))[:_MOST_ARGUMENTS]:
         yield given_argument(conversation, call[0] * prefixed, tool, path, value, turn)
 
 
 def given_argument(
-    conversation: Conversation, call: str, tool: Tool | None, path: Path, value: Scalar, turn: int
-) -> Given:
+    conversation: ParsedConversation, call: str, tool: Tool | None, path: ArgumentPath, value: Scalar, turn: int
+) -> SourceValue:
     if tool:
         path = tool.place(path)
         value = tool.typed(path, value)
@@ -103,11 +99,15 @@ def given_argument(
             and "address" not in slot.lower().rpartition(".")[2]
         ):
             type_ = SlotType("choice", optional=True)  # a query may put a message or a reason in its own words
-    return Given(None, path, slot, type_, [text], turn, 0, value)
+    return SourceValue(None, path, slot, type_, [text], turn, 0, value)
 
 
 def _add(
-    calls: list[tuple[str, list[Given]]], name: str, givens: list[Given], conversation: Conversation, turn: int
+    calls: list[tuple[str, list[SourceValue]]],
+    name: str,
+    givens: list[SourceValue],
+    conversation: ParsedConversation,
+    turn: int,
 ) -> None:
     """A second call to a tool is another request, or else the same one after a change."""
     earlier = next((own for tool, own in reversed(calls) if tool == name), None)
@@ -125,13 +125,13 @@ def _add(
     calls.append((name, givens))
 
 
-def _is_another(old: Given, new: Given, conversation: Conversation) -> bool:
+def _is_another(old: SourceValue, new: SourceValue, conversation: ParsedConversation) -> bool:
     change = conversation.change(old.turn, new.turn)
     return change == "added" or (change == "replaced" and (new.type.kind == "identifier" or new.type.several))
 
 
 def _request(
-    conversation: Conversation, calls: Sequence[tuple[str, list[Given]]], invalid: Sequence[str] = ()
+    conversation: ParsedConversation, calls: Sequence[tuple[str, list[SourceValue]]], invalid: Sequence[str] = ()
 ) -> UserRequest:
     """An id that the user never gave is the system's own, which counts neither way."""
     names = [name for name, _ in calls]
@@ -140,7 +140,7 @@ def _request(
     internal = [
         one
         for one in request.requirements
-        if one.type.kind == "identifier" or is_code(one.values[0].argument.text, unmistakably=True)
+        if one.type.kind == "identifier" or is_identifier(one.values[0].argument.text, unmistakably=True)
         if not one.required and not _is_accepted(one.values[0].argument.evidence, conversation)
     ]
     kept = [one for one in request.requirements if one not in internal]
@@ -148,7 +148,7 @@ def _request(
     return replace(request, requirements=kept, unchecked=(*unchecked, *dict.fromkeys(invalid)))
 
 
-def _is_accepted(evidence: Evidence | None, conversation: Conversation) -> bool:
+def _is_accepted(evidence: Evidence | None, conversation: ParsedConversation) -> bool:
     if evidence is None:
         return False
     return conversation.turns[evidence.turn].speaker == "user" or conversation.uptake(evidence.turn) == "accepted"

@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import Literal
 
 from toqb_ray.checks.compiled import CompiledRules
+from toqb_ray.checks.parsing.parser import ParsedText, Span, parse, positions
 from toqb_ray.checks.text.english import COMMON, TURN, listed, spelled
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.text.parsed import ParsedText, Span, parse, positions
-from toqb_ray.checks.text.wording import sentences
+from toqb_ray.checks.text.pleasantries import sentences
 from toqb_ray.checks.verdict import Evidence
 from toqb_ray.corpora.dialogue import Dialogue, Speaker, Turn
 
@@ -27,7 +27,7 @@ _GIVES_A_CODE = re.compile(r"\d|@")
 _SHARE_OF_COMMON_WORDS = 0.3
 
 
-class Speech:
+class SpeakerText:
     """One speaker's turns, read as one text."""
 
     def __init__(self, turns: Sequence[Turn], speaker: Speaker, rules: CompiledRules) -> None:
@@ -63,16 +63,16 @@ class Speech:
         return Evidence(turn, start, end)
 
 
-class Conversation:
+class ParsedConversation:
     def __init__(self, dialogue: Dialogue, rules: CompiledRules) -> None:
         self.id, self.turns, self.rules = dialogue.id, dialogue.turns, rules
         self.today = dialogue.today or rules.source.today
-        self.user = Speech(self.turns, "user", rules)
+        self.user = SpeakerText(self.turns, "user", rules)
         self._asked: dict[int, list[str]] = {}
 
     @cached_property
-    def system(self) -> Speech:
-        return Speech(self.turns, "system", self.rules)
+    def system(self) -> SpeakerText:
+        return SpeakerText(self.turns, "system", self.rules)
 
     @cached_property
     def heard(self) -> ParsedText:

@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.matching.values import Key, find, find_name, iso_day, keys_of_all, unit_of
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.requests.request import Requirement, Value
-from toqb_ray.checks.text.codes import spellings_of
-from toqb_ray.checks.text.dates import weekday_of
+from toqb_ray.checks.parsing.dates import iso_day, weekday_of
+from toqb_ray.checks.parsing.names import NameFinder, NameMention, core_of
+from toqb_ray.checks.parsing.parser import Span, parse
+from toqb_ray.checks.parsing.polarity import is_asked_about
+from toqb_ray.checks.parsing.roles import OPPOSITE, bound_at, role_at
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.requests.request import KeyedValue, Requirement
 from toqb_ray.checks.text.english import listed
-from toqb_ray.checks.text.names import NameMention, Names, core_of
-from toqb_ray.checks.text.parsed import Span, parse
-from toqb_ray.checks.text.polarity import is_asked_about
-from toqb_ray.checks.text.roles import OPPOSITE, bound_at, role_at
-from toqb_ray.checks.verdict import Argument, Evidence, Path, Scalar
+from toqb_ray.checks.text.identifiers import spellings_of
+from toqb_ray.checks.values.keys import Key, find, find_name, keys_of_all, unit_of
+from toqb_ray.checks.verdict import Argument, ArgumentPath, Evidence, Scalar
 from toqb_ray.corpora.slots import span_in
 
 _POINTING = {"time": listed("time", "references") - {"then", "late"}}
@@ -31,11 +31,11 @@ _SAME = frozenset({"same"})
 _LEAST_LIKENESS = 75
 
 
-class Given(Struct, gc=False):
+class SourceValue(Struct, gc=False):
     """A value as its source gives it."""
 
     call: int | None
-    path: Path
+    path: ArgumentPath
     slot: str
     type: SlotType
     spellings: list[str]
@@ -45,7 +45,7 @@ class Given(Struct, gc=False):
     value: Scalar | None = None
     """None for an annotation, whose type comes from its kind."""
     service: str = ""
-    earlier: list["Given"] = []
+    earlier: list["SourceValue"] = []
     """What the slot held before, the oldest first."""
     waived: bool = False
     """A query need not state it, even if the user said it."""
@@ -58,7 +58,7 @@ class Given(Struct, gc=False):
 class EvidenceFinder:
     """Parses the user's turns with the given names, and makes a requirement of each value."""
 
-    def __init__(self, conversation: Conversation, givens: Sequence[Given], trusted: bool) -> None:
+    def __init__(self, conversation: ParsedConversation, givens: Sequence[SourceValue], trusted: bool) -> None:
         self._conversation, self._rules, self._user = conversation, conversation.rules, conversation.user
         self._trusted = trusted
         self._every = [one for given in givens for one in (*given.earlier, given)]
@@ -69,7 +69,7 @@ class EvidenceFinder:
             code for one in self._every if one.type.kind == "identifier" for code in spellings_of(one.spellings[0])
         )
         terms = self._rules.lexicon.terms
-        self.names = Names([terms(text) for one in names for text in one.spellings], self._rules.generic, codes)
+        self.names = NameFinder([terms(text) for one in names for text in one.spellings], self._rules.generic, codes)
         self.said = parse(self._user.terms, self._user.words, self._rules.units, self.names)
         # A cue that was drafted from an argument's name, as `size` is from party_size, may be nobody's word.
         units = {unit_of(number.unit) for number in self.said.numbers}
@@ -77,7 +77,7 @@ class EvidenceFinder:
             if one.value is not None and one.type.kind == "count" and units.isdisjoint(map(unit_of, one.type.cues)):
                 one.type = replace(one.type, cues=frozenset())
 
-    def requirement(self, given: Given) -> Requirement:
+    def requirement(self, given: SourceValue) -> Requirement:
         value, own = self._value(given)
         said, type_ = self.said, given.type
         wanted = Requirement(given.call, type_, [value], service=given.service, role=type_.role)
@@ -102,7 +102,7 @@ class EvidenceFinder:
             wanted.twelve_hour |= len(time.minutes) > 1 and (time.start, time.end) in own
         return wanted
 
-    def _add_earlier(self, wanted: Requirement, old: Given, new: Given, new_is_said: bool) -> None:
+    def _add_earlier(self, wanted: Requirement, old: SourceValue, new: SourceValue, new_is_said: bool) -> None:
         value, own = self._value(old)
         if any(map(value.overlaps, wanted.values + wanted.withdrawn)):
             return
@@ -127,12 +127,12 @@ class EvidenceFinder:
                 and (change == "corrected" or new.type.kind == "identifier" or new.call is not None)
             )
 
-    def _value(self, given: Given) -> tuple[Value, list[Span]]:
+    def _value(self, given: SourceValue) -> tuple[KeyedValue, list[Span]]:
         """With the places where the user says it."""
         type_, text = given.type, given.spellings[0]
         keys = self._keys(given)
         if type_.kind == "items":
-            return Value(keys, self._item(given)), []
+            return KeyedValue(keys, self._item(given)), []
         own = self._own(given, mentions) if (mentions := find(keys, type_, self.said)) else []
         if not own and (spoken := self._spoken_instead(given)):
             text, keys, own = spoken
@@ -154,9 +154,9 @@ class EvidenceFinder:
         inferred = not keys or not (own or given.vouched or (evidence and type_.kind != "flag"))
         text = str(value) if type_.kind == "time" and given.value is None else text
         argument = Argument(given.path, value, given.slot, text, type_.kind, needed, given.quote or evidence, inferred)
-        return Value(keys, argument), own
+        return KeyedValue(keys, argument), own
 
-    def _item(self, given: Given) -> Argument:
+    def _item(self, given: SourceValue) -> Argument:
         """It is required where the user said it, or where an offer of it alone got a yes."""
         turn, text = self._conversation.turns[given.turn], " ".join(given.spellings[0].split())
         evidence = Evidence(given.turn, *span_in(turn.text, text) or (0, len(turn.text)))
@@ -167,7 +167,7 @@ class EvidenceFinder:
         asked &= not given.type.optional
         return Argument(given.path, given.value or text, given.slot, text, "items", asked or given.vouched, evidence)
 
-    def _keys(self, given: Given) -> list[Key]:
+    def _keys(self, given: SourceValue) -> list[Key]:
         if given.type.kind == "name":
             cores = [self.names.cores[self._rules.lexicon.terms(text)] for text in given.spellings]
             return [*dict.fromkeys(filter(None, cores))]
@@ -177,7 +177,7 @@ class EvidenceFinder:
             keys += [(*weekday_of(day), *which) for which in ((), ("next",))]
         return keys
 
-    def _own(self, given: Given, mentions: list[Span]) -> list[Span]:
+    def _own(self, given: SourceValue, mentions: list[Span]) -> list[Span]:
         """An earlier turn's mention is not about this slot if another took the same value from that turn."""
         turns = {span: self._user.turn_at(span[0]) for span in mentions}
         if given.value is None and given.turn in turns.values():
@@ -187,7 +187,7 @@ class EvidenceFinder:
         within = {turn for turn in free if given.since <= turn <= given.turn}
         return [span for span in mentions if turns[span] in within]
 
-    def _spoken_instead(self, given: Given) -> tuple[str, list[Key], list[Span]] | None:
+    def _spoken_instead(self, given: SourceValue) -> tuple[str, list[Key], list[Span]] | None:
         """Where the turn says "2 nights" and the annotation 3, it is 2."""
         if self._trusted or given.vouched or given.value is not None:
             return None
@@ -204,7 +204,7 @@ class EvidenceFinder:
         figures = [(span, keys) for span, keys in figures if span not in claimed]
         return (self.said.quote(*figures[0][0]), figures[0][1], [figures[0][0]]) if len(figures) == 1 else None
 
-    def _offer(self, given: Given, keys: list[Key]) -> Evidence | None:
+    def _offer(self, given: SourceValue, keys: list[Key]) -> Evidence | None:
         system = self._conversation.system
         if given.type.kind in ("name", "identifier"):
             spans = find_name(keys, self._names_heard)
@@ -237,7 +237,7 @@ class EvidenceFinder:
         # The system says the name of its own town without offering it.
         return any(map(earlier.issuperset, cores)) and not any(map(self._rules.vocabulary.issuperset, cores))
 
-    def _as_typed(self, given: Given) -> list[str]:
+    def _as_typed(self, given: SourceValue) -> list[str]:
         """With the name as the user gave it, in part or with slips. If that is another name, it is the only one."""
         rules, user = self._rules, self._user
         spellings = given.spellings + [text.partition(", ")[0] for text in given.spellings if ", " in text]

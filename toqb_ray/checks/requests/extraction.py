@@ -10,26 +10,21 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.matching.values import find, iso_day
+from toqb_ray.checks.parsing.dates import MONTHS, iso_day
+from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.parser import parse
+from toqb_ray.checks.replies import json_objects, strict_object
 from toqb_ray.checks.requests.builder import build_request
 from toqb_ray.checks.requests.calls import given_argument, validated
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.requests.evidence import Given
-from toqb_ray.checks.requests.request import Requirement, UserRequest, Value
-from toqb_ray.checks.text.codes import is_code, squeezed
-from toqb_ray.checks.text.dates import MONTHS
-from toqb_ray.checks.text.names import Names
-from toqb_ray.checks.text.parsed import parse
-from toqb_ray.checks.text.wording import json_objects
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.requests.evidence import SourceValue
+from toqb_ray.checks.requests.request import KeyedValue, Requirement, UserRequest
+from toqb_ray.checks.text.identifiers import is_identifier, squeezed
 from toqb_ray.checks.tools import Tool
-from toqb_ray.checks.verdict import Evidence, Fault, Path, Scalar, leaves
+from toqb_ray.checks.values.keys import find
+from toqb_ray.checks.verdict import ArgumentPath, Evidence, Fault, Scalar, leaves
 
 _MOST_CALLS, _MOST_ARGUMENTS = 20, 100
-
-
-def strict_object(**properties: Any) -> dict[str, Any]:
-    """The part of JSON Schema that every endpoint with structured output takes."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 _VALUE = {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]}
@@ -38,20 +33,20 @@ _CALL = strict_object(name={"type": "string"}, arguments={"type": "array", "item
 CALLS_SCHEMA = {"type": "array", "items": _CALL}
 
 
-class _Argument(Struct):
+class _ExtractedArgument(Struct):
     name: str
     value: Any = None
     turn: int | None = None
     quote: str | int | float | None = None
 
 
-class _Call(Struct):
+class _ExtractedCall(Struct):
     name: str
-    arguments: list[_Argument] = []
+    arguments: list[_ExtractedArgument] = []
 
 
 class Extraction(Struct):
-    calls: list[_Call] | None = None
+    calls: list[_ExtractedCall] | None = None
     query: str | None = None
     asks_for_nothing: bool = False
 
@@ -69,11 +64,11 @@ def read_extraction(text: str) -> Extraction | None:
 
 
 def from_extraction(
-    conversation: Conversation, extraction: Extraction, tools: Mapping[str, Tool]
+    conversation: ParsedConversation, extraction: Extraction, tools: Mapping[str, Tool]
 ) -> tuple[UserRequest, list[Fault]]:
     """The request has only the calls and arguments that have no fault."""
     names: list[str] = []
-    givens: list[Given] = []
+    givens: list[SourceValue] = []
     problems: list[str] = []
     for call in (extraction.calls or [])[:_MOST_CALLS]:
         tool = tools.get(call.name)
@@ -89,13 +84,15 @@ def from_extraction(
     return replace(request, requirements=kept), [Fault("wrong_gold", problem, True) for problem in problems]
 
 
-def _quoted(conversation: Conversation, call: _Call, tool: Tool | None, problems: list[str]) -> Iterator[Given]:
+def _quoted(
+    conversation: ParsedConversation, call: _ExtractedCall, tool: Tool | None, problems: list[str]
+) -> Iterator[SourceValue]:
     last = (conversation.user.turns or [0])[-1]
-    taken: set[Path] = set()
+    taken: set[ArgumentPath] = set()
     for argument in call.arguments[:_MOST_ARGUMENTS]:
         steps = (step for step in re.split(r"[.\[\]]", argument.name) if step)
-        path: Path = tuple(int(step) if step.isdecimal() and at else step for at, step in enumerate(steps))
-        values: list[tuple[Path, Scalar]] = list(leaves(argument.value, path)) if path else []
+        path: ArgumentPath = tuple(int(step) if step.isdecimal() and at else step for at, step in enumerate(steps))
+        values: list[tuple[ArgumentPath, Scalar]] = list(leaves(argument.value, path)) if path else []
         quote = _find_quote(conversation, str(argument.quote or ""), (argument.turn or 0) - 1)
         if values and quote is None:
             problems.append(f"The quote for {argument.name} is in no turn: {str(argument.quote)[:80]!r}.")
@@ -111,7 +108,7 @@ def _quoted(conversation: Conversation, call: _Call, tool: Tool | None, problems
                 yield replace(given, quote=quote)
 
 
-def _find_quote(conversation: Conversation, quote: str, cited: int) -> Evidence | None:
+def _find_quote(conversation: ParsedConversation, quote: str, cited: int) -> Evidence | None:
     """In the turn that is cited or, as models miscount, in the nearest. Case, spacing and punctuation may differ."""
     if not (words := re.findall(r"\w+", quote)):
         return None
@@ -122,7 +119,9 @@ def _find_quote(conversation: Conversation, quote: str, cited: int) -> Evidence 
     return None
 
 
-def _fits_its_quote(wanted: Requirement, conversation: Conversation, names: Names, problems: list[str]) -> bool:
+def _fits_its_quote(
+    wanted: Requirement, conversation: ParsedConversation, names: NameFinder, problems: list[str]
+) -> bool:
     """A value that its quote does not give is an inference, for the judge, unless the quote plainly gives another."""
     value, rules, kind = wanted.values[0], conversation.rules, wanted.type.kind
     if wanted.call is None or not value.argument.evidence:
@@ -135,12 +134,14 @@ def _fits_its_quote(wanted: Requirement, conversation: Conversation, names: Name
     rival = {
         "time": parsed.times and rules.type_of("", quote).kind == "time",
         "date": dates and iso_day(value.argument.text) and all(len(key) > 1 and key[1] in MONTHS for key in dates),
-        "identifier": is_code(quote) and squeezed(quote) not in squeezed(value.argument.text),
+        "identifier": is_identifier(quote) and squeezed(quote) not in squeezed(value.argument.text),
     }
     if rival.get(kind):
         problems.append(f"{value.argument.slot} is {value.argument.text!r}, but its quote is {quote!r}.")
         return False
     # Which day "next Friday" is may be a guess, but a query must still give it.
     wanted.required |= bool(dates) and conversation.turns[value.argument.evidence.turn].speaker == "user"
-    wanted.values[0] = Value([*value.keys, *dates], replace(value.argument, inferred=True, required=wanted.required))
+    wanted.values[0] = KeyedValue(
+        [*value.keys, *dates], replace(value.argument, inferred=True, required=wanted.required)
+    )
     return True

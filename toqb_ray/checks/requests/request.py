@@ -5,21 +5,21 @@ from typing import Literal
 from msgspec import Struct
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.matching.values import Key
-from toqb_ray.checks.text.names import Names
-from toqb_ray.checks.text.parsed import ParsedText
-from toqb_ray.checks.text.roles import Bound, Role
+from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.parser import ParsedText
+from toqb_ray.checks.parsing.roles import Bound, Role
+from toqb_ray.checks.values.keys import Key
 from toqb_ray.checks.verdict import Argument
 
 Source = Literal["annotations", "calls", "model", "turns"]
 
 
-class Value(Struct, frozen=True, gc=False):
+class KeyedValue(Struct, frozen=True, gc=False):
     keys: list[Key]
     argument: Argument
     """What the gold has, where a query gives this value."""
 
-    def overlaps(self, other: "Value") -> bool:
+    def overlaps(self, other: "KeyedValue") -> bool:
         return any(key in other.keys for key in self.keys)
 
 
@@ -27,9 +27,9 @@ class Requirement(Struct, gc=False):
     call: int | None
     """Which of the request's calls it belongs to. None for a figure that only the turns show."""
     type: SlotType
-    values: list[Value]
+    values: list[KeyedValue]
     """The final value, then any other that will do, such as a wish that the system could not meet."""
-    withdrawn: list[Value] = []
+    withdrawn: list[KeyedValue] = []
     corrected: bool = False
     """The user took those back in so many words."""
     service: str = ""
@@ -52,7 +52,7 @@ class UserRequest(Struct, frozen=True, gc=False):
     source: Source
     calls: tuple[str, ...]
     requirements: list[Requirement]
-    names: Names
+    names: NameFinder
     said: ParsedText
     """The user's turns, parsed with those names."""
     unchecked: tuple[str, ...] = ()

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from toqb_ray.checks.requests.annotations import from_annotations
 from toqb_ray.checks.requests.builder import build_request
 from toqb_ray.checks.requests.calls import from_logged_calls
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.tools import Tool
 
 
-def request_of(conversation: Conversation, tools: Mapping[str, Tool], name: str) -> UserRequest:
+def request_of(conversation: ParsedConversation, tools: Mapping[str, Tool], name: str) -> UserRequest:
     """With the source `turns`, it has no calls, and only a model can find them."""
     if any(turn.calls for turn in conversation.turns):
         request = from_logged_calls(conversation, tools)

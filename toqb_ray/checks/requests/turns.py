@@ -7,15 +7,15 @@ from itertools import chain
 from rapidfuzz.distance import OSA
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.requests.conversation import Conversation
-from toqb_ray.checks.requests.evidence import Given
+from toqb_ray.checks.parsing.dates import DateMention
+from toqb_ray.checks.parsing.numbers import CURRENCIES
+from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.roles import role_at
+from toqb_ray.checks.requests.conversation import ParsedConversation
+from toqb_ray.checks.requests.evidence import SourceValue
 from toqb_ray.checks.requests.request import Requirement, Source
-from toqb_ray.checks.text.codes import codes_in, spellings_of
-from toqb_ray.checks.text.dates import Date
 from toqb_ray.checks.text.english import PUNCTUATION, terms_of
-from toqb_ray.checks.text.figures import CURRENCIES
-from toqb_ray.checks.text.parsed import ParsedText, Span
-from toqb_ray.checks.text.roles import role_at
+from toqb_ray.checks.text.identifiers import identifiers_in, spellings_of
 from toqb_ray.corpora.io.rows import column_name
 
 _PLACE = re.compile(r"\b([Ff]rom|[Tt]o) (?:the )?([A-Z][a-z][\w'-]*(?: [A-Z][\w'-]*){0,5})")
@@ -23,13 +23,13 @@ _NO_LABEL = PUNCTUATION | terms_of("the a my your is it and or id number no of i
 _MOST = 24
 
 
-def named_in(conversation: Conversation, known: Sequence[Given], with_places: bool) -> list[Given]:
+def named_in(conversation: ParsedConversation, known: Sequence[SourceValue], with_places: bool) -> list[SourceValue]:
     """These must be known before the turns are parsed."""
     every = [one.spellings[0] for given in known for one in (given, *given.earlier)]
     found = []
     for at in asking_turns(conversation):
         text = conversation.turns[at].text
-        for code in codes_in(text):
+        for code in identifiers_in(text):
             if set(spellings_of(code[0])).isdisjoint(chain.from_iterable(map(spellings_of, every))):
                 found.append(_given(SlotType("identifier"), code[0], at, "email" if "@" in code[0] else "code"))
         for place in _PLACE.finditer(text) if with_places else ():
@@ -39,8 +39,8 @@ def named_in(conversation: Conversation, known: Sequence[Given], with_places: bo
 
 
 def figures_in(
-    conversation: Conversation, said: ParsedText, known: Sequence[Requirement], source: Source
-) -> list[Given]:
+    conversation: ParsedConversation, said: ParsedText, known: Sequence[Requirement], source: Source
+) -> list[SourceValue]:
     """A source is taken to have the figures that matter, except that annotators overlook times."""
     covered = {key for one in known for value in one.values + one.withdrawn for key in value.keys}
     spans: list[tuple[Span, SlotType, str]] = []
@@ -88,7 +88,7 @@ def figures_in(
     return _latest(givens, conversation)
 
 
-def label_of(given: Given, conversation: Conversation) -> frozenset[str]:
+def label_of(given: SourceValue, conversation: ParsedConversation) -> frozenset[str]:
     """From its argument's name, else the words before it, else the question that it answers."""
     terms = conversation.rules.lexicon.terms
     if given.call is not None:
@@ -100,12 +100,12 @@ def label_of(given: Given, conversation: Conversation) -> frozenset[str]:
     return frozenset(terms(before)[-4:]) - _NO_LABEL or frozenset(terms(asked)[-5:]) - _NO_LABEL
 
 
-def _is_plainly_a_date(day: Date) -> bool:
+def _is_plainly_a_date(day: DateMention) -> bool:
     """An end such as "that is all for today" sets none, and neither does "the 5th floor"."""
     return day.key[0] != "today" and (len(day.key) > 1 or day.key[0].isalpha())
 
 
-def asking_turns(conversation: Conversation) -> Sequence[int]:
+def asking_turns(conversation: ParsedConversation) -> Sequence[int]:
     """The turns that hold the request."""
     user, rules = conversation.user, conversation.rules
     if rules.source.request == "opening":
@@ -114,14 +114,14 @@ def asking_turns(conversation: Conversation) -> Sequence[int]:
     return user.turns
 
 
-def _given(type_: SlotType, text: str, turn: int, like: str) -> Given:
+def _given(type_: SlotType, text: str, turn: int, like: str) -> SourceValue:
     """`like` is the same for values of which one could take the other's place."""
-    return Given(None, (like.lower(),), "", type_, [text], turn, turn)
+    return SourceValue(None, (like.lower(),), "", type_, [text], turn, turn)
 
 
-def _latest(givens: Iterable[Given], conversation: Conversation) -> list[Given]:
+def _latest(givens: Iterable[SourceValue], conversation: ParsedConversation) -> list[SourceValue]:
     """With no annotations to say so, a value takes another's place only after a correction or a setback."""
-    kept: list[Given] = []
+    kept: list[SourceValue] = []
     for given in givens:
         alike = (one for one in reversed(kept) if one.path == given.path)
         if old := next(
@@ -134,7 +134,7 @@ def _latest(givens: Iterable[Given], conversation: Conversation) -> list[Given]:
     return kept
 
 
-def _gives_way(old: Given, new: Given, conversation: Conversation) -> bool:
+def _gives_way(old: SourceValue, new: SourceValue, conversation: ParsedConversation) -> bool:
     change = conversation.change(old.turn, new.turn)
     if new.type.kind == "identifier":
         # An order's id and an account's may look alike, and each answers a question of its own.

@@ -1,1 +1,1 @@
-"""One parse of a text, which every later stage reads and none changes."""
+"""Text into words and terms, and the English word lists."""

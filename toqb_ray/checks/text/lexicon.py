@@ -7,8 +7,8 @@ from functools import reduce
 from operator import iadd
 from typing import TypeVar
 
-from toqb_ray.checks.text.codes import EMAIL
 from toqb_ray.checks.text.english import ALIASES, MONTH_NAMES, TURN, term_of
+from toqb_ray.checks.text.identifiers import EMAIL
 
 _TOKEN = re.compile(
     r"x(?=[0-9])|[^\W\d_][\w']*|[0-9]+(?:(?:[:.,;][0-9]{2,3}|\.[0-9])(?![0-9]))*(?:(?:st|nd|rd|th)\b)?|[.,;:?!&%$£€\n\x1e]|\d+"

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from toqb_ray.checks.text.wording import unwrapped, without_pleasantries
-from toqb_ray.checks.utterances.content import Content, Figure, SentenceReader
+from toqb_ray.checks.replies import unwrapped
+from toqb_ray.checks.text.pleasantries import without_pleasantries
+from toqb_ray.checks.utterances.features import Figure, SentenceFeatures, SentenceReader
 from toqb_ray.checks.verdict import Fault, FaultKind, Verdict
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.language.script import is_japanese, normalised
@@ -83,7 +84,7 @@ class SentenceChecklist:
         return [] if moved_on else telling
 
     @cached_property
-    def _question(self) -> Content | None:
+    def _question(self) -> SentenceFeatures | None:
         """The assistant's, if nothing said since has answered it."""
         questions = list(filter(self._reader.is_question, self._proposal))
         if questions and (self._turns[-2].speaker == "system" or _says_nothing(self._context[-1])):
@@ -91,7 +92,7 @@ class SentenceChecklist:
         return None
 
     @property
-    def _meant(self) -> Content:
+    def _meant(self) -> SentenceFeatures:
         """A bare yes says what the question says."""
         return self._question if self._question and self.said.small_talk and self.said.reply != "no" else self.said
 
@@ -110,7 +111,7 @@ class SentenceChecklist:
         elliptic = not said.things and (not said.details if said.indifferent else said.reply or said.details)
         return bool(said.pointers or said.small_talk or elliptic)
 
-    def _invented(self, told: Content) -> Iterator[Fault]:
+    def _invented(self, told: SentenceFeatures) -> Iterator[Fault]:
         if new := told.details.difference(*(one.words for one in self._sources)):
             shown = {term for example in self.examples for term in self._reader.read(example).details}
             if new & shown:
@@ -118,11 +119,11 @@ class SentenceChecklist:
             if new - shown:
                 yield Fault("invented", f"{_quoted(told, new - shown)} is in neither the sentence nor its context.")
 
-    def _missing(self, told: Content) -> Iterator[Fault]:
+    def _missing(self, told: SentenceFeatures) -> Iterator[Fault]:
         if lost := self.said.needed - told.words.keys():
             yield Fault("missing", f"The description leaves out {_quoted(self.said, lost)}.")
 
-    def _figures(self, told: Content) -> Iterator[Fault]:
+    def _figures(self, told: SentenceFeatures) -> Iterator[Fault]:
         known = [figure for source in self._sources for figure in source.figures]
         new = [figure for figure in _firm(told.figures) if not any(map(figure.matches, known))]
         for figure in _firm(self._meant.figures):
@@ -140,7 +141,7 @@ class SentenceChecklist:
         for figure in new:
             yield Fault("wrong_value", f'The figure "{figure.text}" is in neither the sentence nor its context.')
 
-    def _negation(self, told: Content) -> Iterator[Fault]:
+    def _negation(self, told: SentenceFeatures) -> Iterator[Fault]:
         said = self.said
         refuses = said.reply == "no" and not (said.needed or said.figures or said.enquires)
         # A bare yes takes over the question's own negation.
@@ -158,7 +159,7 @@ class SentenceChecklist:
         if turned or added or (told.hedges and not allowed):
             yield Fault("negation", "The description says no to something that the sentence does not.")
 
-    def _sense(self, told: Content) -> Iterator[Fault]:
+    def _sense(self, told: SentenceFeatures) -> Iterator[Fault]:
         said = self.said
         settled = said.words.keys() | {term for term, _ in said.roles}
         for source in self._sources:
@@ -171,13 +172,13 @@ class SentenceChecklist:
         elif told.enquires and not (said.enquires or said.may_enquire or said.small_talk):
             yield Fault("wrong_act", "The description asks a question that the sentence does not.")
 
-    def _dangling(self, told: Content) -> Iterator[Fault]:
+    def _dangling(self, told: SentenceFeatures) -> Iterator[Fault]:
         if told.pointers:
             yield Fault("dangling", f'"{told.pointers[0]}" refers to something outside the description.')
         elif self._leans and not self.said.names and not self._says_what_is_meant(told):
             yield Fault("dangling", "The description does not say what in the context is meant.")
 
-    def _says_what_is_meant(self, told: Content) -> bool:
+    def _says_what_is_meant(self, told: SentenceFeatures) -> bool:
         if self._on_offer:
             return bool(self._on_offer & told.words.keys()) or len(_firm(told.figures)) > len(_firm(self.said.figures))
         # "Which area?" names no thing, and its own words are all that there is to fill in.
@@ -185,7 +186,7 @@ class SentenceChecklist:
         return bool(told.needed or told.things or told.figures or any(len(term) > 3 for term in asked & {*told.words}))
 
 
-def _says_nothing(content: Content) -> bool:
+def _says_nothing(content: SentenceFeatures) -> bool:
     return content.small_talk and not content.reply
 
 
@@ -193,7 +194,7 @@ def _firm(figures: Sequence[Figure]) -> list[Figure]:
     return [figure for figure in figures if not figure.loose]
 
 
-def _quoted(content: Content, terms: set[str]) -> str:
+def _quoted(content: SentenceFeatures, terms: set[str]) -> str:
     words = dict.fromkeys(word for term, word in content.words.items() if term in terms)
     return ", ".join(f'"{word[:40]}"' for word in list(words)[:6])
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from toqb_ray.checks.form import form_faults
-from toqb_ray.checks.matching.values import unit_of
+from toqb_ray.checks.parsing.numbers import PEOPLE, UNITS
+from toqb_ray.checks.parsing.parser import ParsedText, parse
+from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.parsing.roles import bound_at, role_at
 from toqb_ray.checks.rules import Rules
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, listed, spelled, terms_of
-from toqb_ray.checks.text.figures import PEOPLE, UNITS
 from toqb_ray.checks.text.lexicon import Lexicon, words_in
-from toqb_ray.checks.text.parsed import ParsedText, parse
-from toqb_ray.checks.text.polarity import NEGATORS
-from toqb_ray.checks.text.roles import bound_at, role_at
+from toqb_ray.checks.text.pleasantries import PLEASANTRIES, sentences
 from toqb_ray.checks.text.spelling import Speller
-from toqb_ray.checks.text.wording import PLEASANTRIES, sentences
-from toqb_ray.checks.utterances.content import Content, Figure, Reply
+from toqb_ray.checks.utterances.features import Figure, Reply, SentenceFeatures
+from toqb_ray.checks.values.keys import unit_of
 from toqb_ray.checks.verdict import Fault
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -31,7 +31,7 @@ _JOURNEY_ENDS = terms_of("leave arrive")
 _REWRITES = [(re.compile(pattern, re.I), plainer) for pattern, plainer in _DATA["rewrites"]]
 
 
-class English:
+class EnglishReader:
     def __init__(self, rules: Rules) -> None:
         self._lexicon = Lexicon({**_DATA["aliases"], **rules.aliases})
         own = {name: self._terms(_DATA[name]) for name in ("attributes", "details", "acts", "free", "wording")}
@@ -40,7 +40,7 @@ class English:
         self._wording = COMMON - own["attributes"] - own["details"]
         self._wording |= own["acts"] | own["free"] | own["wording"] | self._terms(" ".join(rules.vocabulary))
 
-    def read(self, text: str, known: Sequence[Content] = ()) -> Content:
+    def read(self, text: str, known: Sequence[SentenceFeatures] = ()) -> SentenceFeatures:
         plain = _tidied(text)
         lowered = _PATTERNS["formula"].sub("thanks", plain.lower())
         reply, rest = _reply(lowered)
@@ -63,7 +63,7 @@ class English:
         if small_talk and reply in ("", "ok"):
             reply = _implied_reply(lowered, spoken, courteous) or reply
         wants_attribute = details - things and _PATTERNS["wanting"].search(lowered)
-        return Content(
+        return SentenceFeatures(
             text=text,
             words=dict(zip(terms, words, strict=True)),
             details=details,
@@ -86,7 +86,7 @@ class English:
             pointers=list(_pointers(terms, words, things, names)),
         )
 
-    def form_faults(self, content: Content, said: str) -> Iterator[Fault]:
+    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
         words, lowered, said = words_in(content.text), _tidied(content.text).lower(), _tidied(said).lower()
         yield from form_faults(content.text, words, False, "user", said)
         if (match := _PATTERNS["assisting"].search(lowered)) and match[0] not in said:
@@ -106,7 +106,7 @@ class English:
         return {term for word in words.split() for term in self._lexicon.terms(word)}
 
 
-def _speller(known: Sequence[Content]) -> Speller:
+def _speller(known: Sequence[SentenceFeatures]) -> Speller:
     terms = {term for one in known for term in one.words}
     codes = {term for term in terms if not term.isalpha()}
     names = {name for one in known for name in one.names}

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.values import find
+from toqb_ray.checks.parsing.parser import parse
 from toqb_ray.checks.requests.annotations import from_annotations
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import UserRequest
-from toqb_ray.checks.text.parsed import parse
+from toqb_ray.checks.values.keys import find
 from toqb_ray.checks.verdict import Argument, Call, Evidence
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.language.script import is_japanese
@@ -18,7 +18,7 @@ def sentence_request(source: Dialogue, rules: CompiledRules, domain: str) -> Use
     if not (slots := source.turns[-1].slots):
         return None
     # A domain's `corrections` go by id, and are of whole dialogues.
-    request = from_annotations(Conversation(replace(source, id=""), rules), slots[0].service or domain)
+    request = from_annotations(ParsedConversation(replace(source, id=""), rules), slots[0].service or domain)
     return request if request and request.arguments else None
 
 

@@ -7,9 +7,9 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import get_args
 
+from toqb_ray.checks.parsing.roles import Bound
 from toqb_ray.checks.rules import Rules
-from toqb_ray.checks.text.roles import Bound
-from toqb_ray.checks.utterances.content import Content, Figure, Reply
+from toqb_ray.checks.utterances.features import Figure, Reply, SentenceFeatures
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.language.japanese import Morpheme, morphemes
 from toqb_ray.language.script import normalised
@@ -24,14 +24,14 @@ _CONTENT = (_NOUN, "動詞", "形容詞", "形状詞-一般")
 _COUNTED = {"一人": ("1", "人"), "二人": ("2", "人"), "一日": ("1", "日"), "二十歳": ("20", "歳"), "一晩": ("1", "泊")}
 
 
-class Japanese:
+class JapaneseReader:
     def __init__(self, rules: Rules) -> None:
         aliases = {**_DATA["aliases"], **rules.aliases}
         self._meanings = {normalised(said): meant for meant, variants in aliases.items() for said in variants}
         self._aliases = re.compile("|".join(map(re.escape, sorted(self._meanings, key=len, reverse=True))) or "(?!)")
         self._wording = _WORDS["wording"] | {one.lemma for word in rules.vocabulary for one in morphemes(word)}
 
-    def read(self, text: str, known: Sequence[Content] = ()) -> Content:
+    def read(self, text: str, known: Sequence[SentenceFeatures] = ()) -> SentenceFeatures:
         plain = self._aliases.sub(lambda match: self._meanings[match[0]], normalised(text))
         parts = morphemes(_PATTERNS["idioms"].sub("、", plain))
         content = [one for one in parts if one.kind.startswith(_CONTENT) and not _is_figure(one)]
@@ -45,7 +45,7 @@ class Japanese:
         small_talk = not figures and not denied and all(one.lemma in _WORDS["small_talk"] for one in content)
         reply: Reply = "yes" if _PATTERNS["yes"].match(plain) else "no" if _PATTERNS["no"].match(plain) else ""
         courteous = bool(_PATTERNS["courtesies"].search(plain))
-        return Content(
+        return SentenceFeatures(
             text=plain,
             words={one.lemma: one.text for one in parts}
             | {term: word for one in known for term, word in one.words.items() if len(word) > 1 and word in plain},
@@ -69,7 +69,7 @@ class Japanese:
             pointers=list(_pointers(parts, details)),
         )
 
-    def form_faults(self, content: Content, said: str) -> Iterator[Fault]:
+    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
         if (match := _PATTERNS["assistant"].search(content.text)) and match[0] not in said:
             yield Fault("not_a_request", f'The description is not in the voice of the user ("{match[0]}").')
         if match := re.match("(?:はい|いいえ|いえ|ええ)[、。,!]", content.text):

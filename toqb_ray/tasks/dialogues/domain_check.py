@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.dialogues import DialogueChecklist
-from toqb_ray.checks.matching.comparison import same_value
-from toqb_ray.checks.matching.values import INDIFFERENT, keys_of
+from toqb_ray.checks.dialogues.checklist import DialogueChecklist
 from toqb_ray.checks.requests.calls import invalid_calls
+from toqb_ray.checks.values.comparison import same_value
+from toqb_ray.checks.values.keys import DONT_CARE, keys_of
 from toqb_ray.checks.verdict import Argument
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.errors import nearest
@@ -131,7 +131,7 @@ def _given(domain: Domain, dialogue: Dialogue) -> dict[str, str]:
     return {
         slot.name: slot.values[0]
         for slot in slots
-        if slot.values and slot.values[0].lower() not in INDIFFERENT
+        if slot.values and slot.values[0].lower() not in DONT_CARE
         if not ((rule := domain.rule_for(slot.name)) and (rule.optional or rule.kind == "result"))
     }
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import yaml
 
-from toqb_ray.checks.rules import Kind
+from toqb_ray.checks.rules import SlotKind
 from toqb_ray.checks.tools import Tool
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.io.rows import column_name
@@ -44,7 +44,7 @@ def draft_domain(
         lines += ['# today: 2027-01-31  # the day of these dialogues, so that "tomorrow" can be given as a date']
     slots = survey(taken)
     if slots:
-        lines += ["", f"# Kinds: {', '.join(get_args(Kind))}. A result is the system's answer."]
+        lines += ["", f"# Kinds: {', '.join(get_args(SlotKind))}. A result is the system's answer."]
         rules = _rules(slots, len(taken), schema)
         lines += ["slots:", *(_slot_line(slot, rules[slot], use) for slot, use in slots.items())]
         lines += ["# trust_annotations: true  # if the annotations are complete and right, as SGD's are"]

@@ -5,8 +5,9 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from toqb_ray.checks.requests.extraction import CALLS_SCHEMA, strict_object
-from toqb_ray.checks.text.wording import without_pleasantries
+from toqb_ray.checks.replies import strict_object
+from toqb_ray.checks.requests.extraction import CALLS_SCHEMA
+from toqb_ray.checks.text.pleasantries import without_pleasantries
 from toqb_ray.checks.tools import Tool
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Turn

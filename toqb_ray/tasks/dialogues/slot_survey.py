@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from toqb_ray.checks.matching.values import INDIFFERENT
-from toqb_ray.checks.text.codes import is_code
+from toqb_ray.checks.text.identifiers import is_identifier
+from toqb_ray.checks.values.keys import DONT_CARE
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.schema import SlotSchema
@@ -69,7 +69,7 @@ def survey(dialogues: Iterable[Dialogue]) -> dict[str, SlotUse]:
             for slot in turn.slots:
                 use = slots[slot.name]
                 use.services.add(slot.service)
-                for value in (value for value in slot.values[:1] if value.lower() not in INDIFFERENT):
+                for value in (value for value in slot.values[:1] if value.lower() not in DONT_CARE):
                     (use.values if turn.speaker == "user" else use.offers)[value] += 1
                     if turn.speaker == "user" and (found := _around(value.lower(), turn.text.lower())):
                         use.before[found[0]] += 1
@@ -116,7 +116,7 @@ def _kind(name: str, use: SlotUse, categorical: bool) -> str:
     if shares["flag"] > 0.95:
         return "flag"
     counted = re.search(_SOUNDS_COUNTED, column_name(name)) is not None
-    coded = sum(count for value, count in values.items() if is_code(value, unmistakably=counted)) / values.total()
+    coded = sum(count for value, count in values.items() if is_identifier(value, unmistakably=counted)) / values.total()
     if coded > _MOSTLY or (re.search(_SOUNDS_CODED, column_name(name)) and share(r"[\d@]") > _MOSTLY):
         return "identifier"
     listed = use.several_in_a_turn > use.dialogues / 10 or column_name(name).endswith(("item", "items"))

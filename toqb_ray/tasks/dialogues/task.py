@@ -9,14 +9,14 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from toqb_ray.checks.dialogues import DialogueChecklist
-from toqb_ray.checks.requests.calls import CallAsJson, from_calls
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.dialogues.checklist import DialogueChecklist
+from toqb_ray.checks.requests.calls import from_calls
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.extraction import from_extraction, read_extraction
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.requests.sources import request_of
-from toqb_ray.checks.text.wording import is_pleasantry
-from toqb_ray.checks.verdict import Argument, Fault, Verdict, required, slots_of
+from toqb_ray.checks.text.pleasantries import is_pleasantry
+from toqb_ray.checks.verdict import Argument, CallAsJson, Fault, Verdict, required, slots_of
 from toqb_ray.corpora.dialogue import Dialogue, Slot, Turn
 from toqb_ray.llm.request import estimate_tokens
 from toqb_ray.retrieval.shots import Shot
@@ -43,8 +43,8 @@ class DialogueTask(DomainTask[DialogueDomain]):
     def sources(self, record: Dialogue) -> Iterable[tuple[str, Dialogue]]:
         return () if record.is_meaning else super().sources(record)
 
-    def request(self, source: Dialogue) -> tuple[Conversation, UserRequest]:
-        conversation = Conversation(source, self.rules)
+    def request(self, source: Dialogue) -> tuple[ParsedConversation, UserRequest]:
+        conversation = ParsedConversation(source, self.rules)
         return conversation, request_of(conversation, self.tools_for(source), self.domain.label or self.domain.name)
 
     def prepare(self, source: Dialogue) -> "PreparedDialogue | Skip":
@@ -82,7 +82,7 @@ class PreparedDialogue(PreparedSource):
     rules_abstain = True
     task: DialogueTask
     source: Dialogue
-    conversation: Conversation
+    conversation: ParsedConversation
     checklist: DialogueChecklist
     shots: Sequence[Shot]
     bare: bool

@@ -7,9 +7,8 @@ from typing import Any
 
 import msgspec
 
-from toqb_ray.checks.requests.extraction import strict_object
+from toqb_ray.checks.replies import json_objects, strict_object
 from toqb_ray.checks.rules import Rules
-from toqb_ray.checks.text.wording import json_objects
 from toqb_ray.checks.tools import Tool, logged_tools
 from toqb_ray.config import read_as_json, validate
 from toqb_ray.corpora.dialogue import Dialogue

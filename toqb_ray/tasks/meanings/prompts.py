@@ -6,7 +6,7 @@ The `s2s` and `qa` formats are those of figures 5 and 6 in Reed et al., "Jurassi
 import re
 from collections.abc import Sequence
 
-from toqb_ray.checks.text.wording import unwrapped
+from toqb_ray.checks.replies import unwrapped
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.llm.request import Message
 from toqb_ray.retrieval.shots import Shot

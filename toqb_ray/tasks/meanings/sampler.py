@@ -12,8 +12,8 @@ from itertools import combinations, count
 from typing import TypeVar
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.values import keys_of
-from toqb_ray.checks.text.roles import OPPOSITE
+from toqb_ray.checks.parsing.roles import OPPOSITE
+from toqb_ray.checks.values.keys import keys_of
 from toqb_ray.corpora.meanings import Meaning
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 

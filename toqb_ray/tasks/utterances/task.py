@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.utterances.checklist import NOTHING, SentenceChecklist
-from toqb_ray.checks.utterances.english import English
+from toqb_ray.checks.utterances.english import EnglishReader
 from toqb_ray.checks.utterances.gold import gold, sentence_request
-from toqb_ray.checks.utterances.japanese import Japanese
+from toqb_ray.checks.utterances.japanese import JapaneseReader
 from toqb_ray.checks.verdict import Argument, Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.language import japanese
@@ -58,12 +58,12 @@ class Describe(DomainTask[UtteranceDomain]):
         return PreparedSentence(self, source, checklist, shots, sentence_request(source, self.rules, self.domain.name))
 
     @cached_property
-    def _english(self) -> English:
-        return English(self.domain)
+    def _english(self) -> EnglishReader:
+        return EnglishReader(self.domain)
 
     @cached_property
-    def _japanese(self) -> Japanese:
-        return Japanese(self.domain)
+    def _japanese(self) -> JapaneseReader:
+        return JapaneseReader(self.domain)
 
     def _checklist(self, turns: Sequence[Turn]) -> SentenceChecklist:
         return SentenceChecklist(turns, self._japanese if _in_japanese(turns) else self._english)

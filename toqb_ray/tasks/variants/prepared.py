@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from toqb_ray.checks.judge import ruling
-from toqb_ray.checks.requests.calls import CallAsJson
 from toqb_ray.checks.tools import Tool
 from toqb_ray.checks.variants import Variant, VariantChecklist
-from toqb_ray.checks.verdict import Argument, Fault, Verdict, doubted, leaves
+from toqb_ray.checks.verdict import Argument, CallAsJson, Fault, Verdict, doubted, leaves
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.prompts import fault_advice

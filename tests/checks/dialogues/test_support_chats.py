@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support.dialogues import task_with
-from toqb_ray.checks.matching.comparison import same_value
+from toqb_ray.checks.values.comparison import same_value
 
 BARE = task_with()
 LINK = ["U: I can't log in", "S: Shall I send a password reset link?"]

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import pairwise
 
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import NAME, SENTENCE_ENDS, listed, terms_of
 from toqb_ray.checks.text.lexicon import Terms
-from toqb_ray.checks.text.parsed import ParsedText
 
 _RECALLING = listed("definite") | {"same", NAME}
 _JOINTS = terms_of("and plus then also , : with")
@@ -15,7 +15,7 @@ _OPENERS = terms_of("a an i we book reserve find get then also plus for have ple
 _Anchor = tuple[int, str]
 
 
-class Scopes:
+class ServiceScopes:
     """A service owns the clause that introduces it ("a cheap hotel"), and what follows until another does."""
 
     def __init__(self, text: ParsedText, cues: Mapping[str, str], owners: Mapping[Terms, str]) -> None:

@@ -13,18 +13,18 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import starmap
 
-from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
-from toqb_ray.checks.matching.qualifiers import (
-    PERCENT,
-    bounds_around,
-    bounds_in,
-    scales_in,
-    signs_in,
-    with_bounds_in_words,
-)
-from toqb_ray.checks.matching.values import (
+from toqb_ray.checks.compiled import CompiledRules, SlotType
+from toqb_ray.checks.parsing.dates import ISO_DAY
+from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.numbers import PEOPLE, SCALES
+from toqb_ray.checks.parsing.parser import ParsedText, parse
+from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.text.english import PUNCTUATION, listed, term_of
+from toqb_ray.checks.text.identifiers import spellings_of
+from toqb_ray.checks.values.days import Day, calendar_days, day_of, days_in
+from toqb_ray.checks.values.keys import (
+    DONT_CARE,
     FILLERS,
-    INDIFFERENT,
     Key,
     clock_of,
     find,
@@ -32,13 +32,14 @@ from toqb_ray.checks.matching.values import (
     keys_of,
     unit_of,
 )
-from toqb_ray.checks.text.codes import spellings_of
-from toqb_ray.checks.text.days import Day, calendar_days, day_of, days_in
-from toqb_ray.checks.text.english import PUNCTUATION, listed, term_of
-from toqb_ray.checks.text.figures import PEOPLE, SCALES
-from toqb_ray.checks.text.names import Names
-from toqb_ray.checks.text.parsed import ParsedText, parse
-from toqb_ray.checks.text.polarity import NEGATORS
+from toqb_ray.checks.values.qualifiers import (
+    PERCENT,
+    bounds_around,
+    bounds_in,
+    scales_in,
+    signs_in,
+    with_bounds_in_words,
+)
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+][0-9]{1,3})?")
 _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORECASE)
@@ -58,19 +59,19 @@ def same_value(
     """As "3 pm" and "15:00" are. The query, if there is one, says what the gold leaves open, such as its currency."""
     gold, given = gold.strip(), given.strip()
     plain = gold.lower(), given.lower()
-    if plain[0] == plain[1] or INDIFFERENT.issuperset(plain):
+    if plain[0] == plain[1] or DONT_CARE.issuperset(plain):
         return True
     type_ = rules.type_of(slot, gold)
     if type_.kind in ("name", "choice") and not rules.declared(slot) and calendar_days(gold):
         type_ = SlotType("date")
-    return _Comparison(rules, slot, type_, gold, given, today or rules.source.today, query).holds()
+    return _ValueComparison(rules, slot, type_, gold, given, today or rules.source.today, query).holds()
 
 
 def is_stated(rules: CompiledRules, slot: str, value: str, today: date | None, query: str) -> bool:
     """Whether the query gives the value, and does not deny it."""
     type_, spelling = rules.type_of(slot, value), rules.lexicon.terms(value)
     codes = spellings_of(value) if type_.kind == "identifier" else ()
-    names = Names([spelling] * (type_.kind == "name"), rules.generic, codes)
+    names = NameFinder([spelling] * (type_.kind == "name"), rules.generic, codes)
     text = parse(*rules.lexicon.split(query), rules.units, names)
     keys = keys_of(value, type_, rules, today or rules.source.today)
     starts = [start for start, _ in find(keys, type_, text)] if keys else []
@@ -82,7 +83,7 @@ def is_stated(rules: CompiledRules, slot: str, value: str, today: date | None, q
 
 
 @dataclass
-class _Comparison:
+class _ValueComparison:
     rules: CompiledRules
     slot: str
     type: SlotType
@@ -130,7 +131,7 @@ class _Comparison:
 
     def _same_name(self, *texts: str) -> bool:
         spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in texts]
-        cores = set(Names(spellings, self.rules.generic).cores.values())
+        cores = set(NameFinder(spellings, self.rules.generic).cores.values())
         if len(cores) != 1 or not spellings[0]:
             return False
         return all(self._same_ending(term, *map(self._parsed, texts)) for term in cores.pop())

@@ -4,11 +4,11 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from toqb_ray.checks.text.dates import Date, read_dates
+from toqb_ray.checks.parsing.dates import DateMention, read_dates
+from toqb_ray.checks.parsing.names import NameFinder, NameMention
+from toqb_ray.checks.parsing.numbers import NumberMention, TimeMention, figures_at, read_figures
+from toqb_ray.checks.parsing.polarity import read_polarity
 from toqb_ray.checks.text.english import TURN
-from toqb_ray.checks.text.figures import Number, Time, figures_at, read_figures
-from toqb_ray.checks.text.names import NameMention, Names
-from toqb_ray.checks.text.polarity import read_polarity
 
 Span = tuple[int, int]
 
@@ -20,9 +20,9 @@ class ParsedText(Struct, frozen=True, gc=False):
     terms: list[str]
     """The same, with NAME and TIME in the place of each name and time."""
     names: list[NameMention]
-    times: list[Time]
-    numbers: list[Number]
-    dates: list[Date]
+    times: list[TimeMention]
+    numbers: list[NumberMention]
+    dates: list[DateMention]
     negated: set[int]
     unsure: set[int]
 
@@ -44,7 +44,7 @@ def positions(terms: list[str], term: str) -> list[int]:
     return found
 
 
-def parse(plain: list[str], words: list[str], units: frozenset[str], names: Names | None = None) -> ParsedText:
+def parse(plain: list[str], words: list[str], units: frozenset[str], names: NameFinder | None = None) -> ParsedText:
     terms = plain.copy()
     mentions = names.find(terms, words) if names else []
     figures = figures_at(terms)

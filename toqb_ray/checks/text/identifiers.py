@@ -25,11 +25,11 @@ _DRESSING = re.compile(r"[\W_]")
 _SHORTEST_PHONE = 9
 
 
-def is_code(text: str, unmistakably: bool = False) -> bool:
+def is_identifier(text: str, unmistakably: bool = False) -> bool:
     return bool((_UNMISTAKABLE if unmistakably else _WHOLE).fullmatch(text.strip()))
 
 
-def codes_in(text: str) -> Iterator[re.Match[str]]:
+def identifiers_in(text: str) -> Iterator[re.Match[str]]:
     for code in _IN_TEXT.finditer(text) if _SIGN_OF_ONE.search(text) else ():
         if not (code[0].isdigit() and _BEFORE_AMOUNT.search(text, max(code.start() - 12, 0), code.start())):
             yield code

@@ -19,7 +19,7 @@ _TELLING_TERMS = 24
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to debug
 
 
-class Lexical:
+class BM25Scorer:
     def __init__(self, texts: Sequence[str]) -> None:
         index = BM25()
         index.index([_terms(text) or [" "] for text in texts], show_progress=False)  # it needs at least one term

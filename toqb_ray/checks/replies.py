@@ -1,18 +1,10 @@
-"""The parts of a text that ask for nothing: a model's wrapping, and a user's pleasantries."""
+"""A model's replies: the schema that asks for JSON, and the text or JSON inside what comes back."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from toqb_ray.checks.text.english import PUNCTUATION, spelled
-from toqb_ray.checks.text.lexicon import words_in
-
-PLEASANTRIES = spelled("pleasantries") | PUNCTUATION | {"\n"}
-_SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+")
-_GREETING = re.compile(
-    r"(?:(?:hi|hello|hey|yes|yeah|yep|ok|okay|great|thanks|thank you|sure|oh|um)(?: there)?[,!]\s+)+", re.I
-)
 _REASONING = r"(?:think|thinking|reasoning|thought)>"
 _REASONING_OPENS = re.compile(f"<{_REASONING}", re.I)
 _REASONING_ENDS = re.compile(f"</{_REASONING}", re.I)
@@ -61,26 +53,6 @@ def _without_a_layer(text: str) -> str:
     return text
 
 
-def is_pleasantry(text: str) -> bool:
-    return PLEASANTRIES.issuperset(words_in(text))
-
-
-def sentences(text: str) -> list[str]:
-    return _SENTENCE_BREAK.split(text.strip())
-
-
-def without_pleasantries(text: str) -> str:
-    """A user's turn without its greetings, thanks, goodbyes and bare answers of yes or no."""
-    kept = []
-    for sentence in sentences(text):
-        if not is_pleasantry(sentence):
-            if greeting := _GREETING.match(sentence):
-                rest = sentence[greeting.end() :]
-                sentence = rest[:1].upper() + rest[1:]
-            kept.append(sentence)
-    return " ".join(kept)
-
-
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Those in a model's reply, outside its reasoning and outside each other."""
     text, end = _without_reasoning(text), 0
@@ -93,3 +65,8 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
             end = start + 1
         else:
             yield found
+
+
+def strict_object(**properties: Any) -> dict[str, Any]:
+    """The part of JSON Schema that every endpoint with structured output takes."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

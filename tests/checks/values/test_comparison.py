@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.comparison import same_value
 from toqb_ray.checks.rules import Rules
+from toqb_ray.checks.values.comparison import same_value
 
 SLOTS = {kind: kind for kind in ("time", "date", "money", "choice", "name")}
 SLOTS |= {"flag": {"kind": "flag", "cues": "wifi"}, "stay": {"kind": "count", "cues": ["nights", "days"]}}

@@ -6,19 +6,19 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from toqb_ray.checks.dialogues.grounding import Grounding, UnsupportedSpan
+from toqb_ray.checks.dialogues.items import ItemMatcher
+from toqb_ray.checks.dialogues.matching import Finding, RequirementMatcher, fault
+from toqb_ray.checks.dialogues.scopes import ServiceScopes
 from toqb_ray.checks.form import Transcript, form_faults
-from toqb_ray.checks.matching.findings import Finding, Matcher, fault
-from toqb_ray.checks.matching.grounding import Grounds, UnsupportedSpan
-from toqb_ray.checks.matching.items import ItemMatcher
-from toqb_ray.checks.matching.scopes import Scopes
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.parsing.parser import ParsedText, parse
+from toqb_ray.checks.replies import unwrapped
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import Requirement, UserRequest
 from toqb_ray.checks.requests.turns import asking_turns
 from toqb_ray.checks.text.legibility import is_dictated, is_foreign
 from toqb_ray.checks.text.lexicon import Terms, words_in
-from toqb_ray.checks.text.parsed import ParsedText, parse
 from toqb_ray.checks.text.spelling import Speller
-from toqb_ray.checks.text.wording import unwrapped
 from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict, doubted
 
 _MOST_FAULTS = 20
@@ -33,12 +33,12 @@ Found = TypeVar("Found", Finding, UnsupportedSpan)
 
 
 class DialogueChecklist:
-    def __init__(self, conversation: Conversation, request: UserRequest, examples: frozenset[str] = frozenset()):
+    def __init__(self, conversation: ParsedConversation, request: UserRequest, examples: frozenset[str] = frozenset()):
         """`examples` are the terms of the queries that the prompt shows, which must not turn up in an answer."""
         self.request, self._rules = request, conversation.rules
         self._conversation, self._examples = conversation, examples
         self._transcript = Transcript(conversation.turns)
-        self._grounds = Grounds(conversation, request, examples)
+        self._grounds = Grounding(conversation, request, examples)
         items = [one for one in request.requirements if one.type.kind == "items"]
         self._order = ItemMatcher(items, conversation, request.said) if items else None
         self._others = [one for one in request.requirements if one.type.kind != "items"]
@@ -61,7 +61,7 @@ class DialogueChecklist:
         ]
         parsed = parse(*self._speller.respell(*rules.lexicon.read_words(words)), rules.units, self.request.names)
         scopes = self._scopes(parsed)
-        matcher = Matcher(self._others, parsed, scopes, rules)
+        matcher = RequirementMatcher(self._others, parsed, scopes, rules)
         findings = [(one, matcher.finding(one)) for one in self._others]
         findings += self._order.findings(parsed) if self._order else ()
         unsupported = self._grounds.unsupported(parsed, query)
@@ -88,7 +88,7 @@ class DialogueChecklist:
             unchecked,
         )
 
-    def _scopes(self, query: ParsedText) -> Scopes | None:
+    def _scopes(self, query: ParsedText) -> ServiceScopes | None:
         if len(self._services) < 2:
             return None
         cues: dict[str, str] = dict(self._rules.services)
@@ -99,9 +99,9 @@ class DialogueChecklist:
                 cues.update((phrase[0], wanted.service) for phrase in phrases)
             elif wanted.type.kind == "name" and not wanted.role:
                 owners.update((phrase, wanted.service) for phrase in phrases)
-        return Scopes(query, cues, owners)
+        return ServiceScopes(query, cues, owners)
 
-    def _absences(self, query: ParsedText, scopes: Scopes | None) -> Iterator[Fault]:
+    def _absences(self, query: ParsedText, scopes: ServiceScopes | None) -> Iterator[Fault]:
         """A request may be all references, or have no value at all, and must still be made."""
         said, rules = self.request.said, self._rules
         if scopes:

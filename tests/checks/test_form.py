@@ -1,6 +1,6 @@
 import pytest
 
-from toqb_ray.checks.text.wording import without_pleasantries
+from toqb_ray.checks.text.pleasantries import without_pleasantries
 
 TRIP = "a taxi from Noodle Barn Fen End to the Orrery Hotel by 17:30"
 QUERY = f"I need {TRIP}."

@@ -11,14 +11,14 @@ from functools import cached_property
 from msgspec import Struct
 from rapidfuzz import fuzz, process
 
-from toqb_ray.checks.matching.values import implied_headcounts, iso_day, unit_of
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.parsing.dates import MONTHS, DateMention, iso_day
+from toqb_ray.checks.parsing.numbers import CURRENCIES, PEOPLE, NumberMention, TimeMention
+from toqb_ray.checks.parsing.parser import ParsedText
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import UserRequest
-from toqb_ray.checks.text.codes import is_code, squeezed
-from toqb_ray.checks.text.dates import MONTHS, Date
 from toqb_ray.checks.text.english import terms_of
-from toqb_ray.checks.text.figures import CURRENCIES, PEOPLE, Number, Time
-from toqb_ray.checks.text.parsed import ParsedText
+from toqb_ray.checks.text.identifiers import is_identifier, squeezed
+from toqb_ray.checks.values.keys import implied_headcounts, unit_of
 from toqb_ray.checks.verdict import Fault
 
 _UNDOING = terms_of("cancel remove")
@@ -36,8 +36,8 @@ class UnsupportedSpan(Struct, frozen=True, gc=False):
     fault: Fault
 
 
-class Grounds:
-    def __init__(self, conversation: Conversation, request: UserRequest, examples: frozenset[str]) -> None:
+class Grounding:
+    def __init__(self, conversation: ParsedConversation, request: UserRequest, examples: frozenset[str]) -> None:
         """`examples` are the terms of the queries that the prompt shows."""
         self._conversation, self._examples = conversation, examples
         self._rules, self._said = rules, said = conversation.rules, request.said
@@ -83,7 +83,7 @@ class Grounds:
                 word, how = query.words[query.terms.index(term)], "turns down" if False in ours else "asks for"
                 yield Fault("negation", f'The query {how} "{word}", and the user does the opposite.')
 
-    def _time(self, query: ParsedText, time: Time) -> UnsupportedSpan | None:
+    def _time(self, query: ParsedText, time: TimeMention) -> UnsupportedSpan | None:
         def is_in(text: ParsedText) -> bool:
             return any(not set(time.minutes).isdisjoint(one.minutes) for one in text.times)
 
@@ -98,7 +98,7 @@ class Grounds:
         plain = time.end - time.start > 1 or ":" in query.words[time.start]
         return self._span(("time",), query.quote(time.start, time.end), leaked, plain and not (leaked or derived))
 
-    def _has(self, number: Number) -> bool:
+    def _has(self, number: NumberMention) -> bool:
         value, unit = number.value, unit_of(number.unit)
         if not unit:  # how many of an item is for the order to say, which knows that two and one make three
             counts_items = self._rules.has_items and len(value) < 3
@@ -109,7 +109,7 @@ class Grounds:
     def _counts(self, unit: str) -> bool:
         return any(unit == known for _, known in self._numbers)
 
-    def _number(self, query: ParsedText, number: Number) -> UnsupportedSpan | None:
+    def _number(self, query: ParsedText, number: NumberMention) -> UnsupportedSpan | None:
         def is_in(text: ParsedText) -> bool:
             return any(one.value == number.value and unit_of(one.unit) in (unit, "") for one in text.numbers)
 
@@ -121,7 +121,7 @@ class Grounds:
         if number.value in self._said.plain:
             sure = False
         elif leaked:
-            sure = result or unit in _OF_RESULTS or "." in number.value or is_code(number.value)
+            sure = result or unit in _OF_RESULTS or "." in number.value or is_identifier(number.value)
         elif len(digits) < 3:  # it may be a sum, or the head count of "me and the kids"
             counted = unit and unit != PEOPLE and self._counts(unit) and not self._rules.has_items
             sure = bool(counted or unit in CURRENCIES) and number.value not in heard.plain
@@ -129,7 +129,7 @@ class Grounds:
             sure = digits not in self._squeezed and not (len(digits) == 4 and digits.startswith("20"))
         return self._span(("count", "money", "identifier"), text, leaked, sure)
 
-    def _date(self, query: ParsedText, day: Date) -> UnsupportedSpan | None:
+    def _date(self, query: ParsedText, day: DateMention) -> UnsupportedSpan | None:
         name, heard = day.key[0], self._conversation.heard
         if (leaked := name in heard.terms) and name in self._conversation.accepted.terms:
             return None
@@ -214,5 +214,5 @@ def _senses(text: ParsedText, term: str) -> set[bool]:
     return {sense for at in text.positions(term) for sense in (at not in text.negated, text.affirms(at))}
 
 
-def _style(day: Date) -> str:
+def _style(day: DateMention) -> str:
     return "numbered" if day.key[0][0].isdigit() else "relative" if day.key[0] in ("today", "tomorrow") else "weekday"

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from toqb_ray.checks.text.dates import MONTHS, is_day_of_month
+from toqb_ray.checks.parsing.dates import MONTHS, is_day_of_month
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, term_of, terms_of
 
 UNITS = listed("units")
@@ -24,14 +24,14 @@ _CLOCK = re.compile(r"([0-9]{1,2})[:.;]([0-5][0-9])(?::00)?|([01][0-9]|2[0-4]|[0
 _DAY = 24 * 60
 
 
-class Time(Struct, frozen=True, gc=False):
+class TimeMention(Struct, frozen=True, gc=False):
     start: int
     end: int
     minutes: tuple[int, ...]
     """Since midnight. Two readings where the text leaves the half of the day open; the literal one first."""
 
 
-class Number(Struct, frozen=True, gc=False):
+class NumberMention(Struct, frozen=True, gc=False):
     start: int
     end: int
     value: str
@@ -44,7 +44,9 @@ def figures_at(terms: list[str]) -> list[int]:
     return [at for at, term in enumerate(terms) if term < ":" and term >= "0"]
 
 
-def read_figures(terms: list[str], figures: list[int], units: frozenset[str]) -> tuple[list[Time], list[Number]]:
+def read_figures(
+    terms: list[str], figures: list[int], units: frozenset[str]
+) -> tuple[list[TimeMention], list[NumberMention]]:
     """A step of the parse: it also puts TIME in the place of each time, and makes ordinals of the days of months."""
     times, numbers = [], []
     done = 0
@@ -60,12 +62,14 @@ def read_figures(terms: list[str], figures: list[int], units: frozenset[str]) ->
             done = start + length
             start -= behind[0] == "half"
             terms[start:done] = [TIME] * (done - start)
-            times.append(Time(start, done, minutes))
+            times.append(TimeMention(start, done, minutes))
         else:
             length, value = _amount(ahead)
             done = start + length
             grouped = behind[0] == "of" and behind[1] in _GROUPS
-            numbers.append(Number(start, done, value, PEOPLE if grouped else _unit(behind[0], ahead[length:], units)))
+            numbers.append(
+                NumberMention(start, done, value, PEOPLE if grouped else _unit(behind[0], ahead[length:], units))
+            )
     return times, numbers
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from toqb_ray.checks.parsing.numbers import SCALES
+from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.text.english import listed, term_of, terms_of
-from toqb_ray.checks.text.figures import SCALES
-from toqb_ray.checks.text.parsed import ParsedText, Span
-from toqb_ray.checks.text.polarity import NEGATORS
 
 PERCENT = term_of("percent")
 _SCALES = terms_of("million billion bn") | {PERCENT, *SCALES}

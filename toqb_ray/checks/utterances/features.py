@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from toqb_ray.checks.text.roles import Bound
+from toqb_ray.checks.parsing.roles import Bound
 from toqb_ray.checks.verdict import Fault
 
 Reply = Literal["yes", "no", "ok", ""]
@@ -26,7 +26,7 @@ class Figure(Struct, frozen=True, gc=False):
         )
 
 
-class Content(Struct, kw_only=True, gc=False):
+class SentenceFeatures(Struct, kw_only=True, gc=False):
     text: str
     words: dict[str, str]
     """Each term, with a word that it came from."""
@@ -62,10 +62,10 @@ class Content(Struct, kw_only=True, gc=False):
 
 
 class SentenceReader(Protocol):
-    def read(self, text: str, known: Sequence[Content] = ()) -> Content:
+    def read(self, text: str, known: Sequence[SentenceFeatures] = ()) -> SentenceFeatures:
         """A word that differs from one of the known only in spelling is read as that one."""
 
-    def form_faults(self, content: Content, said: str) -> Iterator[Fault]:
+    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
         """What keeps a text from being whole sentences, said by the user. The words that the user `said` are free."""
 
     def is_question(self, sentence: str) -> bool: ...

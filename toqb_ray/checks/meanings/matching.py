@@ -4,24 +4,24 @@ from collections.abc import Iterator, Set
 from typing import Literal
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.matching.values import find
 from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.meanings.phrases import framing, places_of
 from toqb_ray.checks.meanings.values import YEAR, MeaningValue
+from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.parsing.roles import OPPOSITE, role_at
 from toqb_ray.checks.text.lexicon import Terms
-from toqb_ray.checks.text.names import Names
-from toqb_ray.checks.text.parsed import ParsedText, Span
-from toqb_ray.checks.text.polarity import NEGATORS
-from toqb_ray.checks.text.roles import OPPOSITE, role_at
+from toqb_ray.checks.values.keys import find
 from toqb_ray.checks.verdict import Fault, FaultKind
 
-Outcome = Literal["stated", "unchecked"] | Fault
+ValueOutcome = Literal["stated", "unchecked"] | Fault
 
 _IN_ANY_ORDER = SlotType("choice")
 _DENIAL_REACH = 3
 
 
-def mentions(value: MeaningValue, parsed: ParsedText, names: Names, rules: CompiledMeaningRules) -> list[Span]:
+def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: CompiledMeaningRules) -> list[Span]:
     """Stricter than for a dialogue, whose user may have been vague: "7" is not 7 pm, nor "next Friday" Friday."""
     if not value.argument.text:  # a question about an attribute may offer any of its values
         known = [names.cores[terms] for terms, slots in rules.values.items() if value.argument.slot in slots]
@@ -46,7 +46,7 @@ def mentions(value: MeaningValue, parsed: ParsedText, names: Names, rules: Compi
     return spans
 
 
-def outcome(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> Outcome:
+def outcome(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> ValueOutcome:
     attribute, type_ = value.attribute, value.type
     if not value.argument.text:
         if spans or not (attribute.topic or type_.cues):
@@ -95,7 +95,7 @@ def rivals(value: MeaningValue, parsed: ParsedText, listed: Set[Terms]) -> Itera
                 yield (name.start, name.end), set(name.core).isdisjoint(value.terms) and parsed.affirms(name.start)
 
 
-def _of_flag(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> Outcome:
+def _of_flag(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> ValueOutcome:
     truths = {None if at in parsed.unsure else at not in parsed.negated for at, _ in spans}
     if value.keys[0] in truths:
         return "stated"
@@ -104,7 +104,7 @@ def _of_flag(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: 
     return fault("negation", value, "the text says the opposite")
 
 
-def _of_loose(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> Outcome:
+def _of_loose(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> ValueOutcome:
     opposites = rules.phrases(value.attribute.opposites.get(value.argument.text, ()))
     against = [at for at in places_of(opposites, parsed.terms) if parsed.affirms(at)]
     if any(parsed.affirms(start) for start, _ in spans):

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.scopes import Scopes
-from toqb_ray.checks.matching.values import find
-from toqb_ray.checks.requests.request import Requirement, Value
+from toqb_ray.checks.dialogues.scopes import ServiceScopes
+from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.polarity import is_asked_about
+from toqb_ray.checks.parsing.roles import OPPOSITE, Role, bound_at, role_at
+from toqb_ray.checks.requests.request import KeyedValue, Requirement
 from toqb_ray.checks.text.english import NAME, PUNCTUATION, listed
-from toqb_ray.checks.text.parsed import ParsedText, Span
-from toqb_ray.checks.text.polarity import is_asked_about
-from toqb_ray.checks.text.roles import OPPOSITE, Role, bound_at, role_at
+from toqb_ray.checks.values.keys import find
 from toqb_ray.checks.verdict import Fault, FaultKind
 
 _REFERENCES = {kind: listed(kind, "references") for kind in ("choice", "count", "date", "time")}
@@ -29,14 +29,16 @@ _ROLES: dict[Role, str] = {
 
 
 class Finding(Struct, frozen=True, gc=False):
-    stated: Value | None = None
+    stated: KeyedValue | None = None
     fault: Fault | None = None
 
 
-class Matcher:
+class RequirementMatcher:
     """One query against all that one request requires."""
 
-    def __init__(self, every: Sequence[Requirement], query: ParsedText, scopes: Scopes | None, rules: CompiledRules):
+    def __init__(
+        self, every: Sequence[Requirement], query: ParsedText, scopes: ServiceScopes | None, rules: CompiledRules
+    ):
         self._every, self._query, self._scopes, self._rules = every, query, scopes, rules
 
     def finding(self, wanted: Requirement) -> Finding:
@@ -70,7 +72,7 @@ class Matcher:
 
         return bool(look(wanted)) and [look(one) for one in self._every].count(look(wanted)) == 1
 
-    def _misplacement(self, wanted: Requirement, value: Value, spans: list[Span]) -> Fault | None:
+    def _misplacement(self, wanted: Requirement, value: KeyedValue, spans: list[Span]) -> Fault | None:
         query, first = self._query, spans[0][0]
         limited = wanted.bound and wanted.type.kind != "time"  # "no more than 50"
         if (
@@ -117,7 +119,7 @@ class Matcher:
             before.add(term)
         return bool(before & other.label - wanted.label) and not before & wanted.label - other.label
 
-    def _loses_half_of_day(self, value: Value) -> bool:
+    def _loses_half_of_day(self, value: KeyedValue) -> bool:
         """In digits, "5:45" is not 17:45, unless the query speaks of the afternoon. "Quarter to six" is."""
         return not any(
             time.minutes[0] in value.keys
@@ -139,7 +141,7 @@ class Matcher:
         absent = wanted.required and not any(is_asked_about(query.terms, at) for at in found)
         return Finding(None, fault("missing", wanted, "the query does not ask for it") if absent else None)
 
-    def _of_another_service(self, wanted: Requirement, value: Value) -> Finding:
+    def _of_another_service(self, wanted: Requirement, value: KeyedValue) -> Finding:
         """Clauses are divided by rule of thumb, so a value that no other service could take is this one's."""
         if wanted.type.kind == "name":
             return Finding(value if wanted.role in self._reference_roles(wanted) else None)
@@ -169,7 +171,7 @@ class Matcher:
             or (wanted.type.kind == "count" and not _WHOLE_PARTY.isdisjoint(self._query.words[span[0] : span[1] + 1]))
         ]
 
-    def _rivals(self, wanted: Requirement, value: Value) -> Iterator[Requirement]:
+    def _rivals(self, wanted: Requirement, value: KeyedValue) -> Iterator[Requirement]:
         """The other slots that this value would satisfy."""
         for other in self._every:
             alike = other.type.kind == wanted.type.kind and other.type.cues == wanted.type.cues

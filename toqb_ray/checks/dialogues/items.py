@@ -8,11 +8,11 @@ from msgspec import Struct
 from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.matching.findings import Finding, fault
-from toqb_ray.checks.requests.conversation import Conversation
+from toqb_ray.checks.dialogues.matching import Finding, fault
+from toqb_ray.checks.parsing.parser import ParsedText
+from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import Requirement
 from toqb_ray.checks.text.english import PUNCTUATION, listed, terms_of
-from toqb_ray.checks.text.parsed import ParsedText
 from toqb_ray.checks.verdict import Fault
 
 _OPENERS = listed("line_openers")
@@ -27,7 +27,7 @@ Counted = list[tuple[str, list[str]]]
 """Each count, with the telling terms of what it counts."""
 
 
-class _Item(Struct, eq=False, gc=False):
+class _OrderItem(Struct, eq=False, gc=False):
     wanted: Requirement
     terms: frozenset[str]
     count: str
@@ -36,14 +36,14 @@ class _Item(Struct, eq=False, gc=False):
     """Shared by an item and the words that describe it."""
     divided: bool
     """Its own words hold several lines."""
-    read_backs: list["_Item"] = []
+    read_backs: list["_OrderItem"] = []
     """The assistant's other words for it."""
 
 
 class ItemMatcher:
-    def __init__(self, requirements: Sequence[Requirement], conversation: Conversation, said: ParsedText) -> None:
+    def __init__(self, requirements: Sequence[Requirement], conversation: ParsedConversation, said: ParsedText) -> None:
         self._rules = rules = conversation.rules
-        self._items: list[_Item] = []
+        self._items: list[_OrderItem] = []
         self._numbers = {one.value for one in said.numbers}
         self._spoken = spoken = Counter(said.plain)
         for wanted in sorted(requirements, key=lambda one: not one.required):
@@ -53,7 +53,7 @@ class ItemMatcher:
             count = count or "a" * (text.terms[:1] in (["a"], ["an"]))
             self._numbers.update(one.value for one in text.numbers)
             divided = not _DIVIDERS.isdisjoint(text.terms[2:])
-            item = _Item(wanted, telling - rules.generic or telling, count, len(self._items), divided)
+            item = _OrderItem(wanted, telling - rules.generic or telling, count, len(self._items), divided)
             if self._items and _ATTACHING.intersection(text.terms[:1]) and _SHARING.isdisjoint(text.terms):
                 item.line = self._items[-1].line
             for other in self._items if item.terms - spoken.keys() else ():
@@ -90,7 +90,7 @@ class ItemMatcher:
 
     def _mixed_lines(self, query: ParsedText) -> Iterator[Fault]:
         """The words that belong to one item alone stand together, with no other item's between them."""
-        owners: dict[str, list[_Item]] = defaultdict(list)
+        owners: dict[str, list[_OrderItem]] = defaultdict(list)
         for item in self._items:
             for term in item.terms:
                 if item.wanted.required or not any(
@@ -131,14 +131,14 @@ def _has(present: Counter[str], term: str) -> bool:
     )
 
 
-def _has_count(item: _Item, query: ParsedText, counted: Counted) -> bool:
+def _has_count(item: _OrderItem, query: ParsedText, counted: Counted) -> bool:
     if not item.count.isdecimal() or item.count == "1" or "each" in query.terms:
         return True
     own = [count for count, terms in counted if count.isdecimal() and not item.terms.isdisjoint(terms)]
     return item.count in (own or query.terms) or str(sum(map(int, own))) == item.count
 
 
-def _is_part_of_another(item: _Item, stated: list[_Item], present: Counter[str]) -> bool:
+def _is_part_of_another(item: _OrderItem, stated: list[_OrderItem], present: Counter[str]) -> bool:
     """The gold has each thing once: "pizza" is in "a cheese pizza", but "one Coke" may stand beside "a Diet Coke"."""
     earlier = stated[: stated.index(item)]
     wholes = {one.terms for one in stated if item.terms < one.terms or (item.terms == one.terms and one in earlier)}

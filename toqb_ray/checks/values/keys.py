@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
-from toqb_ray.checks.compiled import ISO_DAY, CompiledRules, SlotType
-from toqb_ray.checks.text.codes import spellings_of
-from toqb_ray.checks.text.dates import day_meant, is_day, wordings_of
+from toqb_ray.checks.compiled import CompiledRules, SlotType
+from toqb_ray.checks.parsing.dates import day_meant, is_day, iso_day, wordings_of
+from toqb_ray.checks.parsing.names import NameMention, core_of
+from toqb_ray.checks.parsing.numbers import PEOPLE, NumberMention, described_unit
+from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
-from toqb_ray.checks.text.figures import PEOPLE, Number, described_unit
+from toqb_ray.checks.text.identifiers import spellings_of
 from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
-from toqb_ray.checks.text.names import NameMention, core_of
-from toqb_ray.checks.text.parsed import ParsedText, Span
-from toqb_ray.checks.text.polarity import NEGATORS
 
 Key = int | str | bool | Terms
 """Minutes for a time, digits for a number, a truth for a flag, and terms for the rest. Any key states the value."""
 
-INDIFFERENT = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
+DONT_CARE = frozenset({"dontcare", "dont care", "don't care", "do n't care", "none", "not mentioned", "any", ""})
 _ON_24_HOURS = re.compile(r"\d\d:\d\d")
 _ISO_TIME = re.compile(
     r"(?:\d{4}-\d\d-\d\d[T ]|(?=\d\d:\d\d[:Z+]))(\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
@@ -99,13 +98,6 @@ def clock_of(text: str) -> str:
     return stamp[1] if (stamp := _ISO_TIME.fullmatch(text)) else text
 
 
-def iso_day(text: str) -> date | None:
-    if day := ISO_DAY.match(text):
-        with suppress(ValueError):
-            return date.fromisoformat(day[0])
-    return None
-
-
 def implied_headcounts(text: ParsedText) -> set[str]:
     """One person for "just me", two for "me and my wife", four for "myself and three friends"."""
     counts = {number for number, term in _HEADCOUNTS.items() if term in text.terms}
@@ -125,7 +117,7 @@ def _find_number(keys: Collection[Key], type_: SlotType, text: ParsedText) -> li
     return spans
 
 
-def _may_count(number: Number, type_: SlotType, text: ParsedText) -> bool:
+def _may_count(number: NumberMention, type_: SlotType, text: ParsedText) -> bool:
     """No list of cues has every product, so a number with no known unit may count anything. "One" is a pronoun."""
     if number.unit:
         return not type_.cues or unit_of(number.unit) in map(unit_of, type_.cues)

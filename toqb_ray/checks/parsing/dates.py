@@ -1,5 +1,6 @@
 """The dates in a text."""
 
+import re
 from collections.abc import Set
 from contextlib import suppress
 from datetime import date, timedelta
@@ -9,6 +10,7 @@ from msgspec import Struct
 from toqb_ray.checks.text.english import COMMON, MONTH_NAMES, listed, term_of, terms_of
 from toqb_ray.checks.text.lexicon import Terms
 
+ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 MONTHS = listed("months", "dates")
 _NAMED_DAYS = listed("weekdays") | terms_of("today tonight")
 WEEKDAYS = [term_of(f"{day}day") for day in ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")]
@@ -16,7 +18,7 @@ DAYS_AHEAD = [("today", "this"), ("tomorrow", "this"), ("tomorrow", "next")]
 _RANKED = listed("ranked", "dates")
 
 
-class Date(Struct, frozen=True, gc=False):
+class DateMention(Struct, frozen=True, gc=False):
     start: int
     end: int
     key: Terms
@@ -68,7 +70,7 @@ def is_day(term: str) -> bool:
     return term in _NAMED_DAYS or (term[0].isdigit() and term.endswith("th"))
 
 
-def read_dates(terms: list[str], figures: list[int]) -> list[Date]:
+def read_dates(terms: list[str], figures: list[int]) -> list[DateMention]:
     days = [at for at in figures if terms[at][-1] == "h"]
     if not _NAMED_DAYS.isdisjoint(terms):
         days = sorted(days + [at for at, term in enumerate(terms) if term in _NAMED_DAYS])
@@ -81,33 +83,40 @@ def read_dates(terms: list[str], figures: list[int]) -> list[Date]:
     return dates
 
 
-def _named_day(at: int, day: str, behind: list[str], ahead: list[str]) -> Date:
+def _named_day(at: int, day: str, behind: list[str], ahead: list[str]) -> DateMention:
     if day == "tomorrow" and behind[:2] == ["after", "day"]:
-        return Date(at - 2, at + 1, (day, "next"))
+        return DateMention(at - 2, at + 1, (day, "next"))
     if day in ("today", "tonight", "tomorrow"):
-        return Date(at, at + 1, ("tomorrow" if day == "tomorrow" else "today", "this"))
+        return DateMention(at, at + 1, ("tomorrow" if day == "tomorrow" else "today", "this"))
     skip = ahead[0] in ("of", ",")
     if ahead[skip] in ("this", "next") and ahead[skip + 1] == "week":
-        return Date(at, at + skip + 3, (day, ahead[skip]))
+        return DateMention(at, at + skip + 3, (day, ahead[skip]))
     back = int(behind[0] == "on")
     back += behind[back] == "week"
     if behind[back] in ("this", "next"):
-        return Date(at - back - 1, at + 1, (day, behind[back]))
-    return Date(at, at + 1, (day,))
+        return DateMention(at - back - 1, at + 1, (day, behind[back]))
+    return DateMention(at, at + 1, (day,))
 
 
-def _numbered_day(at: int, day: str, behind: list[str], ahead: list[str]) -> Date | None:
+def _numbered_day(at: int, day: str, behind: list[str], ahead: list[str]) -> DateMention | None:
     if ahead[0] == "of" and ahead[1] in MONTHS:
-        return Date(at, at + 3, (day, ahead[1]))
+        return DateMention(at, at + 3, (day, ahead[1]))
     skip = behind[0] == "the"
     if behind[skip] in MONTHS:
-        return Date(at - skip - 1, at + 1, (day, behind[skip]))
+        return DateMention(at - skip - 1, at + 1, (day, behind[skip]))
     if ahead[0] in MONTHS:
-        return Date(at, at + 2, (day, ahead[0]))
+        return DateMention(at, at + 2, (day, ahead[0]))
     if ahead[0] == "of" and "month" in ahead[1:3]:
-        return Date(at, at + 4, (day, "next") if ahead[1] == "next" else (day,))
+        return DateMention(at, at + 4, (day, "next") if ahead[1] == "next" else (day,))
     ranks = ahead[0] not in COMMON or ahead[0] in _RANKED
     listed_on = behind[0] in ("and", "or", ",") and is_day(behind[1])
     if (listed_on or behind[0] in ("the", "on", "to", "until", "till")) and not (ranks and day in COMMON):
-        return Date(at, at + 1, (day,))
+        return DateMention(at, at + 1, (day,))
+    return None
+
+
+def iso_day(text: str) -> date | None:
+    if day := ISO_DAY.match(text):
+        with suppress(ValueError):
+            return date.fromisoformat(day[0])
     return None

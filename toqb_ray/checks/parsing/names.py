@@ -6,8 +6,8 @@ from itertools import permutations
 
 from msgspec import Struct
 
-from toqb_ray.checks.text.codes import squeezed
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION
+from toqb_ray.checks.text.identifiers import squeezed
 from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
 
 _JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
@@ -32,7 +32,7 @@ def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
     return core
 
 
-class Names:
+class NameFinder:
     def __init__(self, spellings: Iterable[Terms], generic: frozenset[str], codes: Iterable[str] = ()) -> None:
         self._generic = generic
         self._codes = sorted(set(codes), key=lambda code: (-len(code), code))

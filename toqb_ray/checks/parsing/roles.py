@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from toqb_ray.checks.parsing.parser import ParsedText, Span
 from toqb_ray.checks.text.english import ARTICLES, COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, terms_of
-from toqb_ray.checks.text.parsed import ParsedText, Span
 
 Role = Literal["from", "to", "leave", "arrive", "start", "end"]
 Bound = Literal["least", "most"]

@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from toqb_ray.checks.text.dates import DAYS_AHEAD, WEEKDAYS, Date
+from toqb_ray.checks.parsing.dates import DAYS_AHEAD, WEEKDAYS, DateMention
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import MONTH_NAMES, term_of
 from toqb_ray.checks.text.lexicon import MOST_VALUES
-from toqb_ray.checks.text.parsed import ParsedText
 
 _MONTHS = {term_of(name): number for number, name in enumerate(MONTH_NAMES, 1)}
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -96,7 +96,7 @@ def days_in(text: str, parsed: ParsedText) -> tuple[Day, ...]:
     return (day_of(dates[0], parsed),) if len(dates) == 1 and not has_more else ()
 
 
-def day_of(mention: Date, parsed: ParsedText) -> Day:
+def day_of(mention: DateMention, parsed: ParsedText) -> Day:
     first, second = [*mention.key, ""][:2]
     if mention.key in DAYS_AHEAD:
         return Day(ahead=DAYS_AHEAD.index(mention.key))

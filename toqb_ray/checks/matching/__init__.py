@@ -1,1 +1,0 @@
-"""A query against a request: each value is supported, contradicted or unknown."""

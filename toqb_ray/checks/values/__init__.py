@@ -1,0 +1,1 @@
+"""Comparing one value with another, or with a text, whatever its wording."""
