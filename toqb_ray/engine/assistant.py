@@ -13,22 +13,23 @@ from toqb_ray.engine.preflight import draft_job, need_output, run_pseudonymiser
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
-from toqb_ray.evaluation.answers import Answers, NoAnswer, Prediction, read_calls
+from toqb_ray.evaluation.answers import Answers, MissingAnswer, Prediction, read_calls
 from toqb_ray.evaluation.dataset import EvalSet
 from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.options import EvalOptions
-from toqb_ray.evaluation.prompts import AssistantTask, EvalTask, calls_task, slots_task
+from toqb_ray.evaluation.tasks import AssistantTask, EvalTask, calls_task, slots_task
 from toqb_ray.ids import digest
 from toqb_ray.llm.assistants import USUAL_REQUEST, function_assistant, url_assistant
 from toqb_ray.llm.models import Assistant
+from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.parameters import deciding
-from toqb_ray.llm.quota import Lane
 from toqb_ray.llm.spend import Spend
 from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.settings import Settings
+from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.locations import absolute, open_store, read_bytes
-from toqb_ray.store.manifest import EVALUATIONS, read_manifest
+from toqb_ray.store.layout import EVALUATIONS
+from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain_files import built_in_domains
 
 _EMBEDDED_CAP = 128
@@ -100,7 +101,7 @@ def ask_assistant(
     tasks = [
         AssistantTask(own.name, own.queries, {"tools": own.tools} if assistant.takes_tools else {}) for own in sets
     ]
-    job = replace(draft_job(settings, tasks, output), lanes=(Lane(assistant),))
+    job = replace(draft_job(settings, tasks, output), endpoint_states=(EndpointState(assistant),))
     entries = [(task.name, item) for task in tasks for item in task.own_items(None)]
     try:
         done = run_here(settings, job, entries, watcher, tries_judge=False, show=watcher.progress)
@@ -119,12 +120,12 @@ def ask_assistant(
     return Asked({task.name: _answers_to(task, done.rows) for task in tasks}, done.spend)
 
 
-def _answers_to(task: EvalTask, dataset: Dataset) -> dict[str, Prediction | NoAnswer | None]:
+def _answers_to(task: EvalTask, dataset: Dataset) -> dict[str, Prediction | MissingAnswer | None]:
     texts = dict(dataset.table(task.name, "queries", ["id", "query"]).iter_rows())
     failed = dataset.table(task.name, "rejected", ["id", "status", "reason"]).filter(status="failed")
     reasons = dict(failed.select("id", "reason").iter_rows())
     return {
-        one.key: task.read(texts[id]) if id in texts else NoAnswer(reasons[id]) if id in reasons else None
+        one.key: task.read(texts[id]) if id in texts else MissingAnswer(reasons[id]) if id in reasons else None
         for one in task.questions
         for id in [task.item_id(one)]
     }

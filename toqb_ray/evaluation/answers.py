@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from toqb_ray.checks.replies import unwrapped
 from toqb_ray.checks.values.keys import DONT_CARE
-from toqb_ray.llm.replies import CALLS_OPENING
+from toqb_ray.llm.http.replies import CALLS_OPENING
 
 _NO_VALUE = DONT_CARE | {"null", "n/a", "unknown", "not specified"}
 _HOLDERS = (
@@ -55,13 +55,13 @@ class Prediction(Struct, frozen=True, omit_defaults=True):
         return [call.name for call in self.calls]
 
 
-class NoAnswer(Struct, frozen=True):
+class MissingAnswer(Struct, frozen=True):
     """The assistant failed, or a file has no row. An answer that cannot be read is None instead."""
 
     reason: str
 
 
-Answers = dict[str, dict[str, Prediction | NoAnswer | None]]
+Answers = dict[str, dict[str, Prediction | MissingAnswer | None]]
 """By domain, then by a question's key."""
 
 

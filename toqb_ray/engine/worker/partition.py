@@ -13,14 +13,14 @@ from toqb_ray.engine.job import Assignment, Finished, Job, Outbox
 from toqb_ray.engine.planning.staging import PartitionPlan, read_plan, write_outbox
 from toqb_ray.engine.worker.journal_writer import JournalWriter
 from toqb_ray.engine.worker.ruling_group import RulingGroup
-from toqb_ray.store.journal import Answers, lines_of, read_folder, read_unfiled
-from toqb_ray.store.manifest import Share
-from toqb_ray.store.objects import Store
-from toqb_ray.tasks.bundles import Bundle, sharing
-from toqb_ray.tasks.consulting import Ask
+from toqb_ray.store.journal import AnswersByKey, lines_of, read_folder, read_unfiled
+from toqb_ray.store.manifest import Shard
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.domain_task import PreparedSource
-from toqb_ray.tasks.estimator import SamplingEstimator
-from toqb_ray.tasks.rounds import Rounds
+from toqb_ray.tasks.rounds.bundles import Bundle, group_requests
+from toqb_ray.tasks.rounds.item_rounds import Rounds
+from toqb_ray.tasks.rounds.requests import PendingRequest
+from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.rows import Rows, joined, stored_calls
 from toqb_ray.tasks.task import Skip
 from toqb_ray.tasks.variants.prepared import PreparedVariant
@@ -35,9 +35,9 @@ class OpenPartition:
         partition, contents = assignment.partition, assignment.journal
         own = read_folder(journal, partition)
         others = (read_folder(journal, folder) for folder in contents.folders - {partition})
-        self.stored = Answers(lines_of(data for segments in [own, *others] for data in segments.values()))
+        self.stored = AnswersByKey(lines_of(data for segments in [own, *others] for data in segments.values()))
         self.of_format_1 = (
-            read_unfiled(journal, contents.unfiled, set(self._format_1_keys())) if contents.unfiled else Answers()
+            read_unfiled(journal, contents.unfiled, set(self._format_1_keys())) if contents.unfiled else AnswersByKey()
         )
         self.journal = JournalWriter(journal, partition, own, job.lock)
         self.rows = [
@@ -48,7 +48,7 @@ class OpenPartition:
         self.pursuits: set[asyncio.Task[None]] = set()
         self.groups: dict[str, RulingGroup] = {}
         """By task, the latest."""
-        self.deferred: dict[int, list[Ask]] = defaultdict(list)
+        self.deferred: dict[int, list[PendingRequest]] = defaultdict(list)
         """By place in the plan."""
         self._outbox: Outbox | None = None
 
@@ -71,8 +71,8 @@ class OpenPartition:
             (one, PreparedVariant(one, prepared, plain), rows.add_variant(one.name, fingerprint, row)) for one in due
         ]
 
-    def write(self) -> dict[str, Share | None]:
-        from toqb_ray.store.publish import publish  # polars is slow to import
+    def write(self) -> dict[str, Shard | None]:
+        from toqb_ray.store.tables.publish import publish  # polars is slow to import
 
         if bundles := list(self._bundles()):
             self._outbox = Outbox(self.assignment.partition, write_outbox(self._store, bundles), len(bundles))
@@ -80,25 +80,27 @@ class OpenPartition:
         for (name, _), rows in zip(self.plan.entries, self.rows, strict=True):
             by_task[name].append(rows)
         lines = {name: joined(rows) for name, rows in by_task.items()}
-        index, shares = self.assignment.partition.index, self.assignment.shares
-        return publish(self._store, index, shares, self.plan.changes, lines, self._job.decisions)
+        index, shards = self.assignment.partition.index, self.assignment.shards
+        return publish(self._store, index, shards, self.plan.changes, lines, self._job.decisions)
 
-    def finished(self, shares: dict[str, Share | None]) -> Finished:
+    def finished(self, shards: dict[str, Shard | None]) -> Finished:
         pairs = zip(self.plan.entries, self.rows, strict=True)
         to_retry = Counter(name for (name, _), rows in pairs if rows.unfinished)
         index = self.assignment.partition.index
-        return Finished(index, shares, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
+        return Finished(index, shards, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
 
     def _bundles(self) -> Iterator[Bundle]:
         """No two asks of one item share a request, or the judge could tell a planted fault by its neighbour."""
         refused = self._job.deferral.refusals if self._job.deferral else {}
         seen: set[str] = set()
         for layer in zip_longest(*(asks for _, asks in sorted(self.deferred.items()))):
-            asks = {ask.filing.question: ask for ask in layer if ask and ask.filing.question not in seen}
+            asks = {ask.blank_answer.question: ask for ask in layer if ask and ask.blank_answer.question not in seen}
             seen |= asks.keys()  # two domains may ask the same
             yield from (Bundle.of([ask]) for question, ask in asks.items() if question in refused)
             others = [ask for question, ask in asks.items() if question not in refused]
-            yield from (Bundle.of([others[at] for at in some]) for some in sharing(others, self._job.cases_a_ruling))
+            yield from (
+                Bundle.of([others[at] for at in some]) for some in group_requests(others, self._job.cases_a_ruling)
+            )
 
     def _format_1_keys(self) -> Iterator[str]:
         for name, item in self.plan.entries:

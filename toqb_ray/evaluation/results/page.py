@@ -10,8 +10,9 @@ from toqb_ray.evaluation.dataset import EvalSet
 from toqb_ray.evaluation.options import EvalOptions
 from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.listing import NEWLY_FAILING, UNANSWERED, listing_of
-from toqb_ray.store.manifest import EVALUATION_PAGE, Manifest
-from toqb_ray.store.objects import Store
+from toqb_ray.store.layout import EVALUATION_PAGE
+from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.objects.protocol import Store
 
 HEADINGS = {
     "call_accuracy": "call accuracy",
@@ -33,7 +34,7 @@ class QueryCounts(Struct, frozen=True):
         return self.scored + sum(self.left_out.values())
 
 
-class Origin(Struct, frozen=True):
+class ScoringContext(Struct, frozen=True):
     """When and on what a scoring was made."""
 
     assistant: str
@@ -58,7 +59,7 @@ def write_unfinished_page(store: Store, began: datetime) -> None:
     store.put(EVALUATION_PAGE, render("evaluation/templates/eval-unfinished.html", began=began))
 
 
-def write_page(store: Store, evaluation: Evaluation, origin: Origin) -> str:
+def write_page(store: Store, evaluation: Evaluation, origin: ScoringContext) -> str:
     results = evaluation.results
     page = render(
         "evaluation/templates/eval.html",
