@@ -28,7 +28,7 @@ from toqb_ray.llm.endpoint import EMBEDDED_MODEL, Endpoint
 from toqb_ray.llm.http.dialect import MOST_CANDIDATES
 from toqb_ray.llm.parameters import checked, for_reading, of_delivery
 from toqb_ray.llm.spend import UNLIMITED, Amount
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.tasks.domain_files import DomainSource, is_path
 from toqb_ray.tasks.personal_data import PersonalDataMode
 from toqb_ray.tasks.rounds.item_rounds import RoundPolicy

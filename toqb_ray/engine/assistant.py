@@ -24,7 +24,7 @@ from toqb_ray.llm.models import Assistant
 from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.parameters import deciding
 from toqb_ray.llm.spend import Spend
-from toqb_ray.retrieval.design import Retrieval
+from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.settings import Settings
 from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.dataset import Dataset

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toqb_ray.checks.judge.groups import apart, group_schema, together
+from toqb_ray.checks.judge.groups import group_schema, join_cases, split_rulings
 from toqb_ray.llm.request import Choice, Reply, Request
 from toqb_ray.store.journal import Answer
 from toqb_ray.tasks.rounds.requests import LARGEST_CAP, PendingRequest
@@ -24,7 +24,7 @@ class Bundle(Struct, frozen=True, gc=False):
         first, blank_answers = asks[0].request, tuple([ask.blank_answer for ask in asks])
         if len(asks) == 1:
             return cls(first, blank_answers)
-        messages = together(first.messages[0], [ask.request.messages[1] for ask in asks])
+        messages = join_cases(first.messages[0], [ask.request.messages[1] for ask in asks])
         cap = min(sum(ask.request.cap for ask in asks), LARGEST_CAP)
         return cls(
             replace(first, messages=messages, cap=cap, schema=first.schema and group_schema(first.schema)),
@@ -38,7 +38,7 @@ class Bundle(Struct, frozen=True, gc=False):
         choice, shown = reply.choices[0], "".join(message.content for message in self.request.messages[1:])
         answers = []
         for at, (blank_answer, text) in enumerate(
-            zip(self.blank_answers, apart(choice.text, count, shown), strict=True)
+            zip(self.blank_answers, split_rulings(choice.text, count, shown), strict=True)
         ):
             tokens = ((total + at) // count for total in (reply.prompt_tokens, reply.completion_tokens))
             share = Reply((Choice(text, choice.cut_off and not text),), next(tokens), next(tokens))
