@@ -245,7 +245,7 @@ def test_every_value_that_is_found_is_changed_and_nothing_else_is(turns):
     dialogue = chat(*(side + " ".join(pieces) for side, pieces in turns))
     personal = find(dialogue)
     search = PersonalDataSearch(dialogue, PersonalDataRules())
-    for one in search.found(dict(zip(search.doubts, name_model.tag(search.doubts), strict=True))):
+    for one in search.found(dict(zip(search.phrases_to_tag, name_model.tag(search.phrases_to_tag), strict=True))):
         edits = personal.replacements.edits(search.lines[one.line].text)
         assert any(edit.start < one.end and one.start < edit.end for edit in edits), one
     assert personal.values or personal.replacements.in_dialogue(dialogue) == dialogue

@@ -1,1 +1,1 @@
-"""One reader a format, each yielding the same Dialogue."""
+"""Input files in, one `Dialogue` type out. Start at `files.py`, then `detection.py`."""

@@ -54,9 +54,9 @@ class Turn(Struct, frozen=True, array_like=True, gc=False):
     sentences: tuple[Sentence, ...] = ()
     """Where the corpus marks them."""
     intents: tuple[ActiveIntent, ...] = ()
-    """Those that the user takes up in this turn."""
+    """The intents that become active in this turn."""
     calls: tuple[LoggedCall, ...] = ()
-    """Those that the assistant made before the user spoke again."""
+    """The calls that the assistant made after this turn, before the user spoke again."""
 
 
 class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
@@ -67,11 +67,11 @@ class Dialogue(Struct, frozen=True, array_like=True, gc=False, tag=True):
     references: tuple[str, ...] = ()
     """Right answers, where the corpus has some."""
     today: date | None = None
-    """When it began, where it has timestamps."""
+    """The day it began, if it has timestamps."""
     tools: str = ""
     """The definitions that a log gives with it, as a JSON list."""
     place: str = ""
-    """For one with no id of its own, its file and its number there, by which queries can name it too."""
+    """`file#number`, if it has no id of its own. Queries may name it by this too."""
 
     @property
     def is_meaning(self) -> bool:
@@ -91,7 +91,7 @@ Record = Dialogue | Malformed
 
 
 class RecordOrigin(Struct, frozen=True, gc=False):
-    """What a record's place says of it, for a format whose records do not say so themselves."""
+    """The id and split that follow from where a record lies, for formats whose records do not state them."""
 
     id: str
     split: str

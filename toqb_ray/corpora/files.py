@@ -1,6 +1,5 @@
 """From the paths that a user gives to records, with each file's format found from its content."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
@@ -24,7 +23,6 @@ from toqb_ray.store.objects.locations import expand_stamped
 
 _SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".xlsx", ".zip")
 _SIDE_FILES = {"schema.json", "dialog_acts.json", "_success"}
-_ASDC_DIALOGUE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(\.gz)?")
 
 
 class InputFile(Struct, frozen=True):
@@ -33,11 +31,11 @@ class InputFile(Struct, frozen=True):
     named: bool
     """Whether the user named this very file, and not a folder or a pattern that holds it."""
     notice: str = ""
-    """The first file of a folder tells of the files there that are not read at all."""
+    """On a folder's first file: which of the folder's files were left out for their endings."""
     stamp: str = ""
     """Changes whenever the file may have changed, or another file that its records draw on."""
     held: bytes | None = None
-    """The content of one that is only in memory."""
+    """The content, for input that was given in memory."""
 
     @property
     def weight(self) -> int:
@@ -52,8 +50,7 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
             files[path] = InputFile(str(path), len(path.lines), True, stamp=digest(path.lines), held=path.lines)
             continue
         found = [InputFile(file, size, named, stamp=stamp) for file, size, named, stamp in expand_stamped(path)]
-        wanted = _wanted(path, found)
-        for file in wanted:
+        for file in _wanted(path, found):
             if file.size > content.MAX_FILE_BYTES and not is_streamable(file):
                 check_size(file.path, file.size)
             if file.named or file.path not in files:
@@ -95,18 +92,17 @@ def read_all(paths: Iterable[str], layout: Layout = USUAL_LAYOUT) -> Iterator[Re
 def _stamped_with_descriptions(files: dict[str, InputFile]) -> Iterator[InputFile]:
     """An ASDC dialogue is read with its description file, whether or not the input covers that."""
     stamps = {path: file.stamp for path, file in files.items()}
-    absent: dict[str, str] = {}
+    if_missing: dict[str, str] = {}  # by folder, the stamp of a description that its listing lacks
     for path, file in files.items():
-        if "/dialog/" in path and (match := _ASDC_DIALOGUE.fullmatch(path)):
-            folder = f"{match[1]}/scud"
-            description = f"{folder}/{match[2]}.jsonl{match[3] or ''}"
-            if description not in stamps and folder not in absent:
+        if description := asdc.description_of(path):
+            folder = description.rpartition("/")[0]
+            if description not in stamps and folder not in if_missing:
                 try:
                     stamps |= {found.path: found.stamp for found in expand_stamped(folder)}
-                    absent[folder] = "none"
+                    if_missing[folder] = "none"
                 except StoreError:  # a file may be readable where its folder cannot be listed
-                    absent[folder] = new_id()
-            file = replace(file, stamp=f"{file.stamp} {stamps.get(description) or absent[folder]}")
+                    if_missing[folder] = new_id()
+            file = replace(file, stamp=f"{file.stamp} {stamps.get(description) or if_missing[folder]}")
         yield file
 
 
@@ -115,11 +111,11 @@ def _wanted(path: str, found: list[InputFile]) -> list[InputFile]:
     wanted, others = [], []
     for file in found:
         name = PurePosixPath(file.path).name
-        if file.named or not (name.startswith((".", "~$")) or name.lower().removesuffix(".gz") in _SIDE_FILES):
-            if file.named or suffix_of(name) in suffixes:
-                wanted.append(file)
-            else:
-                others.append(name)
+        is_ignored = name.startswith((".", "~$")) or name.lower().removesuffix(".gz") in _SIDE_FILES
+        if file.named or (suffix_of(name) in suffixes and not is_ignored):
+            wanted.append(file)
+        elif not is_ignored:
+            others.append(name)
     if not wanted:
         what = f"holds no file that ends in {', '.join(sorted(suffixes))}" if found else "matches no file"
         raise UsageError(f"The input {path} {what}. Give a corpus file, a folder, a glob or s3://…")

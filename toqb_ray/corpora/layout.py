@@ -31,7 +31,7 @@ _HELP_DESK_SIDES = _by_name(
     system="admin, teammate, team, staff, light agent, supervisor, custom bot",
     ignore="note, internal note, private note",
 )
-"""These mean other things elsewhere, so a domain's patterns come before them."""
+"""Outside help desks these words mean other things, so a domain's own patterns come first."""
 _OTHER_ROLES = "robot narrator moderator critic ipython environment event speaker other unknown none"
 
 _NOTE = ("note", "note and *", "internal", "private", "internal *", "private *", "whisper")
@@ -40,12 +40,12 @@ _NOTE_FIELDS = {
     "public visible_to_customer customer_visible": ("false", "f", "no", "n", "0", "0.0"),
     "private internal internal_message is_note": ("true", "t", "yes", "y", "1", "1.0"),
 }
-NOTES = {
+NOTE_MARKERS = {
     "_".join(filter(None, words)): values
     for names, values in _NOTE_FIELDS.items()
     for words in product(("", "comment", "message"), ("", "is"), names.split(), ("", "note", "comment"))
 }
-NOTES |= {name.replace("_", ""): values for name, values in NOTES.items()}
+NOTE_MARKERS |= {name.replace("_", ""): values for name, values in NOTE_MARKERS.items()}
 """By column or field, the values that mark what staff wrote for each other."""
 
 
@@ -54,13 +54,14 @@ def speaker_name(label: str) -> str:
 
 
 def unknown_speaker(label: str) -> str:
-    """For a reason that is stored. A label may be a person's name, so only a word for a role is quoted."""
+    """The reason for skipping, which is stored. A label may be a person's name, so only a word for a role is quoted."""
     name = speaker_name(label)
     is_role = name in _SIDES or name in _HELP_DESK_SIDES or name in _OTHER_ROLES.split()
     return f"unknown speaker {label!r:.40}" if is_role else "unknown speaker"
 
 
 def matches(value: str, patterns: tuple[str, ...]) -> bool:
+    """Only short values are cached, since a filter's column may hold whole messages."""
     return (_matches if len(value) < 200 else _matches.__wrapped__)(value, patterns)
 
 
@@ -109,7 +110,7 @@ class Layout(Section):
 
     @property
     def filters(self) -> list[tuple[str, tuple[str, ...], bool]]:
-        """Each one's column and values, and whether those are the ones to keep."""
+        """`only` and `drop` as one list: the column, its values, and whether rows with those are kept."""
         return [
             (column, values, keeps)
             for keeps, by in ((True, self.only), (False, self.drop))
@@ -130,7 +131,7 @@ class Layout(Section):
         )
 
     def unmatched(self, speakers: Collection[str], values: dict[str, set[str]]) -> Iterator[str]:
-        """The settings that fit none of these speakers, or of these values of the filters' columns."""
+        """The settings that match nothing in a file, given its speakers and the values of its filtered columns."""
         settings = [(side, getattr(self, side), speakers) for side in ("user", "system", "ignore")]
         settings += [
             (f"{'only' if keeps else 'drop'}.{name}", listed, values.get(name, ()))

@@ -1,4 +1,4 @@
-"""What an input holds."""
+"""The counts that `toqb corpus` prints about an input."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -29,10 +29,10 @@ class CorpusSummary(Struct, frozen=True):
     """By service and slot, how many dialogues have it."""
     skipped: int
     reasons: list[dict[str, str]]
-    """Why the first few skipped records were."""
+    """The id and reason of the first few skipped records."""
     notices: list[str]
     first: list[Dialogue]
-    """As many as were asked for."""
+    """The first dialogues, to show."""
 
 
 def summarise_corpus(paths: Iterable[str], layout: Layout, shown: int = 0) -> CorpusSummary:
@@ -49,9 +49,11 @@ def summarise_corpus(paths: Iterable[str], layout: Layout, shown: int = 0) -> Co
             formats[part.format] = None
             if isinstance(record, Malformed):
                 skipped += 1
-                reasons += [{"id": record.id, "reason": record.reason}] if skipped <= _REASONS_KEPT else []
+                if skipped <= _REASONS_KEPT:
+                    reasons.append({"id": record.id, "reason": record.reason})
                 continue
-            first += [record] if len(first) < shown else []
+            if len(first) < shown:
+                first.append(record)
             lengths[len(record.turns)] += 1
             user_turns += sum(turn.speaker == "user" for turn in record.turns)
             splits[record.split] += 1

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
-from toqb_ray.corpora.io.rows import Row, read_rows
-from toqb_ray.corpora.tables.turn_table import cell_text
+from toqb_ray.corpora.io.rows import Row, cell_text, read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import (
     Answers,

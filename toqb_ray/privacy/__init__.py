@@ -1,1 +1,1 @@
-"""Finding personal data in dialogues, and putting stand-ins in its place."""
+"""Finding personal data in dialogues, and putting stand-ins in its place. Start at `pseudonymiser.py`."""

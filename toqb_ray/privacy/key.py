@@ -10,10 +10,15 @@ from toqb_ray.store.objects.protocol import Store
 
 KEY_VARIABLE = "TOQB_PRIVACY_KEY"
 
-_KEY, _MARK = f"{PRIVACY}/key", f"{PRIVACY}/key-mark"
+_KEY, _FINGERPRINT = f"{PRIVACY}/key", f"{PRIVACY}/key-mark"
 _SHORTEST = 16
 _OF_THIS_PROCESS = secrets.token_hex()
 """A new output's key follows from it, so that all who ask before the key is saved get the same one."""
+
+
+def given_key() -> str:
+    """Empty if the variable is unset or blank."""
+    return os.environ.get(KEY_VARIABLE, "").strip()
 
 
 def fingerprint(key: str) -> str:
@@ -21,18 +26,18 @@ def fingerprint(key: str) -> str:
 
 
 def is_saved(store: Store) -> bool:
-    return store.get(_MARK) is not None
+    return store.get(_FINGERPRINT) is not None
 
 
 def key_for(store: Store | None) -> str:
     """The variable's, the output's, or a new one."""
-    if (given := os.environ.get(KEY_VARIABLE, "").strip()) and len(given) < _SHORTEST:
+    if (given := given_key()) and len(given) < _SHORTEST:
         raise UsageError(f"{KEY_VARIABLE} is too short to be a secret. Give it {_SHORTEST} or more random characters.")
     if store is None:
         return given or _OF_THIS_PROCESS
-    mark, stored = ((store.get(name) or b"").decode(errors="replace").strip() for name in (_MARK, _KEY))
+    saved, stored = ((store.get(name) or b"").decode(errors="replace").strip() for name in (_FINGERPRINT, _KEY))
     key = given or stored or digest(_OF_THIS_PROCESS, store.root)
-    if mark and mark != fingerprint(key):
+    if saved and saved != fingerprint(key):
         cause = f"{KEY_VARIABLE} is not that key" if given else f"it is not in {store.root}/{_KEY}"
         remedy = "Unset it" if given and stored else f"Set {KEY_VARIABLE} to the key that was used"
         raise UsageError(
@@ -43,9 +48,9 @@ def key_for(store: Store | None) -> str:
 
 
 def save_key(store: Store) -> None:
-    """By the output's writer, before it buys anything. Of the variable's key, only a digest is saved."""
+    """Called by the output's writer before it buys anything. A given key is saved only as its fingerprint."""
     if not is_saved(store):
         key = key_for(store)
-        if not os.environ.get(KEY_VARIABLE, "").strip():
+        if not given_key():
             store.put(_KEY, f"{key}\n".encode())
-        store.put(_MARK, f"{fingerprint(key)}\n".encode())
+        store.put(_FINGERPRINT, f"{fingerprint(key)}\n".encode())

@@ -1,4 +1,8 @@
-"""Dialogues in, their stand-ins out. Everything that reads an input comes through here."""
+"""Dialogues in, their replacements out. Everything that reads an input comes through here.
+
+`detection/` finds a dialogue's personal values, and `replacement/` chooses and applies their stand-ins. These depend
+only on the key, the rules and that one dialogue, so any process gives the same ones, and a rerun buys nothing twice.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -51,7 +55,7 @@ class PersonalValue(NamedTuple):
 
 
 class PersonalData(NamedTuple):
-    """What a dialogue has, and what takes its place."""
+    """A dialogue's personal values, and what replaces them."""
 
     replacements: Replacements
     values: tuple[PersonalValue, ...] = ()
@@ -65,7 +69,7 @@ NOTHING = PersonalData(Replacements(()))
 class Pseudonymiser:
     key: str
     store: Store | None = None
-    """It keeps the model's tags, which take the most time and may differ between processors. They hold no text."""
+    """Caches the name model's tags, which are slow to make and may differ between processors. They hold no text."""
 
     @classmethod
     def of(cls, output: str | None) -> "Pseudonymiser":
@@ -74,14 +78,14 @@ class Pseudonymiser:
 
     def find(self, group: Sequence[tuple[Dialogue, PersonalDataRules]]) -> list[PersonalData]:
         searches = [PersonalDataSearch(dialogue, rules) for dialogue, rules in group]
-        tags = self._tag(list(dict.fromkeys(phrase for search in searches for phrase in search.doubts)))
+        tags = self._tag(list(dict.fromkeys(phrase for search in searches for phrase in search.phrases_to_tag)))
         return [
             self._personal(search.found(tags), search.lines, dialogue, rules)._replace(in_english=search.in_english)
             for search, (dialogue, rules) in zip(searches, group, strict=True)
         ]
 
     def in_query(self, query: str, source: Dialogue, known: Replacements, rules: PersonalDataRules) -> str:
-        """With the personal data that its source does not have replaced too. Both have had `known` put in."""
+        """Replaces the personal data that a query has and its source lacks. `known` has been applied to both."""
         search = PersonalDataSearch(alone := Dialogue("", (Turn("user", query),)), rules)
         said, undoing = " ".join(turn.text for turn in source.turns), known.undoing()
         values, dates = canonical(said), {date.identity for date in dates_in(said)}
@@ -96,7 +100,7 @@ class Pseudonymiser:
                 or any(date.identity in dates for date in dates_in(one.text))
             )
 
-        new = list(filter(is_new, search.found(self._tag(search.doubts, keep=False))))
+        new = list(filter(is_new, search.found(self._tag(search.phrases_to_tag, keep=False))))
         return self._personal(new, search.lines, replace(alone, turns=source.turns), rules).replacements.in_text(query)
 
     def _personal(
@@ -130,7 +134,7 @@ class Pseudonymiser:
 
 
 def in_groups(things: Iterable[T], digest_of: Callable[[T], str]) -> Iterator[list[T]]:
-    """Their content decides where groups end. So when an input is edited or grows, most groups' tags still serve."""
+    """Content-defined chunking: when an input is edited or grows, most groups stay, and so do their cached tags."""
     group: list[T] = []
     for thing in things:
         group.append(thing)
@@ -152,7 +156,7 @@ def without_personal_id(record: R) -> R:
 
 
 def _whole_values(found: Sequence[PersonalSpan], lines: Sequence[Line]) -> tuple[PersonalValue, ...]:
-    """The parts of a name or an address count as one, and a part that comes again as none."""
+    """For counting and showing: the parts of a name or an address are joined, and repeats are dropped."""
     wholes: list[PersonalSpan] = []
     for one in sorted(found, key=lambda one: (one.line, one.start)):
         last = wholes[-1] if wholes else None

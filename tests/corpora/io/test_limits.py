@@ -8,9 +8,9 @@ from io import BytesIO
 import polars as pl
 import pytest
 
-from toqb_ray.corpora.formats import records
+from toqb_ray.corpora import malformed
 from toqb_ray.corpora.io import content, groups, parquet
-from toqb_ray.corpora.logs import log_parts
+from toqb_ray.corpora.logs import log_file
 from toqb_ray.errors import UsageError
 
 CHAT = {"messages": [{"role": "user", "content": "Tea"}]}
@@ -24,8 +24,8 @@ def low_limits(monkeypatch):
     monkeypatch.setattr(content, "MAX_RECORD_BYTES", 5000)
     monkeypatch.setattr(content, "ALWAYS_UNPACKED", 2**23)
     monkeypatch.setattr(groups, "MOST_BYTES_DROPPED", 50_000)
-    monkeypatch.setattr(records, "MOST_BROKEN", 100)
-    monkeypatch.setattr(log_parts, "MOST_SESSION_BYTES", 5000)
+    monkeypatch.setattr(malformed, "MOST_BROKEN", 100)
+    monkeypatch.setattr(log_file, "MOST_SESSION_BYTES", 5000)
 
 
 FILES = {

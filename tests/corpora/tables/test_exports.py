@@ -185,6 +185,13 @@ def test_a_workbook_reads_like_its_csv(read, said):
         read(workbook(Chats=[header, [1.23456789012345e18, *rows[0][1:]]]), "a.xlsx")
 
 
+def test_a_workbook_that_cannot_be_read_is_explained_by_its_widest_sheet(read):
+    notes = [["A rather long heading of notes", "Another long heading of notes"], ["x", "y"]]
+    chats = [["chat_id", "role", "Satz"], [1, "user", "Tee"], [1, "agent", "Milch?"]]
+    with pytest.raises(UsageError, match=r"(?s)a\.xlsx/Chats .*text=satz"):
+        read(workbook(Notes=notes, Chats=chats), "a.xlsx")
+
+
 def test_a_workbook_with_a_cell_in_its_far_corner_is_refused(read):
     with xlsxwriter.Workbook(saved := BytesIO()) as book:
         sheet = book.add_worksheet()

@@ -93,8 +93,14 @@ def test_a_table_may_state_services_splits_and_slots(read):
     assert read([row]) == [Dialogue("1", (turn,), ("taxi",), "dev")]
 
 
-def test_a_file_of_speakers_and_texts_alone_is_one_dialogue_without_its_prompt(read):
-    table = "role,content\nsystem,Be brief\nuser,Soup\ntool,{}\nassistant,Boil water"
+def test_beside_an_agent_the_system_is_a_help_desks_bot(said):
+    table = "role,content\nsystem,Where to?\ncustomer,The pier\nagent,Booked"
+    assert said(table, "cab.csv") == [("cab", ["Where to?", "The pier", "Booked"])]
+
+
+@pytest.mark.parametrize("model", ["assistant", "gpt", "model", "AI"])
+def test_a_file_of_speakers_and_texts_alone_is_one_dialogue_without_its_prompt(read, model):
+    table = f"role,content\nsystem,Be brief\nuser,Soup\ntool,{{}}\n{model},Boil water"
     assert read(table, "soup.csv") == [Dialogue("soup", (Turn("user", "Soup"), Turn("system", "Boil water")))]
 
 

@@ -1,1 +1,1 @@
-"""Formats that have a record a dialogue."""
+"""The annotated public corpora. Each reader has `recognise` and `read`, and is listed in `registry.py`."""

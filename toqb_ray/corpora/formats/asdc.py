@@ -13,8 +13,7 @@ from toqb_ray.corpora.layout import unknown_speaker
 from toqb_ray.store.objects.locations import open_store
 
 _SPEAKERS: dict[str, Speaker] = {"customer": "user", "operator": "system"}
-_DIALOGUE_FILE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(?:\.gz)?")
-_DESCRIPTION_FILE = re.compile(r"(.*)/scud/([^/]+)\.jsonl(?:\.gz)?")
+_DIALOGUE_FILE = re.compile(r"(.*)/dialog/(?:json/)?([^/]+)\.json(\.gz)?")
 _OTHER_DATA = (
     "main/dialog/text/",
     "main/dialog_act/",
@@ -79,11 +78,15 @@ def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     )
 
 
+def description_of(path: str) -> str:
+    """Where a dialogue file's descriptions would be. Empty for a path that is not laid out as the corpus is."""
+    match = _DIALOGUE_FILE.fullmatch(path) if "/dialog/" in path else None
+    return f"{match[1]}/scud/{match[2]}.jsonl{match[3] or ''}" if match else ""
+
+
 def side_files(paths: list[str]) -> set[str]:
-    """Those among the paths that only go with dialogues that are among them too."""
-    dialogues = {match.groups() for path in paths if "/dialog/" in path and (match := _DIALOGUE_FILE.fullmatch(path))}
-    found = map(_DESCRIPTION_FILE.fullmatch, paths if dialogues else ())
-    descriptions = {match[0] for match in found if match and match.groups() in dialogues}
+    """The paths that are not input themselves, but go with the corpus's dialogue files among them."""
+    descriptions = set(map(description_of, paths)).intersection(paths)
     roots = {path.rpartition("/main/scud/")[0] for path in descriptions} - {""}
     others = tuple(f"{root}/{folder}" for root in roots for folder in _OTHER_DATA)
     return descriptions | {path for path in paths if path.startswith(others)}
@@ -92,12 +95,12 @@ def side_files(paths: list[str]) -> set[str]:
 def _descriptions(dialogue_path: str) -> dict[str, str]:
     """By sentence. The corpus brackets what nobody said, and calls the speaker 【customer】."""
     joined: dict[str, str] = defaultdict(str)
-    if match := _DIALOGUE_FILE.fullmatch(dialogue_path):
-        folder, name = f"{match[1]}/scud", f"{match[2]}.jsonl" + ".gz" * dialogue_path.endswith(".gz")
-        if ".zip/" not in folder and open_store(folder).get(name, (0, 1)):
-            with opened(path := f"{folder}/{name}") as stream:
-                lines = [(at, line) for at, line in enumerate(text_lines(path, stream), 1) if line.strip()]
-            rows = [parse_json(f"Line {at} of {path}", line, _AsdcDescription) for at, line in lines]
-            for row in sorted(rows, key=lambda row: row.idx):
-                joined[row.sid.id] += re.sub("[【】]", "", row.scud.replace("【customer】", "私"))
+    path = description_of(dialogue_path)
+    folder, _, name = path.rpartition("/")
+    if path and ".zip/" not in folder and open_store(folder).get(name, (0, 1)):
+        with opened(path) as stream:
+            lines = [(at, line) for at, line in enumerate(text_lines(path, stream), 1) if line.strip()]
+        rows = [parse_json(f"Line {at} of {path}", line, _AsdcDescription) for at, line in lines]
+        for row in sorted(rows, key=lambda row: row.idx):
+            joined[row.sid.id] += re.sub("[【】]", "", row.scud.replace("【customer】", "私"))
     return joined

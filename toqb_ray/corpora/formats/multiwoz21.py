@@ -76,7 +76,7 @@ def read(raw: Json, origin: RecordOrigin) -> Dialogue:
 
 
 def with_intents(turn: Turn) -> Turn:
-    """The names that 2.2 gives. Whoever says for how many people, or for when, is booking."""
+    """Adds the intents that 2.2 has: `book_…` where a booking slot is set, and otherwise `find_…`."""
     books = {slot.service for slot in turn.slots if slot.name.startswith(f"{slot.service}-book") and slot.values}
     services = dict.fromkeys(slot.service for slot in turn.slots if turn.speaker == "user" and slot.values)
     intents = (ActiveIntent(f"{'book' if one in books else 'find'}_{one}", one, one not in books) for one in services)

@@ -1,4 +1,4 @@
-"""The slips that MultiWOZ's annotators made again and again. They go by its slots' names, so SGD passes unchanged."""
+"""Repairs for MultiWOZ's recurring annotation errors. They go by its slot names, so SGD passes unchanged."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,11 +18,11 @@ def repaired(turns: Sequence[Turn]) -> tuple[Turn, ...]:
     said = " ".join(turn.text for turn in turns if turn.speaker == "user").lower()
     # A taxi's place or time, filed under a train that the user never speaks of.
     misfiled = "train" if "train" not in said and ("taxi" in said or "cab" in said) else None
-    held: dict[str, tuple[str, ...]] = {}
+    state: dict[str, tuple[str, ...]] = {}
     return tuple(
         replace(
             turn,
-            slots=tuple(slot for slot in _with_times_mended(turn, held) if slot.service != misfiled),
+            slots=tuple(slot for slot in _with_times_repaired(turn, state) if slot.service != misfiled),
             intents=tuple(intent for intent in turn.intents if intent.service != misfiled),
         )
         if turn.speaker == "user"
@@ -31,13 +31,13 @@ def repaired(turns: Sequence[Turn]) -> tuple[Turn, ...]:
     )
 
 
-def _with_times_mended(turn: Turn, held: dict[str, tuple[str, ...]]) -> Iterator[Slot]:
+def _with_times_repaired(turn: Turn, state: dict[str, tuple[str, ...]]) -> Iterator[Slot]:
     """A journey's time is often copied to its other end, and a time that the user replaced just vanishes."""
     spoken = {slot.name for slot in turn.slots if slot.values and any(map(str.isdigit, turn.text))}
     for slot in turn.slots:
         other = _OTHER_TIME.get(slot.name)
         if other and not slot.values and other in spoken:
             yield replace(slot, values=_WAIVED)
-        elif not (other and slot.values and slot.values == held.get(other) and slot.name not in spoken):
-            held[slot.name] = slot.values or held.get(slot.name, ())
+        elif not (other and slot.values and slot.values == state.get(other) and slot.name not in spoken):
+            state[slot.name] = slot.values or state.get(slot.name, ())
             yield slot

@@ -74,9 +74,8 @@ def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     takes: _Parameters = {}
     for frame in (frame for turn in record.turns for frame in turn.frames):
         if call := frame.service_call:
-            takes[frame.service, call.method] = tuple(
-                sorted({*takes.get((frame.service, call.method), ()), *call.parameters})
-            )
+            intent = frame.service, call.method
+            takes[intent] = tuple(sorted({*takes.get(intent, ()), *call.parameters}))
     for turn in record.turns:
         speaker = speaker_of(turn.speaker)
         turns.append(

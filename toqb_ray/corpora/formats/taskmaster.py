@@ -68,7 +68,11 @@ def recognise(record: dict[str, Any]) -> str | None:
         case {"conversation_id": _, "utterances": _, "vertical": _}:
             return "taskmaster3"
         case {"conversation_id": _, "utterances": _}:
-            return "taskmaster1" if _instructed(str(record.get("instruction_id"))) in _FIRST_EDITION else "taskmaster2"
+            return (
+                "taskmaster1"
+                if _service_of_instruction(str(record.get("instruction_id"))) in _FIRST_EDITION
+                else "taskmaster2"
+            )
     return None
 
 
@@ -98,7 +102,7 @@ def share_service(records: list[Record]) -> list[Record]:
 
 def _slots(utterance: _TaskmasterUtterance, vertical: str) -> Iterator[Slot]:
     """Several annotators marked each turn, so one value may have spans of different lengths, and different names."""
-    named = [(segment, name) for segment in utterance.segments if (name := _name(segment, utterance.text))]
+    named = [(segment, name) for segment in utterance.segments if (name := _slot_label(segment, utterance.text))]
     for segment, name in named:
         full = f"{vertical}.{name}" if vertical else name
         task, _, slot = full.partition(".")
@@ -108,8 +112,8 @@ def _slots(utterance: _TaskmasterUtterance, vertical: str) -> Iterator[Slot]:
             yield Slot(full, (text,), service_named(task), (start, segment.end_index))
 
 
-def _name(segment: _TaskmasterSegment, text: str) -> str:
-    """The one that the word before it shows ("from"), or else the commonest. None if the value was turned down."""
+def _slot_label(segment: _TaskmasterSegment, text: str) -> str:
+    """The label that the word before it supports ("from"), or else the commonest. Empty for a rejected value."""
     if len(segment.annotations) == 1:
         name = segment.annotations[0].name.strip()
         return "" if name.endswith(".reject") else name.removesuffix(".accept")
@@ -129,8 +133,8 @@ def _services(record: _TaskmasterConversation, turns: tuple[Turn, ...]) -> tuple
     """A conversation has one task: the one most annotated, or else the one its workers were set."""
     if annotated := Counter(slot.service for turn in turns for slot in turn.slots):
         return (annotated.most_common(1)[0][0],)
-    return (_instructed(record.instruction_id),) if record.instruction_id else ()
+    return (_service_of_instruction(record.instruction_id),) if record.instruction_id else ()
 
 
-def _instructed(instruction_id: str) -> str:
+def _service_of_instruction(instruction_id: str) -> str:
     return service_named(re.sub(r"-\d\w*$", "", instruction_id))

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import SEEK_CUR, SEEK_END, BufferedReader, BytesIO, RawIOBase
 from itertools import chain, count, repeat
@@ -33,10 +33,12 @@ T = TypeVar("T")
 class FileNotRead(UsageError):
     """A file that is not read, where the rest of the input may still be."""
 
-    def __init__(self, message: str, notice: str = "") -> None:
+    def __init__(self, message: str, notice: str = "", headings: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.notice = notice or message
-        """The same for a log or an output, with none of the file's cells."""
+        """The message without any of the file's cells, so that it can be logged or stored."""
+        self.headings = headings
+        """The file's columns, if it is a table."""
 
 
 class NotACorpus(FileNotRead):
@@ -61,11 +63,12 @@ def check_empties(path: str, empties: int, total: int) -> None:
 
 
 def most_unpacked(packed: int) -> int:
-    """What a file that is held whole may grow to."""
+    """The most bytes that a compressed file may unpack to, if it is held whole."""
     return max(ALWAYS_UNPACKED, _MOST_TIMES_LARGER * packed)
 
 
 def blocks(items: Iterable[T], size_of: Callable[[T], int], most: int = _RECORDS_A_BLOCK) -> Iterator[list[T]]:
+    """Lists of up to `most` items. A list also ends once its items' sizes reach BLOCK_BYTES."""
     block: list[T] = []
     size = 0
     for item in items:
@@ -85,7 +88,7 @@ def opened(path: str, size: int = 0, held: bytes | None = None) -> Iterator[Stre
         yield BytesIO(held)
         return
     stream: Stream = (
-        BufferedReader(_Ranges(path, size), BLOCK_BYTES) if size > BLOCK_BYTES else BytesIO(read_bytes(path))
+        BufferedReader(_RangeReader(path, size), BLOCK_BYTES) if size > BLOCK_BYTES else BytesIO(read_bytes(path))
     )
     try:
         yield cast(Stream, gzip.GzipFile(fileobj=stream)) if peek(stream, 2) == b"\x1f\x8b" else stream
@@ -101,7 +104,7 @@ def peek(stream: Stream, size: int) -> bytes:
 
 
 def head_of(stream: Stream, size: int) -> str:
-    """How the text opens, to tell its kind by."""
+    """The start of the text, for detecting its kind."""
     return decoded_text("", peek(stream, size), errors="replace").lstrip()
 
 
@@ -127,15 +130,15 @@ def decoded_text(path: str, data: bytes, first_line: int = 1, errors: str = "str
 
 
 def utf8(path: str, data: bytes, first_line: int = 1) -> bytes:
-    """For the JSON parser, which takes bytes."""
+    """Checked, and with no byte-order mark, but still bytes for the JSON parser."""
     return data if data.isascii() else decoded_text(path, data, first_line).encode()
 
 
 def text_lines(path: str, stream: Stream) -> Iterator[str]:
-    return chain.from_iterable(_runs_of_lines(path, stream))
+    return chain.from_iterable(_line_blocks(path, stream))
 
 
-def _runs_of_lines(path: str, stream: Stream) -> Iterator[Iterator[str]]:
+def _line_blocks(path: str, stream: Stream) -> Iterator[Iterator[str]]:
     number, rest = 1, b""
     while (block := stream.read(2**18)) or rest:
         lines = (rest + block).splitlines(keepends=True)
@@ -153,7 +156,7 @@ def parse_json(where: str, text: str | Json, shape: Any = Any) -> Any:
         raise UsageError(f"{where} cannot be parsed: {error}. Mend it or leave it out.") from None
 
 
-class _Ranges(RawIOBase):
+class _RangeReader(RawIOBase):
     """A file in a folder or a bucket, read by ranges."""
 
     def __init__(self, path: str, size: int) -> None:

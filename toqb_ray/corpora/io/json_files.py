@@ -60,7 +60,7 @@ class JsonFile:
         return data
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
-        """Those that are not blank, with their numbers. One past the limit is cut just after it."""
+        """The lines that are not blank, with their numbers. An oversized one is cut to a byte over the limit."""
         limit, blank, stream = content.MAX_RECORD_BYTES + 1, 0, self._stream
         stream.seek(0)
         for number, line in enumerate(iter(lambda: stream.readline(limit), b""), 1):

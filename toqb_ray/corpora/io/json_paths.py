@@ -10,7 +10,7 @@ Paths = tuple[str, ...]
 
 
 def paths(names: str) -> Paths:
-    """Each as it is written, and as its camel case is once lowered."""
+    """Each of the space-separated names in two forms: `tool_use`, and `tooluse` for a lowered `toolUse`."""
     return tuple(dict.fromkeys(form for name in names.split() for form in (name, name.replace("_", ""))))
 
 
@@ -30,8 +30,12 @@ def first(fields: Fields, choices: Iterable[str]) -> Any:
     return None
 
 
+def first_text(fields: Fields, choices: Iterable[str]) -> str:
+    return "" if (value := first(fields, choices)) is None else str(value)
+
+
 def unpacked(value: Any) -> Any:
-    """Tracers and tables keep JSON as text."""
+    """Parses a string that holds a JSON list or object, as tracers and tables store them."""
     if isinstance(value, str) and value.startswith(("[", "{")) and (inner := decoded(value)) is not None:
         return inner
     return value

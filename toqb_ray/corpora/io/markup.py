@@ -14,27 +14,27 @@ _UNSEEN = re.compile(
     r"<!--.*?(?:-->|$)|<!doctype[^<>]*>|<(head|style|script)\b[^<>]*>.*?(?:</\1>|$)", re.IGNORECASE | re.DOTALL
 )
 _TAG = re.compile(rf"</?(?:({_BLOCKS})|(td|th)|{_INLINE}){_ATTRIBUTES}", re.IGNORECASE)
-_ASIDES = {
+_MODEL_TAGS = {
     side: re.compile(rf"\A(?:<({tags})>.*?(?:</\1>\s*|\Z))+", re.DOTALL)
     for side, tags in (("system", "think|thinking|reasoning"), ("user", "tool_response"))
 }
 
 
-def without_asides(text: str, side: str) -> str:
+def without_model_tags(text: str, side: str) -> str:
     """Some models write their thinking before their answer, and are given a tool's result as the user's words."""
-    return _ASIDES[side].sub("", text)
+    return _MODEL_TAGS[side].sub("", text)
 
 
 def without_html(text: str) -> str:
-    """For what a help desk or a spreadsheet holds."""
+    """For text from a help desk or a spreadsheet, where HTML may start anywhere."""
     if "<" in text and _SURE_SIGN.search(text):
         text = _TAG.sub(lambda tag: "\n" if tag[1] else " " if tag[2] else "", " ".join(_UNSEEN.sub("", text).split()))
         return "\n".join(filter(None, (" ".join(line.split()) for line in unescape(text).split("\n"))))
     return _ENTITY.sub(_character, text).strip() if "&" in text else text
 
 
-def without_wrapping(text: str) -> str:
-    """For what was sent to a model, where a tag among the words is one that somebody typed."""
+def without_outer_html(text: str) -> str:
+    """For a model's messages. Only one that is all HTML is converted: a tag among words was typed by someone."""
     return without_html(text) if text.startswith("<") and _WRAPPED.fullmatch(text) else text
 
 

@@ -12,7 +12,7 @@ PATH = "memory:/input.jsonl"
 
 
 class InMemory(str):
-    """Wherever it is stored or printed it is just PATH, so the dialogues go no further than the reader."""
+    """A path that carries its dialogues. It is stored and printed as just PATH, so only the reader sees them."""
 
     lines: bytes
 

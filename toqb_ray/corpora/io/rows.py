@@ -8,7 +8,9 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from operator import eq
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import json
 
 from toqb_ray.corpora.io import parquet
 from toqb_ray.corpora.io.content import (
@@ -28,6 +30,8 @@ from toqb_ray.corpora.io.json_files import LINE_SUFFIXES, JsonFile
 from toqb_ray.errors import UsageError
 
 Row = dict[str, Any]
+NumberedCells = Iterable[tuple[int, list[str]]]
+"""Each row's number in the file, and its cells."""
 Columns = Sequence[Collection[str]]
 """Each entry holds the names that one needed column may have."""
 
@@ -38,9 +42,7 @@ _HEADING = re.compile(r"(?![\d+])(?:[^\s@?!]{1,40}(?:\s+|$)){1,5}")
 
 
 class NoSuchColumns(NotACorpus):
-    def __init__(self, message: str, found: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.found = found
+    """A table that lacks a needed column."""
 
 
 @lru_cache(1024)
@@ -49,8 +51,7 @@ def column_name(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", heading)).strip("_").lower()
 
 
-def kind_of(path: str, stream: Stream) -> str:
-    """`parquet`, `zip`, `json` or `delimited`."""
+def kind_of(path: str, stream: Stream) -> Literal["parquet", "zip", "json", "delimited"]:
     head, suffix = peek(stream, 512), suffix_of(path)
     if head.startswith(parquet.MAGIC) or suffix == ".parquet":
         return "parquet"
@@ -74,20 +75,18 @@ def read_rows(path: str, needed: Columns) -> list[Row]:
                 with parquet.open_parquet(path, stream) as table:
                     rows = [row for batch in table.batches(2**16) for row in batch.to_dicts()]
             case "json":
-                rows = [row for _, row in json_rows(path, JsonFile(path, stream))]
+                if (file := JsonFile(path, stream)).has_lines:
+                    numbered = numbered_rows(path, "Line", file.lines())
+                else:
+                    whole = file.document()
+                    numbered = numbered_rows(path, "Row", enumerate(whole if isinstance(whole, list) else [whole], 1))
+                rows = [row for _, row in numbered]
             case _:
                 raise UsageError(f"{path} is a workbook or an archive. Save the table as CSV.")
     names = list(dict.fromkeys(key for row in rows for key in row))
-    if not has_columns(list(map(column_name, names)), needed):
-        raise no_such_columns(path, needed, names)
+    if not has_columns(names, needed):
+        raise _no_such_columns(path, needed, names)
     return [{column_name(heading): cell for heading, cell in row.items()} for row in rows]
-
-
-def json_rows(path: str, file: JsonFile) -> Iterator[tuple[int, Row]]:
-    if file.has_lines:
-        return numbered_rows(path, "Line", file.lines())
-    document = file.document()
-    return numbered_rows(path, "Row", enumerate(document if isinstance(document, list) else [document], 1))
 
 
 def numbered_rows(path: str, unit: str, records: Iterable[tuple[int, Json]]) -> Iterator[tuple[int, Row]]:
@@ -97,7 +96,28 @@ def numbered_rows(path: str, unit: str, records: Iterable[tuple[int, Json]]) -> 
         yield number, parse_json(f"{unit} {number} of {path}", record, Row)
 
 
-def delimited(path: str, stream: Stream, needed: Columns) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+def parquet_cells(table: parquet.Parquet, headings: Sequence[str]) -> Iterator[list[str]]:
+    for batch in table.batches(2**15, headings):
+        for some in batch.iter_slices(256):  # as Python objects, cells take far more memory
+            columns = (map(cell_text, column.to_list()) for column in some.iter_columns())
+            yield from map(list, zip(*columns, strict=True))
+
+
+def cell_text(cell: Any) -> str:
+    """A cell of JSON or Parquet, as a CSV file would hold it."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, int):
+        return str(cell)
+    if cell is None or cell != cell:
+        return ""
+    # pandas makes floats of a column of ids with a gap in it. Past 2**53 those have lost digits.
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell)) if abs(cell) < 2**53 else f"{cell:.16e}"
+    return json.encode(cell).decode() if isinstance(cell, dict | list) else str(cell)
+
+
+def delimited(path: str, stream: Stream, needed: Columns) -> tuple[list[str], NumberedCells]:
     """The columns' names, and each row's line number and cells."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     stream.seek(0)
@@ -106,24 +126,26 @@ def delimited(path: str, stream: Stream, needed: Columns) -> tuple[list[str], It
     # The header is the first row with the needed names, which finds the delimiter and passes over any title.
     candidates = list(_possible_headers([line[:_LONGEST_HEADER] for line in head]))
     for above, delimiter, headings in candidates:
-        if has_columns(names := list(map(column_name, headings)), needed):
+        if has_columns(headings, needed):
+            names = list(map(column_name, headings))
             if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
                 raise UsageError(f"{path} has two columns named {twice}. Rename or remove one.")
             return names, _rows_below(path, chain(head[above:], lines), above, delimiter, names)
-    raise no_such_columns(path, needed, _likely_header([cells for *_, cells in candidates]))
+    raise _no_such_columns(path, needed, _likely_header([cells for *_, cells in candidates]))
 
 
-def has_columns(names: Collection[str], needed: Columns) -> bool:
-    return all(any(name in names for name in choices) for choices in needed)
+def has_columns(headings: Iterable[str], needed: Columns) -> bool:
+    names = set(map(column_name, headings))
+    return not any(map(names.isdisjoint, needed))
 
 
-def no_such_columns(path: str, needed: Columns, found: Sequence[str]) -> NoSuchColumns:
+def _no_such_columns(path: str, needed: Columns, headings: Sequence[str]) -> NoSuchColumns:
     wanted = " and ".join(next(iter(choices)) for choices in needed)
-    return NoSuchColumns(f"{path} needs the columns {wanted}, but has {listed(found, ',')}.", found)
+    return NoSuchColumns(f"{path} needs the columns {wanted}, but has {listed(headings, ',')}.", headings=headings)
 
 
 def listed(headings: Iterable[str], separator: str = ", ") -> str:
-    """For a message. What stands where a heading should may be something that a customer wrote."""
+    """For a message. A cell that does not look like a heading is hidden, since a customer may have written it."""
     return separator.join(one if _HEADING.fullmatch(one) else "…" for one in headings if one)[:300] or "none"
 
 
@@ -143,17 +165,19 @@ def _likely_header(rows: list[list[str]]) -> list[str]:
     return [] if recurs or any(cell[:1].isdigit() for cell in best[:1]) else best
 
 
-def _rows_below(
-    path: str, lines: Iterable[str], above: int, delimiter: str, names: list[str]
-) -> Iterator[tuple[int, list[str]]]:
+def _rows_below(path: str, lines: Iterable[str], above: int, delimiter: str, names: list[str]) -> NumberedCells:
     width, last, first_word, empties = len(names), above, names[0].partition("_")[0], 0
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+    def unparsed(why: str) -> UsageError:
+        return UsageError(f"Line {last + 1} of {path} cannot be parsed: {why}.")
+
     try:
         for row in reader:
             cells = list(map(str.strip, row))
             if len(cells) != width:
                 if any(cells[width:]):
-                    raise csv.Error(
+                    raise unparsed(
                         f"it has more cells than the header. Put quotes around text that holds {delimiter!r}"
                     )
                 cells = (cells + [""] * width)[:width] if any(cells) else []
@@ -164,5 +188,4 @@ def _rows_below(
                 check_empties(path, empties := empties + 1, last)
             last = above + reader.line_num
     except csv.Error as error:
-        remedy = "" if "header" in str(error) else ". Put quotes around the whole cell, and double those inside it"
-        raise UsageError(f"Line {last + 1} of {path} cannot be parsed: {error}{remedy}.") from None
+        raise unparsed(f"{error}. Put quotes around the whole cell, and double those inside it") from None

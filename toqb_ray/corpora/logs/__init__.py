@@ -1,1 +1,1 @@
-"""Logs with a list of messages in each record, as assistants, tracers and help desks export them."""
+"""Logs with a list of messages in each record, from assistants, tracers and help desks. Start at `shapes.py`."""

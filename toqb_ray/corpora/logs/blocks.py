@@ -10,13 +10,13 @@ from toqb_ray.corpora.io.json_paths import Fields, first, lowered, paths
 Call = tuple[str, Any]
 """A tool's name and its arguments."""
 
-CALLERS = ("function_call", "tool_call")
+CALL_ROLES = ("function_call", "tool_call")
 """ShareGPT's speakers whose text is a call."""
 _CALL_TYPES = ("tool_use", "tool_call", "tool-call", "function_call", "mcp_call")
 _CALL_KEYS = paths("tool_use function_call")
 _CALL_LISTS = (*paths("tool_calls function_call"), "additional_kwargs.tool_calls", "additional_kwargs.function_call")
-_UNSAID = ("thinking", "reasoning", "summary", "tool", "function")
-"""How the types of blocks begin that neither side said to the other."""
+_HIDDEN_BLOCKS = ("thinking", "reasoning", "summary", "tool", "function")
+"""Prefixes of the block types that are not part of the conversation."""
 
 
 def text_of(content: Any) -> str:
@@ -24,7 +24,7 @@ def text_of(content: Any) -> str:
         return "\n".join(filter(None, map(text_of, content)))
     if not isinstance(content, dict):
         return "" if content is None else str(content)
-    if content.get("thought") or str(content.get("type")).startswith(_UNSAID):
+    if content.get("thought") or str(content.get("type")).startswith(_HIDDEN_BLOCKS):
         return ""
     if isinstance(text := content.get("text", content.get("refusal")), dict) and "value" in text:
         return text_of(text["value"])
@@ -34,7 +34,7 @@ def text_of(content: Any) -> str:
 
 def calls_of(role: str, message: Fields, content: Any) -> list[Call]:
     """LangChain gives a call both as the model's block and in a list of its own, so the first source counts."""
-    sources = [_decoded(content)] if role in CALLERS else []
+    sources = [_decoded(content)] if role in CALL_ROLES else []
     sources += [_decoded(found) for path in _CALL_LISTS if (found := first(message, [path]))]
     sources += [message] if message.get("type") in _CALL_TYPES else []
     sources += [list(_call_blocks(content))] if isinstance(content, list) else []
@@ -42,7 +42,7 @@ def calls_of(role: str, message: Fields, content: Any) -> list[Call]:
     return [_call(entry) for entry in (entries if isinstance(entries, list) else [entries])]
 
 
-def definitions(tools: Any) -> str:
+def tool_definitions(tools: Any) -> str:
     """As a JSON list with an entry a tool, which is not how Gemini and Bedrock have them."""
     if isinstance(tools, list):
         tools = [tool for entry in tools for tool in _tools_in(entry)]

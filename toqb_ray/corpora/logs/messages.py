@@ -1,4 +1,4 @@
-"""One record of a log as what was said in it, whatever its shape."""
+"""One record of a log as its messages and calls, whatever its shape."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from toqb_ray.corpora.io.json_paths import Fields, first, lowered, unpacked
-from toqb_ray.corpora.io.markup import without_asides, without_html, without_wrapping
-from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, NOTES, Layout, Side, matches, unknown_speaker
-from toqb_ray.corpora.logs.blocks import CALLERS, Call, calls_of, text_of
+from toqb_ray.corpora.io.markup import without_html, without_model_tags, without_outer_html
+from toqb_ray.corpora.layout import HOW_TO_NAME_SPEAKERS, NOTE_MARKERS, Layout, Side, matches, unknown_speaker
+from toqb_ray.corpora.logs.blocks import CALL_ROLES, Call, calls_of, text_of
 from toqb_ray.corpora.logs.shapes import DIALOGUE_IDS, LogShape
 from toqb_ray.corpora.order.arrange import BACKWARD, FORWARD, list_direction
 from toqb_ray.corpora.order.times import sort_keys
@@ -21,15 +21,18 @@ _COMMANDS = ("/restart", "/session_start")
 
 
 class Step(Struct, gc=False):
+    """One message that counts: a turn, some calls, or both."""
+
     side: str
     """`user` or `system` for a turn, RESTART where another conversation begins, and empty for calls alone."""
     text: str
     calls: tuple[Call, ...] = ()
-    """Those that were made after it."""
+    """The calls that were made after its text."""
     time: str = ""
 
 
 def record_fields(record: Any) -> Fields:
+    """With lowered keys, and with the members of its `metadata` beside its own."""
     if isinstance(record, list):
         return {"messages": record}
     if not isinstance(record, dict):
@@ -41,13 +44,13 @@ def record_fields(record: Any) -> Fields:
 class MessageReader:
     def __init__(self, shape: LogShape, layout: Layout) -> None:
         self.shape, self.layout = shape, layout
-        self._sides: dict[str, Side | None] = dict.fromkeys(("", RESTART, *CALLERS), "ignore")
+        self._sides: dict[str, Side | None] = dict.fromkeys(("", RESTART, *CALL_ROLES), "ignore")
         self._filters = [(name.lower(), values, keeps) for name, values, keeps in layout.filters]
-        self._notes = NOTES.keys() - {name for name, *_ in self._filters}
+        self._notes = NOTE_MARKERS.keys() - {name for name, *_ in self._filters}
 
     def recognises(self, record: Fields) -> bool:
         shape = self.shape
-        if (shape.marks and first(record, shape.marks) is None) or not self.is_wanted(record, filtered=False):
+        if (shape.required and first(record, shape.required) is None) or not self._has_conversation(record):
             return False
         try:
             messages = [one for one in self.messages(record) or () if one is not None]
@@ -60,21 +63,11 @@ class MessageReader:
             (self.label(one) or (unnamed and "parts" in one)) and first(one, shape.text) is not None for one in messages
         )
 
-    def is_wanted(self, record: Fields, *, filtered: bool = True) -> bool:
-        """A trace has records for tools and retrievers too."""
-        shape = self.shape
-        if shape.record == "call":
-            kind, sent = str(first(record, shape.kind) or "").lower(), unpacked(first(record, shape.messages))
-            if shape.kinds and kind not in shape.kinds:
-                return False
-            if sent is None and first(record, shape.started) is not None:
-                return False
-            if kind == "chain" and not isinstance(sent, list) and "parent_run_id" in record:
-                return False
-        return not (filtered and self._filters) or self._passes(record)
+    def is_wanted(self, record: Fields) -> bool:
+        return self._has_conversation(record) and (not self._filters or self._passes(record))
 
     def messages(self, record: Fields) -> list[Fields | None] | None:
-        """None stands for one that is not an object."""
+        """None if the record has no list. In the list, None stands for a message that is not an object."""
         shape = self.shape
         listed = unpacked(first(record, shape.messages))
         if shape.record == "call" and isinstance(listed, str | dict):
@@ -100,7 +93,7 @@ class MessageReader:
         kept = list(self._kept(messages, record))
         roles = self._roles([message for _, message in kept], record)
         sides = {role: self._side(role) for role in set(roles)}
-        if sides.get("system") == "system" and not _system_answers(roles, sides):
+        if sides.get("system") == "system" and not _system_is_a_speaker(roles, sides):
             sides["system"] = "ignore"
         steps = []
         for (number, message), role in zip(kept, roles, strict=True):
@@ -111,6 +104,18 @@ class MessageReader:
                 raise ValueError(f"message {number}: {error}") from None
         paged = self.shape.newest_first or (bool(kept) and kept[0][1].get("object") == "thread.message")
         return steps if self.layout.order == "" else steps[:: _direction(steps, paged)]
+
+    def _has_conversation(self, record: Fields) -> bool:
+        """A trace has records for tools, retrievers and the inner steps of chains too."""
+        shape = self.shape
+        if shape.record != "call":
+            return True
+        kind, sent = str(first(record, shape.kind) or "").lower(), unpacked(first(record, shape.messages))
+        if shape.kinds and kind not in shape.kinds:
+            return False
+        if sent is None and first(record, shape.started) is not None:
+            return False
+        return not (kind == "chain" and not isinstance(sent, list) and "parent_run_id" in record)
 
     def _with_reply(self, sent: list[Fields | None], reply: Any) -> list[Fields | None]:
         found = [_message(one) or {} for one in (reply if isinstance(reply, list) else [reply])]
@@ -128,15 +133,15 @@ class MessageReader:
         return self._side(self.label(message)) == "user"
 
     def _kept(self, messages: Iterable[Fields | None], record: Fields) -> Iterator[tuple[int, Fields]]:
-        """Less notes, what the filters leave out, and copies."""
+        """With their numbers, and without internal notes, automatic messages, copies and what the filters drop."""
         seen = set()
         for number, message in enumerate(messages, 1):
             if message is None:
                 raise ValueError(f"message {number}: expected an object")
             if len(message) > 2:  # it has more than a speaker and a text
-                if any(matches(str(message[name]), NOTES[name]) for name in self._notes.intersection(message)):
+                if any(matches(str(message[name]), NOTE_MARKERS[name]) for name in self._notes.intersection(message)):
                     continue
-                if any(matches(str(first(message, [path])), marks) for path, marks in self.shape.unsaid.items()):
+                if any(matches(str(first(message, [path])), values) for path, values in self.shape.automatic.items()):
                     continue
                 if "id" in message and (time := first(message, self.shape.time)):
                     if (copy := (str(message["id"]), str(time), str(first(message, self.shape.text)))) in seen:
@@ -183,7 +188,7 @@ class MessageReader:
             raise ValueError("it is the user's, and has no content")
         text = "" if side == "ignore" else (content if isinstance(content, str) else text_of(content)).strip()
         if "<" in text or "&" in text:
-            text = without_html(text) if shape.html else without_wrapping(without_asides(text, side))
+            text = without_html(text) if shape.html else without_outer_html(without_model_tags(text, side))
         if role == RESTART or (text in _COMMANDS and RESTART in shape.roles):
             return Step(RESTART, "")
         if text and len(message) == 2 and isinstance(content, str):
@@ -223,7 +228,7 @@ def _message(one: Any) -> Fields | None:
     return fields
 
 
-def _system_answers(roles: list[str], sides: dict[str, Side | None]) -> bool:
+def _system_is_a_speaker(roles: list[str], sides: dict[str, Side | None]) -> bool:
     """The role `system` is the prompt, unless it is the only voice that answers the user."""
     asked = next((at for at, role in enumerate(roles) if sides[role] == "user"), len(roles))
     return list(sides.values()).count("system") == 1 and "system" in roles[asked:]

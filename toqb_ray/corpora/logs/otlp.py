@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.corpora.formats.records import Entry
 from toqb_ray.corpora.io.content import Json
+from toqb_ray.corpora.parts import Entry
 
 _OPENING = re.compile(rb'\s*\{\s*"resourceSpans"')
 

@@ -1,4 +1,4 @@
-"""The records of one session as its conversations: most often one, which each record tells a part of.
+"""Joins a session's records into its conversations. Most often there is one, and each record holds a part of it.
 
 Records are joined only where their turns overlap, or where their shape says that each holds just what was new.
 """
@@ -23,10 +23,12 @@ class MessageThread(Struct, gc=False):
     steps: list[Step]
     place: int | str
     record: Fields
-    """The first one's."""
+    """The first record."""
     started: str = ""
     id: str = ""
+    """Of a call: its response's id where responses are chained, or else its trace's."""
     previous: str = ""
+    """The id of the response that it continues."""
     joined: bool = False
 
 
@@ -35,7 +37,7 @@ def conversations(records: list[MessageThread], shape: LogShape) -> list[Message
         return records
     if any(one.previous for one in records):
         records = list(_chains(records))
-    records = [replace(one, steps=_folded(one.steps)) for one in records]
+    records = [replace(one, steps=_calls_on_user_turns(one.steps)) for one in records]
     starts = [(one.steps[0].time if one.steps else "") if shape.record == "page" else one.started for one in records]
     keys = sort_keys(starts).keys if all(starts) else []
     if timed := bool(keys and direction_of(keys[0]) != 0):
@@ -67,7 +69,7 @@ def _chains(records: list[MessageThread]) -> Iterator[MessageThread]:
         yield replace(chain[-1], steps=[step for one in reversed(chain) for step in one.steps], joined=True)
 
 
-def _folded(steps: Sequence[Step]) -> list[Step]:
+def _calls_on_user_turns(steps: Sequence[Step]) -> list[Step]:
     """Calls go with the user's turn that led to them, since a later record's history may leave them out."""
     turns: list[Step] = []
     asking = None
@@ -83,11 +85,11 @@ def _folded(steps: Sequence[Step]) -> list[Step]:
 def _are_exchanges(records: Sequence[MessageThread], shape: LogShape, timed: bool) -> bool:
     """Whether the application sent only the last turn. Among records with a history, a lone turn starts anew."""
     users = {str(one.record.get("user_id") or one.record.get("userid") or "") for one in records} - {""}
-    lone = all(one.steps and one.steps[0].side == "user" and _users_turns(one) == 1 for one in records)
+    lone = all(one.steps and one.steps[0].side == "user" and _count_user_turns(one) == 1 for one in records)
     return lone and len(users) <= 1 and (timed or shape.record == "call")
 
 
-def _users_turns(thread: MessageThread) -> int:
+def _count_user_turns(thread: MessageThread) -> int:
     return sum(step.side == "user" for step in thread.steps)
 
 
@@ -97,7 +99,7 @@ def _exchanges_joined(records: Sequence[MessageThread], shape: LogShape) -> Mess
         last = exchanges[-1]
         # A turn may take several calls, as where a tool is used. But a user may also say yes twice.
         one_trace = shape.record == "call" and bool(one.id) and one.id == last.id
-        copy = _said(one.steps) == _said(last.steps) and one.started == last.started
+        copy = _texts(one.steps) == _texts(last.steps) and one.started == last.started
         if one.steps[0].text == last.steps[0].text and (one_trace or copy or len(last.steps) == 1):
             exchanges[-1] = replace(one, steps=_merged(last.steps, one.steps, 0))
         else:
@@ -121,7 +123,7 @@ def _overlaps_joined(records: Sequence[MessageThread], are_pages: bool) -> list[
 
 def _start_in(thread: Sequence[Step], record: Sequence[Step]) -> int | None:
     """Where in the thread the record begins, if it does."""
-    old, new = _said(thread), _said(record)
+    old, new = _texts(thread), _texts(record)
     if not (old and new):
         return None
     # A last answer may have been given again in other words, or tidied before it went into the history.
@@ -139,14 +141,14 @@ def _up_to_last_user(said: Sequence[tuple[str, str]]) -> int:
     return next((at for at in range(len(said), 0, -1) if said[at - 1][0] == "user"), 0)
 
 
-def _said(steps: Sequence[Step]) -> list[tuple[str, str]]:
+def _texts(steps: Sequence[Step]) -> list[tuple[str, str]]:
     return [(step.side, step.text) for step in steps]
 
 
 def _merged(thread: Sequence[Step], record: Sequence[Step], start: int) -> list[Step]:
-    """The one that goes further gives the turns, and either gives the calls."""
+    """Lays the record over the thread from `start`. The longer gives the turns, and both give their calls."""
     old, new = thread[start:], record
-    reach = [(_up_to_last_user(_said(one)), len(one)) for one in (old, new)]
+    reach = [(_up_to_last_user(_texts(one)), len(one)) for one in (old, new)]
     longer, other = (old, new) if reach[0] > reach[1] else (new, old)
     steps = list(longer)
     for at, (step, twin) in enumerate(zip(longer, other, strict=False)):

@@ -27,11 +27,12 @@ class LogShape(Struct, frozen=True):
     name: str
     messages: Paths
     """A record's list of messages, or what a call sent."""
-    marks: Paths = ()
-    """A record of this shape has one of these too."""
+    required: Paths = ()
+    """If any are given, a record of this shape has at least one of them."""
     opening: Paths = ()
+    """A message that comes before the list."""
     reply: Paths = ()
-    """Messages that come before the list, and after it."""
+    """Messages that come after the list."""
     ids: Paths = (*DIALOGUE_IDS, "id")
     sessions: Paths = _SESSIONS
     """What the records of one conversation share."""
@@ -42,18 +43,20 @@ class LogShape(Struct, frozen=True):
     record: Literal["dialogue", "page", "call"] = "dialogue"
     """What one record is: a dialogue so far, some of its messages, or a call to a model."""
     kind: Paths = ()
+    """Where a trace says what kind of step a record is."""
     kinds: tuple[str, ...] = ()
-    """Where a trace says what a step was, and the steps that may hold the conversation."""
+    """The kinds that may hold the conversation."""
 
+    # Paths within a message.
     speaker: Paths = ("role", "from", "speaker", "sender")
     text: Paths = ("content", "value", "text", "message", "parts", "refusal")
     time: Paths = _TIMES
-    """These three are within a message."""
+
     requester: Paths = ()
-    """Where speakers are ids, the user's."""
+    """Where a record gives the user's id, for shapes whose speakers are ids."""
     roles: dict[str, str] = {}
-    """What its own speakers are usually called. `*` stands for all others."""
-    unsaid: dict[str, tuple[str, ...]] = {}
+    """Its own speaker labels, mapped to the usual ones. `*` stands for all others."""
+    automatic: dict[str, tuple[str, ...]] = {}
     """By path, the values that mark a message as one that its speaker never wrote."""
     newest_first: bool = False
     html: bool = False
@@ -68,7 +71,7 @@ SHAPES = (
     LogShape(
         "assistants",
         ("data", "messages.data"),
-        marks=("first_id", "data.0.object", "messages.data.0.object"),
+        required=("first_id", "data.0.object", "messages.data.0.object"),
         ids=("thread_id", "data.0.thread_id", "messages.data.0.thread_id", "id"),
         sessions=("thread_id", "data.0.thread_id", "messages.data.0.thread_id"),
         record="page",
@@ -83,7 +86,7 @@ SHAPES = (
     LogShape(
         "rasa",
         ("events", "tracker.events"),
-        marks=("sender_id", "tracker.sender_id"),
+        required=("sender_id", "tracker.sender_id"),
         ids=("sender_id", "tracker.sender_id"),
         sessions=("sender_id", "tracker.sender_id"),
         speaker=("event",),
@@ -96,7 +99,7 @@ SHAPES = (
             "restart": "restart",
             "*": "tool",
         },
-        unsaid={"metadata.is_external": ("true",)},
+        automatic={"metadata.is_external": ("true",)},
     ),
     LogShape(
         "intercom",
@@ -110,7 +113,7 @@ SHAPES = (
     LogShape(
         "zendesk",
         ("comments",),
-        marks=(_REQUESTER := ("requester_id", "requester.id", "ticket.requester_id")),
+        required=(_REQUESTER := ("requester_id", "requester.id", "ticket.requester_id")),
         ids=("id", "ticket_id", "ticket.id"),
         sessions=(),
         speaker=("author_id", "author.id"),
@@ -121,14 +124,14 @@ SHAPES = (
     LogShape(
         "connect",
         ("transcript",),
-        marks=(_CONTACT := ("contactid", "initialcontactid", "customermetadata.contactid")),
+        required=(_CONTACT := ("contactid", "initialcontactid", "customermetadata.contactid")),
         ids=_CONTACT,
         sessions=_CONTACT,
         record="page",
         speaker=("participantrole", "participantid"),
         text=("content.data.content.title", *CHAT.text),  # a list of buttons is JSON
         time=("absolutetime",),
-        unsaid={"type": ("event", "message_metadata")},
+        automatic={"type": ("event", "message_metadata")},
         roles={"system": "bot", "": "tool"},
     ),
     replace(
@@ -154,7 +157,7 @@ SHAPES = (
         _CALL,
         name="langsmith",
         messages=("inputs.messages", "inputs.contents", "inputs.input"),
-        marks=("run_type",),
+        required=("run_type",),
         reply=(*_under("outputs", ("generations.0.0", "generations.0", *_ANSWERS, "messages", "output")), "outputs"),
         # A run's own `session_id` is its project's.
         sessions=(*_under("extra.metadata metadata", ("thread_id", "session_id", "conversation_id")), "thread_id"),
@@ -166,7 +169,7 @@ SHAPES = (
         _CALL,
         name="responses",
         messages=("input", "request.input"),
-        marks=("previous_response_id", "output.0.type", "response.output.0.type", "input.0.type"),
+        required=("previous_response_id", "output.0.type", "response.output.0.type", "input.0.type"),
         reply=("output", "response.output"),
         ids=(*DIALOGUE_IDS, "id", "response.id"),
         sessions=(*_SESSIONS, "conversation.id", "conversation", "response.conversation.id"),
@@ -179,7 +182,7 @@ SHAPES = (
         _CALL,
         name="langfuse",
         messages=("input.messages", "input.contents", "input"),
-        marks=(*paths("trace_id session_id"), "input.0.role", "input.messages"),
+        required=(*paths("trace_id session_id"), "input.0.role", "input.messages"),
         reply=(*_under("output", (*_ANSWERS, "messages")), "output"),
         sessions=(*_SESSIONS, "trace.sessionid"),
         tools=("input.tools", "tools"),
@@ -189,7 +192,7 @@ SHAPES = (
 )
 
 
-def fitted(shape: LogShape, layout: Layout) -> LogShape:
+def _with_layout(shape: LogShape, layout: Layout) -> LogShape:
     """With a domain's own paths before the usual ones."""
 
     def own(name: str | None) -> Paths:
@@ -210,4 +213,4 @@ def fitted(shape: LogShape, layout: Layout) -> LogShape:
 @cache
 def shapes_for(layout: Layout) -> list[LogShape]:
     own = [replace(CHAT, name="json", messages=(layout.messages.lower(),))] if layout.messages else []
-    return [fitted(shape, layout) for shape in (*own, *SHAPES)]
+    return [_with_layout(shape, layout) for shape in (*own, *SHAPES)]

@@ -52,10 +52,10 @@ def direction_of(keys: Keys) -> int | None:
 
 
 def row_order(found: SortKeys, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
-    """The places of a table's rows, first turn first."""
+    """The indices of a dialogue's rows, first turn first. `trend` is costly, so it is called only when needed."""
     ways, keys = set(map(direction_of, found.keys)), found.keys[0]
     if ways == {None}:
-        return _sorted(found, sides, trend)
+        return _order_by_keys(found, sides, trend)
     if (None in ways or len(set(keys)) < len(keys)) and trend() == _SHUFFLED:
         raise ValueError(UNCLEAR)  # it runs one way by chance
     ways.discard(None)
@@ -85,7 +85,8 @@ def list_direction(found: SortKeys, sides: Sequence[str]) -> int:
     return next(filter(None, own), 0)
 
 
-def _sorted(found: SortKeys, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
+def _order_by_keys(found: SortKeys, sides: Sequence[str], trend: Callable[[], Trend]) -> Sequence[int]:
+    """For keys that both rise and fall."""
     keys, places = found.keys[0], range(len(sides))
     order, *others = (sorted(places, key=one.__getitem__) for one in found.keys)
     if len(set(keys)) < len(keys) or any(other != order for other in others):
@@ -94,14 +95,13 @@ def _sorted(found: SortKeys, sides: Sequence[str], trend: Callable[[], Trend]) -
         filed = places[:: table.direction]
         changes, by_time = (sum(sides[a] != sides[b] for a, b in pairwise(one)) for one in (filed, order))
         # A file that keeps each side's rows together, or alternates less than its times do, is not in spoken order.
-        unspoken = changes == 1 or changes < by_time
+        is_resorted = changes == 1 or changes < by_time
         if table.steady:
-            sound = unspoken and [at for at in filed if sides[at] == "user"] == [
-                at for at in order if sides[at] == "user"
-            ]
+            in_file, in_time = ([at for at in one if sides[at] == "user"] for one in (filed, order))
+            trust_times = is_resorted and in_file == in_time
         else:
-            sound = unspoken or _rises_and_falls(keys[:: table.direction])[1] > 1
-        if not sound:
+            trust_times = is_resorted or _rises_and_falls(keys[:: table.direction])[1] > 1
+        if not trust_times:
             raise ValueError(CONFLICT)
     return order
 

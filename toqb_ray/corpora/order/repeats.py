@@ -1,4 +1,4 @@
-"""Rows that overlapping exports have repeated, as against words that someone did say twice."""
+"""Tells rows that overlapping exports have repeated from words that someone really said twice."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ class RowContent(NamedTuple):
 
 
 def first_copies(rows: Sequence[RowContent]) -> Sequence[int]:
-    """The places of the rows that count."""
+    """The indices of the rows that are not copies."""
     if not any(row.time or row.number for row in rows):
         return range(_period(rows))
     # Within one minute a user may well say yes twice, but not within one second.
@@ -62,7 +62,7 @@ def _overlap(rows: Sequence[RowContent], at: int, kept: Sequence[int], starts: S
 
 
 def _period(rows: Sequence[RowContent]) -> int:
-    """With nothing to tell rows apart, only a whole dialogue can be known as a copy."""
+    """The length of one copy. With no times or numbers, only a whole dialogue can be known as a copy."""
     sizes = (len(rows) // copies for copies in range(9, 1, -1) if len(rows) % copies == 0)
     whole = (size for size in sizes if rows[size:] == rows[:-size] and len({row.speaker for row in rows}) > 1)
     return next(whole, len(rows))

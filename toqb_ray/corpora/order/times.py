@@ -14,7 +14,7 @@ _HOUR, _DAY = 3600, 86_400
 _START = datetime(1970, 1, 1)
 _LONGEST_CELL = 100
 _SURELY_ONE_NIGHT = 4 * _HOUR
-_HOURS_THAT_REPEAT, _MONTHS_WITH_ONE = (23, 0, 1, 2, 3), (3, 4, 10, 11)
+_CLOCK_CHANGE_HOURS, _CLOCK_CHANGE_MONTHS = (23, 0, 1, 2, 3), (3, 4, 10, 11)
 """Where clocks go back, they do so at night, on a weekend of these months."""
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?")
@@ -31,12 +31,12 @@ _HALVES = {"a": 0, "上午": 0, "午前": 0, "오전": 0, "p": 12, "下午": 12,
 
 
 class SortKeys(NamedTuple):
-    """Each way in which the cells can be taken: 01/02 comes before 02/01 in only half the world."""
+    """Cells may be read in several ways: 01/02 comes before 02/01 in only half the world."""
 
     keys: list[Keys]
-    """Empty if the cells give no order."""
+    """For each way to read them, a key a cell. Empty if the cells give no order."""
     timed: bool
-    """A clock can be wrong, and a turn number is what its writer meant."""
+    """They are times, and so are trusted less than turn numbers: a clock can be wrong."""
 
 
 def sort_keys(cells: Sequence[str]) -> SortKeys:
@@ -114,14 +114,14 @@ def _date(text: str, day_first: bool) -> date | None:
 def _by_wall_clock(keys: Keys, day: date | None) -> Iterator[Keys]:
     """As written, and with the clocks going back where the file steps back within an hour that may have come twice."""
     yield keys
-    if day is None or (day.month in _MONTHS_WITH_ONE and day.weekday() >= 5):
+    if day is None or (day.month in _CLOCK_CHANGE_MONTHS and day.weekday() >= 5):
         for direction in (1, -1):
             said = keys[::direction]
             steps_back = [at for at in range(1, len(said)) if said[at] < said[at - 1]]
             if len(steps_back) == 1:
                 before, after = said[(at := steps_back[0]) - 1], said[at]
                 same_hour = before // _HOUR == after // _HOUR
-                if same_hour and before - after > _HOUR / 2 and after // _HOUR % 24 in _HOURS_THAT_REPEAT:
+                if same_hour and before - after > _HOUR / 2 and after // _HOUR % 24 in _CLOCK_CHANGE_HOURS:
                     yield [*said[:at], *(key + _HOUR for key in said[at:])][::direction]
 
 

@@ -30,6 +30,7 @@ class Corpus(Struct, frozen=True):
     commit: str
     folder: str
     series: dict[str, str]
+    """By the first file of a numbered series, the hashes of the whole series."""
 
     @property
     def url(self) -> str:
@@ -62,6 +63,7 @@ def is_pinned(file: InputFile) -> bool:
 
 @lru_cache(4096)
 def _hash_of(path: str, stamp: str) -> str:
+    """`stamp` is only part of the cache's key."""
     return blob_hash(read_bytes(path))
 
 
@@ -114,7 +116,7 @@ def _folder(name: str) -> Path:
 
 
 def _receipt(name: str) -> bytes:
-    """It stops matching when a file is removed or cut short, or the pins move on."""
+    """Each file's pin and size, so it stops matching when a file is removed or cut short, or a pin changes."""
     files = CORPORA[name].files
     return msgspec.json.encode({path: (blob, (_folder(name) / path).stat().st_size) for path, blob in files.items()})
 

@@ -1,29 +1,25 @@
-"""A table's rows sorted into dialogues, with all but the conversation left out. They may lie anywhere in the file."""
+"""A table of turns cut into parts: its rows are filtered, checked and grouped by dialogue, for `dialogues.py`."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
 from pathlib import PurePosixPath
-from typing import Any
-
-from msgspec import json
 
 from toqb_ray.corpora.io import content
 from toqb_ray.corpora.io.content import NotACorpus, blocks, check_empties
 from toqb_ray.corpora.io.groups import grouped
+from toqb_ray.corpora.io.rows import NumberedCells
 from toqb_ray.corpora.layout import Layout, Side, matches
-from toqb_ray.corpora.parts import FilePart, name_and_split
-from toqb_ray.corpora.tables.columns import USUAL_HEADINGS, ColumnMap
-from toqb_ray.corpora.tables.turn_rows import TurnRow, dialogues
+from toqb_ray.corpora.parts import FilePart, label_of
+from toqb_ray.corpora.tables.columns import USUAL_HEADINGS, ColumnFilter, ColumnMap
+from toqb_ray.corpora.tables.diagnosis import check_columns, check_rows
+from toqb_ray.corpora.tables.dialogues import TurnRow, read_dialogues
 from toqb_ray.errors import UsageError
 
-Rows = Iterable[tuple[int, list[str]]]
-"""Each one's number, and its cells."""
-
-_ROWS_TO_TELL_BY = 1000
+_SAMPLE_ROWS = 1000
 _MOST_UNKNOWN = 1000
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _LONG_NUMBER = re.compile(r"[1-9]\d{15,40}")
@@ -34,35 +30,33 @@ _ZEROS_BY_CHANCE = 3
 
 
 class TurnTable:
-    def __init__(self, path: str, unit: str, headings: Sequence[str], rows: Rows, layout: Layout) -> None:
+    def __init__(self, path: str, unit: str, headings: Sequence[str], rows: NumberedCells, layout: Layout) -> None:
         rows = iter(rows)
-        sample = next(blocks(rows, lambda row: sum(map(len, row[1])) + 8 * len(row[1]), _ROWS_TO_TELL_BY), [])
+        sample = next(blocks(rows, lambda row: sum(map(len, row[1])) + 8 * len(row[1]), _SAMPLE_ROWS), [])
         self._path, self._unit, self._layout, self._rows = path, unit, layout, chain(sample, rows)
         self._columns = ColumnMap(path, headings, [cells for _, cells in sample], layout)
-        self._columns.check()
-        self._check_digits(
-            {cells[at] for _, cells in sample} - {""} if (at := self._columns.at("dialogue_id")) >= 0 else set()
-        )
+        check_columns(self._columns)
+        self._check_digits(set(self._columns.values(self._columns.found.get("dialogue_id"))))
         self._sides: dict[str, Side | None] = {}
         self._matched: dict[str, set[str]] = defaultdict(set)
         """By filter, a cell for each of its values that has been met."""
         self._left_out = Counter[str]()
-        """By column for notes, and under no name for the filters."""
+        """Rows left out as internal notes, by column. Those that the layout's filters drop count under no name."""
 
     def parts(self) -> Iterator[FilePart]:
         """Whole dialogues, in the order of their first rows."""
-        file = name_and_split(self._path)
-        for number, batch in enumerate(grouped(self._path, self._turns(), content.MAX_RECORD_BYTES)):
-            yield from (FilePart(notice=notice) for notice in (self._notices() if number == 0 else ()))
-            yield FilePart(
-                "table", partial(dialogues, batch, self._sides, self._unit, *file), len(batch.runs), self._layout
-            )
+        file = label_of(self._path)
+        for number, groups in enumerate(grouped(self._path, self._turns(), content.MAX_RECORD_BYTES)):
+            if number == 0:  # by now every row has been seen
+                yield from (FilePart(notice=notice) for notice in self._notices())
+            read = partial(read_dialogues, groups, self._sides, self._unit, file)
+            yield FilePart("table", read, len(groups.data), self._layout)
 
     def _turns(self) -> Iterator[tuple[str, int, TurnRow]]:
         columns, sides = self._columns, self._sides
         pick, filters, date_at = itemgetter(*map(columns.at, USUAL_HEADINGS)), columns.filters, columns.date_at
         whole_file = "" if "dialogue_id" in columns.found else PurePosixPath(self._path.removesuffix(".gz")).stem
-        ids_may_be_rows, own_ids = columns.found.get("dialogue_id") == "id", set[int]()
+        own_ids = set[int]()  # filled only until one repeats
         count = empties = 0
         for number, cells in self._rows:
             cells.append("")  # for the columns that are absent
@@ -72,12 +66,12 @@ class TurnTable:
                 continue
             if not (name := row.dialogue_id) or "+" in name:
                 name = row.dialogue_id = self._checked_id(name or whole_file, number)
-            if ids_may_be_rows and len(own_ids) == count:
+            if columns.may_have_row_ids and len(own_ids) == count:
                 own_ids.add(hash((row.split, name)))
             if row.speaker not in sides:
                 sides[row.speaker] = self._layout.side_of(row.speaker) if row.speaker else None
                 if len(sides) == _MOST_UNKNOWN:
-                    columns.check(sides)
+                    check_rows(columns, sides)
             if date_at >= 0 and row.time:
                 row.time = f"{_MIDNIGHT.sub('', cells[date_at])} {row.time}"
             count += 1
@@ -86,10 +80,10 @@ class TurnTable:
             why = (
                 " ".join([*self._notices(), "No other row has any text."]) if self._left_out else "No row has any text."
             )
-            raise NotACorpus(f"{self._path} holds no dialogues. {why}")
-        columns.check(sides, ids_repeat=len(own_ids) < max(2, count))
+            raise NotACorpus(f"{self._path} holds no dialogues. {why}", headings=columns.headings)
+        check_rows(columns, sides, ids_repeat=len(own_ids) < max(2, count))
 
-    def _passes(self, cells: list[str], filters: Sequence[tuple[str, int, tuple[str, ...], bool]]) -> bool:
+    def _passes(self, cells: list[str], filters: Sequence[ColumnFilter]) -> bool:
         failed = None
         for name, at, values, keeps in filters:
             if (matched := matches(cells[at], values)) and name and len(self._matched[name]) < _MOST_UNKNOWN:
@@ -131,19 +125,5 @@ class TurnTable:
         for column, rows in self._left_out.items():
             if column:
                 yield f"Internal notes are left out of {self._path}: {rows:,}, going by its column {column}."
-        if idle := list(self._layout.unmatched(self._sides, self._matched)):
-            yield f"Nothing in {self._path} matches {', '.join(idle)}."
-
-
-def cell_text(cell: Any) -> str:
-    """A cell of JSON or Parquet, as a CSV file would hold it."""
-    if isinstance(cell, str):
-        return cell.strip()
-    if isinstance(cell, int):
-        return str(cell)
-    if cell is None or cell != cell:
-        return ""
-    # pandas makes floats of a column of ids with a gap in it. Past 2**53 those have lost digits.
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell)) if abs(cell) < 2**53 else f"{cell:.16e}"
-    return json.encode(cell).decode() if isinstance(cell, dict | list) else str(cell)
+        if unmatched := list(self._layout.unmatched(self._sides, self._matched)):
+            yield f"Nothing in {self._path} matches {', '.join(unmatched)}."

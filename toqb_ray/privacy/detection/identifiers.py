@@ -51,20 +51,19 @@ _CODE = re.compile(
 )
 _ONE_WORD = re.compile(rf"{_START}{_ALNUM}[^\s,;{MASK}]*[^\s,;.!?)\"'{MASK}]")
 _IS = re.compile(r"(?: (?:id|number|no\.?|#))?(?:(?: is| was|'s| to| would be)(?: now)? *[:=]?| *[:=#-]) *[\"']?")
-_IS_STRONG = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$%&*@^])")
-_JOINED = re.compile(r"(?<![\w/.=-])[a-z][a-z\d]+_[a-z\d]+(?![\w/(=-]|\.\w)")
+_STRONG_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#$%&*@^])")
+_SNAKE_CASE = re.compile(r"(?<![\w/.=-])[a-z][a-z\d]+_[a-z\d]+(?![\w/(=-]|\.\w)")
 _IS_MY = re.compile(r" (?:is|was) (?:my|the|our) ")
 _NO_CODE = re.compile(r"\d+(?:st|nd|rd|th)|\d\d?/\d\d?")
-_NO_GUESS = re.compile(r"0x\w+|\d{4}-\d{4}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|.{65,}")
+_NEVER_GUESSED = re.compile(r"0x\w+|\d{4}-\d{4}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|.{65,}")
 """A range, or a machine's own id."""
 _OF_AN_EVENT = re.compile(r"\b(?:on|since|from|until|of|for|dated|before|after) (?:the )?$")
-_LINKS = listed("links")
+_LINKING_WORDS = listed("links")
 _MANY_DIGITS = re.compile(r"\d{7}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_NEAR = 5
-"""Words between a cue and its value."""
-_LONG = 8
-"""A customer's number of so many characters is taken for personal, unless it is called something else."""
+_MOST_WORDS_AFTER_A_CUE = 5
+_LONG_CODE = 8
+"""A user's code of this many characters or more counts as personal, unless a cue says that it is something else."""
 _LAST_LIKELY_BIRTH_YEAR = 2009
 _SIZES = {
     "other": range(1, 99),
@@ -82,105 +81,115 @@ _MAY_BE_WORDS = ("username", "secret", "account")
 _DIGITS_ONLY = ("phone", "card", "birth_date")
 
 
-def by_form(line: Line, tells_of_births: bool) -> Iterator[PersonalSpan]:
-    """What needs no cue. Amounts and times are taken out of the way."""
+def by_form(line: Line, mentions_birth: bool) -> Iterator[PersonalSpan]:
+    """Values that need no cue. It also masks amounts and times, so that they are not taken for codes."""
     if _MAY_HAVE_AN_EMAIL.search(line.lower):
-        yield from (line.found("email", *match.span()) for match in _EMAIL.finditer(line.rest))
-        yield from (line.found("username", *match.span("value")) for match in _HANDLE.finditer(line.rest))
-    if not any(map(str.isdigit, line.rest)):
+        yield from (line.claim("email", *match.span()) for match in _EMAIL.finditer(line.unmasked))
+        yield from (line.claim("username", *match.span("value")) for match in _HANDLE.finditer(line.unmasked))
+    if not any(map(str.isdigit, line.unmasked)):
         return
-    yield from (line.found("bank", *match.span()) for match in _IBAN.finditer(line.rest))
+    yield from (line.claim("bank", *match.span()) for match in _IBAN.finditer(line.unmasked))
     for kind, pattern in _BY_FORM:
-        for match in pattern.finditer(line.rest):
-            called = _called(line, *match.span())
-            is_better = called in ("account", "bank", "government") and "+" not in match[0]
-            yield line.found(called if is_better else kind, *match.span("value"))
-    for date in dates_in(line.rest):
-        year, called = list(date.parts.values())[-1], _called(line, *date.span)
-        if called == "bank" and year < 100:  # a sort code
+        for match in pattern.finditer(line.unmasked):
+            cued = _cued_kind(line, *match.span())
+            is_better = cued in ("account", "bank", "government") and "+" not in match[0]
+            yield line.claim(cued if is_better else kind, *match.span("value"))
+    for date in dates_in(line.unmasked):
+        year, cued = list(date.parts.values())[-1], _cued_kind(line, *date.span)
+        if cued == "bank" and year < 100:  # a sort code
             continue
-        is_old = 1900 < year <= _LAST_LIKELY_BIRTH_YEAR and (tells_of_births or line.speaker == "user")
-        is_old = is_old and not _OF_AN_EVENT.search(line.lower, 0, date.span[0]) and not line.named.is_a_measure
-        is_due = line.is_about("birth_date") and (line.speaker != "system" or called == "birth_date")
-        yield line.found("birth_date" if is_due or is_old else "other", *date.span)
-    for match in _AMOUNT.finditer(line.rest):
-        line.take(*match.span())
+        is_old = 1900 < year <= _LAST_LIKELY_BIRTH_YEAR and (mentions_birth or line.speaker == "user")
+        is_old = is_old and not _OF_AN_EVENT.search(line.lower, 0, date.span[0]) and not line.hint.is_a_measure
+        is_expected = line.is_about("birth_date") and (line.speaker != "system" or cued == "birth_date")
+        yield line.claim("birth_date" if is_expected or is_old else "other", *date.span)
+    for match in _AMOUNT.finditer(line.unmasked):
+        line.mask(*match.span())
 
 
 def by_cue(line: Line) -> Iterator[PersonalSpan]:
-    """The numbers and codes that are left. Those of the kind `other` are called something that is not personal."""
-    is_a_word = line.named.kind in ("username", "secret") or (line.named.kind == "account" and _is_a_handle(line.text))
-    if is_a_word and MASK not in line.rest and len(line.text.split()) <= _NEAR and canonical(line.text):
-        yield line.found(line.named.kind, 0, len(line.text))
+    """Values that only their context shows to be personal."""
+    yield from _words_by_cue(line)
+    yield from _codes_by_cue(line)
+
+
+def _words_by_cue(line: Line) -> Iterator[PersonalSpan]:
+    """Usernames, passwords and account names, which need have no digits."""
+    is_a_word = line.hint.kind in ("username", "secret") or (line.hint.kind == "account" and _is_a_handle(line.text))
+    if (
+        is_a_word
+        and MASK not in line.unmasked
+        and len(line.text.split()) <= _MOST_WORDS_AFTER_A_CUE
+        and canonical(line.text)
+    ):
+        yield line.claim(line.hint.kind, 0, len(line.text))
     for cue in line.cues:
         if cue.kind in _MAY_BE_WORDS and (word := _word_after(line, cue)):
-            yield line.found(cue.kind, *word.span())
-    asked = [kind for kind in line.asked if kind in _MAY_BE_WORDS] if line.answers else []
-    if asked and (word := _ONE_WORD.fullmatch(line.rest.rstrip(" ."))) and _is_a_handle(word[0]):
+            yield line.claim(cue.kind, *word.span())
+    asked = [kind for kind in line.asked if kind in _MAY_BE_WORDS] if line.is_reply else []
+    if asked and (word := _ONE_WORD.fullmatch(line.unmasked.rstrip(" ."))) and _is_a_handle(word[0]):
         is_a_name = word[0].isalpha() and not word[0].isupper() and "name" in line.asked
         if not is_a_name:
-            yield line.found(asked[0], *word.span())._replace(is_guessed=True)
+            yield line.claim(asked[0], *word.span())._replace(is_guessed=True)
     if line.is_about("secret") or "code" in line.lower:
         yield from (
-            line.found("secret", *one.span()) for one in _ONE_WORD.finditer(line.rest) if _IS_STRONG.match(one[0])
+            line.claim("secret", *one.span())
+            for one in _ONE_WORD.finditer(line.unmasked)
+            if _STRONG_PASSWORD.match(one[0])
         )
-    if line.speaker == "user" and "_" in line.rest:
-        joined = (one for one in _JOINED.finditer(line.rest) if not all(map(is_ordinary, one[0].split("_"))))
-        yield from (line.found("username", *one.span()) for one in joined)
+    if line.speaker == "user" and "_" in line.unmasked:
+        joined = (one for one in _SNAKE_CASE.finditer(line.unmasked) if not all(map(is_ordinary, one[0].split("_"))))
+        yield from (line.claim("username", *one.span()) for one in joined)
+
+
+def _codes_by_cue(line: Line) -> Iterator[PersonalSpan]:
     kind = ""
-    for match in _CODE.finditer(line.rest):
+    for match in _CODE.finditer(line.unmasked):
         start, end = match.start() + match[0].startswith("("), match.end() - match[0].endswith(")")
         if len(value := canonical(match[0])) < 3 or _NO_CODE.fullmatch(match[0]):
             continue
-        like = kind if line.lower.endswith((" or ", " and "), 0, start) else ""
-        named = (one for one in (_called(line, start, end), like) if _fits(one, value))
-        called = "card" if _is_a_card(value) else next(named, "")
-        if kind := called or _guess(line, start, end, value):
+        listed_with = kind if line.lower.endswith((" or ", " and "), 0, start) else ""
+        named = (one for one in (_cued_kind(line, start, end), listed_with) if _fits(one, value))
+        cued = "card" if _is_a_card(value) else next(named, "")
+        if kind := cued or _guessed_kind(line, start, end, value):
             whole, part = ("address", kind) if kind == "postcode" else (kind, "")
-            yield line.found(whole, start, end, part)._replace(is_guessed=not called)
+            yield line.claim(whole, start, end, part)._replace(is_guessed=not cued)
 
 
-def _guess(line: Line, start: int, end: int, value: str) -> str:
+def _guessed_kind(line: Line, start: int, end: int, value: str) -> str:
     """By the question that it answers, by a cue further off, or by its length."""
-    if line.named.is_a_measure or line.named.kind == "other":
+    if line.hint.is_a_measure or line.hint.kind == "other":
         return ""
-    is_long = len(value) + value.isdigit() >= _LONG and sum(map(str.isdigit, value)) > 1
-    is_terse = len(line.rest.replace(MASK, " ").split()) <= 2
-    asked = [kind for kind in line.asked if _fits(kind, value)] if line.answers or is_long else []
-    if asked[:1] == ["other"] and not (is_terse or line.answers):  # an old question must not shield a new value
+    is_long = len(value) + value.isdigit() >= _LONG_CODE and sum(map(str.isdigit, value)) > 1
+    is_terse = len(line.unmasked.replace(MASK, " ").split()) <= 2
+    asked = [kind for kind in line.asked if _fits(kind, value)] if line.is_reply or is_long else []
+    if asked[:1] == ["other"] and not (is_terse or line.is_reply):  # an old question must not shield a new value
         asked = asked[1:]
     if asked and (is_terse or not _YEAR.fullmatch(value)):
         if len(asked) > 1 or asked[0] == "other":  # so that the next value answers the next question
             line.asked.remove(asked[0])
-        return (
-            "phone"
-            if asked[0] == "other" and ("phone" in asked or " " in line.text[start:end]) and _is_a_phone(value)
-            else asked[0]
-        )
+        may_be_a_phone = asked[0] == "other" and ("phone" in asked or " " in line.text[start:end])
+        return "phone" if may_be_a_phone and _is_a_phone(value) else asked[0]
     earlier = [cue.kind for cue in line.cues if cue.end <= start and _fits(cue.kind, value)]
     if earlier and (earlier[-1] == "secret" or (is_long and earlier[-1] not in ("username", "other"))):
         return earlier[-1]
-    if (
-        not is_long
-        or line.names_a_thing
-        or (earlier[-1:] == ["other"] and value.isalnum() and line.text[start:end].isalnum())
-    ):
+    follows_another_cue = earlier[-1:] == ["other"] and value.isalnum() and line.text[start:end].isalnum()
+    if not is_long or line.names_a_thing or follows_another_cue:
         return ""
     if _is_a_phone(value):
         return "phone"
     if (
         line.speaker != "user"
-        or _NO_GUESS.fullmatch(line.lower, start, end)
+        or _NEVER_GUESSED.fullmatch(line.lower, start, end)
         or not (is_terse or _MANY_DIGITS.search(value))
     ):
         return ""  # in a sentence, letters and a few digits are more likely a model or an error
     return "username" if line.text[start:end].islower() and not _MANY_DIGITS.search(value) else "account"
 
 
-def _called(line: Line, start: int, end: int) -> str:
-    """The kind that the words beside a value give it."""
-    if line.named.kind and not TOKEN.search(line.text, 0, start):
-        return line.named.kind
+def _cued_kind(line: Line, start: int, end: int) -> str:
+    """The kind that its field's name or the words beside it give a value. Empty if they do not."""
+    if line.hint.kind and not TOKEN.search(line.text, 0, start):
+        return line.hint.kind
     is_my = _IS_MY.match(line.lower, end)
     if kind := next((cue.kind for cue in line.cues if is_my and cue.start == is_my.end()), None):
         return kind
@@ -188,12 +197,14 @@ def _called(line: Line, start: int, end: int) -> str:
     if not before:
         return ""
     *others, cue = before
-    between = line.rest[cue.end : start]
-    if len(between.split()) > _NEAR or re.search(rf"{MASK}|[.?!] +\S+ ", between):
+    between = line.unmasked[cue.end : start]
+    if len(between.split()) > _MOST_WORDS_AFTER_A_CUE or re.search(rf"{MASK}|[.?!] +\S+ ", between):
         return ""
-    if cue.kind != "other" and len(value := canonical(line.text[start:end])) < _LONG and value.isdigit():
+    if cue.kind != "other" and len(value := canonical(line.text[start:end])) < _LONG_CODE and value.isdigit():
         links = TOKEN.findall(between.lower())
-        if not _LINKS.issuperset(links) or (not links and value.endswith("00") and cue.kind in ("card", "bank")):
+        if not _LINKING_WORDS.issuperset(links) or (
+            not links and value.endswith("00") and cue.kind in ("card", "bank")
+        ):
             return ""
     # In "bank account", "account ending" and "card PIN", both words say what it is.
     if cue.kind in ("account", "card") and others and len(line.lower[others[-1].end : cue.start].split()) < 3:
@@ -203,7 +214,9 @@ def _called(line: Line, start: int, end: int) -> str:
 
 def _fits(kind: str, value: str) -> bool:
     digits = sum(map(str.isdigit, value))
-    if kind in ("account", "bank", "government") and (_YEAR.fullmatch(value) or (digits < 4 and len(value) < _LONG)):
+    if kind in ("account", "bank", "government") and (
+        _YEAR.fullmatch(value) or (digits < 4 and len(value) < _LONG_CODE)
+    ):
         return False
     if kind == "username" and len(value) < 5:
         return False
@@ -213,7 +226,7 @@ def _fits(kind: str, value: str) -> bool:
 def _word_after(line: Line, cue: Cue) -> re.Match[str] | None:
     """As in "my password is …", where the value may be letters alone, or hold any sign."""
     is_ = _IS.match(line.lower, cue.end)
-    word = _ONE_WORD.match(line.rest, is_.end() if is_ else cue.end + 1)
+    word = _ONE_WORD.match(line.unmasked, is_.end() if is_ else cue.end + 1)
     if not word or not any(map(str.isalpha, word[0])) or _NO_CODE.fullmatch(word[0]):
         return None
     if word[0].isalpha() and (

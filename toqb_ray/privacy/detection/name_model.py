@@ -15,8 +15,8 @@ PERSON, OTHER, NOTHING = "p", "o", "-"
 
 Phrase = tuple[str, ...]
 
-_LIKELY_ENOUGH = 0.3
-"""A name that is left costs more than a word that is replaced for nothing."""
+_PERSON_THRESHOLD = 0.3
+"""Low, since missing a name costs more than replacing a word needlessly."""
 _MOST_PIECES_A_WORD = 8
 _PHRASES_AT_ONCE = 16
 
@@ -44,7 +44,7 @@ def tag(phrases: Sequence[Phrase]) -> list[str]:
         hidden = encoder.forward_batch([[int(piece) for piece in ids[at]] for at in batch]).last_hidden_state
         scores = np.exp(np.array(hidden) @ head["weight"].T + head["bias"])
         person, nothing = (scores @ head[name] / scores.sum(-1) for name in ("person", "nothing"))
-        rows = np.where(person >= _LIKELY_ENOUGH, PERSON, np.where(nothing >= 0.5, NOTHING, OTHER))
+        rows = np.where(person >= _PERSON_THRESHOLD, PERSON, np.where(nothing >= 0.5, NOTHING, OTHER))
         for at, row in zip(batch, rows, strict=True):
             tags[at] = "".join(row[np.cumsum([1, *(len(words[word]) for word in phrases[at][:-1])])])
     return tags

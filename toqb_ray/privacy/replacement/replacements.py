@@ -20,7 +20,7 @@ _OPENS_A_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
 _NO_FIELD = FieldHint()
 _TO_A_PLACE = {"at", "from", "in", "near", "of", "to", "via"}
 _LONG = 6
-"""A code of so many characters is itself, however it is spaced."""
+"""A code of this many characters or more is matched however it is spaced."""
 
 
 class Edit(NamedTuple):
@@ -60,7 +60,8 @@ class Replacements:
 
     def _in_field(self, text: str, name: str) -> str:
         field = field_hint(name)
-        for date in self._dates.values() if field.kind == "birth_date" and text.isdecimal() and len(text) < 5 else ():
+        is_part_of_a_date = field.kind == "birth_date" and text.isdecimal() and len(text) < 5  # as in `birth_year`
+        for date in self._dates.values() if is_part_of_a_date else ():
             if field.last_word == "year" and int(text) % 100 == date.identity[2]:
                 return str(int(text) + date.years)
             if field.last_word in ("day", "month") and int(text) in date.days:
@@ -82,7 +83,7 @@ class Replacements:
         return replace(dialogue, turns=turns, references=references, tools=self.in_json_text(dialogue.tools))
 
     def undoing(self, values: Collection[str] | None = None) -> "Replacements":
-        """What puts the originals back: all of them, or those of some edits."""
+        """The reverse, which puts the originals back: all of them, or those with one of these `Edit.value`s."""
         swaps = [one for some in self._swaps.values() for one in some]
         now = {tokens_of(one.original)[0]: tokens_of(one.stand_in)[0] for one in swaps}
         both: list[Swap | DateSwap] = [*swaps, *self._dates.values()]
@@ -95,17 +96,17 @@ class Replacements:
         tokens = list(TOKEN.finditer(text))
         keys = plain_tokens([token[0] for token in tokens])
         starts = [at for at, key in enumerate(keys) if key in self._starts]
-        closed = [match.span() for match in self._kept.finditer(text)] if starts and self._kept else []
+        protected = [match.span() for match in self._kept.finditer(text)] if starts and self._kept else []
         # A sort code looks like a date, but a year is no PIN.
-        closed += [date.span for date in dates if canonical(text[slice(*date.span)]) not in self._swaps]
+        protected += [date.span for date in dates if canonical(text[slice(*date.span)]) not in self._swaps]
         done = 0
         for at in (at for at in starts if tokens[at].start() >= done):
             start = tokens[at].start()
-            is_closed = any(left <= start < right for left, right in closed)
+            is_protected = any(left <= start < right for left, right in protected)
             for last, swap in reversed(list(self._matching(keys, at))):
                 before, after = keys[at - 1] if at else "", "".join(keys[last + 1 : last + 2])
                 place = _Occurrence(text, start, tokens[last].end(), before, after)
-                if ("@" in swap.stand_in or not is_closed) and self._applies(swap, place, field):
+                if ("@" in swap.stand_in or not is_protected) and self._applies(swap, place, field):
                     edits.append(Edit(start, done := place.end, _written(swap, place.written), swap.value))
                     break
         return sorted(edits)
@@ -119,12 +120,10 @@ class Replacements:
             yield from ((last, swap) for swap in reversed(self._swaps.get(joined, ())))
 
     def _applies(self, swap: Swap, place: "_Occurrence", field: FieldHint) -> bool:
-        if not _is_spelled_so(swap, place.written):
+        if not _spells_the_value(swap, place.written):
             return False
-        is_alone, is_short = (
-            not (place.before or place.after),
-            swap.style == "code" and len(canonical(swap.original)) < _LONG,
-        )
+        is_alone = not (place.before or place.after)
+        is_short = swap.style == "code" and len(canonical(swap.original)) < _LONG
         is_in_a_name = place.before in self._names or place.after in self._names
         if not swap.kind or (is_alone and swap.kind == field.kind.replace("postcode", "address")):
             return True
@@ -166,13 +165,8 @@ class Replacements:
             span = slot.span and (moved(slot.span[0], False), moved(slot.span[1], True))
             # Its place in the turn may show what the value alone does not, as for a house number.
             said = {turn.text[slice(*slot.span)]: text[slice(*span)]} if slot.span and span else {}
-            slots.append(
-                replace(
-                    slot,
-                    values=tuple(said.get(one) or self._in_field(one, slot.name) for one in slot.values),
-                    span=span,
-                )
-            )
+            values = tuple(said.get(one) or self._in_field(one, slot.name) for one in slot.values)
+            slots.append(replace(slot, values=values, span=span))
         sentences = (
             replace(one, end=moved(one.end, True), references=tuple(map(self.in_text, one.references)))
             for one in turn.sentences
@@ -195,7 +189,7 @@ class _Occurrence(NamedTuple):
 
     @property
     def is_capital(self) -> bool:
-        """Where the start of a sentence does not explain it."""
+        """It is capitalised, and does not open a sentence."""
         return self.written[0].isupper() and not _OPENS_A_SENTENCE.search(self.text, max(0, self.start - 4), self.start)
 
     @property
@@ -209,8 +203,8 @@ class _Occurrence(NamedTuple):
         )
 
 
-def _is_spelled_so(swap: Swap, written: str) -> bool:
-    """Whether text that squashes to the value is the value: "S-M-I-T-H" is Smith, but "is a" is not Isa."""
+def _spells_the_value(swap: Swap, written: str) -> bool:
+    """Whether text with the value's canonical form is the value: "S-M-I-T-H" is Smith, but "is a" is not Isa."""
     if len(tokens := tokens_of(written)) == 1 or written == swap.original:
         return True
     if not all(map(_BETWEEN.fullmatch, TOKEN.split(written))):

@@ -1,4 +1,4 @@
-"""What takes a value's place. It follows from the value and a secret, on any machine and in any run."""
+"""Chooses stand-ins. Each follows from its value and a secret, so it is the same on any machine and in any run."""
 
 import re
 from bisect import bisect
@@ -29,24 +29,24 @@ _MOST_TRIES = 200
 
 
 class StandIns:
-    """One dialogue's. No two are alike, and none is a word that the dialogue has."""
+    """For one dialogue. No two are alike, and none is a word that the dialogue has."""
 
     def __init__(self, secret: bytes, present: Container[str]) -> None:
         self._secret, self._present = secret, present
         self._chosen: dict[tuple[str, str], str] = {}
         self._used: set[str] = set()
         self.names: dict[str, str] = {}
-        """By each part of a name that has been seen."""
+        """The stand-in of each part of a name so far."""
 
     def name(self, word: str, is_family: bool) -> str:
         role = "last_names" if is_family else _list_for(word)
-        return self.names.setdefault(word, self._choose("name", word, lambda draws: _nearest(role, draws)))
+        return self.names.setdefault(word, self._choose("name", word, lambda draws: _pick_name(role, draws)))
 
     def street(self, text: str) -> str:
         if number := re.match(r"\d+", text):
             return ordinal(int(self.code(number[0])))
         ending = match[0].lower() if (match := _STREET_ENDING.search(text)) else ""
-        return self._choose("street", canonical(text), lambda draws: _nearest("last_names", draws) + ending)
+        return self._choose("street", canonical(text), lambda draws: _pick_name("last_names", draws) + ending)
 
     def handle(self, text: str) -> str:
         """A username, or the part of an email before the @. A name in it gets that name's stand-in."""
@@ -119,7 +119,7 @@ class StandIns:
         return self._choose("code", value, drawn)
 
     def date_shift(self, identity: tuple[int, ...]) -> tuple[int, int]:
-        """For its day and month, and for its year."""
+        """How far to move a date's day and month, and how far its year."""
         draws = self._draws("date", str(identity), 0)
         return 1 + draws[0] % 11, (-3, -2, -1, 1)[draws[1] % 4]
 
@@ -150,15 +150,15 @@ def _pick(choices: Sequence[str], draws: bytes) -> str:
     return choices[draws[0] % len(choices)]
 
 
-def _nearest(role: str, draws: bytes) -> str:
-    """By hash, so that a name which joins or leaves Faker's list changes few stand-ins."""
+def _pick_name(role: str, draws: bytes) -> str:
+    """Consistent hashing, so that a name which joins or leaves Faker's list changes few stand-ins."""
     ring = _ring(role)
     return ring[bisect(ring, (draws, "")) % len(ring)][1]
 
 
 @cache
 def _ring(role: str) -> list[tuple[bytes, str]]:
-    """No name that the checks could take for a word or a place."""
+    """The names by hash, without those that the checks could take for a word or a place."""
     unfit = listed("streets") | listed("venues") | listed("places")
     names = (name for name in common_names(role) if name.isalpha() and len(name) > 3 and name not in unfit)
     return sorted((shake_256(name.encode()).digest(8), name) for name in names if not is_ordinary(name))

@@ -1,4 +1,4 @@
-"""From the values that were found to each spelling's stand-in."""
+"""For each value that was found, its spellings, their stand-ins, and where each may be replaced."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,9 +21,9 @@ _SHORT = 4
 
 class Swap(NamedTuple):
     kind: str
-    """Empty for one that applies everywhere."""
+    """Empty for a swap that applies in any context."""
     value: str
-    """Squashed. The spellings of one value share it."""
+    """In canonical form. The spellings of one value share it."""
     original: str
     stand_in: str
     style: Literal["word", "text", "code"]
@@ -32,7 +32,7 @@ class Swap(NamedTuple):
     """If given, it is replaced only between such tokens. `*` is any, and an empty one is the text's start or end."""
 
     def reversed(self, now: Mapping[str, str]) -> "Swap":
-        """`now` has what its neighbours have become. A stand-in that is a word is no other, wherever it stands."""
+        """`now` maps tokens to their stand-ins. Only a code needs its context: no other stand-in occurs by chance."""
         if self.style != "code":
             return Swap("", self.value, self.stand_in, self.original, self.style)
         neighbours = self.neighbours and frozenset((left, now.get(right, right)) for left, right in self.neighbours)
@@ -42,7 +42,7 @@ class Swap(NamedTuple):
 class DateSwap(NamedTuple):
     identity: tuple[int, ...]
     days: dict[int, int]
-    """For its day and its month."""
+    """The new number for its day, and for its month."""
     years: int
 
     @property
@@ -86,7 +86,7 @@ def swaps_for(found: Sequence[PersonalSpan], lines: Sequence[Line], stand_ins: S
 
 
 def _phone(found: PersonalSpan, line: Line, stand_ins: StandIns) -> Iterator[Swap]:
-    """With its country's code and without."""
+    """A swap for each way to write it: with and without the calling code, and by its last digits."""
     digits = canonical(found.text)
     country, national = _country_of(digits, line.text[: found.start].rstrip(" (").endswith("+"))
     code, number = stand_ins.phone(country, national)

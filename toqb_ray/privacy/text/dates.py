@@ -1,16 +1,19 @@
-"""Whole dates, however they are written."""
+"""Whole dates in running text, with the span of each part, so that a stand-in can be written in the same form."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dateutil.parser import parserinfo
+
 from toqb_ray.privacy.text.spelling import ordinal
-from toqb_ray.privacy.text.words import listed_in_order
 
-MONTHS = listed_in_order("months")
-
-_MONTH = "(?a:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + "|sept)"
+_MONTHS = [[spelling.lower() for spelling in month] for month in parserinfo.MONTHS]
+"""Each month's spellings, shortest first."""
+_MONTH_NUMBERS = {spelling: number for number, month in enumerate(_MONTHS, 1) for spelling in month}
+_MONTH = f"(?a:{'|'.join(reversed(_MONTH_NUMBERS))})"
 _DAY, _YEAR, _NTH = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", "(?:st|nd|rd|th)?"
+# In form N, yN is the year, aN and bN the day and month in either order, and sN the separator.
 _FORMS = [
     rf"(?P<y0>{_YEAR})(?P<s0>[-/.])(?P<a0>{_DAY})(?P=s0)(?P<b0>{_DAY})",
     rf"(?P<a1>{_DAY})(?P<s1>[-/. ])(?P<b1>{_DAY})(?P=s1)(?P<y1>{_YEAR}|(?<! )\d\d)",
@@ -46,7 +49,8 @@ def dates_in(text: str) -> Iterator[WrittenDate]:
 def written_like(number: int, original: str, padded: bool) -> str:
     """A part of a date, in the form of the one that it replaces."""
     if not original[0].isdigit():
-        return MONTHS[number - 1] if original.lower() in MONTHS else MONTHS[number - 1][:3]
+        is_in_full = original.lower() == _MONTHS[_number(original) - 1][-1]
+        return _MONTHS[number - 1][-1 if is_in_full else 0]
     if not original.isdigit():
         return ordinal(number)
     return str(number).zfill(len(original) if original[0] == "0" or padded else 1)
@@ -55,4 +59,4 @@ def written_like(number: int, original: str, padded: bool) -> str:
 def _number(part: str) -> int:
     if digits := re.match(r"\d+", part):
         return int(digits[0])
-    return next(number for number, month in enumerate(MONTHS, 1) if month.startswith(part.lower()))
+    return _MONTH_NUMBERS[part.lower()]

@@ -14,9 +14,11 @@ _SAYS_NO_MORE = {"id", "number", "num", "no", "code", "line", "last", "digits", 
 
 class FieldHint(NamedTuple):
     kind: str = ""
-    """That of a cue, or empty if the name does not say."""
+    """The kind of personal data, or `other`. Empty if the name does not say."""
     is_of_a_thing: bool = False
+    """As in `hotel_name`."""
     is_a_measure: bool = False
+    """As in `amount` or `time`."""
     last_word: str = ""
 
 

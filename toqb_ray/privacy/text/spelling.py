@@ -1,4 +1,4 @@
-"""A value apart from how it is written, and another value written the same way."""
+"""A value's canonical form, whatever its spelling, and writing another value in the same style."""
 
 import re
 import unicodedata
@@ -53,10 +53,10 @@ def formatted_like(characters: str, original: str) -> str:
     """The characters in the places of the original's, between its spaces and signs."""
     places = list(_PLACE.finditer(original))
     spelled = {digit: word for word, digit in reversed(DIGIT_WORDS.items())}
-    shouts = original != original.lower()
+    has_capitals = original != original.lower()
     pieces, done = [], 0
     for place, character in zip(places, characters, strict=False):
-        is_upper = place[0].isupper() or (shouts and not place[0].isalpha())
+        is_upper = place[0].isupper() or (has_capitals and not place[0].isalpha())
         written = spelled.get(character, character) if len(place[0]) > 1 else character
         pieces += [original[done : place.start()], written.upper() if is_upper else written]
         done = place.end()

@@ -15,7 +15,7 @@ _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="ut
 _MARKS = re.compile("[\u0300-\u036f]")
 
 LETTER = "A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u036f\u0370-\u04ff\u1e00-\u1eff"
-"""Of the scripts that put spaces between words, for a character class."""
+"""The letters of the scripts that put spaces between words, as the inside of a character class."""
 _WORD = re.compile(f"[{LETTER}]{{2,}}")
 _OF_ANOTHER_SCRIPT = re.compile(r"[^\W\d_A-Za-zÀ-ɏ\u1e00-\u1eff]")
 _FEWEST_WORDS_TO_TELL, _LONGEST_WORD = 8, 20
@@ -38,6 +38,7 @@ CUE = re.compile(rf"(?<![a-z])(?:{_CUES})(?![a-z])")
 """The name of the group that matches is the kind."""
 BRANDS = tuple(name.strip() for name in _DATA["brands"]["names"].split(","))
 FUNCTION_WORDS, STREETS = listed("function"), listed("streets")
+_WORDS_AND_NAMES = listed("given")
 
 
 def folded(text: str) -> str:
@@ -47,13 +48,10 @@ def folded(text: str) -> str:
 
 @lru_cache(2**16)
 def is_ordinary(word: str) -> bool:
-    """Of a folded word."""
+    """Whether a folded word is in the English dictionary."""
     from lemminflect import getAllLemmas  # slow to load
 
     return len(word) < 2 or word in FUNCTION_WORDS or word in _WORDS_AND_NAMES or bool(getAllLemmas(word))
-
-
-_WORDS_AND_NAMES = listed("given")
 
 
 def is_english(texts: Iterable[str]) -> bool:
@@ -91,7 +89,7 @@ def common_names(role: str) -> frozenset[str]:
 
 
 def is_given_name(word: str) -> bool:
-    """Somewhere in the world. An ordinary word counts only if it is a common name."""
+    """In any country. An ordinary word counts only if it is a common name."""
     if is_ordinary(word):
         return word not in FUNCTION_WORDS and (word in _WORDS_AND_NAMES or word in common_names("first_names"))
     return word in given_names("first_names")

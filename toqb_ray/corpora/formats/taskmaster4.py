@@ -68,11 +68,11 @@ def read(raw: Json, origin: RecordOrigin) -> Dialogue:
     slots: list[list[Slot]] = [[] for _ in turns]
     for line in _settled_order(_calls(record)):
         count = "" if line.quantity in ("", "1") else f"{line.quantity} "
-        wishes = [
+        requested = [
             ("item", count, line.drink, line.turn),
             *(("option", "", *option) for option in line.options.values()),
         ]
-        for kind, prefix, value, called in wishes:
+        for kind, prefix, value, called in requested:
             if value and (at := _asked_in(turns, value, called)) is not None:
                 slots[at].append(Slot(f"{SERVICE}.{kind}", (prefix + value,), SERVICE, span_in(turns[at].text, value)))
     annotated = tuple(Turn(turn.speaker, turn.text, tuple(own)) for turn, own in zip(turns, slots, strict=True))
@@ -94,7 +94,7 @@ def _calls(record: _CoffeeConversation) -> list[_CoffeeCall]:
 def _settled_order(calls: Sequence[_CoffeeCall]) -> list[_OrderLine]:
     names = dict(pair for call in calls for pair in _names(call.response))
     lines: list[_OrderLine] = []
-    whole = _OrderLine("", 0)
+    whole = _OrderLine("", 0)  # for the options of the whole order
     for call in calls:
         request = dict(call.request)
         if call.name == "add_order_item":
