@@ -48,19 +48,15 @@ def verify(
 
     With a `model`, that is the judge. `settings` are a run file's keys for its endpoint, limits and `output`.
     """
-    from toqb_ray.corpora.io.rows import read_rows
     from toqb_ray.engine.progress import Logged
     from toqb_ray.engine.verify import Verification
     from toqb_ray.settings import load_settings
-    from toqb_ray.tasks.verify.rulings import COLUMNS
 
     load_settings(None, {"model": "any"} | settings)  # for a key or a value that is wrong
     if settings.get("output") is not None:
         settings["output"] = _path("output", settings["output"])
     source = dict(domain) if isinstance(domain, Mapping) else _path("domain", domain)
-    if isinstance(queries, str | PathLike):
-        queries = read_rows(fspath(queries), COLUMNS)
-    rows = None if queries is None else _rows("queries", queries)
+    rows = None if queries is None else _file_or_rows(queries)
     verification = Verification(source, [] if input is None else _inputs(input), rows, settings, Logged(note))
     if verification.stopped:
         note(verification.stopped)
@@ -121,9 +117,11 @@ def _inputs(given: Any) -> list[str]:
     return paths
 
 
-def _rows(name: str, given: Any) -> list[dict[str, Any]]:
+def _file_or_rows(given: Any) -> str | list[dict[str, Any]]:
+    if isinstance(given, str | PathLike):
+        return str(fspath(given))
     rows = given.to_dicts() if hasattr(given, "to_dicts") else given  # as `load` returns them
     rows = list(rows) if isinstance(rows, Iterable) else [rows]
     if not all(isinstance(row, Mapping) for row in rows):
-        raise UsageError(f"{name}: give a path, a list of dicts or a polars frame.")
+        raise UsageError("queries: give a path, a list of dicts or a polars frame.")
     return list(map(dict, rows))

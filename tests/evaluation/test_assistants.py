@@ -181,6 +181,21 @@ def test_the_gate_fails_on_a_fall_from_the_baseline_and_lists_the_rows(toqb, cas
     assert [toqb(*worse, "--fail-under", floor)[0] for floor in (share, share + 0.001)] == [0, 1]
 
 
+@pytest.mark.parametrize("mistake", [("--fail-under", 90), ("--baseline", "absent.json"), ("--domain", "dsk")])
+def test_a_scoring_that_fails_leaves_an_error_in_place_of_an_earlier_junit_file(toqb, cases, tmp_path, mistake):
+    right = ("--predictions", saved(tmp_path / "right.jsonl", predictions(cases)), "--junit", tmp_path / "junit.xml")
+    for flags, expected in [((), (0, str(len(cases) + 1), "0")), (mistake, (2, "1", "1"))]:
+        code, suites = toqb(*right, *flags)[0], ElementTree.parse(tmp_path / "junit.xml").getroot()
+        assert (code, suites.get("tests"), suites.get("errors")) == expected
+
+
+def test_a_junit_file_that_cannot_be_written_is_refused_before_anything_is_asked(desk):
+    asked = []
+    with pytest.raises(UsageError, match="--junit: cannot write"):
+        evaluate(desk, Notes(), assistant=lambda query: asked.append(query), junit=desk / "manifest.json/junit.xml")
+    assert asked == []
+
+
 def test_a_baseline_of_other_rows_is_reported_or_refused(toqb, cases, tmp_path):
     right = ("--predictions", saved(tmp_path / "right.jsonl", predictions(cases)))
     base, file = json.loads(toqb(*right, "--json")[1]), tmp_path / "base.json"

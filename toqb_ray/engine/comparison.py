@@ -38,7 +38,7 @@ from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
-from toqb_ray.tasks.example_pools import AnyTask
+from toqb_ray.tasks.domain_task import AnyTask
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.preprocess import Preprocess
 

@@ -19,7 +19,7 @@ from toqb_ray.evaluation.options import EvalOptions
 from toqb_ray.evaluation.predictions import read_predictions
 from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.gate import Baseline, gate_failures
-from toqb_ray.evaluation.results.junit import write_junit
+from toqb_ray.evaluation.results.junit import write_junit, write_unfinished_junit
 from toqb_ray.evaluation.results.page import ScoringContext, count_queries, write_page, write_unfinished_page
 from toqb_ray.evaluation.results.scores import result_of
 from toqb_ray.ids import new_id
@@ -44,8 +44,8 @@ class _Answered(Struct, frozen=True):
 
 def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> Evaluation:
     """`given` are the fields of EvalOptions and a run file's keys. Raises UsageError for a wrong one."""
-    if not isinstance(output, str | PathLike):
-        raise UsageError(f"The output is the path of a run's --output, not {output!r:.80}.")
+    if (junit := given.get("junit")) and isinstance(junit, str | PathLike):  # before even a wrong option can raise
+        write_unfinished_junit(fspath(junit))
     options, keys = _split(given)
     dataset = latest(fspath(output), watcher.note)
     began = datetime.now(UTC)

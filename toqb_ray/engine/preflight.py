@@ -23,8 +23,8 @@ from toqb_ray.store.objects.locations import absolute
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import fetched_input, load_domains_from
-from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
-from toqb_ray.tasks.example_pools import AnyTask, with_pool
+from toqb_ray.tasks.domain_task import AnyTask, DomainTask, PreparedSource
+from toqb_ray.tasks.example_pools import with_pool
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.task import Task
 from toqb_ray.tasks.variants.names import unknown_variant, variant_named

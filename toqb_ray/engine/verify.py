@@ -1,16 +1,21 @@
-"""`toqb verify`. With a model, the queries go before the judge as a run's candidates do, in this process."""
+"""`toqb verify`. The rules run here, or as Ray tasks for a large input. A judge is then asked as in a run."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace as copied
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.checks.verdict import Fault, Verdict
+from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.files import find_files
-from toqb_ray.corpora.io.rows import Row
+from toqb_ray.corpora.io.rows import Row, read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
 from toqb_ray.privacy.key import KEY_VARIABLE
@@ -19,26 +24,25 @@ from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.personal_data import pseudonymiser_for
-from toqb_ray.tasks.verify.rulings import (
-    QueryRow,
-    Ruling,
-    cases_with_stand_ins,
-    checked,
-    in_its_own_words,
-    read_cases,
-    ruling_of,
-)
+from toqb_ray.tasks.verify.rulings import CheckedQuery, QueryChecker, QueryGroup, QueryToJudge, Ruling, grouped
+from toqb_ray.tasks.verify.sources import COLUMNS, read_queries
 
 if TYPE_CHECKING:
     from toqb_ray.engine.progress import Watcher
 
+SAMPLE_SECONDS, SAMPLE_GROUPS = 1.0, 5
+"""The least that is checked in this process, to learn how long the rest would take."""
+RAY_SECONDS = 8.0
+"""About what Ray takes to start, load its workers and stop. More cores have to save more than that."""
+_TASK_SECONDS = 1.0
+"""The work in one Ray task, each of which compiles the rules anew."""
 
 _WITH_NO_JUDGE = {"output", "personal_data"}
 _FOR_A_KEY = "Give that run's --output, whose key makes the same stand-ins again."
 
 
-class _Outcome(msgspec.Struct):
-    """Of a row of `candidates`."""
+class _JudgedCandidate(msgspec.Struct):
+    """A row of `candidates`."""
 
     id: str
     query: str
@@ -53,48 +57,48 @@ class Verification:
         self,
         domain: DomainSource,
         paths: Sequence[str],
-        rows: Sequence[Row] | None,
+        queries: str | Sequence[Row] | None,
         given: Mapping[str, Any],
         watcher: "Watcher",
     ) -> None:
+        """`queries` is a file, its rows, or None for the input's references. `given` has a run file's keys."""
         self.spend, self.stopped = Spend(), ""
         self.planted: PlantedFaults | None = None
+        rows = read_rows(queries, COLUMNS) if isinstance(queries, str) else queries
         self._task, self._note = (task := task_for(load_domain(domain))), watcher.note
-        has_a_judge, output = bool(given.get("model")), given.get("output")
+        has_a_judge = bool(given.get("model"))
         if not has_a_judge and (named := [name for name in given.keys() - _WITH_NO_JUDGE if given[name] is not None]):
             raise UsageError(f"{min(named).replace('_', '-')} is for a judge. Name one with --model.")
         paths = paths or (fetched_input([task.domain]) if task.own_records(0) is None else ())
-        cases = read_cases(task, paths, rows, watcher.note)
-        if pseudonymiser := pseudonymiser_for(given.get("personal_data"), find_files(paths), output):
-            cases = cases_with_stand_ins(cases, task.personal_data, pseudonymiser, has_a_judge)
+        pseudonymiser = pseudonymiser_for(given.get("personal_data"), find_files(paths), given.get("output"))
         self._lacks_a_key = not ((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
-        self._checked: Iterable[tuple[QueryRow, Verdict]] = checked(task, cases)
-        self._numbers: dict[Dialogue, str] = {}
-        self._outcomes: dict[tuple[str, str], _Outcome] = {}
+        groups = deque(grouped(read_queries(task, paths, rows, watcher.note)))
+        checker = QueryChecker(task.domain, pseudonymiser, has_a_judge)
+        self._checked: Iterable[CheckedQuery] = _check(checker, groups, watcher.note)
+        self._judged: dict[tuple[Dialogue, str], _JudgedCandidate] = {}
         if has_a_judge:
             self._checked = list(self._checked)
-            self._judge(given, watcher)
+            self._judge([one.to_judge for one in self._checked if one.to_judge], given, watcher)
 
     def __iter__(self) -> Iterator[Ruling]:
         has_warned = False
-        for case, verdict in self._checked:
-            ruling = self._ruling(case, verdict)
-            if case.may_need_a_key and self._lacks_a_key and not (ruling.ok or has_warned):
-                if "verified_by" in case.row:
+        for one in self._checked:
+            ruling = self._judges_ruling(one.ruling, one.to_judge) if one.to_judge else one.ruling
+            if one.may_need_a_key and self._lacks_a_key and not (ruling.ok or has_warned):
+                if one.from_a_run:
                     raise UsageError(f"These queries are a run's, and their sources have personal data. {_FOR_A_KEY}")
                 self._note(f"If a run wrote these queries, they have its stand-ins for personal data. {_FOR_A_KEY}")
                 has_warned = True
-            yield in_its_own_words(case, ruling)
+            yield ruling
 
-    def _ruling(self, case: QueryRow, verdict: Verdict) -> Ruling:
-        if not self._numbers or isinstance(case.source, Verdict) or verdict.refuted:
-            return ruling_of(case, verdict)
-        if outcome := self._outcomes.get((self._numbers[case.source], verdict.query)):
-            calls = None if outcome.faults or outcome.calls is None else msgspec.json.decode(outcome.calls)
-            return replace(ruling_of(case, replace(verdict, faults=outcome.faults)), calls=calls)
-        return ruling_of(case, Verdict("", (Fault("unjudged", self.stopped or "The judge was not reached."),)))
+    def _judges_ruling(self, by_rules: Ruling, asked: QueryToJudge) -> Ruling:
+        if not (judged := self._judged.get((asked.source, asked.unwrapped))):
+            fault = Fault("unjudged", self.stopped or "The judge was not reached.")
+            return Ruling(by_rules.dialogue_id, by_rules.query, False, (fault,), by_rules.id)
+        calls = None if judged.faults or judged.calls is None else msgspec.json.decode(judged.calls)
+        return replace(by_rules, ok=not judged.faults, faults=judged.faults, calls=calls).restored(asked.undoing)
 
-    def _judge(self, given: Mapping[str, Any], watcher: "Watcher") -> None:
+    def _judge(self, asked: Sequence[QueryToJudge], given: Mapping[str, Any], watcher: "Watcher") -> None:
         # The rules alone need none of these, and start sooner without them.
         from toqb_ray.engine.local_run import run_here
         from toqb_ray.engine.preflight import draft_job
@@ -104,20 +108,65 @@ class Verification:
         settings, task = load_settings(None, given), self._task
         if not settings.judge_model:
             raise UsageError("verify takes a model only as its judge. Drop `judge: none`, or the model.")
+        # One item a source, so that its queries share one extraction. Its id is its position.
         queries: dict[Dialogue, dict[str, None]] = {}
-        for case, verdict in self._checked:
-            if isinstance(case.source, Dialogue) and not verdict.refuted:
-                queries.setdefault(case.source, {})[case.query] = None
-        self._numbers = {source: str(number) for number, source in enumerate(queries)}
-        # One item a source, so that its queries share one extraction.
+        for one in asked:
+            queries.setdefault(one.source, {})[one.query] = None
+        sources = list(queries)
         entries = [
-            (task.name, replace(item_of(name, source), id=name, position=int(name), queries=tuple(queries[source])))
-            for source, name in self._numbers.items()
+            (task.name, replace(item_of(str(at), source), id=str(at), position=at, queries=tuple(queries[source])))
+            for at, source in enumerate(sources)
         ]
         job = draft_job(settings, [task], settings.output and absolute(settings.output))
         done = run_here(settings, job, entries, watcher, tries_judge=True)
         failure = done.judge.failure and f"{done.judge.failure} Name a stronger --model."
         self.spend, self.stopped, self.planted = done.spend, failure or done.stopped, done.judge.of(task.name)
         if not failure:
-            outcomes = msgspec.convert(done.rows.whole("candidates").to_dicts(), list[_Outcome])
-            self._outcomes = {(one.id, one.query): one for one in outcomes}
+            judged = msgspec.convert(done.rows.whole("candidates").to_dicts(), list[_JudgedCandidate])
+            self._judged = {(sources[int(one.id)], one.query): one for one in judged}
+
+
+def _check(checker: QueryChecker, left: deque[QueryGroup], note: Callable[[str], None]) -> Iterator[CheckedQuery]:
+    """A query's cost varies a hundredfold with its length and its personal data, so the first few are timed."""
+    seconds_each: list[float] = []
+    spent = 0.0
+    while left and (spent < SAMPLE_SECONDS or len(seconds_each) < SAMPLE_GROUPS):
+        wall, cpu = time.perf_counter(), time.process_time()
+        checked = checker.check([left.popleft()])
+        # Time spent waiting for a busy machine, or on several cores already, is not time that Ray could save.
+        spent += (seconds := min(time.perf_counter() - wall, time.process_time() - cpu))
+        seconds_each.append(seconds / len(checked))
+        yield from checked
+    # The median leaves out what is paid only once, such as loading the model that finds names.
+    if left and (seconds := median(seconds_each) * sum(map(len, left))) > RAY_SECONDS:
+        yield from _check_on_ray(checker, left, seconds, note)
+    while left:
+        yield from checker.check([left.popleft()])
+
+
+def _check_on_ray(
+    checker: QueryChecker, left: deque[QueryGroup], seconds: float, note: Callable[[str], None]
+) -> list[CheckedQuery]:
+    """Removes the groups that it checks from `left`: none, unless Ray would save time on these `seconds` of work.
+
+    It returns a list, so that no Ray of ours is running while the caller's code is.
+    """
+    from toqb_ray.engine.cluster.session import free_cpus, ray_session
+
+    cpus = min(free_cpus(), math.ceil(seconds / _TASK_SECONDS) + 1)
+    if cpus < 2 or seconds - seconds / cpus <= RAY_SECONDS:
+        return []
+    groups, size = list(left), math.ceil(len(left) / max(seconds / _TASK_SECONDS, cpus))
+    tasks = [groups[at : at + size] for at in range(0, len(groups), size)]
+    checked: list[CheckedQuery] = []
+    try:
+        with ray_session(None, cpus):
+            from toqb_ray.engine.cluster.tasks import map_on_ray
+
+            for task, results in zip(tasks, map_on_ray(QueryChecker.check, copied(checker), tasks), strict=True):
+                checked += results
+                for _ in task:
+                    left.popleft()
+    except Exception as error:  # Ray only saves time, and an error in the checks themselves comes again without it
+        note(f"Checking the rest on one core, since Ray failed: {error}")
+    return checked

@@ -1,6 +1,5 @@
-"""Anyone's answers, from a file."""
+"""Reading an assistant's answers from a file or from rows: `toqb eval --predictions`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
@@ -17,7 +16,7 @@ from toqb_ray.evaluation.answers import (
     plain_name,
 )
 from toqb_ray.evaluation.dataset import EvalSet, Question
-from toqb_ray.ids import PLAIN
+from toqb_ray.tasks.row_index import RowIndex, RowKey
 
 _COLUMNS = [("dialogue_id", "id"), ("slots", "tool_calls")]
 _NO_ANSWER = MissingAnswer("its row has no answer")
@@ -26,26 +25,25 @@ _NO_ANSWER = MissingAnswer("its row has no answer")
 def read_predictions(
     source: str | list[Row], sets: Sequence[EvalSet], track: bool, note: Callable[[str], None]
 ) -> tuple[Answers, int]:
-    """With the number of rows that answer nothing that is being scored."""
+    """Also returns how many rows match no query that is being scored. `track` says that turns are scored too."""
     path, rows = (source, read_rows(source, _COLUMNS)) if isinstance(source, str) else ("the predictions", source)
-    queries = _Queries(sets)
+    queries = _ScoredQueries(sets)
     user_turns = {
         (own.name, id): [str(at) for at, turn in enumerate(dialogue.turns) if turn.speaker == "user"]
         for own in sets
         for id, dialogue in own.dialogues.items()
     }
     answers: Answers = {own.name: {} for own in sets}
-    strays, of_turns = [], set()
+    unmatched: list[str] = []
+    has_queries = has_turns = False
     for number, row in enumerate(rows, 1):
-        item, dialogue, turn = (cell_text(row.get(name)) for name in ("id", "dialogue_id", "turn"))
-        if not (found := queries.named_by(row)):
-            strays.append(item or dialogue)
+        named, turn = RowKey.of(row), cell_text(row.get("turn"))
+        if not (found := queries.named_by(named, cell_text(row.get("domain")))):
+            unmatched.append(named.item or named.dialogue)
         if len(found) > len(dict(found)):
-            raise UsageError(
-                f"Row {number} of {path} fits several queries of {dialogue or item}. Give `id` or `split`."
-            )
+            raise UsageError(f"Row {number} of {path} fits several queries of {named.name}. Give `id` or `split`.")
         for name, question in found:
-            of_turns.add(bool(turn))
+            has_queries, has_turns = has_queries or not turn, has_turns or bool(turn)
             if turn and track and turn not in (places := user_turns.get((name, question.id), [])):
                 raise UsageError(
                     f"Row {number} of {path} has the turn {turn!r}, but the user's turns in {question.id} are "
@@ -53,53 +51,40 @@ def read_predictions(
                 )
             key, answer = f"{question.id}@{turn}" if turn else question.id, _answer_in(row)
             if turn and not track:
-                strays.append(key)
+                unmatched.append(key)
             if answers[name].setdefault(key, answer) != answer:
                 remedy = "Add a `domain` column" if len(found) > 1 else "Keep one"
                 raise UsageError(f"Row {number} of {path} is a second, different answer for {key}. {remedy}.")
     if not any(answers.values()):
         example = next(question.id for own in sets for question in own.queries)
         raise UsageError(f"No row of {path} names a query that is being scored. Their ids look like {example!r}.")
-    if False not in of_turns:
+    if not has_queries:
         raise UsageError(f"Every row of {path} has a `turn`. Add rows with none, for the queries.")
-    if track and True not in of_turns:
+    if track and not has_turns:
         raise UsageError(f"--dialogues needs rows with a `turn`, and {path} has none.")
     _check_readable(path, answers, sets)
-    if strays:
-        note(f"{len(strays):,} rows of {path} name no query that is being scored, such as {strays[0]!r}.")
-    return answers, len(strays)
+    if unmatched:
+        note(f"{len(unmatched):,} rows of {path} name no query that is being scored, such as {unmatched[0]!r}.")
+    return answers, len(unmatched)
 
 
-class _Queries:
+class _ScoredQueries:
     def __init__(self, sets: Sequence[EvalSet]) -> None:
         self._labels = {own.domain.label: own.name for own in sets}
-        self._left_out = {pair for own in sets for pair in own.other_variants}
-        self._by_id: dict[str, list[tuple[str, Question]]] = defaultdict(list)
-        self._by_dialogue: dict[str, list[tuple[str, Question]]] = defaultdict(list)
+        self._variants = {pair for own in sets for pair in own.other_variants}
+        self._index = RowIndex[tuple[str, Question]]()
         for own in sets:
-            for question in own.queries:
-                self._by_id[bare(question.id)].append((own.name, question))
-                self._by_dialogue[bare(question.dialogue_id)].append((own.name, question))
+            for one in own.queries:
+                self._index.add((own.name, one), {bare(one.id)}, {bare(one.dialogue_id)}, one.split, one.variant)
 
-    def named_by(self, row: Row) -> list[tuple[str, Question]]:
-        """Each with its domain."""
-        item, dialogue, domain, split, variant = (
-            cell_text(row.get(name)) for name in ("id", "dialogue_id", "domain", "split", "variant")
-        )
-        # An `id` beside a `dialogue_id` may be the file's own numbering.
-        found = [
-            (name, one)
-            for name, one in self._by_id.get(bare(item), ())
-            if bare(dialogue) in ("", bare(one.dialogue_id)) and variant in ("", one.variant)
-        ]
-        if not found and (item, dialogue) not in self._left_out:
-            of_dialogue = self._by_dialogue.get(bare(dialogue or item), ())
-            found = [(name, one) for name, one in of_dialogue if one.variant == (variant or PLAIN)]
+    def named_by(self, key: RowKey, domain: str) -> list[tuple[str, Question]]:
+        """Each with its domain's name. The answer to a variant that is not scored is never the plain query's."""
+        is_a_variant = (key.item, key.dialogue) in self._variants
         return [
             (name, question)
-            for name, question in found
+            for name, question in self._index.find(key)
             if name == self._labels.get(domain, domain) or not domain
-            if split in ("", question.split) or not question.split
+            if question.id == key.item or not is_a_variant
         ]
 
 

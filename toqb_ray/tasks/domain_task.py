@@ -163,11 +163,14 @@ class DomainTask(ABC, Generic[D]):
         return Skip(source.reason) if isinstance(source, Malformed) else self.prepare(source)
 
 
+AnyTask = DomainTask[Domain]
+
+
 class PreparedSource(PreparedItem):
     """An item of such a task, on whose queries a judge can rule."""
 
     __slots__ = ()
-    task: DomainTask[Domain]
+    task: AnyTask
     gold_is_given = False
     """The source is itself the gold, so the judge is not asked about that."""
     rules_abstain = False

@@ -23,14 +23,13 @@ from toqb_ray.store.layout import MANIFEST
 from toqb_ray.store.objects.locations import expand
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import built_in_domains, is_yaml, load_domain
-from toqb_ray.tasks.domain_task import DomainTask, item_id
+from toqb_ray.tasks.domain_task import AnyTask, item_id
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.personal_data import shots_with_stand_ins
+from toqb_ray.tasks.row_index import RowKey
 from toqb_ray.tasks.rows import stored_source
 from toqb_ray.tasks.task import Skip
-from toqb_ray.tasks.verify.rulings import named_dialogue
-
-AnyTask = DomainTask[Domain]
+from toqb_ray.tasks.verify.sources import DIALOGUE_COLUMNS
 
 _HELD_OUT = "test"
 _QUERY = re.compile(r'(^|[,;\t|"]) ?query ?([,;\t|"]|\r?$)', re.IGNORECASE | re.MULTILINE)
@@ -81,7 +80,7 @@ def read_pool(
             for file in find_files([path]):
                 if not (rows := _rows_with_queries(file)):
                     corpora.append(file)
-                elif rows[0].keys() & {"dialogue_id", "conversation_id"}:
+                elif rows[0].keys() & DIALOGUE_COLUMNS:
                     queries += rows
                 elif rows[0].keys() & {"dialogue", "meaning"}:
                     domain = validate(type(task.domain), task.definition | {"examples": rows}, file.path)
@@ -138,9 +137,10 @@ def _rows_with_queries(file: InputFile) -> list[Row]:
 
 def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]) -> Iterator[Shot]:
     given: dict[str, list[str]] = defaultdict(list)
-    for row in (row for row in queries if row.get("variant") in (None, "", PLAIN)):
-        for name in {bare(named_dialogue(row)), bare(str(row.get("id")))}:
-            given[name].append(str(row.get("query") or ""))
+    for row in queries:
+        if (key := RowKey.of(row, DIALOGUE_COLUMNS)).variant in ("", PLAIN):
+            for name in {bare(key.name), bare(key.item)}:
+                given[name].append(str(row.get("query") or ""))
     parts = (task.selected(list(part.read())) for file in files for part in parts_of(file, [task.layout]))
     for _, item, source in chain.from_iterable(parts):
         if isinstance(source, Dialogue) and source.split.lower() != _HELD_OUT:

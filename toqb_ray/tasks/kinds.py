@@ -8,13 +8,13 @@ from toqb_ray.errors import UsageError, nearest
 from toqb_ray.tasks.dialogues.domain import DialogueDomain
 from toqb_ray.tasks.dialogues.task import DialogueTask
 from toqb_ray.tasks.domain import Domain
-from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.domain_task import AnyTask
 from toqb_ray.tasks.meanings.domain import MeaningDomain
 from toqb_ray.tasks.meanings.task import MeaningTask
 from toqb_ray.tasks.utterances.domain import UtteranceDomain
 from toqb_ray.tasks.utterances.task import UtteranceTask
 
-KINDS: dict[str, tuple[type[Domain], type[DomainTask[Any]]]] = {
+KINDS: dict[str, tuple[type[Domain], type[AnyTask]]] = {
     "dialogues": (DialogueDomain, DialogueTask),
     "meanings": (MeaningDomain, MeaningTask),
     "utterances": (UtteranceDomain, UtteranceTask),
@@ -28,5 +28,5 @@ def parse_domain(content: Mapping[str, Any], source: str) -> Domain:
     return validate(KINDS[kind][0], content, source)
 
 
-def task_for(domain: Domain, guided: bool = False) -> DomainTask[Domain]:
+def task_for(domain: Domain, guided: bool = False) -> AnyTask:
     return KINDS[domain.task][1](domain, guided)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -7,6 +9,8 @@ import toqb_ray
 from tests.support.endpoint import query_in, ruling
 from tests.support.rides import Ride, write_rides
 from toqb_ray.cli.main import main
+from toqb_ray.engine import verify as engine
+from toqb_ray.engine.cluster import session
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.kinds import task_for
 
@@ -61,9 +65,10 @@ def test_a_row_that_cannot_be_judged_says_why_and_the_others_are_still_judged(ve
         {"dialogue_id": "RIDE1"},
         {"dialogue_id": "RIDE1", "split": "train"},
         {"id": "train/RIDE1"},
+        {"id": "train/RIDE1~es", "variant": "es"},
     ]
     code, lines, _ = verify("a.json", json.dumps([name | {"query": RIGHT} for name in names]))
-    assert (code, [line["ok"] for line in lines]) == (2, [False, False, True, True])
+    assert (code, [line["ok"] for line in lines]) == (2, [False, False, True, True, True])
     assert "no dialogue 'x'" in lines[0]["faults"][0]["detail"]
     assert "`split`" in lines[1]["faults"][0]["detail"]
 
@@ -124,3 +129,82 @@ def test_a_judge_that_passes_the_planted_faults_is_stopped_and_approves_nothing(
 def test_a_judges_option_needs_a_judge():
     with pytest.raises(toqb_ray.UsageError, match="base-url is for a judge"):
         toqb_ray.verify("taxi_single", "a", [], base_url="http://127.0.0.1:1/v1")
+
+
+def many_rides(folder, count=600):
+    """Every third query is another ride's, and one names no dialogue."""
+    queries = (Ride.numbered(at + (at % 3 == 0)).right_queries()[0] for at in range(count + 1))
+    rows = [{"dialogue_id": f"RIDE{at}", "query": query} for at, query in enumerate(queries)]
+    (folder / "queries.json").write_text(json.dumps(rows))
+    return write_rides(folder / "rides.json", count), folder / "queries.json"
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Makes any input worth Ray after one group. Returns how many queries each use of Ray checked."""
+
+    def as_if_large():
+        def counted(*arguments):
+            counts.append(len(checked := on_ray(*arguments)))
+            return checked
+
+        counts, on_ray = [], engine._check_on_ray
+        for name, value in {
+            "SAMPLE_SECONDS": 0,
+            "SAMPLE_GROUPS": 1,
+            "RAY_SECONDS": 0,
+            "_check_on_ray": counted,
+        }.items():
+            monkeypatch.setattr(engine, name, value)
+        monkeypatch.setattr(session, "free_cpus", lambda: 2)
+        return counts
+
+    return as_if_large
+
+
+def test_on_ray_an_unguarded_script_runs_once_and_gets_the_same_rulings_with_no_ray_left(tmp_path):
+    job = ["taxi_single", *map(str, many_rides(tmp_path))]
+    (tmp_path / "script.py").write_text(f"""
+import sys, toqb_ray
+from toqb_ray.engine import verify
+from toqb_ray.engine.cluster import session
+
+print("began")
+alone = list(toqb_ray.verify(*{job}, personal_data="keep"))
+print("ray" in sys.modules, len(alone), sum(one.ok for one in alone))
+verify.SAMPLE_SECONDS, verify.SAMPLE_GROUPS, verify.RAY_SECONDS, session.free_cpus = 0, 1, 0, lambda: 2
+seen = [(one, session.in_session()) for one in toqb_ray.verify(*{job}, personal_data="keep", note=print)]
+print("ray" in sys.modules, seen == [(one, False) for one in alone])
+""")
+    printed = subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True)
+    assert printed == "began\nFalse 601 400\nTrue True\n"
+
+
+def test_in_the_callers_ray_stand_ins_and_the_judge_give_the_same_rulings(tmp_path, endpoint, shared_ray, as_if_large):
+    said = [f"Send my invoice to ana.bell{at}@mailbox.org, please." for at in range(200)]
+    chats = [{"id": str(at), "messages": [{"role": "user", "content": text}]} for at, text in enumerate(said)]
+    rows = [{"dialogue_id": str(at), "query": said[at - at % 2]} for at in range(200)]
+    endpoint.judge = lambda body: (
+        ruling("none", [{"name": "send", "arguments": "{}"}]) if is_given(body) else ruling("missing")
+    )
+
+    def is_given(body):
+        return f"User: {query_in(body)}" in body["messages"][-1]["content"]
+
+    def rulings():
+        judge = {"model": "sim", "base_url": endpoint.url, "output": tmp_path}
+        return [list(toqb_ray.verify({}, chats, rows, **settings)) for settings in ({}, judge)]
+
+    alone, counts = rulings(), as_if_large()
+    assert [[one.ok for one in some] for some in alone] == [[True, False] * 100] * 2
+    assert (rulings(), [count > 0 for count in counts]) == (alone, [True, True])
+
+
+def test_where_ray_cannot_start_every_query_is_still_checked(tmp_path, as_if_large, monkeypatch):
+    job, notes = ("taxi_single", *many_rides(tmp_path)), []
+    alone = list(toqb_ray.verify(*job, personal_data="keep"))
+    as_if_large()
+    monkeypatch.setattr(session, "in_session", lambda: False)
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    assert list(toqb_ray.verify(*job, personal_data="keep", note=notes.append)) == alone
+    assert ["on one core" in note and "temporary folder" in note for note in notes] == [True]

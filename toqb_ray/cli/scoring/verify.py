@@ -9,17 +9,14 @@ from toqb_ray.analysis.trust import trust
 from toqb_ray.cli.flags import given_flags
 from toqb_ray.cli.main import BAD_USAGE, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, say, warn
-from toqb_ray.corpora.io.rows import read_rows
 from toqb_ray.engine.progress import Logged
 from toqb_ray.engine.verify import Verification
 from toqb_ray.llm.spend import spend_line
-from toqb_ray.tasks.verify.rulings import COLUMNS
 
 
 def verify(options: Namespace) -> int:
     given = given_flags(options) | {"input": None}
-    queries = read_rows(options.queries, COLUMNS) if options.queries else None
-    verification = Verification(options.domain, options.input or (), queries, given, Logged(warn))
+    verification = Verification(options.domain, options.input or (), options.queries or None, given, Logged(warn))
     kinds: Counter[str] = Counter()
     measures: dict[str, list[float]] = defaultdict(list)
     rows = passed = 0

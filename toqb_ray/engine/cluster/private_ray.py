@@ -76,7 +76,7 @@ def start_private_ray(stack: ExitStack, cpus: int | None) -> None:
             wait=False,
             node_ip_address="127.0.0.1",
             temp_dir=folder,
-            num_cpus=_usable_cpus() if cpus is None else cpus,
+            num_cpus=usable_cpus() if cpus is None else cpus,
             object_store_memory=_OBJECT_STORE_BYTES,
             dashboard_agent_listen_port=0,
             include_dashboard=False,
@@ -88,7 +88,7 @@ def start_private_ray(stack: ExitStack, cpus: int | None) -> None:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
 
 
-def _usable_cpus() -> int:
+def usable_cpus() -> int:
     """Within the process's affinity and its container's quota, under either version of cgroups."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):

@@ -20,7 +20,7 @@ from typing import Any, TextIO, cast
 import psutil
 
 from toqb_ray.engine.cluster.environment import QUIET, environment
-from toqb_ray.engine.cluster.private_ray import start_private_ray
+from toqb_ray.engine.cluster.private_ray import start_private_ray, usable_cpus
 from toqb_ray.errors import UsageError
 
 _JOIN_SECONDS = 20
@@ -31,6 +31,11 @@ _POSIX = os.name == "posix"
 
 def in_session() -> bool:
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def free_cpus() -> int:
+    """Those that tasks would get at once: in the caller's session, or else in a private Ray."""
+    return int(sys.modules["ray"].available_resources().get("CPU", 0)) if in_session() else usable_cpus()
 
 
 @contextmanager

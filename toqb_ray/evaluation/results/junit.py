@@ -7,7 +7,16 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.results.evaluation import Evaluation
 
+_GATE = "toqb gate"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_unfinished_junit(path: str) -> None:
+    """Written first, so that however a scoring ends, CI does not show an earlier file as its result."""
+    root = Element("testsuites")
+    case = SubElement(SubElement(root, "testsuite", name=_GATE), "testcase", classname=_GATE, name="scoring")
+    SubElement(case, "error", message="The scoring did not finish. The log of `toqb eval` says why.")
+    _write(path, root)
 
 
 def write_junit(path: str, evaluation: Evaluation) -> None:
@@ -18,11 +27,15 @@ def write_junit(path: str, evaluation: Evaluation) -> None:
         if not row["right"]:
             fault = SubElement(case, "error" if row["answer"] is None else "failure", message=row["reason"])
             fault.text = f"Query: {row['query']}\nGold: {row['calls']}\nAnswer: {row['answer'] or 'none'}"
-    gate = SubElement(root, "testsuite", name="toqb gate")
+    gate = SubElement(root, "testsuite", name=_GATE)
     for name, failures in evaluation.failures.items():
-        case = SubElement(gate, "testcase", classname="toqb gate", name=name)
+        case = SubElement(gate, "testcase", classname=_GATE, name=name)
         if failures:
             SubElement(case, "failure", message="; ".join(failures))
+    _write(path, root)
+
+
+def _write(path: str, root: Element) -> None:
     for group in (root, *root):
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             group.set(count, str(len(list(group.iter(tag)))))
