@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import re
+import secrets
 import shutil
 from pathlib import Path
 
@@ -81,7 +82,20 @@ def printed(capsys):
     return " ".join("".join(capsys.readouterr()).split())
 
 
-def test_no_request_file_or_line_has_an_original_and_a_rerun_buys_nothing(job, endpoint, place, tmp_path, capsys):
+@pytest.fixture
+def forget_process(monkeypatch):
+    """Drops what a new process would not have, without the cost of starting one."""
+
+    def forget():
+        monkeypatch.setattr("toqb_ray.privacy.key._OF_THIS_PROCESS", secrets.token_hex())
+        monkeypatch.setattr(pseudonymiser, "_tags", {})
+
+    return forget
+
+
+def test_no_request_file_or_line_has_an_original_and_a_rerun_buys_nothing(
+    job, endpoint, place, tmp_path, capsys, forget_process
+):
     job |= {"output": place}
     staged = []
     endpoint.intercept = lambda *_: staged.append(stored(place)) if len(endpoint.calls) == 2 else None
@@ -100,7 +114,8 @@ def test_no_request_file_or_line_has_an_original_and_a_rerun_buys_nothing(job, e
 
     bought = len(endpoint.generations)
     write_chats(Path(job["input"]), [6, *range(6)])
-    assert toqb("run", *flags(job)).returncode == 0  # another process
+    forget_process()
+    assert main(["run", *flags(job)]) == 0
     assert len(endpoint.generations) == bought + 1
 
 
@@ -115,7 +130,7 @@ def test_a_row_is_the_same_one_under_any_key_or_with_none(job, tmp_path):
 
 def test_tasks_give_the_stand_ins_that_one_process_does_and_stored_tags_spare_the_model(job, tmp_path, monkeypatch):
     monkeypatch.setenv("TOQB_PRIVACY_KEY", "sixteen characters")
-    write_chats(Path(job["input"]), range(150))
+    write_chats(Path(job["input"]), range(50))
     with Path(job["input"]).open("a") as file:
         file.write(json.dumps({"messages": [{"role": "user", "content": f"{query_of(*request_of(0))} or Anneliese"}]}))
     here = toqb_ray.load(toqb_ray.run(**job).output)
@@ -137,7 +152,7 @@ def test_tasks_give_the_stand_ins_that_one_process_does_and_stored_tags_spare_th
     assert toqb_ray.load(toqb_ray.run(**job | {"output": tmp_path / "tasks"}).output).equals(here)
 
 
-def test_a_missing_or_changed_key_stops_the_run_before_it_buys(job, endpoint, monkeypatch):
+def test_a_missing_or_changed_key_stops_the_run_before_it_buys(job, endpoint, monkeypatch, capsys, forget_process):
     toqb_ray.run(**job)
     bought, key = len(endpoint.calls), Path(job["output"], "privacy/key")
     write_chats(Path(job["input"]), range(7))
@@ -147,7 +162,8 @@ def test_a_missing_or_changed_key_stops_the_run_before_it_buys(job, endpoint, mo
     monkeypatch.delenv("TOQB_PRIVACY_KEY")
     secret = key.read_text()
     key.unlink()
-    assert "Set TOQB_PRIVACY_KEY" in " ".join(toqb("run", *flags(job)).stderr.split())
+    forget_process()
+    assert main(["run", *flags(job)]) == 2 and "Set TOQB_PRIVACY_KEY" in printed(capsys)
     assert len(endpoint.calls) == bought
     monkeypatch.setenv("TOQB_PRIVACY_KEY", secret)
     assert toqb_ray.run(**job).spend.requests <= 2  # with its probe
@@ -181,7 +197,7 @@ def test_an_error_that_echoes_the_prompt_and_an_id_that_is_an_email_leak_nothing
     assert not SECRETS.search(stored(job["output"]) + printed(capsys))
 
 
-def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, endpoint):
+def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, endpoint, monkeypatch):
     where = job["domains"], job["input"]
     own = [{"dialogue_id": "c0", "query": query_of(*request_of(0))}]
     own += [{"dialogue_id": "c0", "query": query_of(*request_of(0)[:3], "imogen@post.test")}]
@@ -198,6 +214,9 @@ def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, e
     published = toqb_ray.load(toqb_ray.run(**job).output)
     rulings = list(toqb_ray.verify(*where, published, output=job["output"]))
     assert [one.calls for one in rulings] == [json.loads(calls) for calls in published["calls"]]
+    with pytest.raises(UsageError, match="Give that run's --output"):
+        list(toqb_ray.verify(*where, published))
+    monkeypatch.setenv("TOQB_PRIVACY_KEY", " ")  # a blank key is none
     with pytest.raises(UsageError, match="Give that run's --output"):
         list(toqb_ray.verify(*where, published))
 

@@ -11,11 +11,12 @@ from toqb_ray.corpora.files import find_files
 from toqb_ray.engine import local_run
 from toqb_ray.engine.job import Tally
 from toqb_ray.engine.planning.reading import Findings, Reader
-from toqb_ray.engine.preflight import draft_job, load_tasks, run_pseudonymiser
+from toqb_ray.engine.preflight import draft_job, load_tasks
 from toqb_ray.engine.probe import Probe
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.settings import load_settings
 from toqb_ray.store.layout import TABLES
+from toqb_ray.tasks.personal_data import pseudonymiser_for
 
 
 @dataclass
@@ -42,7 +43,7 @@ def ride_settings(folder, endpoint, rides, **settings):
 def work(folder, endpoint, rides, **settings):
     settings = ride_settings(folder, endpoint, rides, **settings)
     tasks = load_tasks(settings)
-    reader = Reader(tasks, run_pseudonymiser(settings, settings.output), settings.limit)
+    reader = Reader(tasks, pseudonymiser_for(settings.personal_data, settings.output), settings.limit)
     entries = list(reader.items(((file, None) for file in find_files(settings.input)), Findings()))
     job = draft_job(settings, tasks, settings.output)
     # With no probe, the worker has to learn the endpoint's ways for itself.

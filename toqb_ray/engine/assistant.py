@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toqb_ray.corpora.io.content import decoded_text, parse_json
 from toqb_ray.engine.local_run import run_here
-from toqb_ray.engine.preflight import draft_job, need_output, run_pseudonymiser
+from toqb_ray.engine.preflight import draft_job, need_output
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
@@ -31,6 +31,7 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.layout import EVALUATIONS
 from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain_files import built_in_domains
+from toqb_ray.tasks.personal_data import pseudonymiser_for
 
 _EMBEDDED_CAP = 128
 """The embedded model rambles when it is lost, and more room would only feed that."""
@@ -54,7 +55,7 @@ def ask_model(settings: Settings, sets: Sequence[EvalSet], options: EvalOptions,
         raise UsageError("With --system-prompt the model gets that prompt alone. Drop --examples and --retrieval.")
     prompt = decoded_text(path, read_bytes(path)).replace("\r\n", "\n").strip() if path else None
     output = _output(settings, by_tool, *([] if prompt is options.name is None else [prompt, options.name]))
-    pseudonymiser = run_pseudonymiser(settings, output) if settings.examples else None
+    pseudonymiser = pseudonymiser_for(settings.personal_data, output) if settings.examples else None
     tasks: list[tuple[str, EvalTask]] = []
     for own in sets:
         if prompt is not None:

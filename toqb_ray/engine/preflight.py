@@ -16,7 +16,6 @@ from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount
 from toqb_ray.paths import PACKAGE
-from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.settings import Settings
 from toqb_ray.store.layout import COMPARISONS, is_ours
 from toqb_ray.store.objects.locations import absolute
@@ -26,6 +25,7 @@ from toqb_ray.tasks.domain_files import fetched_input, load_domains_from
 from toqb_ray.tasks.domain_task import AnyTask, DomainTask, PreparedSource
 from toqb_ray.tasks.example_pools import with_pool
 from toqb_ray.tasks.kinds import task_for
+from toqb_ray.tasks.personal_data import pseudonymiser_for
 from toqb_ray.tasks.task import Task
 from toqb_ray.tasks.variants.names import unknown_variant, variant_named
 
@@ -53,12 +53,8 @@ def equipped(task: AnyTask, settings: Settings) -> AnyTask:
             f"--examples cannot be the run's own output: as {settings.output} grew, prompts would change and "
             "be bought again. Choose another --output."
         )
-    pseudonymiser = run_pseudonymiser(settings, settings.output) if settings.examples else None
+    pseudonymiser = pseudonymiser_for(settings.personal_data, settings.output) if settings.examples else None
     return with_pool(task, settings.examples, settings.retrieval, lambda: need_input(settings), pseudonymiser)
-
-
-def run_pseudonymiser(settings: Settings, output: str | None) -> Pseudonymiser | None:
-    return None if settings.personal_data == "keep" else Pseudonymiser.of(output)
 
 
 def need_input(settings: Settings) -> list[str]:

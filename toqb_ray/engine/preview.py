@@ -12,7 +12,7 @@ from toqb_ray.checks.verdict import Verdict
 from toqb_ray.engine.job import Job, Tally
 from toqb_ray.engine.local_run import run_here
 from toqb_ray.engine.planning.reading import Findings, Reader
-from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks, run_pseudonymiser
+from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import variant_id
@@ -24,7 +24,7 @@ from toqb_ray.settings import Settings
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.objects.locations import absolute
 from toqb_ray.tasks.domain_task import PreparedSource
-from toqb_ray.tasks.personal_data import OriginalItem
+from toqb_ray.tasks.personal_data import OriginalItem, pseudonymiser_for
 from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.task import Item, PreparedItem, Skip
 from toqb_ray.tasks.variants.prepared import PreparedVariant
@@ -76,7 +76,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     # Planted faults would count as what each of so few items costs.
     job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)
     files, findings = input_files(settings, tasks), Findings()
-    reader = Reader(tasks, run_pseudonymiser(settings, job.output), settings.limit)
+    reader = Reader(tasks, pseudonymiser_for(settings.personal_data, job.output), settings.limit)
     samples = _samples(reader.all_originals(files, findings), max(count, _MEASURED))
     for notice in [*findings.notices, *gold_notices(settings, job, files)]:
         watcher.note(notice)

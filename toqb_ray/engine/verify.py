@@ -1,7 +1,6 @@
 """`toqb verify`. The rules run here, or as Ray tasks for a large input. A judge is then asked as in a run."""
 
 import math
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +17,7 @@ from toqb_ray.corpora.files import find_files
 from toqb_ray.corpora.io.rows import Row, read_rows
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.spend import Spend
-from toqb_ray.privacy.key import KEY_VARIABLE
+from toqb_ray.privacy.key import given_key
 from toqb_ray.store.manifest import PlantedFaults
 from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
@@ -70,8 +69,8 @@ class Verification:
         if not has_a_judge and (named := [name for name in given.keys() - _WITH_NO_JUDGE if given[name] is not None]):
             raise UsageError(f"{min(named).replace('_', '-')} is for a judge. Name one with --model.")
         paths = paths or (fetched_input([task.domain]) if task.own_records(0) is None else ())
-        pseudonymiser = pseudonymiser_for(given.get("personal_data"), find_files(paths), given.get("output"))
-        self._lacks_a_key = not ((pseudonymiser and pseudonymiser.store) or os.environ.get(KEY_VARIABLE))
+        pseudonymiser = pseudonymiser_for(given.get("personal_data"), given.get("output"), find_files(paths))
+        self._lacks_a_key = not ((pseudonymiser and pseudonymiser.store) or given_key())
         groups = deque(grouped(read_queries(task, paths, rows, watcher.note)))
         checker = QueryChecker(task.domain, pseudonymiser, has_a_judge)
         self._checked: Iterable[CheckedQuery] = _check(checker, groups, watcher.note)

@@ -35,10 +35,12 @@ class OriginalItem(NamedTuple):
 
 
 def pseudonymiser_for(
-    choice: PersonalDataMode | None, files: Sequence[InputFile], output: str | None
+    mode: PersonalDataMode | None, output: str | None = None, files: Sequence[InputFile] | None = None
 ) -> Pseudonymiser | None:
-    """None if the files are to be left as they are."""
-    return None if choice == "keep" or all(map(is_pinned, files)) else Pseudonymiser.of(output)
+    """None if personal data is kept, or if `files` are given and all are public corpora."""
+    if mode == "keep" or (files is not None and all(map(is_pinned, files))):
+        return None
+    return Pseudonymiser.of(output)
 
 
 def with_stand_ins(

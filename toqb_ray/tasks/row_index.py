@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from toqb_ray.corpora.dialogue import bare
 from toqb_ray.corpora.io.rows import Row
-from toqb_ray.corpora.tables.turn_table import cell_text
+from toqb_ray.corpora.io.rows import cell_text
 from toqb_ray.ids import PLAIN
 
 T = TypeVar("T")

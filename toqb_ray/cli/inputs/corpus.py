@@ -39,7 +39,7 @@ def _with_stand_ins(dialogues: list[Dialogue], options: Namespace) -> list[Dialo
     from toqb_ray.tasks.kinds import task_for
     from toqb_ray.tasks.personal_data import dialogues_with_stand_ins, pseudonymiser_for
 
-    if not (pseudonymiser := pseudonymiser_for(options.personal_data, find_files(options.path), None)):
+    if not (pseudonymiser := pseudonymiser_for(options.personal_data, files=find_files(options.path))):
         return dialogues
     rules = task_for(load_domain(options.domain)).personal_data if options.domain else PersonalDataRules()
     shown = [dialogue for dialogue, _ in dialogues_with_stand_ins(dialogues, rules, pseudonymiser)]

@@ -58,7 +58,7 @@ def new(options: Namespace) -> None:
     selection = selection_for(domain.name, dialogues, options.service or [])
     taken = [dialogue for dialogue in dialogues if selection.takes(dialogue.services)]
     rules = PersonalDataRules().keeping_choices([choice for tool in tools for choice in tool.choices])
-    pseudonymiser = pseudonymiser_for(options.personal_data, find_files(options.input), None)
+    pseudonymiser = pseudonymiser_for(options.personal_data, files=find_files(options.input))
     taken = [dialogue for dialogue, _ in sample_with_stand_ins(taken, rules, pseudonymiser)]
     if (tools := tools or tools_in_logs(taken)) and settings.model:
         say("The tools are known, so the model was not asked.")
@@ -117,7 +117,7 @@ def _check(domain: Domain, inputs: list[str] | None, choice: PersonalDataMode | 
     show(
         f"{len(sources):,} of {len(records):,} dialogues match." if of_dialogues else f"It has {len(sources):,} items."
     )
-    pseudonymiser = pseudonymiser_for(choice, find_files(inputs or ()), None)
+    pseudonymiser = pseudonymiser_for(choice, files=find_files(inputs or ()))
     sample = sample_with_stand_ins(sources, task.personal_data, pseudonymiser)
     sources = [source for source, _ in sample]
     if pseudonymiser:

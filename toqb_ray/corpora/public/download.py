@@ -31,23 +31,23 @@ def download(url: str, target: Path, blob: str) -> Iterator[int]:
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
-    partial = target.with_name(f".{target.name}.part")
+    part_file = target.with_name(f".{target.name}.part")
     for pause in PAUSES:
         time.sleep(pause)
         try:
-            yield from _append_rest(url, partial)
-            if _hash_of(partial) == blob:
-                partial.replace(target)
+            yield from _append_rest(url, part_file)
+            if _hash_of(part_file) == blob:
+                part_file.replace(target)
                 return
-            partial.unlink()
+            part_file.unlink()
             trouble = "what arrived does not have the official file's hash"
         except _TransientError as error:
             trouble = str(error)
     raise UsageError(f"Cannot fetch {url}: {trouble}. Check the network; the same command continues from here.")
 
 
-def _append_rest(url: str, partial: Path) -> Iterator[int]:
-    with partial.open("ab") as file:
+def _append_rest(url: str, part_file: Path) -> Iterator[int]:
+    with part_file.open("ab") as file:
         for block in _blocks(url, file.tell()):
             if block is None:
                 file.truncate(0)
@@ -62,7 +62,7 @@ def _append_rest(url: str, partial: Path) -> Iterator[int]:
 
 def _blocks(url: str, start: int) -> Iterator[bytes | None]:
     """Yields None first if the server sends the whole file, and not the range that was asked for."""
-    # Indented JSON packs to a small part of its size, but a range of packed bytes would not fit the partial.
+    # Indented JSON packs to a small part of its size, but a range of packed bytes would not fit what is saved.
     headers = {"Range": f"bytes={start}-"} if start else {"Accept-Encoding": "gzip"}
     try:
         with urlopen(Request(url, headers=headers), timeout=_TIMEOUT) as response:
@@ -77,7 +77,7 @@ def _blocks(url: str, start: int) -> Iterator[bytes | None]:
         error.close()
         if error.code >= 500 or error.code in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
             raise _TransientError(str(error)) from None
-        if error.code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # the partial was whole already
+        if error.code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # the file was whole already
             raise UsageError(f"Cannot fetch {url}: {error}. Check any proxy, and TOQB_CORPUS_MIRROR.") from None
     except (OSError, HTTPException, EOFError, zlib.error) as error:
         raise _TransientError(str(getattr(error, "reason", error))) from None

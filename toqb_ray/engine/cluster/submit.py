@@ -23,7 +23,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.paths import PACKAGE, shipped
-from toqb_ray.privacy.key import KEY_VARIABLE, fingerprint, key_for
+from toqb_ray.privacy.key import KEY_VARIABLE, fingerprint, given_key, key_for
 from toqb_ray.settings import Judge, Settings
 from toqb_ray.store.objects.locations import absolute, open_store
 from toqb_ray.tasks.domain_files import built_in_domains
@@ -54,7 +54,7 @@ class Cluster:
         with tempfile.TemporaryDirectory() as folder:
             output = pack(settings, Path(folder))
             runtime_env: dict[str, Any] = {"working_dir": folder, "env_vars": {SUBMITTED: f".{name}"}}
-            if os.environ.get(KEY_VARIABLE) and settings.personal_data != "keep":
+            if given_key() and settings.personal_data != "keep":
                 runtime_env["env_vars"][_KEY_MARK] = fingerprint(key_for(None))
             if install:
                 runtime_env["pip"] = {"packages": _pins(settings), "pip_check": False}

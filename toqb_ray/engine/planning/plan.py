@@ -16,7 +16,6 @@ from toqb_ray.engine.planning.identity import after_moves
 from toqb_ray.engine.planning.intake import Mapper, stage, stage_drawn
 from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.engine.planning.survey import Survey, Surveyor
-from toqb_ray.engine.preflight import run_pseudonymiser
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy.text.words import not_english
 from toqb_ray.settings import Settings
@@ -27,6 +26,7 @@ from toqb_ray.store.repartition import recipe, repartition
 from toqb_ray.store.writer import Writer
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE
 from toqb_ray.tasks.domain_task import DomainTask
+from toqb_ray.tasks.personal_data import pseudonymiser_for
 
 ROWS_READ_HERE = 50_000
 """That takes less than Ray does to start."""
@@ -77,7 +77,7 @@ def make_plan(
     store, limit = writer.store, intake.limit
     tasks, forgotten = [one.task for one in job.tasks.values()], frozenset(one.content for one in tombstones)
     draws = settings.draws and bool(files)  # a schema's items are drawn as they are made
-    reader = Reader(tasks, run_pseudonymiser(settings, job.output), None if draws else limit, forgotten)
+    reader = Reader(tasks, pseudonymiser_for(settings.personal_data, job.output), None if draws else limit, forgotten)
     if draws and limit:
         findings, batches, by_tasks = stage_drawn(reader, files, limit, settings.seed or 0, store, on_ray)
     else:
