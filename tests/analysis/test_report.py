@@ -148,7 +148,7 @@ def test_the_counts_add_up_and_reviewers_are_no_part_of_the_yield(eventful, page
         "Accepted in review": "2",
         "Queries": "17",
     }
-    assert "Reviewers also rewrote 1 of" in page.inner_text("#yield")
+    assert "For 1 of those that passed, another text" in page.inner_text("#yield")
     assert page.locator("#domains .bars").first.inner_text().split() == ["1", "16"]
     assert "Rejected in review" in page.locator("#sample summary", has_text=Ride.numbered(0).origin).inner_text()
 

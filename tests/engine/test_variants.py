@@ -19,7 +19,7 @@ from toqb_ray.store.forget.erase import forget
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import GOLD, Counts
 from toqb_ray.store.objects.locations import open_store
-from toqb_ray.store.reviews.overlay import up_to_date
+from toqb_ray.store.reviews.overlay import audited, up_to_date
 from toqb_ray.tasks.domain_files import load_domain
 from toqb_ray.tasks.example_pools import read_pool
 from toqb_ray.tasks.kinds import task_for
@@ -217,6 +217,12 @@ def test_variants_can_be_reviewed_and_follow_the_review_of_their_plain_query(go,
     )
     assert table(out, "queries").filter(id="RIDE2~terse")["query"].item() == "cab, usual trip"
     assert_each_variant_has_its_plain_gold(table(out, "queries"))
+
+    before = audited(Dataset.at(str(out)), "taxi_single")
+    reject(out, {"RIDE2"})
+    assert audited(up_to_date(Dataset.at(str(out))), "taxi_single") == (before[0] + 1, before[1] + 1)
+    assert main(["forget", str(out), "--id", "RIDE2"]) == 0
+    assert not any(b"RIDE2" in file.read_bytes() for file in (out / "reviews").rglob("*.json"))
 
 
 def test_a_refused_variant_costs_no_other_row_and_is_asked_again_only_when_told(go, endpoint, tmp_path):

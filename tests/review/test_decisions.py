@@ -2,19 +2,22 @@ import random
 import shutil
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from tests.support import shop
 from tests.support.outputs import run_rides
 from tests.support.product import accept, reject, shown_rows
-from tests.support.rides import Ride
+from tests.support.rides import Ride, write_rides
 from toqb_ray.review import decide
+from toqb_ray.review.page import error_rate
 from toqb_ray.review.queue import Queues, RowName
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.reviews.overlay import audited, up_to_date
-from toqb_ray.store.reviews.sample import save_sample_size
+from toqb_ray.store.reviews.sample import Sample, save_sample_size
 from toqb_ray.store.writer import Writer
 
 DOMAIN = "taxi_single"
@@ -91,11 +94,11 @@ def test_of_two_reviewers_who_decide_a_row_at_once_the_later_is_told_and_changes
 def test_rows_that_were_picked_for_looking_wrong_count_only_once_the_sample_reaches_them(finished, go):
     def sample():
         live.refresh()
-        own = Queues(live, "", 6).samples[DOMAIN]
+        own = Queues(live, "", size).samples[DOMAIN]
         assert (own.wrong, own.read) == audited(Dataset.at(str(finished)), DOMAIN)
         return own
 
-    save_sample_size(open_store(str(finished)), 6)
+    save_sample_size(open_store(str(finished)), size := 6)
     live, every = shown_rows(finished)
     rows = {one.case.id: one for one in every}
     ids = sample().ids
@@ -109,7 +112,50 @@ def test_rows_that_were_picked_for_looking_wrong_count_only_once_the_sample_reac
     assert (sample().wrong, sample().read) == (2, 6)
 
     go(120, price={"input": 1, "output": 4})
-    assert len(sample().ids) == 6 and {ids[0], *ids[2:5]} <= set(sample().ids)
+    assert (sample().ids, sample().wrong, sample().read) == (ids, 2, 6)
+    save_sample_size(open_store(str(finished)), size := 20)
+    for id in sample().undecided[:5]:
+        decide.reject(live, decide.read_row(live, RowName(DOMAIN, id)), "missing")
+    assert (len(sample().ids), sample().wrong, sample().read) == (size, 2, 6)
+
+
+def test_domains_are_weighted_by_their_sizes():
+    samples = {"large": Sample([], 0, 5, 55, [], []), "small": Sample([], 5, 5, 5, [], [])}
+    assert error_rate(SimpleNamespace(samples=samples)).startswith("5 of 10, or 8.3% ")
+
+
+def test_an_edit_keeps_corrected_gold_or_warns_that_it_cannot(finished):
+    live, [shown] = shown_rows(finished, ["RIDE7"])
+    query, ride = shown.case.query, Ride.numbered(7)
+    decide.accept(live, shown, None, renamed := shown.case.row["calls"].replace(shown.case.row["intent"], "hail_cab"))
+    shown = decide.read_row(live, shown.name)
+    assert shown.proposal(f"{query} Thanks.").row["calls"] == renamed
+    changed = shown.proposal(query.replace(ride.time, "23:59"))
+    assert any("should still have hail_cab" in one.detail for one in changed.warnings)
+
+
+def test_an_edited_row_keeps_no_gold_for_a_tool_that_is_gone(tmp_path, shared_ray, monkeypatch):
+    output = shop.run_shop(tmp_path)
+    accept(output, {"default": "Please track order A1005."}, "shop")
+    monkeypatch.setitem(shop.TOOLS[0], "name", "find_order")
+    monkeypatch.setitem(shop.CHATS["default"].gold[0], "name", "find_order")
+    monkeypatch.setattr(shop, "CHATS", {"default": shop.CHATS["default"]})
+    shop.run_shop(tmp_path)
+    assert Dataset.at(output).rows("shop", "queries", ["default"])[0]["calls"] is None
+    accept(output, {"default": None}, "shop")
+    [row] = up_to_date(Dataset.at(output)).rows("shop", "queries", ["default"])
+    assert (row["query"], row["intent"]) == ("Please track order A1005.", "find_order")
+
+
+def test_a_text_that_was_accepted_with_personal_data_lapses_once_that_is_replaced(tmp_path, go):
+    rides, output = tmp_path / "rides.json", tmp_path / "out"
+    write_rides(rides, 1).write_text(rides.read_text().replace("Goodbye.", "Write to ada@quince.co.uk."))
+    go(input=rides)
+    accept(output, {"RIDE0": "A taxi for ada@quince.co.uk, please."})
+    assert "quince" in row_of(output, "RIDE0")["query"]
+    go(input=rides, personal_data="replace")
+    assert "quince" not in str(tables(output))
+    assert shown_rows(output)[1][0].decision is None
 
 
 def test_a_run_waits_while_decisions_are_put_in_the_tables(finished):

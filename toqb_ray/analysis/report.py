@@ -3,6 +3,7 @@
 from collections import Counter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toqb_ray.analysis import charts, stats
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
@@ -15,6 +16,7 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import ledger_of
 from toqb_ray.store.layout import REPORT
 from toqb_ray.store.manifest import DomainSummary
+from toqb_ray.store.tables.shards import count_unread
 
 LANGUAGE_SAMPLE = 20_000
 """Queries a domain that the report's lengths and words are counted on. `toqb stats` counts all."""
@@ -65,9 +67,12 @@ def _section(dataset: Dataset, name: str) -> DomainSection:
     ids = [
         id for status, size in shares.items() for id in draw(ids_of(dataset, name, status).head(LANGUAGE_SAMPLE), size)
     ]
+    summary = dataset.manifest.domains[name]
+    if dataset.manifest.format_version == 1:  # its manifest does not count the rows that reviewers read
+        summary = replace(summary, without_judge=count_unread(dataset.table(name, "queries", ["verified_by"])))
     return DomainSection(
         name,
-        dataset.manifest.domains[name],
+        summary,
         stats.generation(dataset, name),
         stats.intents(dataset, name),
         stats.language(queries) if queries.height else None,

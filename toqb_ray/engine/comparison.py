@@ -71,7 +71,6 @@ def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Ou
     parent = read_manifest(open_store(need_output(settings))) or Manifest()
     # In an output of its own, no entrant is helped by answers that a run has bought, and none joins its queries.
     store = open_store(output := f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}")
-    store.delete([COMPARISON_PAGE])
     if settings.target:
         raise UsageError("--target would give each entrant other items. Give --limit or --sample in its place.")
     settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output, "variants": ()})
@@ -80,6 +79,7 @@ def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Ou
     runs = [(its, _entries(model, its, factors, forgotten)) for model, its in _models(settings, factors.models)]
     domains = _by_domain([entry for _, entries in runs for entry in entries])
 
+    store.delete([COMPARISON_PAGE])
     spend = Spend()
     for its_settings, entries in runs:
         summary = run(its_settings, watcher, [one.task for one in entries], parent.forgotten)

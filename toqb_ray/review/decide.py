@@ -19,8 +19,8 @@ from toqb_ray.ids import digest
 from toqb_ray.review.output import LiveOutput
 from toqb_ray.review.proposal import Proposal, has_own_gold, propose
 from toqb_ray.review.queue import RowName
-from toqb_ray.store.reviews.decisions import Decision, save_decision
-from toqb_ray.store.reviews.sample import standing
+from toqb_ray.store.reviews.decisions import Decision, save_decision, source_digest
+from toqb_ray.store.reviews.sample import draw_sample, sample_size, standing
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.kinds import parse_domain, task_for
@@ -88,7 +88,8 @@ def reject(output: LiveOutput, shown: Shown, fault: str, at_random: bool = False
     if fault not in KINDS:
         raise UsageError(f"{fault!r} is no kind of fault.")
     case = shown.case
-    _decide(output, shown, Decision(case.id, case.item["digest"], 0, case.query, fault, [], [], None), at_random)
+    source = source_digest(case.item["digest"], case.item["replaced"])
+    _decide(output, shown, Decision(case.id, source, 0, case.query, fault, [], [], None), at_random)
 
 
 def undo(output: LiveOutput, shown: Shown) -> None:
@@ -103,9 +104,14 @@ def _decide(output: LiveOutput, shown: Shown, decision: Decision, at_random: boo
     run_query = options[0].query if options else None
     if earlier and earlier.run_query and not decision.fault:
         run_query = earlier.run_query  # the run's later text lay under the reviewer's, unread
-    at_random = at_random or bool(earlier and earlier.at_random)
-    follows = earlier.time if earlier else None
-    _save(output, shown.name, replace(decision, run_query=run_query, at_random=at_random, follows=follows))
+    domain, id = shown.name
+    sample = draw_sample(output.rows[domain], output.decisions[domain], sample_size(output.store))
+    at_random = at_random and id in sample.ids
+    decision = replace(decision, run_query=run_query, at_random=at_random, reaches=sample.reached_by(id, at_random))
+    if earlier:
+        at_random, reaches = at_random or earlier.at_random, tuple({*earlier.reaches, *decision.reaches})
+        decision = replace(decision, at_random=at_random, reaches=reaches, follows=earlier.time)
+    _save(output, shown.name, decision)
 
 
 def _save(output: LiveOutput, row: RowName, decision: Decision) -> None:

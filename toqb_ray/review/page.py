@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.analysis.intervals import Proportion
+from toqb_ray.analysis.intervals import Estimate, Proportion
 from toqb_ray.analysis.pages import render
 from toqb_ray.errors import UsageError
 from toqb_ray.review import decide
@@ -103,8 +103,14 @@ class ReviewPage:
 
 
 def error_rate(queues: Queues) -> str:
-    wrong, read = (sum(getattr(one, count) for one in queues.samples.values()) for count in ("wrong", "read"))
-    return f"{wrong:,} of {read:,}, {Proportion.of(wrong, read)}" if read else "none read yet"
+    """Each domain's sample is as large as any other's, so they are weighted, as in the report."""
+    strata = [(Proportion.of(one.wrong, one.read), one.passed) for one in queues.samples.values() if one.read]
+    if not strata:
+        return "none read yet"
+    counts = f"{sum(one.hits for one, _ in strata):,} of {sum(one.trials for one, _ in strata):,}"
+    if len(strata) == len(queues.samples) == 1:
+        return f"{counts}, {strata[0][0]}"
+    return f"{counts}, or {Estimate.of_strata(strata)} by the sizes of the domains that were read"
 
 
 def _if_accepted(shown: Shown | None) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from toqb_ray.analysis.cases import Case
 from toqb_ray.checks.verdict import Call, Fault, StatedSlot, Verdict
 from toqb_ray.corpora.slots import span_in
 from toqb_ray.errors import UsageError, nearest
 from toqb_ray.store.manifest import GOLD
-from toqb_ray.store.reviews.decisions import Decision, Row
+from toqb_ray.store.reviews.decisions import Decision, Row, source_digest, status_of
 from toqb_ray.store.reviews.overlay import run_row
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.rows import gold_columns, stored_calls
@@ -43,27 +43,45 @@ def propose(case: Case, prepared: PreparedSource, earlier: Decision | None, quer
         raise UsageError("An empty query cannot be accepted.")
     query = case.query if query.split() == case.query.split() else query.strip()
     of_the_run = run_row(case.item, case.row)
-    is_published = case.status == "verified" and query == case.query
+    before = next((row for row in (case.row, of_the_run) if status_of(row) == "verified"), None)
+    is_unchanged = case.status == "verified" and query == case.query
     verdict = prepared.check_against(query, stored_calls(_known_calls(case, query, of_the_run)))
-    gold = _columns(case.row if is_published else case.plain) or gold_columns(verdict)
-    decision = Decision(case.id, case.item["digest"], 0, query, None, [], [*verdict.verified_by, "review"], None)
-    decision = replace(decision, **gold, own_gold=bool(is_published and earlier and earlier.own_gold))
+    gold, doubts = (_gold_of(case.plain), []) if case.plain else _following(prepared, before, query, verdict)
+    source, checks = source_digest(case.item["digest"], case.item["replaced"]), [*verdict.verified_by, "review"]
+    decision = Decision(case.id, source, 0, query, None, verified_by=checks, run_query=None, **gold)
+    decision = replace(decision, own_gold=bool(earlier and earlier.own_gold))
 
-    def stored(decision: Decision) -> Row:
-        return decision.laid_over(of_the_run, decision.digest, [])
+    def stored() -> Row:
+        return decision.laid_over(of_the_run, source, map(asdict, case.options))
 
-    warnings = [] if is_published else _faults(case, prepared, query, verdict)
-    if calls is not None and _as_json(typed := _read_gold(case, prepared, calls)) != _decoded(stored(decision)):
-        own = replace(verdict, calls=tuple(_required_as_before(call, stored(decision)) for call in typed))
-        decision = replace(decision, **gold_columns(own), own_gold=True)
-        warnings += _disagreements(own, verdict, query, _slots(case.row) if is_published else [], prepared.call_names)
-    names = {slot["name"] for slot in decision.slots}
-    # No rule can tell whether the new text still gives what only a judge had found in the old one.
-    lost = [] if decision.own_gold else [slot.name for slot in _slots(case.row)]
-    unchecked = (name for name in [*(decision.unchecked or ()), *lost] if name not in names or case.plain)
-    decision = replace(decision, unchecked=tuple(dict.fromkeys(unchecked)))
-    row = stored(decision)
+    if calls is not None and _as_json(typed := _read_gold(case, prepared, calls)) != _decoded(row := stored()):
+        own = replace(verdict, calls=tuple(_required_as_before(call, row) for call in typed))
+        unchecked = [name for name in row["unchecked"] or () if name not in {slot.name for slot in own.slots}]
+        decision = replace(decision, **gold_columns(own) | {"unchecked": unchecked}, own_gold=True)
+        doubts = list(_disagreements(own, verdict, query, _slots(case.row) if is_unchanged else []))
+    row = stored()
+    warnings = [*([] if is_unchanged else _faults(case, prepared, query, verdict)), *doubts, *_misfits(prepared, row)]
     return Proposal(decision, row, warnings, [slot for slot in _slots(case.row) if not _among(slot, _slots(row))])
+
+
+def _following(prepared: PreparedSource, before: Row | None, query: str, verdict: Verdict) -> tuple[Row, list[Fault]]:
+    """The gold of a text, given the row that was published before it. That may know more than the rules do."""
+    if before is None or before["calls"] is None:
+        return gold_columns(verdict), []
+    if before["query"] == query:
+        return _gold_of(before), []
+    by_rules = prepared.check_against(before["query"], stored_calls(before["calls"]))
+    unseen = [slot for slot in _slots(before) if not _among(slot, by_rules.slots)]
+    if gold_columns(by_rules) == gold_columns(verdict):
+        gone = (slot for slot in unseen if span_in(before["query"], slot.value) and not span_in(query, slot.value))
+        return _gold_of(before), list(map(_not_in_the_query, gone))
+    lost = [f'"{slot.value}" for {slot.name}' for slot in unseen]
+    called = {call.name for call in by_rules.calls or ()}
+    lost += (call["name"] for call in _decoded(before) if call["name"] not in called)
+    doubt = Fault("wrong_gold", f"The rules cannot tell whether the gold should still have {', '.join(lost)}.")
+    dropped = (slot.name for slot in _slots(before) if slot.name not in {one.name for one in verdict.slots})
+    unchecked = tuple(dict.fromkeys([*verdict.unchecked, *dropped]))
+    return gold_columns(replace(verdict, unchecked=unchecked)), [doubt] * bool(lost)
 
 
 def _known_calls(case: Case, query: str, of_the_run: Row) -> str | None:
@@ -110,18 +128,25 @@ def _required_as_before(call: Call, row: Row) -> Call:
     return replace(call, arguments=tuple(arguments))
 
 
-def _disagreements(
-    own: Verdict, by_rules: Verdict, query: str, vouched: list[StatedSlot], annotated: Sequence[str] | None
-) -> Iterator[Fault]:
-    for call in own.calls or ():
-        if annotated is not None and call.name not in annotated:
-            yield Fault("wrong_gold", f"The corpus has no call {call.name!r} in this dialogue.")
+def _disagreements(own: Verdict, by_rules: Verdict, query: str, vouched: list[StatedSlot]) -> Iterator[Fault]:
     for slot in own.slots:
         if not (_among(slot, [*by_rules.slots, *vouched]) or span_in(query, slot.value)):
-            yield Fault("wrong_gold", f'The gold has "{slot.value}" for {slot.name}, which is not found in the query.')
+            yield _not_in_the_query(slot)
     for slot in by_rules.slots:
         if not _among(slot, own.slots):
             yield Fault("wrong_gold", f'The query gives "{slot.value}" for {slot.name}, and the gold does not.')
+
+
+def _not_in_the_query(slot: StatedSlot) -> Fault:
+    return Fault("wrong_gold", f'The gold has "{slot.value}" for {slot.name}, which is not found in the query.')
+
+
+def _misfits(prepared: PreparedSource, row: Row) -> Iterator[Fault]:
+    """The domain's tools may have changed since a reviewer wrote the gold."""
+    known = prepared.tools if prepared.call_names is None else prepared.call_names
+    for call in _decoded(row) or () if known and not prepared.gold_is_given else ():
+        if call["name"] not in known:
+            yield Fault("wrong_gold", f"The gold calls {call['name']!r}, which is not among {', '.join(known)}.")
 
 
 def _among(slot: StatedSlot, slots: Sequence[StatedSlot]) -> bool:
@@ -132,8 +157,8 @@ def _slots(row: Row) -> list[StatedSlot]:
     return [StatedSlot(**slot) for slot in row.get("slots") or ()]
 
 
-def _columns(row: Row | None) -> dict[str, Any]:
-    return {column: row[column] for column in GOLD} if row else {}
+def _gold_of(row: Row) -> Row:
+    return {column: row[column] for column in GOLD}
 
 
 def _as_json(calls: Sequence[Call]) -> list[dict[str, Any]]:

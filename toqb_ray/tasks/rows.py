@@ -12,7 +12,7 @@ from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import GOLD
-from toqb_ray.store.reviews.decisions import Decision, status_of
+from toqb_ray.store.reviews.decisions import Decision, source_digest, status_of
 from toqb_ray.tasks.rounds.item_rounds import Rounds
 from toqb_ray.tasks.rounds.judging import Candidate
 from toqb_ray.tasks.task import Item, Skip
@@ -48,7 +48,8 @@ class Rows:
             _decode_lines(self.tables.get(table, b"")) for table in ("queries", "rejected", "candidates")
         )
         [row] = queries + rejected
-        row = decision.laid_over(row, self.item.digest, candidates) if decision else row
+        if decision:
+            row = decision.laid_over(row, source_digest(self.item.digest, self.item.replaced), candidates)
         return row if status_of(row) == "verified" else None
 
     def add_variant(self, name: str, fingerprint: str, plain: dict[str, Any]) -> "Rows":

@@ -52,8 +52,11 @@ def test_each_is_counted_and_exported(output, tmp_path, capsys):
 
 
 def test_a_reviewed_query_is_judged_by_its_own_tasks_checks_and_keeps_its_labels(output):
-    accept(output, {one.case.id: one.case.query.replace("Lock", "Please lock") for one in shown_rows(output)[1]})
+    gold = toqb_ray.load(output)["calls"].to_list()
+    edits = {one.case.id: one.case.query.replace("Lock", "Please lock") + "!" for one in shown_rows(output)[1]}
+    accept(output, edits)
     queries = toqb_ray.load(output)
+    assert (dict(queries.select("id", "query").rows()), queries["calls"].to_list()) == (edits, gold)
     assert all(len(checks) > 1 and checks[-1] == "review" for checks in queries["verified_by"].to_list())
     assert queries.filter(domain="locks")["intent"].to_list() == ["lock"] * 3
 

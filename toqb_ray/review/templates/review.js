@@ -109,7 +109,8 @@ async function decide(decision) {
 
 function refused(error, typed, before) {
   if (error.status === 409) {
-    return go(here(), { warning: `${error.message}${typed.query ? ` Your text was: ${typed.query}` : ""}` });
+    const texts = [typed.query && `Your text was: ${typed.query}`, typed.calls && `Your gold was: ${typed.calls}`];
+    return go(here(), { warning: [error.message, ...texts].filter(Boolean).join(" ") });
   }
   warn(error.status === 400 ? error.message : `That may not have been saved. ${error.message}`);
   enter(before);

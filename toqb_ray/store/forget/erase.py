@@ -22,7 +22,7 @@ from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.objects.protocol import Store, fetch
 from toqb_ray.store.partitions import Partition, bucket_of, index_of
 from toqb_ray.store.repartition import repartition
-from toqb_ray.store.reviews.decisions import read_decision
+from toqb_ray.store.reviews.decisions import read_each
 from toqb_ray.store.reviews.overlay import apply_reviews
 from toqb_ray.store.scorings import dialogue_digest, erase_rows
 from toqb_ray.store.tables.shards import read_shard, without, write_shard
@@ -153,9 +153,10 @@ def _erase(writer: Writer, doomed: Sequence[ItemRow], result: Forgotten) -> None
         tables = without(read_shard(store, manifest.domains[name].shards[index]), some)
         rewritten.append((index, {name: write_shard(store, name, index, tables)}))
     for name in {row.domain for row in doomed}:
-        own = {row.id for row in doomed if row.domain == name}
-        files = manifest.review_files(store, name)
-        store.delete(gone := [file for file in files if read_decision(store, file).id in own])
+        own, files = [row for row in doomed if row.domain == name], manifest.review_files(store, name)
+        decisions = zip(files, read_each(store, files), strict=True)
+        gone = [file for file, one in decisions if any(one.is_about(row.id, row.digest) for row in own)]
+        store.delete(gone)
         manifest = manifest.with_domain(name, reviews=manifest.domains[name].reviews - len(gone))
         result.decisions += len(gone)
     if rewritten:

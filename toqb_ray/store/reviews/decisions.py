@@ -4,7 +4,7 @@ A decision is always laid over the row that the run made, never over an earlier 
 more decision: a copy of the one before, or one that is withdrawn.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,21 +12,28 @@ import msgspec
 from msgspec import Struct, field
 
 from toqb_ray.errors import DamagedFile
-from toqb_ray.ids import new_id
+from toqb_ray.ids import VARIANT_MARK, new_id
 from toqb_ray.store.layout import REVIEWS
 from toqb_ray.store.objects.protocol import Store
 
 Row = dict[str, Any]
 """Of `queries` or `rejected`."""
+WITH_STAND_INS = "+stand-ins"
 
 
 def status_of(row: Row) -> str:
     return str(row.get("status", "verified"))
 
 
+def source_digest(digest: str, replaced: Sequence[str] | None) -> str:
+    """An item's digest is of its input, but a text that was accepted with the originals must go when they do."""
+    return f"{digest}{WITH_STAND_INS}" if replaced else digest
+
+
 class Decision(Struct, frozen=True):
     id: str
     digest: str
+    """Its item's `source_digest`."""
     time: float
     query: str
     fault: str | None
@@ -36,12 +43,14 @@ class Decision(Struct, frozen=True):
     run_query: str | None = field(name="audited")
     """The run's own best query at the time. Format 1 has it only for a row of the random sample."""
     intent: str | None = None
-    unchecked: tuple[str, ...] = ()
+    unchecked: Sequence[str] | None = ()
     calls: str | None = None
     own_gold: bool = False
     """The reviewer has corrected the gold."""
     at_random: bool = True
     """The row came up in the random sample's own order."""
+    reaches: tuple[str, ...] = ()
+    """The lots of rows in the sample that were decided out of its order, and count from this decision on."""
     follows: float | None = None
     """The time of the decision that this one replaced."""
     withdrawn: bool = False
@@ -52,7 +61,16 @@ class Decision(Struct, frozen=True):
 
     @property
     def gold(self) -> dict[str, Any]:
-        return {"calls": self.calls, "intent": self.intent, "slots": self.slots, "unchecked": list(self.unchecked)}
+        return {
+            "calls": self.calls,
+            "intent": self.intent,
+            "slots": self.slots,
+            "unchecked": list(self.unchecked or ()),
+        }
+
+    def is_about(self, id: str, digest: str) -> bool:
+        """That item, or a variant of it, which may have no row any more."""
+        return self.id == id or (self.id.startswith(id + VARIANT_MARK) and self.digest.startswith(digest))
 
     def stands(self, digest: str, run_query: str | None) -> bool:
         """It lapses when its dialogue changes, and a rejection covers only the texts that were there to be read."""
@@ -75,12 +93,17 @@ class Decision(Struct, frozen=True):
         return row | own | self._gold_among(candidates) | {"status": "verified"}
 
     def _gold_among(self, candidates: Iterable[dict[str, Any]]) -> dict[str, Any]:
-        """One of format 1 has no calls, which a later run may have found for the same text."""
-        calls = next((one["calls"] for one in candidates if one["query"] == self.query and one["calls"]), None)
-        if self.calls is not None or calls is None:
-            return self.gold
-        names = [call["name"] for call in msgspec.json.decode(calls)]
-        return self.gold | {"calls": calls, "intent": names[-1] if names else None}
+        found = {one["query"]: one["calls"] for one in candidates if one["calls"]}
+        if self.calls is None and (calls := found.get(self.query)):  # format 1 had none
+            return self.gold | {"calls": calls, "intent": next(reversed(_names(calls)), None)}
+        called = {name for calls in found.values() for name in _names(calls)}
+        if called and not self.own_gold and (names := _names(self.calls)) and called.isdisjoint(names):
+            return {"calls": None, "intent": None, "slots": [], "unchecked": []}  # the tools have changed
+        return self.gold
+
+
+def _names(calls: str | None) -> list[str]:
+    return [call["name"] for call in msgspec.json.decode(calls or "[]")]
 
 
 def save_decision(store: Store, domain: str, decision: Decision) -> None:

@@ -16,7 +16,7 @@ from toqb_ray.ids import digest, plain_id
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.repartition import repartition
-from toqb_ray.store.reviews.decisions import Decision, Row, read_decisions, status_of
+from toqb_ray.store.reviews.decisions import Decision, Row, read_decisions, source_digest, status_of
 from toqb_ray.store.reviews.sample import best_candidates, draw_sample, sample_size
 from toqb_ray.store.tables.parquet import SCHEMAS, read_frames
 from toqb_ray.store.tables.shards import Tables, only, overwritten, read_shard, without, write_shard
@@ -56,7 +56,7 @@ def _overlaid(tables: Tables, decisions: Mapping[str, Decision]) -> Tables:
     for item in (item for item in old["items"] if item["id"] in rows):
         name = item["id"]
         own = run_row(item, rows[name])
-        decided = decisions[name].laid_over(own, item["digest"], candidates[name])
+        decided = decisions[name].laid_over(own, source_digest(item["digest"], item["replaced"]), candidates[name])
         table = "queries" if status_of(decided) == "verified" else "rejected"
         if (row := {column: decided[column] for column in SCHEMAS[table]}) != rows[name]:
             unreviewed = None if row == own else msgspec.json.encode(own).decode()

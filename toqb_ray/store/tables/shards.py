@@ -29,13 +29,12 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
         return None
     queries, rejected, items = tables["queries"], tables["rejected"], tables["items"].filter(IS_PLAIN)
     outcomes = pl.concat([queries.select("variant", status=pl.lit("verified")), rejected.select("variant", "status")])
-    read = queries["verified_by"].list.contains("judge") | queries["verified_by"].list.contains("review")
     return Shard(
         [write_part(store, table, domain, index, tables[table]) for table in TABLES],
         Counts(**_tally(outcomes["status"])),
         _tally(rejected.filter(IS_PLAIN)["reason"].str.extract("^([^:]*)")),
         without_gold=queries["calls"].null_count(),
-        without_judge=int((~read).sum()),
+        without_judge=count_unread(queries),
         personal=PersonalCounts(
             _tally(items["replaced"].explode()), items["replaced"].null_count(), int((~items["in_english"]).sum())
         ),
@@ -43,6 +42,12 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
             name: Counts(**_tally(outcomes.filter(variant=name)["status"])) for name in _tally(outcomes["variant"])
         },
     )
+
+
+def count_unread(queries: pl.DataFrame) -> int:
+    """By a judge or a reviewer."""
+    checks = queries["verified_by"].list
+    return int((~(checks.contains("judge") | checks.contains("review"))).sum())
 
 
 def only(tables: Tables, ids: Collection[str]) -> Tables:
