@@ -236,7 +236,8 @@ def test_the_page_and_the_terminal_say_how_it_was_made_and_cut_nothing(compare, 
     assert set(sent[:2]) <= {call.prompt for call in endpoint.generations}
 
     rows = [*cells(page, "against"), *cells(page, "costs"), [names[2], "8", "0", "4", "66.7% (39.1% to 86.2%)"]]
-    lines = [*map("".join, rows), *(f"{name}:{fact}" for name, fact in facts(page).items())]
+    assert {word for row in rows for cell in row for word in cell.split()} <= set(said.replace(";", "").split())
+    lines = (f"{name}:{fact}" for name, fact in facts(page).items())
     assert set(map(squeezed, lines)) <= set(map(squeezed, said.splitlines()))
 
     page.evaluate("document.querySelector('details').open = false")

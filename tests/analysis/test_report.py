@@ -200,7 +200,7 @@ def test_format_1_does_not_pass_for_judged_or_free(page, tmp_path):
 def test_0_of_0_is_no_percentage(answer, tmp_path, page, capsys):
     with Refusing(write=lambda _: "Hm") as endpoint:
         run(ride_settings(tmp_path, endpoint, [0 if answer else 19], retries=0), Notes())
-    accept(tmp_path / "out", {"RIDE0": answer})
+    accept(tmp_path / "out", {"RIDE0": answer} if answer else {})
     open_report(page, tmp_path / "out")
     stats = said(capsys, "stats", tmp_path / "out")
     if answer:

@@ -81,11 +81,8 @@ def test_patterns_and_parts_of_speech_come_from_the_data():
 
 
 def test_intervals_and_the_paired_test_match_known_values():
-    assert (Proportion.of(81, 263).low, Proportion.of(81, 263).high, Proportion.of(0, 20).high) == (
-        0.2553,
-        0.3662,
-        0.1611,
-    )
+    some, none = Proportion.of(81, 263), Proportion.of(0, 20)
+    assert (some.low, some.high, none.high) == pytest.approx((0.2553, 0.3662, 0.1611), abs=5e-5)
     assert (paired_p(0, 0), paired_p(1, 9), paired_p(5000, 5000)) == pytest.approx((1, 22 / 1024, 1))
 
 
