@@ -85,7 +85,7 @@ def evaluate(output: Path, /, **options: Any) -> "Evaluation":
 
     `assistant` may be a function, and `predictions` rows or a frame. A gate that fails raises nothing: read `passed`.
     """
-    from toqb_ray.engine.evaluate import evaluate
+    from toqb_ray.engine.commands.evaluate import evaluate
     from toqb_ray.engine.progress import Logged
 
     return evaluate(_path("output", output), Logged(_log.warning), **options)

@@ -21,10 +21,10 @@ from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt
 from toqb_ray.engine.driver.judge_check import JudgeCheck
-from toqb_ray.engine.driver.output import RunRecord
-from toqb_ray.engine.job import Assignment, Finished, Tally, WorkerReport
+from toqb_ray.engine.driver.manifest_updates import RunRecord
+from toqb_ray.engine.job import Assignment, FinishedPartition, WorkerReport, WorkerTotals
+from toqb_ray.engine.planning.partition_planner import PlanCounts
 from toqb_ray.engine.planning.plan import Plan
-from toqb_ray.engine.planning.survey import Survey
 from toqb_ray.engine.preflight import draft_job, load_tasks
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint as EndpointSettings
@@ -50,7 +50,7 @@ class TimedLimiter(LimiterActor):
 def limiter_alone():
     def row(workers):
         limiter = ray.remote(TimedLimiter).remote([EndpointState(EndpointSettings(concurrency=10**7))], UNLIMITED)
-        ray.get(limiter.gauge.remote(workers, {}, UNLIMITED))
+        ray.get(limiter.poll.remote(workers, {}, UNLIMITED))
         pause = max(pause_between_claims(workers), 0.1)
         wants = [PermitRequest((0,), 100, 400, 1, 50, round(ITEMS_A_SECOND * pause / 8))] * 8
         claims = [
@@ -77,7 +77,7 @@ class PretendWorkers:
         self._work, self._tallies = {}, {}
 
     async def exchange(self, name, command):
-        own, tally = self._work.setdefault(name, []), self._tallies.setdefault(name, Tally())
+        own, tally = self._work.setdefault(name, []), self._tallies.setdefault(name, WorkerTotals())
         if one := command.assignment:
             own.append((one, time.monotonic() + one.size / ITEMS_A_SECOND))
         await asyncio.sleep(min([command.report_within, *(end - time.monotonic() for _, end in own)]))
@@ -89,7 +89,9 @@ class PretendWorkers:
 def _finished(assignment):
     index, size = assignment.partition.index, assignment.size
     files = [f"{table}/domain=taxi_single/part-{index:05}-{new_id()[:8]}.parquet" for table in TABLES]
-    return Finished(index, {"taxi_single": Shard(files, Counts(size))}, {"taxi_single": Counter(verified=size)})
+    return FinishedPartition(
+        index, {"taxi_single": Shard(files, Counts(size))}, {"taxi_single": Counter(verified=size)}
+    )
 
 
 @dataclass
@@ -134,7 +136,7 @@ def driver_alone():
             judge, marks = JudgeCheck(job, on_trial=False), []
             committer = Committer(writer, RunRecord(settings, job, []).recorder({}, judge))
             committer.waiting += map(_finished, earlier)
-            plan = Plan(later, Survey(pending=Counter(taxi_single=size * len(later))), [])
+            plan = Plan(later, PlanCounts(pending=Counter(taxi_single=size * len(later))), [])
 
             def show(progress):
                 marks.append((time.monotonic(), time.process_time(), progress.done // size))

@@ -15,7 +15,7 @@ from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.files import find_files, read_parts
 from toqb_ray.corpora.io import content, groups
 from toqb_ray.engine.cluster.tasks import map_on_ray
-from toqb_ray.engine.planning import intake, plan, reading
+from toqb_ray.engine.planning import parallel_reading, plan, reading
 from toqb_ray.engine.planning.staging import read_plan
 from toqb_ray.engine.preflight import draft_job
 from toqb_ray.errors import UsageError
@@ -78,7 +78,7 @@ def planned(folder, domains, limit=None):
     settings = load_settings(None, {"limit": limit, "personal_data": "keep"})
     with Writer(open_store(tempfile.mkdtemp(prefix=".", dir=folder))) as writer:
         job, files = draft_job(settings, tasks, None), find_files([str(folder)])
-        made = plan.make_plan(settings, job, files, plan.Intake(limit), writer, JournalListing(), (), map_on_ray)
+        made = plan.make_plan(settings, job, files, plan.ReadLimits(limit), writer, JournalListing(), (), map_on_ray)
         entries = [entry for one in made.assignments for entry in read_plan(writer.store, one.plan).entries]
     # A copy that another task read leaves a gap in the positions, so only their order is compared.
     items = {task.name: [replace(item, position=0) for name, item in entries if name == task.name] for task in tasks}
@@ -91,9 +91,9 @@ def test_ray_plans_what_the_driver_would_wherever_it_takes_over(tmp_path, shared
     (tmp_path / "small.csv").write_text("role,text\nuser,Tea")
     expected = planned(tmp_path, [{"name": "all"}])
     assert len(expected[0]["all"]) > 110
-    monkeypatch.setattr(intake, "_SMALLEST_BUNDLE", 3000)
+    monkeypatch.setattr(parallel_reading, "_SMALLEST_BUNDLE", 3000)
     for room in (0, 4000, 11_000):
-        monkeypatch.setattr(intake, "BYTES_READ_HERE", room)
+        monkeypatch.setattr(parallel_reading, "BYTES_READ_HERE", room)
         assert planned(tmp_path, [{"name": "all"}], limit=1000) == expected
         assert planned(tmp_path, [{"name": "all"}], limit=90)[0]["all"] == expected[0]["all"][:90]
 

@@ -22,8 +22,8 @@ from tests.support.product import (
 )
 from tests.support.relay import Relay
 from toqb_ray.cli.main import main
+from toqb_ray.engine.commands.status import read_status
 from toqb_ray.engine.run import run
-from toqb_ray.engine.status import read_status
 
 
 @pytest.mark.parametrize(("number", "on_ray"), [(signal.SIGINT, False), (signal.SIGTERM, False), (signal.SIGINT, True)])

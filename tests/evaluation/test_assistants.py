@@ -17,7 +17,7 @@ from tests.support.in_process import ride_settings
 from tests.support.product import Notes
 from tests.support.rides import Ride
 from toqb_ray.cli.main import main
-from toqb_ray.engine.evaluate import evaluate
+from toqb_ray.engine.commands.evaluate import evaluate
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Prediction

@@ -7,7 +7,7 @@ import pytest
 from tests.support.product import ROOT, table
 from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
-from toqb_ray.engine import assistant
+from toqb_ray.engine.commands import assistant
 from toqb_ray.settings import load_settings
 
 QUERIES = 37

@@ -6,7 +6,7 @@ import pytest
 
 from tests.evaluation.test_calls import call, gold
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.engine.evaluate import _check_tools_are_named
+from toqb_ray.engine.commands.evaluate import _check_tools_are_named
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import MissingAnswer, Prediction, from_values
 from toqb_ray.evaluation.cases import CaseScorer

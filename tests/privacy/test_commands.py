@@ -16,7 +16,7 @@ from tests.support.product import toqb
 from toqb_ray.cli.main import main
 from toqb_ray.corpora.public import fetch
 from toqb_ray.corpora.public.download import blob_hash
-from toqb_ray.engine.planning import intake, reading
+from toqb_ray.engine.planning import parallel_reading, reading
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy import pseudonymiser
 from toqb_ray.privacy.detection import name_model
@@ -128,8 +128,8 @@ def test_tasks_give_the_stand_ins_that_one_process_does_and_stored_tags_spare_th
         assert toqb_ray.run(**job).spend.requests == 0
 
     for module, name in [
-        (intake, "PRIVATE_BYTES_READ_HERE"),
-        (intake, "LARGE_PRIVATE_BYTES"),
+        (parallel_reading, "PRIVATE_BYTES_READ_HERE"),
+        (parallel_reading, "LARGE_PRIVATE_BYTES"),
         (reading, "LARGE_PRIVATE_BYTES"),
     ]:
         monkeypatch.setattr(module, name, 10_000)

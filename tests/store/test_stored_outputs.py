@@ -15,8 +15,8 @@ from tests.support.in_process import ride_settings
 from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_chats, write_numbered, write_rides
 from toqb_ray.cli.main import main
+from toqb_ray.engine.commands.status import read_status
 from toqb_ray.engine.run import run
-from toqb_ray.engine.status import read_status
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import FORMAT_VERSION
 from toqb_ray.store.objects.locations import open_store

@@ -9,10 +9,10 @@ from tests.support.product import Notes
 from tests.support.rides import write_rides
 from toqb_ray.corpora.files import find_files
 from toqb_ray.engine import local_run
-from toqb_ray.engine.job import Tally
-from toqb_ray.engine.planning.reading import Findings, Reader
+from toqb_ray.engine.job import WorkerTotals
+from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.engine.preflight import draft_job, load_tasks, run_pseudonymiser
-from toqb_ray.engine.probe import Probe
+from toqb_ray.engine.probe import ProbedJob
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.settings import load_settings
 from toqb_ray.store.layout import TABLES
@@ -24,7 +24,7 @@ class Worked:
     rejected: pl.DataFrame
     candidates: pl.DataFrame
     items: pl.DataFrame
-    tally: Tally
+    tally: WorkerTotals
     halt: str
     to_retry: int
 
@@ -42,11 +42,11 @@ def ride_settings(folder, endpoint, rides, **settings):
 def work(folder, endpoint, rides, **settings):
     settings = ride_settings(folder, endpoint, rides, **settings)
     tasks = load_tasks(settings)
-    reader = Reader(tasks, run_pseudonymiser(settings, settings.output), settings.limit)
-    entries = list(reader.items(((file, None) for file in find_files(settings.input)), Findings()))
+    reader = ItemReader(tasks, run_pseudonymiser(settings, settings.output), settings.limit)
+    entries = list(reader.items(((file, None) for file in find_files(settings.input)), ReadStats()))
     job = draft_job(settings, tasks, settings.output)
     # With no probe, the worker has to learn the endpoint's ways for itself.
-    with patch.object(local_run, "probe_for", return_value=Probe(job, Ledger(), "")):
+    with patch.object(local_run, "probe_for", return_value=ProbedJob(job, Ledger(), "")):
         done = local_run.run_here(settings, job, entries, Notes(), tries_judge=True)
     tables = {name: done.rows.whole(name).drop("domain") for name in TABLES}
     return Worked(**tables, tally=done.tally, halt=done.judge.failure or done.stopped, to_retry=done.to_retry)

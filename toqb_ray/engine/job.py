@@ -80,7 +80,7 @@ class Assignment(Struct, frozen=True):
     """Places in its plan: of items that were open in a crash, and of those that were open alone."""
 
     @property
-    def careful(self) -> bool:
+    def isolated(self) -> bool:
         """It has a worker to itself, which says what it opens. One death may have been anybody's."""
         return self.crashes >= 2
 
@@ -98,7 +98,7 @@ class WorkerCommand(Struct, frozen=True):
     report_within: float = 0.25
 
 
-class Finished(Struct, frozen=True):
+class FinishedPartition(Struct, frozen=True):
     index: int
     shards: dict[str, Shard | None] = {}
     """Written, and not yet committed. With none, its rows were not written."""
@@ -108,7 +108,7 @@ class Finished(Struct, frozen=True):
     outbox: Outbox | None = None
 
 
-class Tally(Struct):
+class WorkerTotals(Struct):
     """One worker's totals."""
 
     ledger: Ledger = Ledger()
@@ -122,7 +122,7 @@ class Tally(Struct):
     denied: bool = False
 
 
-class Rulings(Struct):
+class JudgeReport(Struct):
     """What a worker has seen of the judge since its last report."""
 
     caught: dict[tuple[str, int], list[bool]] = field(default_factory=dict)
@@ -133,14 +133,14 @@ class Rulings(Struct):
 
 
 class WorkerReport(Struct, frozen=True):
-    tally: Tally = field(default_factory=Tally)
-    finished: list[Finished] = []
+    tally: WorkerTotals = field(default_factory=WorkerTotals)
+    finished: list[FinishedPartition] = []
     wants_more: bool = True
-    rulings: Rulings = field(default_factory=Rulings)
+    rulings: JudgeReport = field(default_factory=JudgeReport)
     open_statuses: dict[str, Counter[str]] = {}
     """By task, for the items that have ended in partitions that are still open."""
     opening: tuple[int, ...] = ()
-    """The items of a careful assignment that may be open until the next report."""
+    """The items of a isolated assignment that may be open until the next report."""
     unsaved: int = 0
     halt: str = ""
     fatal: str = ""

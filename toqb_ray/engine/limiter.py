@@ -11,7 +11,7 @@ from toqb_ray.llm.request import Limits
 from toqb_ray.llm.spend import Amount
 
 
-class Gauge(Struct, frozen=True):
+class LimiterState(Struct, frozen=True):
     committed: dict[str, Amount] = {}
     in_flight: int = 0
     limits: list[Limits] = []
@@ -29,7 +29,7 @@ class Limiter:
         now = time.monotonic()
         return self._quota.lease(claim, now, grant=now >= self._opens_at)
 
-    def gauge(self, workers: int, dead_workers: Mapping[str, Amount], allowance: Amount) -> Gauge:
+    def poll(self, workers: int, dead_workers: Mapping[str, Amount], allowance: Amount) -> LimiterState:
         quota, now = self._quota, time.monotonic()
         if self._opens_at == math.inf:
             # After a restart, grant nothing until every worker has had time to tell what it has spent and holds.
@@ -38,4 +38,4 @@ class Limiter:
         held_back, quota.held_back = quota.held_back, False
         quota.allowance = allowance
         limits = [pace.limits for pace in quota.paces]
-        return Gauge(quota.committed(), quota.in_flight(), limits, held_back, quota.awaits_quota(now))
+        return LimiterState(quota.committed(), quota.in_flight(), limits, held_back, quota.awaits_quota(now))

@@ -12,10 +12,10 @@ from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.runtime import InProcess
-from toqb_ray.engine.job import Assignment, Deferral, Finished, Job, Tally
+from toqb_ray.engine.job import Assignment, Deferral, FinishedPartition, Job, WorkerTotals
+from toqb_ray.engine.planning.partition_planner import PlanCounts
 from toqb_ray.engine.planning.plan import Plan
-from toqb_ray.engine.planning.staging import Entry, PartitionPlan, write_plan
-from toqb_ray.engine.planning.survey import Survey
+from toqb_ray.engine.planning.staging import PartitionPlan, TaskItem, write_plan
 from toqb_ray.engine.probe import probe_for
 from toqb_ray.engine.progress import NotesOnly, Watcher
 from toqb_ray.errors import StoreError, UsageError
@@ -37,7 +37,7 @@ class LocalRun(Struct, frozen=True):
     job: Job
     """With what was learned of each endpoint."""
     rows: Dataset
-    tally: Tally
+    tally: WorkerTotals
     judge: JudgeCheck
     spend: Spend
     to_retry: int
@@ -47,7 +47,7 @@ class LocalRun(Struct, frozen=True):
 def run_here(
     settings: Settings,
     job: Job,
-    entries: Iterable[Entry],
+    entries: Iterable[TaskItem],
     watcher: Watcher,
     tries_judge: bool,
     shows_progress: bool = False,
@@ -71,13 +71,13 @@ def run_here(
         done, stopped = BatchRunner(settings, job, writer, memory, watcher.note).run(make_pass)
     if interrupt.grace is not None:
         raise KeyboardInterrupt
-    done = done or LocalRun(job, Dataset(memory, Manifest()), Tally(), JudgeCheck(job, False), Spend(), 0, "")
+    done = done or LocalRun(job, Dataset(memory, Manifest()), WorkerTotals(), JudgeCheck(job, False), Spend(), 0, "")
     return replace(done, spend=writer.ledger.spend - before, stopped=stopped or done.stopped)
 
 
-def _by_partition(entries: Iterable[Entry], manifest: Manifest) -> dict[Partition, list[Entry]]:
+def _by_partition(entries: Iterable[TaskItem], manifest: Manifest) -> dict[Partition, list[TaskItem]]:
     forgotten = {one.content for one in manifest.forgotten}
-    grouped: dict[Partition, list[Entry]] = defaultdict(list)
+    grouped: dict[Partition, list[TaskItem]] = defaultdict(list)
     for name, item in entries:
         if content_mark(item.dialogue_id, item.digest) not in forgotten:
             index = index_of(bucket_of(item.dialogue_id, item.digest), manifest.depth)
@@ -88,7 +88,7 @@ def _by_partition(entries: Iterable[Entry], manifest: Manifest) -> dict[Partitio
 def _make_pass(
     settings: Settings,
     job: Job,
-    grouped: dict[Partition, list[Entry]],
+    grouped: dict[Partition, list[TaskItem]],
     writer: Writer,
     memory: MemoryStore,
     judge: JudgeCheck,
@@ -97,7 +97,7 @@ def _make_pass(
 ) -> Pass[LocalRun]:
     made, journal = Manifest(), list_contents(writer.store)
 
-    def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
+    def record(manifest: Manifest, finished: list[FinishedPartition]) -> Manifest:
         nonlocal made
         made = made.with_shards((one.index, one.shards) for one in finished)
         return manifest
@@ -106,7 +106,7 @@ def _make_pass(
         Assignment(partition, write_plan(memory, PartitionPlan(some)), len(some), {}, journal.around(partition))
         for partition, some in grouped.items()
     ]
-    plan = Plan(assignments, Survey(pending=Counter(name for some in grouped.values() for name, _ in some)), [])
+    plan = Plan(assignments, PlanCounts(pending=Counter(name for some in grouped.values() for name, _ in some)), [])
     committer = Committer(writer, record)
     coordinator = Coordinator(settings, job, plan, committer, judge, has_answers=True)
     coordinator.run(InProcess(memory, writer.store), interrupt, watcher)
@@ -117,6 +117,8 @@ def _make_pass(
     except StoreError as error:
         stopped = f"{coordinator.unsaved:,} answers could not be saved. {error}"
     interrupt.deferred = False
-    done = LocalRun(job, Dataset(memory, made), next(iter(coordinator.tallies), Tally()), judge, Spend(), left, stopped)
+    done = LocalRun(
+        job, Dataset(memory, made), next(iter(coordinator.tallies), WorkerTotals()), judge, Spend(), left, stopped
+    )
     goes_on = not (stopped or judge.failure or interrupt.grace is not None)
     return Pass(done, job, coordinator.outboxes if goes_on else [], is_complete=goes_on and not left)

@@ -9,7 +9,7 @@ from toqb_ray.checks.judge.planting import FIRST_PLANTED, planted_positions
 from toqb_ray.checks.variants import Variant
 from toqb_ray.corpora.files import InputFile, find_files
 from toqb_ray.engine.job import Job, JobTask
-from toqb_ray.engine.planning.reading import Findings, Reader
+from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
 from toqb_ray.llm.pacing.quota import EndpointState
@@ -43,10 +43,10 @@ def load_domains(settings: Settings) -> list[Domain]:
 
 
 def load_tasks(settings: Settings) -> list[Task]:
-    return [equipped(task_for(domain, guided=settings.embedded), settings) for domain in load_domains(settings)]
+    return [with_examples(task_for(domain, guided=settings.embedded), settings) for domain in load_domains(settings)]
 
 
-def equipped(task: AnyTask, settings: Settings) -> AnyTask:
+def with_examples(task: AnyTask, settings: Settings) -> AnyTask:
     """The task with its pool of examples, if the run has one."""
     if settings.output and absolute(settings.output) in map(absolute, settings.examples):
         raise UsageError(
@@ -144,8 +144,8 @@ def code_digest(*folders: str) -> str:
 def first_items(job: Job, files: Sequence[InputFile]) -> dict[str, list[PreparedSource]]:
     """By task, to tell what the rest are like. They have their personal data, and are for counting only."""
     first: dict[str, list[PreparedSource]] = {name: [] for name in job.tasks}
-    reader = Reader([one.task for one in job.tasks.values()], None, _FIRST_ITEMS)
-    for name, item, _ in reader.all_originals(files, Findings()):
+    reader = ItemReader([one.task for one in job.tasks.values()], None, _FIRST_ITEMS)
+    for name, item, _ in reader.all_originals(files, ReadStats()):
         if isinstance(prepared := job.tasks[name].task.prepare_item(item), PreparedSource):
             first[name].append(prepared)
     return first

@@ -26,7 +26,7 @@ _WORDS = (Message("system", "Be brief."), Message("user", "Say OK."))
 _SCHEMA = strict_object(word={"type": "string"})
 
 
-class Probe(Struct, frozen=True):
+class ProbedJob(Struct, frozen=True):
     job: Job
     """With what was learned of each endpoint."""
     ledger: Ledger
@@ -34,12 +34,14 @@ class Probe(Struct, frozen=True):
     """Why nothing can be bought, if the credit or the day's quota is gone."""
 
 
-def probe_for(writer: Writer, settings: Settings, job: Job, has_answers: bool, note: Callable[[str], None]) -> Probe:
+def probe_for(
+    writer: Writer, settings: Settings, job: Job, has_answers: bool, note: Callable[[str], None]
+) -> ProbedJob:
     """What it costs is on the output's record too."""
     given = settings.model_dump(mode="json")
     same = all(given[key] == writer.manifest.settings.get(key) for key in ("model", "base_url", "endpoints", "judge"))
     if settings.batch_files:
-        heard = Probe(job, Ledger(), "")
+        heard = ProbedJob(job, Ledger(), "")
     else:  # batches need to know the endpoint's terms beforehand, since learning one takes an exchange
         known_good = has_answers and same and not settings.batch
         heard = _probe(job, known_good, budget_left(settings, writer), settings.batch, note)
@@ -53,7 +55,7 @@ def probe_for(writer: Writer, settings: Settings, job: Job, has_answers: bool, n
     return heard
 
 
-def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: Callable[[str], None]) -> Probe:
+def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: Callable[[str], None]) -> ProbedJob:
     endpoints = [state.endpoint for state in job.endpoint_states]
     requests = [_request(job, endpoint_id) for endpoint_id in range(len(endpoints))]
     sizes = [(request.most_prompt_tokens, request.n * request.cap) for request in requests]
@@ -90,7 +92,7 @@ def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: C
         if terms.reply:
             paid = replace(terms.reply, choices=())
             ledger += Answer("", "", request.model).filled("", paid, endpoint.usd(paid)).ledger
-    return Probe(replace(job, endpoint_states=tuple(states)), ledger, exhausted)
+    return ProbedJob(replace(job, endpoint_states=tuple(states)), ledger, exhausted)
 
 
 def _request(job: Job, endpoint_id: int) -> Request:

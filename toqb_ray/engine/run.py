@@ -16,16 +16,16 @@ from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
+from toqb_ray.engine.driver.manifest_updates import RunRecord, mostly_refused, report_on
 from toqb_ray.engine.driver.originals import cost_of_replacing
-from toqb_ray.engine.driver.output import RunRecord, mostly_refused, report_on
 from toqb_ray.engine.driver.runtime import InProcess
-from toqb_ray.engine.driver.target import Target
 from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
 from toqb_ray.engine.driver.watchdog import watchdog
 from toqb_ray.engine.job import Deferral, Job, Outbox
 from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, make_plan
+from toqb_ray.engine.planning.target import Target
 from toqb_ray.engine.preflight import draft_job, first_items, gold_notices, input_files, load_tasks, need_output
-from toqb_ray.engine.probe import Probe, probe_for
+from toqb_ray.engine.probe import ProbedJob, probe_for
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.privacy.key import save_key
@@ -148,7 +148,7 @@ class _Run:
         return Pass(summary, self._probe.job, self._outboxes)
 
     @cached_property
-    def _probe(self) -> Probe:
+    def _probe(self) -> ProbedJob:
         return probe_for(self._writer, self._settings, self._job, bool(self._journal), self._watcher.note)
 
     def _needs_ray(self, plan: Plan) -> bool:

@@ -20,9 +20,9 @@ from tests.support.product import (
 from tests.support.relay import Relay
 from tests.support.rides import Ride, write_rides
 from toqb_ray.cli.main import main
-from toqb_ray.engine.planning import intake
+from toqb_ray.engine.commands.status import read_status
+from toqb_ray.engine.planning import parallel_reading
 from toqb_ray.engine.run import run
-from toqb_ray.engine.status import read_status
 from toqb_ray.errors import UsageError
 from toqb_ray.store.objects.locations import open_store
 
@@ -57,7 +57,7 @@ def test_all_workers_share_one_rate_limit(go, endpoint):
 
 
 def test_a_large_input_is_read_by_tasks_and_a_bad_file_still_costs_nothing(go, tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "BYTES_READ_HERE", 0)
+    monkeypatch.setattr(parallel_reading, "BYTES_READ_HERE", 0)
     for number in range(5):
         write_rides(tmp_path / "in" / f"{number}.json", range(30 * number, 30 * number + 30))
     (tmp_path / "in" / "9.json").write_text("[{")

@@ -14,7 +14,7 @@ from tests.support.product import Notes, table, toqb
 from tests.support.shop import CHATS, order, run_shop, track
 from toqb_ray.checks.verdict import StatedSlot
 from toqb_ray.cli.main import main
-from toqb_ray.engine.evaluate import evaluate
+from toqb_ray.engine.commands.evaluate import evaluate
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Prediction, ToolCall
 from toqb_ray.evaluation.dataset import EvalSet, Question, Subset, eval_set

@@ -7,7 +7,7 @@ from toqb_ray.cli.display import Display
 from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.runs.run import stopped_early
 from toqb_ray.cli.terminal import print_json, results, say, show, table
-from toqb_ray.engine.comparison import Factors, run_comparison
+from toqb_ray.engine.commands.compare import Factors, run_comparison
 from toqb_ray.llm.spend import spend_line
 from toqb_ray.tasks.domain_files import is_yaml
 

@@ -7,8 +7,8 @@ from toqb_ray.cli.flags import settings_from
 from toqb_ray.cli.main import STOPPED_EARLY
 from toqb_ray.cli.personal_data import show_replaced
 from toqb_ray.cli.terminal import duration, results, say, show, table, warn
-from toqb_ray.engine.preview import Outcome, Preview, Trial
-from toqb_ray.engine.preview import preview as try_a_few
+from toqb_ray.engine.commands.preview import Preview, PreviewedItem, PreviewedQuery
+from toqb_ray.engine.commands.preview import preview as try_a_few
 from toqb_ray.llm.prices import BATCH
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Spend, dollars, spend_line
@@ -31,7 +31,7 @@ def preview(options: Namespace) -> int:
     return STOPPED_EARLY if result.stopped or (result.trials and not result.forecasts) else 0
 
 
-def _show_trial(trial: Trial) -> None:
+def _show_trial(trial: PreviewedItem) -> None:
     show(f"── {trial.domain} · {trial.item['id']} · {trial.item['status']}", "bold")
     for message in trial.messages:
         show(f"[{message.role}] {message.content}", "dim")
@@ -44,7 +44,7 @@ def _show_trial(trial: Trial) -> None:
     show()
 
 
-def _show_outcome(trial: Outcome, with_calls: bool) -> None:
+def _show_outcome(trial: PreviewedQuery, with_calls: bool) -> None:
     candidates = list({one["query"]: one for one in trial.candidates}.values())
     for candidate in candidates[:_MOST_CANDIDATES_SHOWN]:
         show(f"{'✗' if candidate['faults'] else '✓'} {candidate['query']}", "" if candidate["faults"] else "green")

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from toqb_ray.cli.display import checks_lines, done_line, outcome_table, status_line
 from toqb_ray.cli.terminal import duration, print_json, results, show
-from toqb_ray.engine.status import read_status
+from toqb_ray.engine.commands.status import read_status
 from toqb_ray.llm.spend import ledger_line
 from toqb_ray.store.journal import ledger_of
 from toqb_ray.store.objects.locations import open_store

@@ -9,7 +9,7 @@ from toqb_ray.cli.display import Display
 from toqb_ray.cli.flags import given_flags
 from toqb_ray.cli.main import FELL_SHORT, INTERRUPTED, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, results, say, show, table, warn
-from toqb_ray.engine import evaluate as engine
+from toqb_ray.engine.commands import evaluate as engine
 from toqb_ray.evaluation.options import EvalOptions
 from toqb_ray.evaluation.results.evaluation import Evaluation
 from toqb_ray.evaluation.results.gate import Change

@@ -58,7 +58,7 @@ class WorkerActor:
 
 
 @dataclass
-class _Remote:
+class _RayActor:
     handle: Any
 
     async def call(self, method: str, *arguments: Any) -> Any:
@@ -93,10 +93,10 @@ class OnRay:
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1, "scheduling_strategy": here}
         self._limiter: Any = ray.remote(LimiterActor).options(**options).remote(job.endpoint_states, budget)
-        return _Remote(self._limiter)
+        return _RayActor(self._limiter)
 
     async def start_worker(self, name: str) -> Actor:
-        worker = _Remote(self._worker_class.remote())
+        worker = _RayActor(self._worker_class.remote())
         try:
             await worker.call("start", self._job, name, self._limiter)
         except BaseException:

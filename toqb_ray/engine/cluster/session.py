@@ -55,10 +55,10 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[None]:
     stack = ExitStack()
     with redirect_stdout(cast(TextIO, _Stdout(sys.stdout))) if sys.stdout else ExitStack():
         try:
-            _undisturbed(lambda: _join(stack, address) if address else start_private_ray(stack, cpus))
+            _with_signals_held(lambda: _join(stack, address) if address else start_private_ray(stack, cpus))
             yield
         finally:
-            _undisturbed(stack.close)
+            _with_signals_held(stack.close)
 
 
 def _check_address(address: str) -> None:
@@ -93,7 +93,7 @@ def _join(stack: ExitStack, address: str) -> None:
         raise UsageError(f"Cannot join the Ray cluster at {address}: {error} Check --address.") from None
 
 
-def _undisturbed(work: Callable[[], object]) -> None:
+def _with_signals_held(work: Callable[[], object]) -> None:
     """Do the work off the main thread, where Ray leaves Python's signal handlers alone, and hold signals meanwhile."""
     held: list[int] = []
     on_main_thread = threading.current_thread() is threading.main_thread()

@@ -38,7 +38,7 @@ _POLL_SECONDS = 1.0
 _OUTAGE_SECONDS = 120
 
 
-class Cluster:
+class JobsClient:
     def __init__(self, address: str | None) -> None:
         given = {"--address": address} | {name: os.environ.get(name) for name in (_API_ADDRESS, "RAY_ADDRESS")}
         source, self.address = next(((name, value) for name, value in given.items() if value), ("", _DEFAULT_ADDRESS))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from toqb_ray.engine.driver.interrupts import Interrupt
-from toqb_ray.engine.job import Finished
+from toqb_ray.engine.job import FinishedPartition
 from toqb_ray.errors import LockLost, StoreError
 from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.writer import Writer
@@ -16,16 +16,16 @@ _PAUSE_A_SECOND_OF_WORK = 10
 
 
 class Committer:
-    def __init__(self, writer: Writer, record: Callable[[Manifest, list[Finished]], Manifest]) -> None:
+    def __init__(self, writer: Writer, record: Callable[[Manifest, list[FinishedPartition]], Manifest]) -> None:
         """`record` gives the manifest with those partitions in it."""
         self.writer = writer
-        self.waiting: list[Finished] = []
+        self.waiting: list[FinishedPartition] = []
         self.trouble = ""
         self._record = record
         self._due_at = time.monotonic() + _SHORTEST_PAUSE
         self._current: asyncio.Future[None] | None = None
 
-    def add(self, finished: Finished) -> None:
+    def add(self, finished: FinishedPartition) -> None:
         if finished.shards:
             self.waiting.append(finished)
 

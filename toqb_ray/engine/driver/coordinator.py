@@ -16,7 +16,7 @@ from toqb_ray.engine.driver.pool import TICK, WorkerPool
 from toqb_ray.engine.driver.runtime import Runtime
 from toqb_ray.engine.driver.work_queue import WorkQueue
 from toqb_ray.engine.event_loop import run_to_end, wait_at_most
-from toqb_ray.engine.job import Job, Outbox, Tally, WorkerReport
+from toqb_ray.engine.job import Job, Outbox, WorkerReport, WorkerTotals
 from toqb_ray.engine.planning.plan import Plan
 from toqb_ray.engine.preflight import budget_left
 from toqb_ray.engine.progress import Progress, Watcher
@@ -29,7 +29,7 @@ _CLOSING_PATIENCE = 15.0
 _WAIT_FOR_A_NODE = 1800.0
 """Twice what Ray allows a node to start."""
 _MOST_FAILED_STARTS = 3
-_ROWS_IN_A_HURRY = 20_000
+_MOST_ROWS_WHEN_STOPPING = 20_000
 
 
 class Coordinator:
@@ -46,7 +46,7 @@ class Coordinator:
         self._queue = WorkQueue(plan.assignments)
         self._statuses = {name: Counter(plan.survey.settled[name]) for name in job.tasks}
         self._totals = {name: counts.total() + self.left[name] for name, counts in self._statuses.items()}
-        self._began = self._moved_at = self._staffed_at = self._ticked_at = time.monotonic()
+        self._began = self._moved_at = self._had_workers_at = self._ticked_at = time.monotonic()
         self._mark = (0, 0)
         self._partitions_done = 0
         self._idle = asyncio.Event()
@@ -71,7 +71,7 @@ class Coordinator:
         writer = self._committer.writer
         before = writer.ledger
         reservation = BudgetReservation(writer, budget_left(self._settings, writer) + before.used, before.used)
-        pool = self._pool = WorkerPool(self._job, runtime, self._queue, reservation, self._hear)
+        pool = self._pool = WorkerPool(self._job, runtime, self._queue, reservation, self._on_report)
         self._try_judge()
         try:
             while not self._queue.idle:
@@ -79,7 +79,7 @@ class Coordinator:
                 show(progress)
                 if not self._keep_going(progress, interrupt):
                     break
-                pool.staff()
+                pool.start_workers()
                 if not (self.judge.in_doubt or self.denied_outright or pool.command.discard):
                     self._committer.commit_soon()
                 await wait_at_most(self._idle, TICK)
@@ -97,7 +97,7 @@ class Coordinator:
         return bool(self._queue.out)
 
     @property
-    def tallies(self) -> list[Tally]:
+    def tallies(self) -> list[WorkerTotals]:
         return [worker.report.tally for worker in self._pool.workers]
 
     @property
@@ -105,7 +105,7 @@ class Coordinator:
         denied = self._pool.mistake or any(tally.denied for tally in self.tallies)
         return bool(denied) and not self._has_answers and not any(tally.answered for tally in self.tallies)
 
-    def _hear(self, report: WorkerReport) -> None:
+    def _on_report(self, report: WorkerReport) -> None:
         for finished in report.finished:
             self._partitions_done += 1
             self.damaged_answers += finished.damaged_answers
@@ -133,11 +133,11 @@ class Coordinator:
         done = sum(counts.total - counts.failed for counts in progress.counts.values())
         mark = sum(tally.answered for tally in self.tallies) + self._partitions_done, max(done, self._mark[1])
         closing = pool.command.grace is not None
-        if mark != self._mark or (pool.gauge.awaits_quota and not closing):
+        if mark != self._mark or (pool.limiter_state.awaits_quota and not closing):
             self._mark, self._moved_at, pool.trouble = mark, now, ""
         if progress.workers:
-            self._staffed_at = now
-        elif not closing and pool.failed_starts < _MOST_FAILED_STARTS and now - self._staffed_at < _WAIT_FOR_A_NODE:
+            self._had_workers_at = now
+        elif not closing and pool.failed_starts < _MOST_FAILED_STARTS and now - self._had_workers_at < _WAIT_FOR_A_NODE:
             self._moved_at += now - self._ticked_at  # waiting for a worker to start is no silence of the endpoint's
         self._ticked_at = now
         if interrupt.grace is not None:
@@ -162,7 +162,7 @@ class Coordinator:
         if grace is not None:
             if command.grace is None:
                 self._moved_at = time.monotonic()
-            if abandon or sum(one.size for one in self._queue.waiting) > _ROWS_IN_A_HURRY:
+            if abandon or sum(one.size for one in self._queue.waiting) > _MOST_ROWS_WHEN_STOPPING:
                 self._queue.waiting.clear()
         grace = min((one for one in (grace, command.grace) if one is not None), default=None)
         pool.tell(halt=self.halt or "The run is closing.", grace=grace, discard=discard or command.discard, to_plant=0)
@@ -173,7 +173,9 @@ class Coordinator:
         for worker in pool.workers:
             for name, counts in worker.report.open_statuses.items():
                 statuses[name].update(counts)
-        limits = [pool.gauge.limits[endpoint_id] for endpoint_id in self._job.generating if pool.gauge.limits]
+        limits = [
+            pool.limiter_state.limits[endpoint_id] for endpoint_id in self._job.generating if pool.limiter_state.limits
+        ]
         rpm, tpm = [limit.rpm or 0 for limit in limits], [limit.tpm or 0 for limit in limits]
         troubles = [*(tally.trouble for tally in tallies), self._committer.trouble, pool.trouble]
         return Progress(
@@ -183,7 +185,7 @@ class Coordinator:
             spend=pool.ledger.spend,
             limits=Limits(sum(rpm) if all(rpm) else None, sum(tpm) if all(tpm) else None),
             workers=len(pool.running),
-            in_flight=pool.gauge.in_flight,
+            in_flight=pool.limiter_state.in_flight,
             throttled=sum(tally.throttled for tally in tallies),
             faults=sum(tally.faults for tally in tallies),
             trouble=next(filter(None, troubles), ""),

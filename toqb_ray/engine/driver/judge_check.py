@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from toqb_ray.checks.judge.planting import FIRST_PLANTED, judge_fails
-from toqb_ray.engine.job import Job, Rulings
+from toqb_ray.engine.job import Job, JudgeReport
 from toqb_ray.store.manifest import PlantedFaults
 
 _MOST_OVERRULED = 8
@@ -38,7 +38,7 @@ class JudgeCheck:
         lately_missed = 2 * self._results[-_LATEST:].count(False) > _LATEST
         return bool(self.failure or self.to_plant or lately_missed or (self._overruled and not self._approved))
 
-    def hear(self, rulings: Rulings) -> bool:
+    def hear(self, rulings: JudgeReport) -> bool:
         """Whether there was anything to hear."""
         if not (rulings.caught or (not self._approved and (rulings.approved or rulings.overruled))):
             return False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from toqb_ray.analysis.trust import replaced_counts
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.job import Job
-from toqb_ray.engine.planning.reading import Findings, Reader
+from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import dollars
@@ -23,12 +23,12 @@ def cost_of_replacing(settings: Settings, job: Job, files: Sequence[InputFile], 
     """Empty if there is nothing to choose."""
     if not (stored := _items_with_originals(settings, job, writer) if files else 0):
         return ""
-    reader, findings = Reader([one.task for one in job.tasks.values()], Pseudonymiser.of(None), _SAMPLE), Findings()
+    reader, stats = ItemReader([one.task for one in job.tasks.values()], Pseudonymiser.of(None), _SAMPLE), ReadStats()
     if not any(map(reader.is_private, files)):
         return ""
-    sample = [item for _, item, _ in reader.with_stand_ins(reader.all_originals(files, findings))]
+    sample = [item for _, item, _ in reader.with_stand_ins(reader.all_originals(files, stats))]
     changed = [item.replaced for item in sample if item.replaced]
-    if not changed and max(findings.counts.values(), default=0) < _SAMPLE:
+    if not changed and max(stats.counts.values(), default=0) < _SAMPLE:
         return ""
     share, spend = len(changed) / len(sample), writer.manifest.spend
     part = share * stored / max(stored, writer.manifest.rows)

@@ -12,7 +12,7 @@ from toqb_ray.engine.driver.runtime import Actor, ActorLost, Runtime
 from toqb_ray.engine.driver.work_queue import WorkQueue
 from toqb_ray.engine.event_loop import wait_at_most
 from toqb_ray.engine.job import Job, WorkerCommand, WorkerReport
-from toqb_ray.engine.limiter import Gauge
+from toqb_ray.engine.limiter import LimiterState
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import new_id
 from toqb_ray.llm.spend import Amount, Ledger
@@ -44,7 +44,7 @@ class WorkerPool:
     ) -> None:
         self.command = WorkerCommand()
         """What holds for all of them."""
-        self.gauge = Gauge()
+        self.limiter_state = LimiterState()
         self.workers: list[WorkerHandle] = []
         """The dead too, whose totals still count."""
         self.trouble = ""
@@ -57,7 +57,7 @@ class WorkerPool:
         self._dead: list[WorkerHandle] = []
         self._closing = asyncio.Event()
         self._calls: set[asyncio.Task[None]] = set()
-        self._gauging = asyncio.create_task(self._keep_gauging())
+        self._polling = asyncio.create_task(self._poll_limiter())
 
     @property
     def running(self) -> list[WorkerHandle]:
@@ -68,11 +68,13 @@ class WorkerPool:
         """What a dead worker had reserved, or spent since its last report, may have been billed."""
         ledger = sum((worker.report.tally.ledger for worker in self.workers), Ledger())
         for worker in self._dead:
-            ledger = ledger.presuming(self.gauge.committed.get(worker.name, Amount()) - worker.report.tally.ledger.used)
+            ledger = ledger.presuming(
+                self.limiter_state.committed.get(worker.name, Amount()) - worker.report.tally.ledger.used
+            )
         return ledger
 
-    def staff(self) -> None:
-        for task in [self._gauging, *self._living.values()]:
+    def start_workers(self) -> None:
+        for task in [self._polling, *self._living.values()]:
             if task.done():
                 task.result()  # these end by themselves only with a fault of ours
         size = self._runtime.size()
@@ -89,8 +91,8 @@ class WorkerPool:
         """Calls are let end first: Ray prints those that die with their actor."""
         self._closing.set()
         self._wake()
-        await asyncio.wait([self._gauging, *(self._living[worker] for worker in self.running)], timeout=1)
-        tasks = [self._gauging, *self._living.values(), *self._calls]
+        await asyncio.wait([self._polling, *(self._living[worker] for worker in self.running)], timeout=1)
+        tasks = [self._polling, *self._living.values(), *self._calls]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -136,12 +138,12 @@ class WorkerPool:
             self._dead.append(worker)
             del self._living[worker]
 
-    async def _keep_gauging(self) -> None:
+    async def _poll_limiter(self) -> None:
         while not self._closing.is_set():
-            committed = self.gauge.committed
+            committed = self.limiter_state.committed
             dead = {worker.name: committed.get(worker.name, Amount()) for worker in self._dead}
-            allowance = self._reservation.allowance(sum(committed.values(), Amount()), self.gauge.held_back)
-            gauge: Gauge = await self._limiter.call("gauge", len(self._living), dead, allowance)
+            allowance = self._reservation.allowance(sum(committed.values(), Amount()), self.limiter_state.held_back)
+            state: LimiterState = await self._limiter.call("poll", len(self._living), dead, allowance)
             # A limiter that has just restarted knows of fewer workers than the old one did.
-            self.gauge = replace(gauge, committed=committed | gauge.committed)
-            await wait_at_most(self._closing, TICK / 5 if gauge.held_back else TICK)
+            self.limiter_state = replace(state, committed=committed | state.committed)
+            await wait_at_most(self._closing, TICK / 5 if state.held_back else TICK)

@@ -24,7 +24,7 @@ class WorkQueue:
 
     def lend(self, worker: str) -> Assignment | None:
         held = self._lent.setdefault(worker, {})
-        if not self.waiting or (held and any(one.careful for one in [self.waiting[0], *held.values()])):
+        if not self.waiting or (held and any(one.isolated for one in [self.waiting[0], *held.values()])):
             return None
         assignment = self.waiting.popleft()
         held[assignment.partition.index] = assignment

@@ -45,7 +45,7 @@ class Identities:
     """Each under the id that it has for good, and with its row if that has the same text."""
     changes: Changes = field(default_factory=Changes)
     events: Counter[str] = field(default_factory=Counter)
-    """How many items were `copies`, `namesakes`, `edits`, `adopted`, `forgotten` or `successors` of the forgotten."""
+    """Counts of `copies`, `id_collisions`, `edits`, `adopted`, `forgotten` or `successors` of the forgotten."""
     examples: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """Ids for the last two, and by file for edits."""
     moves: set[tuple[str, str]] = field(default_factory=set)
@@ -152,7 +152,7 @@ def identify(
         while at not in remembered and (name in taken or (retired_ids and id_mark(name) in retired_ids)):
             name = suffixed(name, item.digest)
         taken.add(name)
-        result.events["namesakes"] += name != item.id
+        result.events["id_collisions"] += name != item.id
         result.items.append((replace(item, id=name), None))
     return result
 

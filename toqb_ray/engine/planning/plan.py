@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.job import Assignment, Job
 from toqb_ray.engine.planning.identity import after_moves
-from toqb_ray.engine.planning.intake import Mapper, stage, stage_drawn
-from toqb_ray.engine.planning.reading import Findings, Reader
-from toqb_ray.engine.planning.survey import Survey, Surveyor
+from toqb_ray.engine.planning.parallel_reading import Mapper, stage, stage_drawn
+from toqb_ray.engine.planning.partition_planner import PartitionPlanner, PlanCounts
+from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.engine.preflight import run_pseudonymiser
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy.text.words import not_english
@@ -37,13 +37,13 @@ _NOTICES = {
     "copies": "exact copies of earlier items are left out.",
     "forgotten": "items were forgotten, and are left out.",
     "edits": "earlier rows give way to edited copies of their dialogues.",
-    "namesakes": "items have the id of another dialogue, and get a suffix. A dialogue's turns must be in one file.",
+    "id_collisions": "items have the id of another dialogue, and get a suffix. A dialogue's turns must be in one file.",
     "successors": "items have the id of a forgotten dialogue, with other text, and count as new.",
 }
 
 
 @dataclass(frozen=True)
-class Intake:
+class ReadLimits:
     limit: int | None
     """How many of each task's items are read: the first, or those that are drawn."""
     room: Mapping[str, int] | None = None
@@ -55,7 +55,7 @@ class Intake:
 @dataclass
 class Plan:
     assignments: list[Assignment]
-    survey: Survey
+    survey: PlanCounts
     notices: list[str]
     former_names: dict[str, list[str]] = field(default_factory=dict)
     """By domain, the names whose reviews it takes over."""
@@ -68,7 +68,7 @@ def make_plan(
     settings: Settings,
     job: Job,
     files: Sequence[InputFile],
-    intake: Intake,
+    intake: ReadLimits,
     writer: Writer,
     journal: JournalListing,
     tombstones: tuple[Tombstone, ...],
@@ -77,18 +77,18 @@ def make_plan(
     store, limit = writer.store, intake.limit
     tasks, forgotten = [one.task for one in job.tasks.values()], frozenset(one.content for one in tombstones)
     draws = settings.draws and bool(files)  # a schema's items are drawn as they are made
-    reader = Reader(tasks, run_pseudonymiser(settings, job.output), None if draws else limit, forgotten)
+    reader = ItemReader(tasks, run_pseudonymiser(settings, job.output), None if draws else limit, forgotten)
     if draws and limit:
-        findings, batches, by_tasks = stage_drawn(reader, files, limit, settings.seed or 0, store, on_ray)
+        stats, batches, by_tasks = stage_drawn(reader, files, limit, settings.seed or 0, store, on_ray)
     else:
-        findings, batches, by_tasks = stage(reader, files, store, on_ray)
-        reader.check_none_is_empty(findings)
+        stats, batches, by_tasks = stage(reader, files, store, on_ray)
+        reader.check_none_is_empty(stats)
 
     mapper = on_ray if by_tasks or writer.manifest.rows > ROWS_READ_HERE else _in_threads
-    read = Counter({name: min(count, limit or count) for name, count in findings.counts.items()})
+    read = Counter({name: min(count, limit or count) for name, count in stats.counts.items()})
     repartition(writer, read.total(), len(job.tasks), mapper)
     manifest = writer.manifest
-    surveyor = Surveyor(
+    planner = PartitionPlanner(
         store,
         job.tasks,
         batches,
@@ -101,29 +101,29 @@ def make_plan(
         None if intake.room is None else {},
         intake.tried,
     )
-    total, assignments = _survey(surveyor, manifest, journal, mapper)
+    total, assignments = _survey(planner, manifest, journal, mapper)
     if ends := total.first_beyond(intake.room or {}):
-        total, assignments = _survey(copied(surveyor, additions_end=ends), manifest, journal, mapper)
+        total, assignments = _survey(copied(planner, additions_end=ends), manifest, journal, mapper)
     if settings.same_id is None:
         _check_edits(total)
     writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, total.moves))
     former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
     rows = Counter[str]()
-    for name, others in surveyor.former_names.items():
+    for name, others in planner.former_names.items():
         rows[name] = sum(manifest.domains[one].plain.total for one in (name, *others) if one in manifest.domains)
     return Plan(
-        assignments, total, [*findings.notices, *_notices(job, findings, total)], former, read, rows - total.with_rows
+        assignments, total, [*stats.notices, *_notices(job, stats, total)], former, read, rows - total.with_rows
     )
 
 
 def _survey(
-    surveyor: Surveyor, manifest: Manifest, journal: JournalListing, mapper: Mapper
-) -> tuple[Survey, list[Assignment]]:
+    planner: PartitionPlanner, manifest: Manifest, journal: JournalListing, mapper: Mapper
+) -> tuple[PlanCounts, list[Assignment]]:
     partitions = (Partition(manifest.depth, index) for index in range(2**manifest.depth))
     places = [(one, manifest.shards_in(one.index), journal.around(one)) for one in partitions]
-    total, assignments = Survey(), []
+    total, assignments = PlanCounts(), []
     for (partition, shards, answers), (survey, plan) in zip(
-        places, mapper(Surveyor.survey, surveyor, places), strict=True
+        places, mapper(PartitionPlanner.survey, planner, places), strict=True
     ):
         total.add(survey)
         if plan:
@@ -161,7 +161,7 @@ def _in_format_1(definition: dict[str, Any]) -> dict[str, Any]:
     return definition | {"prompt": prompt}
 
 
-def _check_edits(survey: Survey) -> None:
+def _check_edits(survey: PlanCounts) -> None:
     if files := [file for file, count in survey.edited.items() if file and count > _MOST_EDITED * survey.known[file]]:
         lines = [
             f"In {file}, {survey.edited[file]:,} of {survey.known[file]:,} known ids now have other text"
@@ -175,13 +175,13 @@ def _check_edits(survey: Survey) -> None:
         raise UsageError("\n".join([*lines[:5], advice]))
 
 
-def _notices(job: Job, findings: Findings, survey: Survey) -> Iterator[str]:
+def _notices(job: Job, stats: ReadStats, survey: PlanCounts) -> Iterator[str]:
     for name in job.tasks:
-        events = survey.events[name] + Counter(copies=findings.copies[name], forgotten=findings.forgotten[name])
+        events = survey.events[name] + Counter(copies=stats.copies[name], forgotten=stats.forgotten[name])
         for kind in (kind for kind in _NOTICES if events[kind]):
             examples = f" For example: {', '.join(survey.examples[kind])}." if kind in survey.examples else ""
             yield f"{name}: {events[kind]:,} {_NOTICES[kind]}{examples}"
-        if count := findings.not_english[name]:
+        if count := stats.not_english[name]:
             yield f"{name}: {not_english(count)}"
         if events["adopted"]:
             former = ", ".join(survey.adopted_from[name])

@@ -31,7 +31,7 @@ Piece = tuple[InputFile, FilePart | None]
 
 
 @dataclass
-class Findings:
+class ReadStats:
     """What reading has come upon, apart from the items."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -42,13 +42,13 @@ class Findings:
     services: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
 
-    def add(self, other: "Findings") -> None:
+    def add(self, other: "ReadStats") -> None:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
 
 
 @dataclass(frozen=True)
-class Reader:
+class ItemReader:
     tasks: Sequence[Task]
     pseudonymiser: Pseudonymiser | None
     """None keeps personal data."""
@@ -58,23 +58,23 @@ class Reader:
 
     @property
     def layouts(self) -> list[Layout]:
-        return list(dict.fromkeys(task.layout for task in self.hungry(Findings())))
+        return list(dict.fromkeys(task.layout for task in self.tasks_with_room(ReadStats())))
 
     def is_private(self, file: InputFile) -> bool:
         return self.pseudonymiser is not None and not is_pinned(file)
 
-    def hungry(self, findings: Findings) -> list[Task]:
+    def tasks_with_room(self, stats: ReadStats) -> list[Task]:
         """The tasks that take more from the input."""
         room = self.limit or math.inf
-        return [task for task in self.tasks if findings.counts[task.name] < room and task.own_items(0) is None]
+        return [task for task in self.tasks if stats.counts[task.name] < room and task.own_items(0) is None]
 
-    def items(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[tuple[str, Item]]:
-        return self.entries(self.originals(pieces, findings, with_own), findings)
+    def items(self, pieces: Iterable[Piece], stats: ReadStats, with_own: bool = True) -> Iterator[tuple[str, Item]]:
+        return self.entries(self.originals(pieces, stats, with_own), stats)
 
-    def entries(self, originals: Iterable[OriginalItem], findings: Findings) -> Iterator[tuple[str, Item]]:
+    def entries(self, originals: Iterable[OriginalItem], stats: ReadStats) -> Iterator[tuple[str, Item]]:
         """Each item with its task's name, and with stand-ins for its personal data."""
         for name, item, _ in self.with_stand_ins(originals):
-            findings.not_english[name] += not item.in_english
+            stats.not_english[name] += not item.in_english
             yield name, item
 
     def with_stand_ins(self, originals: Iterable[OriginalItem]) -> Iterator[tuple[str, Item, PersonalData]]:
@@ -82,42 +82,42 @@ class Reader:
             return ((one.task, one.item, NOTHING) for one in originals)
         return with_stand_ins(originals, {task.name: task for task in self.tasks}, self.pseudonymiser)
 
-    def originals(self, pieces: Iterable[Piece], findings: Findings, with_own: bool = True) -> Iterator[OriginalItem]:
+    def originals(self, pieces: Iterable[Piece], stats: ReadStats, with_own: bool = True) -> Iterator[OriginalItem]:
         """Each item has its position among those that this call gives its task."""
         seen: set[int] = set()
-        for task, file, items in self._selected(pieces, findings, with_own):
+        for task, file, items in self._selected(pieces, stats, with_own):
             name = task.name
             for record, item in items:
-                if findings.counts[name] == self.limit:
+                if stats.counts[name] == self.limit:
                     break
                 if (identity := hash((name, item.id, item.digest))) in seen:
-                    findings.copies[name] += 1
+                    stats.copies[name] += 1
                 elif self.forgotten and content_mark(item.dialogue_id, item.digest) in self.forgotten:
-                    findings.forgotten[name] += 1
+                    stats.forgotten[name] += 1
                 else:
                     seen.add(identity)
                     yield OriginalItem(
-                        name, replace(item, position=findings.counts[name], file=file, input_id=item.id), record
+                        name, replace(item, position=stats.counts[name], file=file, input_id=item.id), record
                     )
-                    findings.counts[name] += 1
+                    stats.counts[name] += 1
 
-    def all_originals(self, files: Sequence[InputFile], findings: Findings) -> Iterator[OriginalItem]:
+    def all_originals(self, files: Sequence[InputFile], stats: ReadStats) -> Iterator[OriginalItem]:
         """In this process."""
-        yield from self.originals(((file, None) for file in files), findings)
-        self.check_none_is_empty(findings)
+        yield from self.originals(((file, None) for file in files), stats)
+        self.check_none_is_empty(stats)
 
-    def check_none_is_empty(self, findings: Findings) -> None:
-        if empty := [task for task in self.tasks if not (findings.counts[task.name] or findings.forgotten[task.name])]:
-            found = ", ".join(service for service, _ in findings.services.most_common(12))
+    def check_none_is_empty(self, stats: ReadStats) -> None:
+        if empty := [task for task in self.tasks if not (stats.counts[task.name] or stats.forgotten[task.name])]:
+            found = ", ".join(service for service, _ in stats.services.most_common(12))
             lines = [
-                *findings.notices[:5],
+                *stats.notices[:5],
                 *(f"The domain {task.name} matches nothing in the input: it takes {task.wanted}." for task in empty),
                 f"Services in the input: {found or 'none'}. Add an --input, or change the domain's `select`.",
             ]
             raise UsageError("\n".join(lines))
 
     def _selected(
-        self, pieces: Iterable[Piece], findings: Findings, with_own: bool
+        self, pieces: Iterable[Piece], stats: ReadStats, with_own: bool
     ) -> Iterator[tuple[Task, str, Iterable[tuple[Record | None, Item]]]]:
         """A part is parsed once, however many tasks select from it."""
         for task in self.tasks if with_own else ():
@@ -125,24 +125,24 @@ class Reader:
         layouts = self.layouts
         for file, cut in pieces if layouts else ():
             for part in [cut] if cut else parts_of(file, layouts):
-                takers = [task for task in self.hungry(findings) if part.layout in (None, task.layout)]
+                takers = [task for task in self.tasks_with_room(stats) if part.layout in (None, task.layout)]
                 if takers and part.notice:
                     whose = f"Left out of {', '.join(task.name for task in takers)}: " if part.layout else ""
-                    findings.notices.append(whose + part.notice)
+                    stats.notices.append(whose + part.notice)
                 elif takers:
                     records = list(part.read())
-                    findings.services.update(service for record in records for service in record.services)
+                    stats.services.update(service for record in records for service in record.services)
                     records, gone = self._sift(records)
                     if is_private := self.is_private(file):
                         records = list(map(without_personal_id, records))
                     for task in takers:
-                        findings.forgotten[task.name] += len(list(task.items(gone)))
+                        stats.forgotten[task.name] += len(list(task.items(gone)))
                         yield (
                             task,
                             file.path,
                             ((one if is_private else None, item) for one, item in task.items(records)),
                         )
-                if not self.hungry(findings):
+                if not self.tasks_with_room(stats):
                     return
 
     def _sift(self, records: list[Record]) -> tuple[list[Record], list[Record]]:
@@ -159,7 +159,7 @@ class Reader:
 class Pieces:
     """The input, in its order, handed out by weight."""
 
-    def __init__(self, files: Iterable[InputFile], reader: Reader) -> None:
+    def __init__(self, files: Iterable[InputFile], reader: ItemReader) -> None:
         self.taken = 0
         self._files, self._layouts, self._is_private = deque(files), reader.layouts, reader.is_private
         self._parts: Iterator[FilePart] | None = None

@@ -20,23 +20,23 @@ from toqb_ray.store.tables.changes import Changes
 from toqb_ray.tasks.rounds.bundles import Bundle
 from toqb_ray.tasks.task import Item
 
-Entry = tuple[str, Item]
+TaskItem = tuple[str, Item]
 """An item, after the name of its task."""
 
 _OFFSET_BYTES = 8
 
 
 class PartitionPlan(Struct, frozen=True):
-    entries: list[Entry]
+    entries: list[TaskItem]
     """Those that have no row yet, or one that is out of date."""
     changes: dict[str, Changes] = {}
 
 
-_encode, _decode_entries = msgpack.Encoder().encode, msgpack.Decoder(list[Entry]).decode
+_encode, _decode_entries = msgpack.Encoder().encode, msgpack.Decoder(list[TaskItem]).decode
 
 
-def write_batch(store: Store, entries: Iterable[Entry]) -> str:
-    buckets: dict[int, list[Entry]] = defaultdict(list)
+def write_batch(store: Store, entries: Iterable[TaskItem]) -> str:
+    buckets: dict[int, list[TaskItem]] = defaultdict(list)
     for entry in entries:
         buckets[bucket_of(entry[1].dialogue_id, entry[1].digest)].append(entry)
     blocks = [_encode(buckets.pop(bucket)) if bucket in buckets else b"" for bucket in range(BUCKETS)]
@@ -44,7 +44,7 @@ def write_batch(store: Store, entries: Iterable[Entry]) -> str:
     return _put(store, b"".join([pack(f"<{BUCKETS + 1}Q", *starts), *blocks]))
 
 
-def read_batch(store: Store, name: str, partition: Partition) -> list[Entry]:
+def read_batch(store: Store, name: str, partition: Partition) -> list[TaskItem]:
     buckets = partition.buckets
     table = _get(store, name, (buckets.start * _OFFSET_BYTES, (buckets.stop + 1) * _OFFSET_BYTES))
     first, *_, last = starts = unpack(f"<{len(buckets) + 1}Q", table)

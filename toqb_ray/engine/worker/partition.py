@@ -9,7 +9,7 @@ from itertools import zip_longest
 from msgspec.structs import replace
 
 from toqb_ray.checks.variants import Variant
-from toqb_ray.engine.job import Assignment, Finished, Job, Outbox
+from toqb_ray.engine.job import Assignment, FinishedPartition, Job, Outbox
 from toqb_ray.engine.planning.staging import PartitionPlan, read_plan, write_outbox
 from toqb_ray.engine.worker.journal_writer import JournalWriter
 from toqb_ray.engine.worker.ruling_group import RulingGroup
@@ -45,7 +45,7 @@ class OpenPartition:
             for name, item in self.plan.entries
         ]
         self.statuses: dict[str, Counter[str]] = defaultdict(Counter)
-        self.pursuits: set[asyncio.Task[None]] = set()
+        self.item_tasks: set[asyncio.Task[None]] = set()
         self.groups: dict[str, RulingGroup] = {}
         """By task, the latest."""
         self.deferred: dict[int, list[PendingRequest]] = defaultdict(list)
@@ -83,11 +83,11 @@ class OpenPartition:
         index, shards = self.assignment.partition.index, self.assignment.shards
         return publish(self._store, index, shards, self.plan.changes, lines, self._job.decisions)
 
-    def finished(self, shards: dict[str, Shard | None]) -> Finished:
+    def finished(self, shards: dict[str, Shard | None]) -> FinishedPartition:
         pairs = zip(self.plan.entries, self.rows, strict=True)
         to_retry = Counter(name for (name, _), rows in pairs if rows.unfinished)
         index = self.assignment.partition.index
-        return Finished(index, shards, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
+        return FinishedPartition(index, shards, dict(self.statuses), to_retry, self.stored.damaged, self._outbox)
 
     def _bundles(self) -> Iterator[Bundle]:
         """No two asks of one item share a request, or the judge could tell a planted fault by its neighbour."""

@@ -20,7 +20,7 @@ _SPACING, _SPACING_UNHINDERED = 0.02, 0.1
 """Between claims. Each costs two processes a millisecond, which is wasted where the limiter grants all it is asked."""
 _SOON = 0.001
 """Seconds that are not worth a timer."""
-_LEAST_APPETITE, _MOST_APPETITE = 8, 1024
+_LEAST_QUEUED, _MOST_QUEUED = 8, 1024
 _GROUPS_A_CLAIM = 8
 """A busy worker asks and reports in about so many groups, so that its claims cost no more than small ones."""
 
@@ -40,7 +40,7 @@ class Permits:
         self.dialects = [state.dialect for state in states]
         self.closed: dict[int, str] = {}
         self.halted = ""
-        self.appetite = _LEAST_APPETITE
+        self.queue_target = _LEAST_QUEUED
         """How many waiting requests keep the worker busy. More would only decide their size too early."""
         self._worker = worker
         self._limiter, self._cannot_save = limiter, cannot_save
@@ -55,7 +55,7 @@ class Permits:
         self._leased = asyncio.Event()
 
     async def room(self) -> None:
-        while len(self._waiting) >= self.appetite and not self.halted:
+        while len(self._waiting) >= self.queue_target and not self.halted:
             self._leased.clear()
             await self._leased.wait()
 
@@ -96,7 +96,7 @@ class Permits:
     async def _claim(self) -> float:
         """Returns the time until the next one."""
         # What cannot be saved must not be bought.
-        count = 0 if self._cannot_save() else min(len(self._waiting), 2 * self.appetite)
+        count = 0 if self._cannot_save() else min(len(self._waiting), 2 * self.queue_target)
         self._claimed = [self._waiting.popleft() for _ in range(count)]
         alike = groupby(self._claimed, lambda waiter: (waiter[0].endpoint_ids, waiter[0].n))
         groups = [group for _, waiters in alike for group in _in_groups(waiters, self._group)]
@@ -113,13 +113,13 @@ class Permits:
         self._waiting.extendleft(reversed(refused))
         if count:
             served = count - len(refused)
-            sated = min(self.appetite, 2 * served) if refused else max(self.appetite, 2 * served)
-            self.appetite = min(max(sated, _LEAST_APPETITE), _MOST_APPETITE)
+            target = min(self.queue_target, 2 * served) if refused else max(self.queue_target, 2 * served)
+            self.queue_target = min(max(target, _LEAST_QUEUED), _MOST_QUEUED)
             self._group = max(1, served // _GROUPS_A_CLAIM)
         if lease.stop or self.halted:
             self.halt(lease.stop)
         self._leased.set()
-        unhindered = count > _LEAST_APPETITE and not refused and all(one.delay <= _SOON for one in lease.permits)
+        unhindered = count > _LEAST_QUEUED and not refused and all(one.delay <= _SOON for one in lease.permits)
         return max(lease.pause, _SPACING_UNHINDERED if unhindered else _SPACING)
 
     def _news(self) -> list[RequestOutcome]:

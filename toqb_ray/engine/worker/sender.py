@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from toqb_ray.engine.job import Job, Tally
+from toqb_ray.engine.job import Job, WorkerTotals
 from toqb_ray.engine.worker.permits import Permits
 from toqb_ray.ids import new_id
 from toqb_ray.llm.http.dialect import Dialect, shrunk
@@ -37,7 +37,7 @@ class NoAnswer(Exception):
 
 
 class RequestSender:
-    def __init__(self, job: Job, permits: Permits, tally: Tally) -> None:
+    def __init__(self, job: Job, permits: Permits, tally: WorkerTotals) -> None:
         self._job = job
         self._permits = permits
         self._tally = tally

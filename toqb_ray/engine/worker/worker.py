@@ -15,12 +15,12 @@ from toqb_ray.engine.job import (
     IN_A_BATCH,
     NOT_REACHED,
     Assignment,
-    Finished,
+    FinishedPartition,
     Job,
-    Rulings,
-    Tally,
+    JudgeReport,
     WorkerCommand,
     WorkerReport,
+    WorkerTotals,
 )
 from toqb_ray.engine.worker.partition import OpenPartition
 from toqb_ray.engine.worker.permits import Halted, LimiterCall, Permits
@@ -42,14 +42,14 @@ T = TypeVar("T")
 _MOST_ITEMS_HELD, _MOST_ITEMS_OPEN = 40_000, 8192
 _FEWEST_ITEMS_AHEAD = 256
 """Enough to go on with while the next partition is read."""
-_CAREFUL_GROUP, _TRIAL_GROUP = 64, 12
+_ISOLATED_GROUP, _TRIAL_GROUP = 64, 12
 _TRIAL_SECONDS = 1.5
 """Under a quota, the judge's trial may start so many seconds of it in items, or the quota would stand idle."""
 _LONGEST_TURN = 0.002
 """Seconds of starting items. A longer pause would make the permits that are due leave in a bunch."""
 _SAVING_SECONDS = 1.0
 """What a hard kill can lose, with the time of one write."""
-_RETRY_SECONDS, _HURRIED_SECONDS = 1.0, 0.25
+_RETRY_SECONDS, _POLL_SECONDS = 1.0, 0.25
 
 
 class Worker:
@@ -57,69 +57,69 @@ class Worker:
         """`store` has the plans and gets the rows. It is `journal` too, unless the rows are not to be kept."""
         self._job, self._store, self._journal = job, store, journal
         self._command = WorkerCommand()
-        self._tally, self._rulings = Tally(), Rulings()
+        self._tally, self._rulings = WorkerTotals(), JudgeReport()
         self._permits = Permits(name, job.endpoint_states, limiter, self._cannot_save)
         self._sender = RequestSender(job, self._permits, self._tally)
         self._estimators: dict[str, SamplingEstimator] = defaultdict(SamplingEstimator)
         self._open: list[OpenPartition] = []
-        self._finished: list[Finished] = []
+        self._finished: list[FinishedPartition] = []
         self._held = self._unstarted = 0
         self._opening: tuple[int, ...] = ()
         self._store_trouble = self._fatal = ""
         self._deadline = math.inf
         self._starting = asyncio.Lock()
-        self._news, self._commanded, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._chores: set[asyncio.Task[None]] = set()
-        self._begin(self._permits.keep_claiming())
-        self._begin(self._keep_saving())
+        self._news, self._commanded, self._stopping = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._background: set[asyncio.Task[None]] = set()
+        self._in_background(self._permits.keep_claiming())
+        self._in_background(self._keep_saving())
 
     async def exchange(self, command: WorkerCommand) -> WorkerReport:
         """Take the driver's command. Returns when there is news, or after a moment with none."""
-        self._obey(command)
+        self._apply(command)
         await wait_at_most(self._news, command.report_within)
         self._news.clear()
-        for chore in [chore for chore in self._chores if chore.done()]:
-            self._chores.remove(chore)
-            chore.result()  # a worker that has lost one of these must not look healthy
+        for task in [task for task in self._background if task.done()]:
+            self._background.remove(task)
+            task.result()  # a worker that has lost one of these must not look healthy
         return self._report()
 
     def wake(self) -> None:
         self._news.set()
 
     async def close(self) -> None:
-        tasks = [*self._chores, *(pursuit for opened in self._open for pursuit in opened.pursuits)]
+        tasks = [*self._background, *(item_task for opened in self._open for item_task in opened.item_tasks)]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._sender.close()
 
-    def _begin(self, chore: Coroutine[Any, Any, None]) -> None:
-        self._chores.add(asyncio.create_task(chore))
+    def _in_background(self, task: Coroutine[Any, Any, None]) -> None:
+        self._background.add(asyncio.create_task(task))
 
-    def _obey(self, command: WorkerCommand) -> None:
+    def _apply(self, command: WorkerCommand) -> None:
         self._command = command
         self._commanded.set()
         if assignment := command.assignment:
             self._held += assignment.size
             self._unstarted += assignment.size
-            self._begin(self._work(assignment))
+            self._in_background(self._work(assignment))
         if command.halt:
             self._permits.halt(command.halt)
         if command.grace is not None and time.monotonic() + command.grace < self._deadline:
             self._deadline = time.monotonic() + command.grace
-            self._hurry.set()
+            self._stopping.set()
             asyncio.get_running_loop().call_later(command.grace, self._give_up_requests)
 
     def _give_up_requests(self) -> None:
-        for pursuit in (pursuit for opened in self._open for pursuit in opened.pursuits):
-            pursuit.cancel()
+        for item_task in (item_task for opened in self._open for item_task in opened.item_tasks):
+            item_task.cancel()
 
     def _report(self) -> WorkerReport:
         statuses: dict[str, Counter[str]] = defaultdict(Counter)
         for opened in self._open:
             for name, counts in opened.statuses.items():
                 statuses[name].update(counts)
-        finished, rulings, self._finished, self._rulings = self._finished, self._rulings, [], Rulings()
+        finished, rulings, self._finished, self._rulings = self._finished, self._rulings, [], JudgeReport()
         return WorkerReport(
             replace(self._tally, trouble=self._cannot_save() or self._store_trouble or self._tally.trouble),
             finished,
@@ -133,8 +133,8 @@ class Worker:
         )
 
     def _wants_more(self) -> bool:
-        has_room = self._held < _MOST_ITEMS_HELD and sum(len(one.pursuits) for one in self._open) < _MOST_ITEMS_OPEN
-        return has_room and self._unstarted <= max(_FEWEST_ITEMS_AHEAD, self._permits.appetite)
+        has_room = self._held < _MOST_ITEMS_HELD and sum(len(one.item_tasks) for one in self._open) < _MOST_ITEMS_OPEN
+        return has_room and self._unstarted <= max(_FEWEST_ITEMS_AHEAD, self._permits.queue_target)
 
     def _cannot_save(self) -> str:
         return next(filter(None, (opened.journal.trouble for opened in self._open)), "")
@@ -142,24 +142,24 @@ class Worker:
     async def _work(self, assignment: Assignment) -> None:
         opened, shards = None, {}
         try:
-            opened = await self._patiently(lambda: OpenPartition(self._job, assignment, self._store, self._journal))
+            opened = await self._retrying(lambda: OpenPartition(self._job, assignment, self._store, self._journal))
             self._open.append(opened)
             await self._answer(opened)
             await opened.journal.flush()
             while opened.journal.unsaved:
-                await asyncio.sleep(_HURRIED_SECONDS)
+                await asyncio.sleep(_POLL_SECONDS)
             if not self._command.discard:
-                shards = await self._patiently(opened.write)
+                shards = await self._retrying(opened.write)
         except DamagedFile as error:
             self._fatal = str(error)
         if opened:
             await opened.journal.compact()
             self._open.remove(opened)
-        self._finished.append(opened.finished(shards) if opened else Finished(assignment.partition.index))
+        self._finished.append(opened.finished(shards) if opened else FinishedPartition(assignment.partition.index))
         self._held -= assignment.size
         self._news.set()
 
-    async def _patiently(self, step: Callable[[], T]) -> T:
+    async def _retrying(self, step: Callable[[], T]) -> T:
         """In a thread, and until the store answers. The driver decides when to give up."""
         while True:
             try:
@@ -175,9 +175,9 @@ class Worker:
 
     async def _keep_saving(self) -> None:
         while True:
-            if self._hurry.is_set():
-                await asyncio.sleep(_HURRIED_SECONDS)
-            await wait_at_most(self._hurry, _SAVING_SECONDS)
+            if self._stopping.is_set():
+                await asyncio.sleep(_POLL_SECONDS)
+            await wait_at_most(self._stopping, _SAVING_SECONDS)
             await asyncio.gather(*(opened.journal.flush() for opened in self._open))
 
     async def _answer(self, opened: OpenPartition) -> None:
@@ -186,7 +186,7 @@ class Worker:
         async with self._starting:
             pause_at = 0.0
             while left:
-                if not self._permits.halted and (assignment.careful or self._command.to_plant):
+                if not self._permits.halted and (assignment.isolated or self._command.to_plant):
                     await self._start_group(opened, left)
                     continue
                 await self._permits.room()
@@ -195,32 +195,32 @@ class Worker:
                     await asyncio.sleep(0)
                     pause_at = time.monotonic() + _LONGEST_TURN
         _close_groups(opened)
-        if opened.pursuits:
-            await asyncio.wait(opened.pursuits)
+        if opened.item_tasks:
+            await asyncio.wait(opened.item_tasks)
         self._opening = ()
 
     async def _start_group(self, opened: OpenPartition, left: deque[int]) -> None:
         """A few items at a time: to try the judge on them, or to close in on one that crashes its worker."""
         assignment, to_plant = opened.assignment, self._command.to_plant
         rpm = sum(self._job.endpoint_states[endpoint_id].rpm or 0 for endpoint_id in self._job.generating)
-        size = _CAREFUL_GROUP if assignment.careful else max(_TRIAL_GROUP, rpm / 60 * _TRIAL_SECONDS)
+        size = _ISOLATED_GROUP if assignment.isolated else max(_TRIAL_GROUP, rpm / 60 * _TRIAL_SECONDS)
         group = [left.popleft()]
         while left and len(group) < size and not assignment.suspects & {group[0], left[0]}:
             group.append(left.popleft())
-        if assignment.careful:
+        if assignment.isolated:
             self._opening = tuple(group)
-            await self._heard()
+            await self._await_acknowledgement()
         # The first item takes two faults, so that a run of one has more than a single result.
         each = 2
         for at in group:
             if self._start(opened, at, min(each, to_plant)):
                 to_plant, each = to_plant - min(each, to_plant), 1
         _close_groups(opened)
-        while opened.pursuits and (assignment.careful or self._command.to_plant):
-            await asyncio.wait(opened.pursuits, timeout=_HURRIED_SECONDS / 5)
-        await self._heard()
+        while opened.item_tasks and (assignment.isolated or self._command.to_plant):
+            await asyncio.wait(opened.item_tasks, timeout=_POLL_SECONDS / 5)
+        await self._await_acknowledgement()
 
-    async def _heard(self) -> None:
+    async def _await_acknowledgement(self) -> None:
         """Until the driver has answered a report that was made after now. The next may have been made already."""
         for _ in range(2):
             self._commanded.clear()
@@ -231,12 +231,12 @@ class Worker:
         """Whether the item has rounds to go through. If not, it has ended."""
         (name, item), rows, assignment = opened.plan.entries[at], opened.rows[at], opened.assignment
         self._unstarted -= 1
-        if self._unstarted in (_FEWEST_ITEMS_AHEAD, self._permits.appetite):
+        if self._unstarted in (_FEWEST_ITEMS_AHEAD, self._permits.queue_target):
             self._news.set()
         try:
             if at in assignment.set_aside:
                 rows.unreached("set aside: it crashed its worker every time", retry=False)
-            elif self._hurry.is_set() or (self._permits.halted and not (opened.stored or opened.of_format_1)):
+            elif self._stopping.is_set() or (self._permits.halted and not (opened.stored or opened.of_format_1)):
                 rows.unreached(NOT_REACHED)
             elif isinstance(prepared := self._job.tasks[name].task.prepare_item(item), Skip):
                 rows.skipped(prepared)
@@ -248,12 +248,12 @@ class Worker:
                 )
                 rounds.take_stored(opened.stored, opened.of_format_1)
                 group = self._group_for(opened, name)
-                pursuit = asyncio.create_task(self._pursue(opened, at, rounds, to_plant, group))
-                opened.pursuits.add(pursuit)
-                pursuit.add_done_callback(lambda _: self._end(opened, name, rows, pursuit, group))
+                item_task = asyncio.create_task(self._run_item(opened, at, rounds, to_plant, group))
+                opened.item_tasks.add(item_task)
+                item_task.add_done_callback(lambda _: self._end(opened, name, rows, item_task, group))
                 return True
         except Exception as error:
-            _blame_ourselves(rows, error)
+            _fail_item(rows, error)
         opened.statuses[name][rows.status] += 1
         return False
 
@@ -267,13 +267,13 @@ class Worker:
         opened.groups[name].join()
         return opened.groups[name]
 
-    async def _pursue(
+    async def _run_item(
         self, opened: OpenPartition, at: int, plain: Rounds, to_plant: int, group: RulingGroup | None
     ) -> None:
         """One wording after another, so that no request to the judge has two cases of one item."""
         (name, item), left = opened.plan.entries[at], deque[tuple[Rounds, Rows]]()
         try:
-            await self._take_through(opened, at, plain, opened.rows[at], group)
+            await self._run_rounds(opened, at, plain, opened.rows[at], group)
             due = opened.variants_due(at, plain)
             for place, (variant, prepared, rows) in enumerate(due):
                 faults = to_plant * (place == item.position % len(due))  # the judge is measured on variants too
@@ -285,14 +285,14 @@ class Worker:
                 caught = plain.judging.caught if plain.judging else []
                 rounds, rows = left.popleft()
                 try:
-                    await self._take_through(opened, at, rounds, rows, group, caught)
+                    await self._run_rounds(opened, at, rounds, rows, group, caught)
                 except Exception as error:  # the plain query stands
-                    _blame_ourselves(rows, error)
+                    _fail_item(rows, error)
         except asyncio.CancelledError:
             for rounds, rows in left:
                 rows.ended(rounds, NOT_REACHED, retry=True)
 
-    async def _take_through(
+    async def _run_rounds(
         self,
         opened: OpenPartition,
         at: int,
@@ -340,15 +340,15 @@ class Worker:
         return IN_A_BATCH
 
     def _end(
-        self, opened: OpenPartition, name: str, rows: Rows, pursuit: asyncio.Task[None], group: RulingGroup | None
+        self, opened: OpenPartition, name: str, rows: Rows, item_task: asyncio.Task[None], group: RulingGroup | None
     ) -> None:
-        opened.pursuits.remove(pursuit)
+        opened.item_tasks.remove(item_task)
         if group:
             group.leave()
-        if pursuit.cancelled():  # before it began
+        if item_task.cancelled():  # before it began
             rows.unreached(NOT_REACHED)
-        elif error := pursuit.exception():
-            _blame_ourselves(rows, error)
+        elif error := item_task.exception():
+            _fail_item(rows, error)
         opened.statuses[name][rows.status] += 1
 
 
@@ -357,6 +357,6 @@ def _close_groups(opened: OpenPartition) -> None:
         group.close()
 
 
-def _blame_ourselves(rows: Rows, error: BaseException) -> None:
+def _fail_item(rows: Rows, error: BaseException) -> None:
     """One item's error stays that item's, and the run does not call itself finished."""
     rows.unreached(f"toqb failed on this item: {error!r}")

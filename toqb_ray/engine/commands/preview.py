@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from toqb_ray.checks.verdict import Verdict
-from toqb_ray.engine.job import Job, Tally
+from toqb_ray.engine.job import Job, WorkerTotals
 from toqb_ray.engine.local_run import run_here
-from toqb_ray.engine.planning.reading import Findings, Reader
+from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks, run_pseudonymiser
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
@@ -35,7 +35,7 @@ _ASSUMED_IN_FLIGHT = 64
 _FORECAST = ("requests", "prompt_tokens", "completion_tokens", "usd")
 
 
-class Outcome(Struct, frozen=True):
+class PreviewedQuery(Struct, frozen=True):
     """Of an item's plain query, or of a variant."""
 
     item: dict[str, Any]
@@ -43,11 +43,11 @@ class Outcome(Struct, frozen=True):
     reason: str
 
 
-class Trial(Outcome, frozen=True):
+class PreviewedItem(PreviewedQuery, frozen=True):
     domain: str
     messages: tuple[Message, ...]
     personal: PersonalData
-    variants: dict[str, Outcome]
+    variants: dict[str, PreviewedQuery]
 
 
 class Forecast(Struct, frozen=True):
@@ -58,7 +58,7 @@ class Forecast(Struct, frozen=True):
 
 
 class Preview(Struct, frozen=True):
-    trials: list[Trial]
+    trials: list[PreviewedItem]
     forecasts: dict[str, Forecast]
     """By domain, each followed by its variants."""
     seconds: float | None
@@ -75,10 +75,10 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     tasks = load_tasks(settings)
     # Planted faults would count as what each of so few items costs.
     job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)
-    files, findings = input_files(settings, tasks), Findings()
-    reader = Reader(tasks, run_pseudonymiser(settings, job.output), settings.limit)
-    samples = _samples(reader.all_originals(files, findings), max(count, _MEASURED))
-    for notice in [*findings.notices, *gold_notices(settings, job, files)]:
+    files, stats = input_files(settings, tasks), ReadStats()
+    reader = ItemReader(tasks, run_pseudonymiser(settings, job.output), settings.limit)
+    samples = _samples(reader.all_originals(files, stats), max(count, _MEASURED))
+    for notice in [*stats.notices, *gold_notices(settings, job, files)]:
         watcher.note(notice)
     askable = {
         name: [(one, its) for one in sample if not isinstance(its := job.tasks[name].task.prepare_item(one.item), Skip)]
@@ -95,7 +95,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
         if (answered := [trial for trial in trials if trial.domain == name and trial.item["status"] != "failed"])
         for label, forecast in _forecasts(
             job,
-            _taken(settings, findings.counts[name], len(pairs) / len(samples[name]), answered),
+            _taken(settings, stats.counts[name], len(pairs) / len(samples[name]), answered),
             len(samples[name]),
             [prepared for _, prepared in pairs],
             answered,
@@ -105,7 +105,7 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     return Preview(trials, forecasts, seconds, bound_by, done.spend, stopped)
 
 
-def _taken(settings: Settings, items: int, askable: float, trials: Sequence[Trial]) -> int:
+def _taken(settings: Settings, items: int, askable: float, trials: Sequence[PreviewedItem]) -> int:
     """How many of a domain's items the run will take up."""
     passing = askable * fmean(trial.item["status"] == "verified" for trial in trials)
     needed = math.ceil(settings.target / passing) if settings.target and passing else items
@@ -126,25 +126,25 @@ def _samples(originals: Iterable[OriginalItem], size: int) -> dict[str, list[Ori
     return {name: drawn(some) for name, some in kept.items()}
 
 
-def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: PersonalData) -> Iterator[Trial]:
+def _trials(rows: Dataset, job: Job, name: str, item: Item, personal: PersonalData) -> Iterator[PreviewedItem]:
     """None for an item that got no row."""
 
-    def outcomes(variant: str | None) -> Iterator[Outcome]:
+    def outcomes(variant: str | None) -> Iterator[PreviewedQuery]:
         ids = [variant_id(item.id, variant)]
         for row in rows.rows(name, "items", ids) if name in rows.manifest.domains else ():
             reason = "".join(one["reason"] for one in rows.rows(name, "rejected", ids))
-            yield Outcome(row, rows.rows(name, "candidates", ids), reason)
+            yield PreviewedQuery(row, rows.rows(name, "candidates", ids), reason)
 
     for plain in outcomes(None):
         if not isinstance(prepared := job.tasks[name].task.prepare_item(item), Skip):
             variants = {one.name: outcome for one in job.tasks[name].variants for outcome in outcomes(one.name)}
-            yield Trial(
+            yield PreviewedItem(
                 plain.item, plain.candidates, plain.reason, name, prepared.prompt().messages, personal, variants
             )
 
 
 def _forecasts(
-    job: Job, items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[Trial]
+    job: Job, items: int, sampled: int, prepared_items: Sequence[PreparedItem], trials: Sequence[PreviewedItem]
 ) -> Iterator[tuple[str, Forecast]]:
     name, asked = trials[0].domain, items * len(prepared_items) / sampled
     # The few that were tried may be longer or shorter than the rest.
@@ -164,7 +164,12 @@ def _forecasts(
 
 
 def _forecast(
-    job: Job, items: int, asked: float, size: float, prepared_items: Sequence[PreparedItem], trials: Sequence[Outcome]
+    job: Job,
+    items: int,
+    asked: float,
+    size: float,
+    prepared_items: Sequence[PreparedItem],
+    trials: Sequence[PreviewedQuery],
 ) -> Forecast:
     requests, prompt, completion, usd = (asked * fmean(trial.item[name] for trial in trials) for name in _FORECAST)
     if job.judge and isinstance(first := prepared_items[0], PreparedSource):
@@ -183,7 +188,7 @@ def _size(messages: tuple[Message, ...]) -> int:
     return Request("", messages, 1, 0).prompt_tokens
 
 
-def _duration(job: Job, forecasts: list[Forecast], tally: Tally) -> tuple[float | None, str]:
+def _duration(job: Job, forecasts: list[Forecast], tally: WorkerTotals) -> tuple[float | None, str]:
     """The run takes as long as its tightest limit makes it."""
     states = [job.endpoint_states[endpoint_id] for endpoint_id in job.generating]
     limits = [Pacer(state.endpoint, state.limits).limits for state in states]

@@ -117,7 +117,9 @@ def _answers(options: EvalOptions, keys: dict[str, Any], sets: Sequence[EvalSet]
         shown = options.predictions.rpartition("/")[2] if isinstance(options.predictions, str) else "predictions"
         answers, unmatched = read_predictions(options.predictions, sets, options.dialogues, watcher.note)
         return _Answered(shown, Evaluation(options.name or _new_name(shown)), answers, unmatched)
-    from toqb_ray.engine import assistant  # a file's answers need none of the engine, and are scored sooner without it
+    from toqb_ray.engine.commands import (
+        assistant,  # a file's answers need none of the engine, and are scored sooner without it
+    )
 
     if options.assistant is None:
         settings = load_settings(options.run_file, keys)

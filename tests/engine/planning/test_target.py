@@ -13,8 +13,8 @@ from tests.support.product import Notes, reject, table
 from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Turn
-from toqb_ray.engine.planning.drawing import draw
-from toqb_ray.engine.preview import preview
+from toqb_ray.engine.commands.preview import preview
+from toqb_ray.engine.planning.sample import draw
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.personal_data import OriginalItem

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from toqb_ray.corpora import plugins
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.driver.judge_check import JudgeCheck
-from toqb_ray.engine.job import Finished, Job
+from toqb_ray.engine.job import FinishedPartition, Job
 from toqb_ray.engine.preflight import code_digest
 from toqb_ray.ids import digest
 from toqb_ray.settings import Settings
@@ -33,8 +33,8 @@ class RunRecord:
 
     def recorder(
         self, former_names: dict[str, list[str]], judge: JudgeCheck
-    ) -> Callable[[Manifest, list[Finished]], Manifest]:
-        def record(manifest: Manifest, finished: list[Finished]) -> Manifest:
+    ) -> Callable[[Manifest, list[FinishedPartition]], Manifest]:
+        def record(manifest: Manifest, finished: list[FinishedPartition]) -> Manifest:
             manifest = manifest.with_shards((one.index, one.shards) for one in finished)
             judged = {name for one in finished for name in one.statuses}
             for name in {name for one in finished for name in one.shards} & manifest.domains.keys():

@@ -21,8 +21,8 @@ from toqb_ray.analysis.comparison import ComparedInput, Comparison, EntrantSetup
 from toqb_ray.config import validate
 from toqb_ray.corpora import plugins
 from toqb_ray.corpora.io.content import decoded_text
-from toqb_ray.engine.driver.output import RunRecord
-from toqb_ray.engine.preflight import draft_job, equipped, input_files, load_domains, need_output
+from toqb_ray.engine.driver.manifest_updates import RunRecord
+from toqb_ray.engine.preflight import draft_job, input_files, load_domains, need_output, with_examples
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import StoreError, UsageError
@@ -57,7 +57,7 @@ class Factors(Struct, frozen=True):
     models: Sequence[str] = ()
 
 
-class Outcome(Struct, frozen=True):
+class ComparisonRun(Struct, frozen=True):
     summary: Summary
     """Of the last model's run, with the spend of all."""
     comparisons: list[Comparison] = []
@@ -65,7 +65,7 @@ class Outcome(Struct, frozen=True):
     """Neither, if the store has failed."""
 
 
-def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
+def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> ComparisonRun:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
     parent = read_manifest(open_store(need_output(settings))) or Manifest()
@@ -89,7 +89,7 @@ def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Ou
         if not summary.complete:
             break
 
-    outcome = Outcome(summary)
+    outcome = ComparisonRun(summary)
     dataset, stopped = Dataset(store, summary.manifest), _why_stopped(summary)
     try:
         comparisons = [compare(dataset, own, _input(settings, own[0].task), stopped) for own in domains]
@@ -179,7 +179,7 @@ def _task(domain: Domain, label: str, changes: dict[str, str], settings: Setting
     prompt = validate(type(domain.prompt), domain.prompt.model_dump() | changes, source)
     # The embedded model's own prompt would ignore such changes.
     task = task_for(domain.model_copy(update={"prompt": prompt}), guided=settings.embedded and not changes)
-    return equipped(task, settings.model_copy(update={"retrieval": retrieval}))
+    return with_examples(task, settings.model_copy(update={"retrieval": retrieval}))
 
 
 def _with_model(settings: Settings, model: str) -> Settings:

@@ -12,22 +12,22 @@ from toqb_ray.tasks.personal_data import OriginalItem
 
 _decode = msgspec.msgpack.Decoder(Record).decode
 
-_Lot = tuple[str, str, OriginalItem]
+_Drawn = tuple[str, str, OriginalItem]
 """A number that the seed gives an item, and its intent."""
 
 
 def draw(originals: Iterable[OriginalItem], size: int, seed: int) -> list[OriginalItem]:
     """So many for each task, each with its place in the draw as its position. The input's order plays no part."""
-    lots: dict[str, list[_Lot]] = defaultdict(list)
+    drawn: dict[str, list[_Drawn]] = defaultdict(list)
     for original in originals:
         if isinstance(source := _decode(original.item.subject), Dialogue):
-            own = lots[original.task]
+            own = drawn[original.task]
             own.append((digest(seed, original.item.digest, original.item.id), intent_of(source), original))
             if len(own) > 2 * size:  # a later item can only push these further back
                 own[:] = _in_turn(own)[:size]
     return [
         original._replace(item=replace(original.item, position=position))
-        for own in lots.values()
+        for own in drawn.values()
         for position, (*_, original) in enumerate(_in_turn(own)[:size])
     ]
 
@@ -41,11 +41,11 @@ def intent_of(source: Dialogue) -> str:
     return (calls or intents or [" ".join(sorted(source.services))])[-1]
 
 
-def _in_turn(lots: list[_Lot]) -> list[_Lot]:
+def _in_turn(drawn: list[_Drawn]) -> list[_Drawn]:
     """The first of each intent, then the second of each, and so on."""
     taken: Counter[str] = Counter()
     ranked = []
-    for lot in sorted(lots, key=lambda lot: lot[0]):
-        ranked.append((taken[lot[1]], lot))
-        taken[lot[1]] += 1
-    return [lot for _, lot in sorted(ranked, key=lambda pair: pair[0])]
+    for one in sorted(drawn, key=lambda one: one[0]):
+        ranked.append((taken[one[1]], one))
+        taken[one[1]] += 1
+    return [one for _, one in sorted(ranked, key=lambda pair: pair[0])]

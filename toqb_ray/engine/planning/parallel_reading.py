@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from toqb_ray.corpora.files import InputFile
-from toqb_ray.engine.planning.drawing import draw
-from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, Findings, Piece, Pieces, Reader
+from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, ItemReader, Piece, Pieces, ReadStats
+from toqb_ray.engine.planning.sample import draw
 from toqb_ray.engine.planning.staging import write_batch
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.store.objects.protocol import Store
@@ -25,7 +25,7 @@ _PRIVATE_BUNDLES = 512
 _MOST_IN_PARTS = 32 * 2**20
 """The driver holds parts until their task ends."""
 
-Staged = tuple[Findings, list[tuple[str, Counter[str]]], bool]
+Staged = tuple[ReadStats, list[tuple[str, Counter[str]]], bool]
 """With the batches, each after so many of each task's items, and whether Ray's tasks wrote any."""
 
 
@@ -40,15 +40,15 @@ class Mapper(Protocol):
         """The result of `function(shared, argument)` for each argument, in order."""
 
 
-def stage(reader: Reader, files: Sequence[InputFile], store: Store, on_ray: Mapper) -> Staged:
-    pieces, findings = Pieces(files, reader), Findings()
+def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: Mapper) -> Staged:
+    pieces, stats = Pieces(files, reader), ReadStats()
     private = sum(file.weight for file in files if reader.is_private(file))
     is_quick = private <= PRIVATE_BYTES_READ_HERE or (reader.limit or math.inf) <= _PRIVATE_ITEMS_READ_HERE
     may_be_enough = is_quick and (reader.limit or sum(file.weight for file in files) <= BYTES_READ_HERE)
     first = pieces.take(BYTES_READ_HERE if may_be_enough else 0, at_least_one=False)
-    batches = [(write_batch(store, reader.items(first, findings)), Counter[str]())]
-    if not (pieces and reader.hungry(findings)):
-        return findings, batches, False
+    batches = [(write_batch(store, reader.items(first, stats)), Counter[str]())]
+    if not (pieces and reader.tasks_with_room(stats)):
+        return stats, batches, False
 
     def bundles() -> Iterator[list[Piece]]:
         while pieces:
@@ -57,31 +57,31 @@ def stage(reader: Reader, files: Sequence[InputFile], store: Store, on_ray: Mapp
                 room = min(room, max(private // _PRIVATE_BUNDLES, LARGE_PRIVATE_BYTES))
             yield list(pieces.take(room, at_least_one=True, room_for_parts=_MOST_IN_PARTS))
 
-    def try_here(bundle: list[Piece], error: UsageError) -> tuple[str, Findings]:
+    def try_here(bundle: list[Piece], error: UsageError) -> tuple[str, ReadStats]:
         if not isinstance(error, StoreError):
             raise error
         return _stage_bundle((reader, store), bundle)  # it may be a path that only the driver's node can see
 
     for name, found in on_ray(_stage_bundle, (reader, store), bundles(), try_here):
-        batches.append((name, findings.counts.copy()))
-        findings.add(found)
-        if not reader.hungry(findings):
+        batches.append((name, stats.counts.copy()))
+        stats.add(found)
+        if not reader.tasks_with_room(stats):
             break
-    return findings, batches, True
+    return stats, batches, True
 
 
-def _stage_bundle(shared: tuple[Reader, Store], bundle: list[Piece]) -> tuple[str, Findings]:
-    (reader, store), findings = shared, Findings()
-    return write_batch(store, reader.items(bundle, findings, with_own=False)), findings
+def _stage_bundle(shared: tuple[ItemReader, Store], bundle: list[Piece]) -> tuple[str, ReadStats]:
+    (reader, store), stats = shared, ReadStats()
+    return write_batch(store, reader.items(bundle, stats, with_own=False)), stats
 
 
 def stage_drawn(
-    reader: Reader, files: Sequence[InputFile], size: int, seed: int, store: Store, on_ray: Mapper
+    reader: ItemReader, files: Sequence[InputFile], size: int, seed: int, store: Store, on_ray: Mapper
 ) -> Staged:
     """The driver reads all of the input. Only the items that it draws are searched for personal data."""
-    findings = Findings()
-    drawn = draw(reader.all_originals(files, findings), size, seed)
-    findings.counts = Counter(one.task for one in drawn)
+    stats = ReadStats()
+    drawn = draw(reader.all_originals(files, stats), size, seed)
+    stats.counts = Counter(one.task for one in drawn)
     step = _PRIVATE_ITEMS_READ_HERE
     if by_tasks := sum(one.record is not None for one in drawn) > step:
         staged = list(
@@ -90,10 +90,10 @@ def stage_drawn(
     else:
         staged = [_stage_originals((reader, store), drawn)]
     for _, found in staged:
-        findings.add(found)
-    return findings, [(name, Counter()) for name, _ in staged], by_tasks
+        stats.add(found)
+    return stats, [(name, Counter()) for name, _ in staged], by_tasks
 
 
-def _stage_originals(shared: tuple[Reader, Store], originals: list[OriginalItem]) -> tuple[str, Findings]:
-    (reader, store), findings = shared, Findings()
-    return write_batch(store, reader.entries(originals, findings)), findings
+def _stage_originals(shared: tuple[ItemReader, Store], originals: list[OriginalItem]) -> tuple[str, ReadStats]:
+    (reader, store), stats = shared, ReadStats()
+    return write_batch(store, reader.entries(originals, stats)), stats

@@ -38,7 +38,7 @@ _ONE_ANSWER_EACH: dict[str, Any] = {"candidates": 1, "retries": 0, "judge": "non
 _ONE_ANSWER_EACH |= dict.fromkeys(["limit", "sample", "seed", "target", "same_id"])
 
 
-class Asked(Struct, frozen=True):
+class AssistantAnswers(Struct, frozen=True):
     answers: Answers
     spend: Spend = Spend()
     stopped: str = ""
@@ -46,7 +46,7 @@ class Asked(Struct, frozen=True):
     interrupted: bool = False
 
 
-def ask_model(settings: Settings, sets: Sequence[EvalSet], options: EvalOptions, watcher: Watcher) -> Asked:
+def ask_model(settings: Settings, sets: Sequence[EvalSet], options: EvalOptions, watcher: Watcher) -> AssistantAnswers:
     by_tool, path = options.answer == "tool", options.system_prompt
     if settings.embedded and (by_tool or path):
         raise UsageError("The embedded model cannot call tools. Give --model, or drop --answer and --system-prompt.")
@@ -68,13 +68,13 @@ def ask_model(settings: Settings, sets: Sequence[EvalSet], options: EvalOptions,
     settings = settings.model_copy(update=_ONE_ANSWER_EACH | {"max_output_tokens": cap, "output": output})
     summary = run(settings, watcher, [task for _, task in tasks])
     if not summary.complete:
-        return Asked({}, summary.spend, _why(summary.stopped, summary.to_retry), summary.interrupted)
+        return AssistantAnswers({}, summary.spend, _why(summary.stopped, summary.to_retry), summary.interrupted)
     watcher.note(f"The answers are in {summary.output}")
     dataset = Dataset.at(summary.output)
     answers: Answers = {own.name: {} for own in sets}
     for name, task in tasks:
         answers[name] |= _answers_to(task, dataset)
-    return Asked(answers, summary.spend)
+    return AssistantAnswers(answers, summary.spend)
 
 
 def assistant_of(options: EvalOptions, settings: Settings) -> Assistant:
@@ -94,7 +94,7 @@ def assistant_of(options: EvalOptions, settings: Settings) -> Assistant:
 
 def ask_assistant(
     assistant: Assistant, name: str, settings: Settings, sets: Sequence[EvalSet], watcher: Watcher
-) -> Asked:
+) -> AssistantAnswers:
     """In this process, since a function may not survive the way to another."""
     output = _folder(settings, name, digest(name, assistant.identity))
     settings = settings.model_copy(update=_ONE_ANSWER_EACH | {"output": output, "personal_data": "keep"})
@@ -106,18 +106,18 @@ def ask_assistant(
     try:
         done = run_here(settings, job, entries, watcher, tries_judge=False, shows_progress=True)
     except KeyboardInterrupt:
-        return Asked({}, stopped="Interrupted.", interrupted=True)
+        return AssistantAnswers({}, stopped="Interrupted.", interrupted=True)
     if done.stopped and done.tally.denied and not done.tally.answered:
         raise UsageError(done.stopped)
     if done.stopped:
-        return Asked({}, done.spend, _why(done.stopped, done.to_retry))
+        return AssistantAnswers({}, done.spend, _why(done.stopped, done.to_retry))
     if (
         kept := len(entries)
         - done.tally.answered
         - sum(one.counts.failed for one in done.rows.manifest.domains.values())
     ):
         watcher.note(f"{kept:,} answers are those that were stored under the name {name}.")
-    return Asked({task.name: _answers_to(task, done.rows) for task in tasks}, done.spend)
+    return AssistantAnswers({task.name: _answers_to(task, done.rows) for task in tasks}, done.spend)
 
 
 def _answers_to(task: EvalTask, dataset: Dataset) -> dict[str, Prediction | MissingAnswer | None]:

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from toqb_ray.engine.planning.plan import Intake, Plan
+from toqb_ray.engine.planning.plan import Plan, ReadLimits
 from toqb_ray.settings import Settings
 from toqb_ray.store.manifest import Counts, Manifest
 
-_MOST_IN_VAIN = 100
+_MOST_FRUITLESS = 100
 """So many items in a row with no query mean that the rest of the input would give none either."""
 _SPARE = 32
 
@@ -19,32 +19,32 @@ class Target:
         """How many items of each domain a pass reads."""
         self._is_live = not settings.in_batches
         self._queries = {name: _counts(manifest, name).verified for name in domains}
-        self._in_vain: Counter[str] = Counter()
+        self._fruitless: Counter[str] = Counter()
         self._trying: dict[str, set[int]] = defaultdict(set)
         self._tried: dict[str, set[int]] = defaultdict(set)
         """Positions: of the items that this pass has taken up, and of those that earlier ones did."""
-        self._hopeless: dict[str, str] = {}
+        self._given_up: dict[str, str] = {}
 
     def missing(self, manifest: Manifest) -> Counter[str]:
         """By domain, unless it has been given up."""
         if self._wanted is None:
             return Counter()
-        open_ = (name for name in self._domains if name not in self._hopeless)
+        open_ = (name for name in self._domains if name not in self._given_up)
         return +Counter({name: self._wanted - _counts(manifest, name).verified for name in open_})
 
-    def intake(self, manifest: Manifest) -> Intake:
+    def intake(self, manifest: Manifest) -> ReadLimits:
         if self._wanted is None:
-            return Intake(self._most)
+            return ReadLimits(self._most)
         missing = self.missing(manifest)
         needed = max(_counts(manifest, name).total + 2 * missing[name] for name in self._domains) + _SPARE
         self._reach = max(self._reach, needed)
         room = {name: missing[name] for name in self._domains}
         # A prompt that gives nothing is found out before all is bought. In batches, that would take another day.
         unproven = (name for name in room if self._is_live and not _counts(manifest, name).verified)
-        room |= {name: min(room[name], _MOST_IN_VAIN) for name in unproven}
-        return Intake(min(self._reach, self._most or self._reach), room, dict(self._tried))
+        room |= {name: min(room[name], _MOST_FRUITLESS) for name in unproven}
+        return ReadLimits(min(self._reach, self._most or self._reach), room, dict(self._tried))
 
-    def takes(self, intake: Intake, plan: Plan, manifest: Manifest) -> bool:
+    def takes(self, intake: ReadLimits, plan: Plan, manifest: Manifest) -> bool:
         """Not a plan that has missed earlier rows, which may lie further on in the input and be out of date."""
         if self._wanted is None:
             return True
@@ -56,9 +56,9 @@ class Target:
             self._trying[name].update(plan.survey.additions[name])
             if not (plan.survey.additions[name] or plan.survey.inherited[name]):
                 if plan.read[name] < (intake.limit or 0):
-                    self._hopeless[name] = f"the input has only {plan.read[name]:,} items for it"
+                    self._given_up[name] = f"the input has only {plan.read[name]:,} items for it"
                 elif is_capped:
-                    self._hopeless[name] = f"it may take only {self._most:,} items"
+                    self._given_up[name] = f"it may take only {self._most:,} items"
                 self._reach *= 2  # or else the rest were copies
         return True
 
@@ -66,10 +66,10 @@ class Target:
         for name in self.missing(manifest):
             tried, queries = self._trying.pop(name, set()), _counts(manifest, name).verified
             self._tried[name] |= tried
-            self._in_vain[name] = self._in_vain[name] + len(tried) if queries == self._queries[name] else 0
+            self._fruitless[name] = self._fruitless[name] + len(tried) if queries == self._queries[name] else 0
             self._queries[name] = queries
-            if self._in_vain[name] >= _MOST_IN_VAIN:
-                self._hopeless[name] = f"its last {self._in_vain[name]:,} items gave none. `toqb show` says why"
+            if self._fruitless[name] >= _MOST_FRUITLESS:
+                self._given_up[name] = f"its last {self._fruitless[name]:,} items gave none. `toqb show` says why"
         return bool(self.missing(manifest))
 
     def shortfall(self, manifest: Manifest) -> str:
@@ -77,7 +77,7 @@ class Target:
         counts = {name: _counts(manifest, name).verified for name in self._domains if self._wanted}
         too_many = "earlier runs made them, and no row is deleted"
         return "\n".join(
-            f"{name} has {count:,} queries, not {self._wanted:,}: {self._hopeless.get(name, too_many)}."
+            f"{name} has {count:,} queries, not {self._wanted:,}: {self._given_up.get(name, too_many)}."
             for name, count in counts.items()
             if count != self._wanted
         )

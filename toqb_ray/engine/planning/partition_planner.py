@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.job import JobTask
 from toqb_ray.engine.planning.identity import KnownItem, identify
-from toqb_ray.engine.planning.staging import Entry, PartitionPlan, read_batch, write_plan
+from toqb_ray.engine.planning.staging import PartitionPlan, TaskItem, read_batch, write_plan
 from toqb_ray.store.journal import JournalListing, answers_in
 from toqb_ray.store.manifest import Shard, Tombstone
 from toqb_ray.store.objects.protocol import Store
@@ -20,7 +20,7 @@ _EXAMPLES = 3
 
 
 @dataclass
-class Survey:
+class PlanCounts:
     """Counts by domain, and then what `Identities` has by file."""
 
     events: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -50,7 +50,7 @@ class Survey:
             self.examples[kind] = list(dict.fromkeys([*self.examples.get(kind, ()), *some]))[:_EXAMPLES]
         self.moves |= moves
 
-    def add(self, other: "Survey") -> None:
+    def add(self, other: "PlanCounts") -> None:
         for name in ("events", "settled", "adopted_from"):
             for domain, counts in getattr(other, name).items():
                 getattr(self, name)[domain].update(counts)
@@ -63,7 +63,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class PartitionPlanner:
     store: Store
     tasks: dict[str, JobTask]
     batches: list[tuple[str, Counter[str]]]
@@ -79,9 +79,9 @@ class Surveyor:
     tried: Mapping[str, Collection[int]] = field(default_factory=dict)
     """So is one at these positions, which an earlier pass of this run took up."""
 
-    def survey(self, where: tuple[Partition, dict[str, Shard], JournalListing]) -> tuple[Survey, str | None]:
+    def survey(self, where: tuple[Partition, dict[str, Shard], JournalListing]) -> tuple[PlanCounts, str | None]:
         """With the name of its plan, unless there is nothing to do."""
-        (partition, shards, journal), survey, entries, changes = where, Survey(), [], {}
+        (partition, shards, journal), survey, entries, changes = where, PlanCounts(), [], {}
         by_task = self._items(partition)
         may_lack_rows = {name for name in by_task if not (name in shards and shards[name].whole)}
         answered = {one.about for one in answers_in(self.store, journal.folders)} if may_lack_rows else set()
@@ -127,7 +127,7 @@ class Surveyor:
         return survey, write_plan(self.store, PartitionPlan(entries, changes)) if entries or changes else None
 
     def _items(self, partition: Partition) -> dict[str, list[Item]]:
-        def read(batch: tuple[str, Counter[str]]) -> list[Entry]:
+        def read(batch: tuple[str, Counter[str]]) -> list[TaskItem]:
             return read_batch(self.store, batch[0], partition)
 
         items: dict[str, list[Item]] = defaultdict(list)

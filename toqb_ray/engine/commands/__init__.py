@@ -1,0 +1,1 @@
+"""The commands other than `run` that use the engine: preview, compare, eval and status."""
