@@ -25,6 +25,11 @@ class Section(BaseModel):
     )
 
 
+def as_list(values: Any) -> Any:
+    """For a key that takes a list, where one text may stand alone and a blank means none."""
+    return [values] if values and isinstance(values, str) else values or []
+
+
 _MOST_MISTAKES = 30
 
 S = TypeVar("S", bound=Section)

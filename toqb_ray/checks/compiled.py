@@ -6,6 +6,7 @@ from os.path import commonprefix
 from msgspec import Struct
 
 from toqb_ray.checks.parsing.dates import ISO_DAY
+from toqb_ray.checks.parsing.names import NameFinder
 from toqb_ray.checks.parsing.numbers import UNITS
 from toqb_ray.checks.parsing.parser import ParsedText, parse
 from toqb_ray.checks.parsing.roles import OPPOSITE, Role
@@ -41,25 +42,23 @@ class CompiledRules:
         self.headings = self.terms(source.services)
         """A service's own name, which is a detail where the user did not use that service."""
         self._values = Memo(self.parse, MOST_VALUES)
-        self._types: dict[str, SlotType | None] = {}
-        types = {name: type_ for name in source.slots if (type_ := self.declared(name))}
-        self.flags = {name: type_ for name, type_ in types.items() if type_.kind == "flag"}
-        flag_cues = {cue for type_ in self.flags.values() for cue in type_.cues}
-        self.common = COMMON | self.vocabulary | (self.services.keys() - self.headings - flag_cues)
-        self.units = UNITS.union(*(type_.cues for type_ in types.values() if type_.kind == "count"))
-        self.has_items = any(type_.kind == "items" for type_ in types.values())
+        self._types = Memo(self._compile_slot, MOST_VALUES)
+        types = [type_ for name in source.slots if (type_ := self.declared(name))]
+        self.flag_cues = {cue for type_ in types if type_.kind == "flag" for cue in type_.cues}
+        self.common = COMMON | self.vocabulary | (self.services.keys() - self.headings - self.flag_cues)
+        self.units = UNITS.union(*(type_.cues for type_ in types if type_.kind == "count"))
+        self.has_items = any(type_.kind == "items" for type_ in types)
 
     def tells(self, term: str) -> bool:
         """Whether a term can be a detail."""
         return term not in self.common and not term[0].isdigit() and len(term) > 1
 
     def declared(self, slot: str) -> SlotType | None:
-        if slot not in self._types:
-            self._types[slot] = None
-            if rule := self.source.rule_for(slot):
-                fields = rule.model_dump(exclude={"cues", "implies"})
-                self._types[slot] = SlotType(cues=self.terms(rule.cues), implies=self.terms(rule.implies), **fields)
         return self._types[slot]
+
+    def is_result(self, slot: str) -> bool:
+        """Whether the slot holds the system's answer."""
+        return (type_ := self.declared(slot)) is not None and type_.kind == "result"
 
     def type_of(self, slot: str, value: str) -> SlotType:
         """As declared, or else as the value looks. An email or a phone is an identifier even in a choice or a count."""
@@ -92,8 +91,14 @@ class CompiledRules:
     def parse_value(self, text: str) -> ParsedText:
         return self._values[text]
 
-    def parse(self, text: str) -> ParsedText:
-        return parse(*self.lexicon.split(text), self.units)
+    def parse(self, text: str, names: NameFinder | None = None) -> ParsedText:
+        return parse(*self.lexicon.split(text), self.units, names)
 
     def terms(self, phrases: Iterable[str]) -> frozenset[str]:
         return frozenset(term for phrase in phrases for term in self.lexicon.terms(phrase))
+
+    def _compile_slot(self, slot: str) -> SlotType | None:
+        if rule := self.source.rule_for(slot):
+            fields = rule.model_dump(exclude={"cues", "implies"})
+            return SlotType(cues=self.terms(rule.cues), implies=self.terms(rule.implies), **fields)
+        return None

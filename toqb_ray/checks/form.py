@@ -1,22 +1,22 @@
 """Is the text a whole request, in the user's own voice, that could open a conversation?"""
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from toqb_ray.checks.text.datafiles import read_data
 from toqb_ray.checks.text.english import spelled
-from toqb_ray.checks.text.pleasantries import PLEASANTRIES, is_pleasantry, sentences
+from toqb_ray.checks.text.pleasantries import PLEASANTRIES, is_pleasantry
 from toqb_ray.checks.verdict import Fault, FaultKind
 from toqb_ray.corpora.dialogue import Turn
+from toqb_ray.language.sentences import split_at_stops
 
 Voice = Literal["request", "user", "any"]
 
-_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_DATA = read_data("form.toml")
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
@@ -81,7 +81,7 @@ def stops_short(query: str, words: list[str]) -> bool:
 def loops(query: str, words: list[str]) -> bool:
     if len(words) - len(set(words)) < _LOOP - 1:
         return False
-    long = [sentence.rstrip(".?!") for sentence in sentences(query.lower()) if sentence.count(" ") >= 3]
+    long = [sentence.rstrip(".?!") for sentence in split_at_stops(query.lower()) if sentence.count(" ") >= 3]
     if len(set(long)) < len(long):
         return True
     runs = list(zip(*(words[i:] for i in range(_LOOP)), strict=False))

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from toqb_ray.checks.text.pleasantries import sentences
 from toqb_ray.checks.verdict import Verdict
+from toqb_ray.language.sentences import split_at_stops
 
 _COVERAGE, _FLUENCY, _CONCISION, _LIKELIHOOD = 0.45, 0.3, 0.15, 0.1
 _SHORTEST_SENTENCE = 4
@@ -46,5 +46,5 @@ def _merits(verdicts: Sequence[Verdict], logprobs: Sequence[float | None]) -> li
 
 def _fluency(query: str) -> float:
     """Answers that were pasted in ("Tuesday. It's Angela.") and small talk show as fragments."""
-    fragments = sum(len(sentence.split()) < _SHORTEST_SENTENCE for sentence in sentences(query))
+    fragments = sum(len(sentence.split()) < _SHORTEST_SENTENCE for sentence in split_at_stops(query))
     return 1 / (1 + fragments) if query else 0.0

@@ -11,7 +11,7 @@ from toqb_ray.checks.parsing.parser import parse
 from toqb_ray.checks.parsing.roles import Role
 from toqb_ray.checks.text.lexicon import Lexicon, words_in
 from toqb_ray.checks.tools import Tool
-from toqb_ray.config import Section
+from toqb_ray.config import Section, as_list
 from toqb_ray.errors import nearest
 
 SlotKind = Literal["name", "identifier", "choice", "time", "date", "count", "money", "flag", "items", "result"]
@@ -32,12 +32,8 @@ def _has_a_word(phrase: str) -> str:
     return phrase
 
 
-def _as_list(values: Any) -> Any:
-    return [values] if values and isinstance(values, str) else values or []
-
-
 Phrase = Annotated[str, AfterValidator(_has_a_word)]
-Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(_as_list)]
+Phrases = Annotated[tuple[Phrase, ...], BeforeValidator(as_list)]
 
 
 class SlotRule(Section):

@@ -146,18 +146,22 @@ def _references(schema: Any) -> Iterator[str]:
 
 def _under(schema: Any, *keys: str) -> Iterator[Any]:
     """The values of those keys, at any depth."""
-    for key, value in (
-        schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
-    ):
-        yield from [value] * (key in keys)
+    for key, value in _members(schema).items():
+        if key in keys:
+            yield value
         yield from _under(value, *keys)
 
 
 def _target(schema: Any, reference: str) -> Any:
     for step in reference.split("/")[1:]:
-        members = dict(enumerate(schema)) if isinstance(schema, list) else schema if isinstance(schema, dict) else {}
-        schema = {str(key): member for key, member in members.items()}.get(step)
+        schema = _members(schema).get(step)
     return schema
+
+
+def _members(node: Any) -> dict[str, Any]:
+    """An object's by key, or a list's by position, as a JSON Pointer names them."""
+    pairs = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    return {str(key): member for key, member in pairs}
 
 
 def _listed(names: Any) -> list[str]:

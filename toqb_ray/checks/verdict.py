@@ -31,6 +31,9 @@ CallAsJson = tuple[str, dict[str, Any]]
 """A call's name, and its arguments as JSON."""
 
 
+_MAX_FAULTS = 20
+
+
 class Fault(Struct, frozen=True, gc=False):
     kind: FaultKind
     detail: str
@@ -123,6 +126,11 @@ class Verdict(Struct, frozen=True, gc=False):
 def doubted(faults: Iterable[Fault]) -> list[Fault]:
     """For the judge to decide."""
     return [replace(fault, certain=False) for fault in faults]
+
+
+def certain_first(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+    """A verdict's faults: each once, and no more than anyone would read."""
+    return tuple(sorted(dict.fromkeys(faults), key=lambda fault: not fault.certain))[:_MAX_FAULTS]
 
 
 def slots_of(arguments: Iterable[Argument]) -> tuple[StatedSlot, ...]:

@@ -2,20 +2,16 @@
 
 import re
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator
 
-from toqb_ray.config import Section
+from toqb_ray.config import Section, as_list
 from toqb_ray.privacy.text.words import folded, is_given_name, is_ordinary
 
 Kind = Literal[
     "name", "email", "phone", "address", "username", "birth_date", "card", "bank", "government", "account", "secret"
 ]
-
-
-def _as_list(values: Any) -> Any:
-    return [values] if isinstance(values, str) else values
 
 
 def _is_a_pattern(pattern: str) -> str:
@@ -28,11 +24,11 @@ def _is_a_pattern(pattern: str) -> str:
 
 
 class PersonalDataRules(Section):
-    keep: Annotated[tuple[Kind, ...], BeforeValidator(_as_list)] = ()
+    keep: Annotated[tuple[Kind, ...], BeforeValidator(as_list)] = ()
     """Kinds that stay as they are, such as the account numbers that a test system needs."""
     patterns: dict[str, Annotated[str, AfterValidator(_is_a_pattern)]] = {}
     """More to replace: a regular expression for each kind of your own. If it has a group, only that is replaced."""
-    not_personal: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    not_personal: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """Words and phrases that stay wherever they occur, such as a product that is named after a person."""
 
     def keeping_choices(self, choices: Collection[str]) -> Self:

@@ -38,7 +38,7 @@ class Pool:
         self._bounds = np.array(list(pairwise(np.cumsum([0, *map(len, packed)]))))
         self._contents = np.array([_number(content) for content in sorted(by_source)], np.uint64)
         self._dialogues = np.array([_number(digest(bare(shot.dialogue_id))) for shot in kept], np.uint64)
-        self._slots = _Labels([{name for name, _ in shot.details} | _intent(shot.intent) for shot in kept])
+        self._slots = _Labels([shot.slot_names | _intent(shot.intent) for shot in kept])
         self._domains = _Labels([set(shot.domains) for shot in kept])
         views = zip(*(design.views(shot.turns) for shot in kept), strict=True)
         self._scorers = [_scorer(design, [text for _, text in view]) for view in views]

@@ -1,6 +1,6 @@
-"""An example, as prompts show it and pools hold it."""
+"""A few-shot example, and the choice among a domain's own few. `pool.py` chooses among many."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from msgspec import Struct
 
@@ -18,3 +18,19 @@ class Shot(Struct, frozen=True, array_like=True, gc=False):
     domains: tuple[str, ...] = ()
     """The domain that it was made for, and its source's services."""
     intent: str = ""
+
+    @property
+    def slot_names(self) -> set[str]:
+        return {name for name, _ in self.details}
+
+
+def nearest_shots(
+    labelled: Iterable[tuple[Set[str], Shot]], labels: Set[str], count: int | None, decisive: str | None = None
+) -> list[Shot]:
+    """The shots whose labels differ least from the item's. The nearest is last, where a model heeds it most.
+
+    To differ in the `decisive` label is worse than in all the others. Of equals, the earlier is the nearer.
+    """
+    differences = [(own ^ labels, shot) for own, shot in labelled]
+    differences.sort(key=lambda pair: (decisive in pair[0], len(pair[0])))
+    return [shot for _, shot in reversed(differences[:count])]

@@ -19,9 +19,8 @@ from toqb_ray.checks.requests.turns import asking_turns
 from toqb_ray.checks.text.legibility import is_dictated, is_foreign
 from toqb_ray.checks.text.lexicon import Terms, words_in
 from toqb_ray.checks.text.spelling import Speller
-from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict, doubted
+from toqb_ray.checks.verdict import Argument, Call, Fault, Verdict, certain_first, doubted
 
-_MOST_FAULTS = 20
 _REWORDED = ("choice", "flag", "items")
 """A query may state these in words that the rules do not know, so they stay in the gold unless the judge objects."""
 _FIGURES = ("time", "date", "count", "money", "identifier")
@@ -81,7 +80,7 @@ class DialogueChecklist:
         calls, unchecked = self._gold(findings)
         return Verdict(
             query,
-            tuple(sorted(dict.fromkeys(faults + of_values + of_turns), key=lambda one: not one.certain))[:_MOST_FAULTS],
+            certain_first(faults + of_values + of_turns),
             None if self.request.source == "turns" else calls,
             sum(optional) / len(optional) if optional else 1.0,
             ("slots",) * (named and not of_values) + ("turns",) * (not of_turns and (named or not of_values)),
@@ -122,7 +121,7 @@ class DialogueChecklist:
         """The calls that the query states, and the slots of which the rules cannot tell whether it does."""
         arguments: list[list[Argument]] = [[] for _ in self.request.calls]
         unchecked, unmet = list(self.request.unchecked), set()
-        given = self.request.source != "annotations"
+        from_calls = self.request.source != "annotations"
         for wanted, found in findings:
             if wanted.call is None:
                 continue
@@ -130,14 +129,14 @@ class DialogueChecklist:
             if found.stated:
                 inferred = argument.inferred and self.request.source == "model"
                 arguments[wanted.call].append(replace(argument, inferred=inferred))
-            elif wanted.required or (given and (argument.inferred or wanted.type.kind == "choice")):
+            elif wanted.required or (from_calls and (argument.inferred or wanted.type.kind == "choice")):
                 if wanted.type.kind in _REWORDED or (wanted.type.kind == "name" and not wanted.required):
                     arguments[wanted.call].append(replace(argument, inferred=True))
                 else:  # it is gold only if the judge puts it there
                     unchecked.append(argument.slot)
                     unmet |= {wanted.call} if wanted.required else set()
         calls = [Call(name, _once(own)) for name, own in zip(self.request.calls, arguments, strict=True)]
-        asked = [call for at, call in enumerate(calls) if call.arguments or at not in unmet or not given] or calls
+        asked = [call for at, call in enumerate(calls) if call.arguments or at not in unmet or not from_calls] or calls
         return tuple(dict.fromkeys(asked)), tuple(dict.fromkeys(unchecked))
 
 

@@ -53,7 +53,7 @@ class Grounding:
         used = {rules.services[term] for term in self.terms & rules.services.keys()}
         for wanted in request.requirements:
             used.add(wanted.service)
-            if wanted.type.kind == "date" and (day := iso_day(wanted.values[0].argument.text)):
+            if wanted.type.kind == "date" and (day := iso_day(wanted.argument.text)):
                 self._numbers.add((str(day.year), ""))
             for value in wanted.values + wanted.withdrawn:
                 for key in value.keys if request.source == "calls" or not value.argument.inferred else ():
@@ -201,8 +201,7 @@ class Grounding:
         return UnsupportedSpan(kinds, text, Fault("invented", f'The user did not say "{text}".', certain))
 
     def _is_result(self, number: str) -> bool:
-        slots = (slot for turn in self._conversation.turns for slot in turn.slots)
-        results = (one for one in slots if (type_ := self._rules.declared(one.name)) and type_.kind == "result")
+        results = (slot for turn in self._conversation.turns for slot in turn.slots if self._rules.is_result(slot.name))
         return any(number in self._rules.lexicon.terms(" ".join(slot.values)) for slot in results)
 
     @cached_property

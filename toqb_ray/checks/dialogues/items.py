@@ -8,7 +8,7 @@ from msgspec import Struct
 from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.dialogues.matching import Finding, fault
+from toqb_ray.checks.dialogues.matching import Finding, fault, missing
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import Requirement
@@ -47,7 +47,7 @@ class ItemMatcher:
         self._numbers = {one.value for one in said.numbers}
         self._spoken = spoken = Counter(said.plain)
         for wanted in sorted(requirements, key=lambda one: not one.required):
-            text = rules.parse_value(wanted.values[0].argument.text)
+            text = rules.parse_value(wanted.argument.text)
             telling = frozenset(filter(rules.tells, text.plain))
             count = next((one.value for one in text.numbers if one.unit not in _MEASURES), "")
             count = count or "a" * (text.terms[:1] in (["a"], ["an"]))
@@ -58,9 +58,8 @@ class ItemMatcher:
                 item.line = self._items[-1].line
             for other in self._items if item.terms - spoken.keys() else ():
                 # A word that the user said is gone, and one that the user did not say stands in its place.
-                if other.terms - item.terms and 2 * len(other.terms & item.terms) >= min(
-                    len(other.terms), len(item.terms)
-                ):
+                shorter = min(len(other.terms), len(item.terms))
+                if other.terms - item.terms and 2 * len(other.terms & item.terms) >= shorter:
                     other.read_backs.append(item)
             if item.terms:
                 self._items.append(item)
@@ -72,10 +71,7 @@ class ItemMatcher:
             wanted, value = item.wanted, item.wanted.values[0]
             if item not in stated:
                 if not any(one in stated for one in item.read_backs):
-                    yield (
-                        wanted,
-                        Finding(None, fault("missing", wanted, "the query leaves it out") if wanted.required else None),
-                    )
+                    yield wanted, missing(wanted) if wanted.required else Finding()
             elif wanted.required and not _has_count(item, query, counted):
                 yield wanted, Finding(value, fault("wrong_value", wanted, "the query has another number"))
             elif not _is_part_of_another(item, stated, present):
@@ -93,9 +89,8 @@ class ItemMatcher:
         owners: dict[str, list[_OrderItem]] = defaultdict(list)
         for item in self._items:
             for term in item.terms:
-                if item.wanted.required or not any(
-                    one.wanted.required or one.terms == item.terms for one in owners[term]
-                ):
+                taken = (owner.wanted.required or owner.terms == item.terms for owner in owners[term])
+                if item.wanted.required or not any(taken):
                     owners[term].append(item)
         lines = [
             owners[term][0].line if term in owners else -1
@@ -125,10 +120,7 @@ class ItemMatcher:
 
 
 def _has(present: Counter[str], term: str) -> bool:
-    return (
-        term in present
-        or process.extractOne(term, list(present), scorer=fuzz.ratio, score_cutoff=_SAME_WORD) is not None
-    )
+    return term in present or bool(process.extractOne(term, list(present), scorer=fuzz.ratio, score_cutoff=_SAME_WORD))
 
 
 def _has_count(item: _OrderItem, query: ParsedText, counted: Counted) -> bool:

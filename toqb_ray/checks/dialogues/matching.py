@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.dialogues.scopes import ServiceScopes
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import is_asked_about
-from toqb_ray.checks.parsing.roles import OPPOSITE, Role, bound_at, role_at
+from toqb_ray.checks.parsing.roles import OPPOSITE, OPPOSITE_BOUND, Role, bound_at, role_at
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.requests.request import KeyedValue, Requirement
 from toqb_ray.checks.text.english import NAME, PUNCTUATION, listed
 from toqb_ray.checks.values.keys import find
@@ -17,7 +18,6 @@ from toqb_ray.checks.verdict import Fault, FaultKind
 _REFERENCES = {kind: listed(kind, "references") for kind in ("choice", "count", "date", "time")}
 _WHOLE_PARTY = frozenset({"of us", "just me", "both of us"})
 _NOON = 12 * 60
-_NOUNS = {"count": "number"}
 _ROLES: dict[Role, str] = {
     "from": "the origin",
     "to": "the destination",
@@ -59,56 +59,60 @@ class RequirementMatcher:
         if found:
             return self._of_another_service(wanted, found[0][0])
         absent = wanted.required or (wanted.referred and not self._points_back(wanted))
-        return Finding(
-            None, fault("missing", wanted, "the query leaves it out", self._is_the_only_key(wanted)) if absent else None
-        )
+        return missing(wanted, self._is_the_only_key(wanted)) if absent else Finding()
 
     def _is_the_only_key(self, wanted: Requirement) -> bool:
         """An identifier has no other wording. With no other of its look, it cannot be one that the user replaced."""
 
         def look(one: Requirement) -> tuple[bool, bool] | None:
-            text = one.values[0].argument.text
+            text = one.argument.text
             return ("@" in text, text[-6:].isdecimal()) if one.type.kind == "identifier" and len(text) > 6 else None
 
         return bool(look(wanted)) and [look(one) for one in self._every].count(look(wanted)) == 1
 
     def _misplacement(self, wanted: Requirement, value: KeyedValue, spans: list[Span]) -> Fault | None:
-        query, first = self._query, spans[0][0]
-        limited = wanted.bound and wanted.type.kind != "time"  # "no more than 50"
-        if (
-            query.negated
-            and not wanted.denied
-            and all(at in query.negated for at, _ in spans)
-            and not limited
-            and not wanted.type.optional
-        ):
+        """The query has the value, but the words around it may still change its meaning."""
+        query = self._query
+        if query.negated and self._is_denied(wanted, spans):
             return fault("negation", wanted, "the query denies it")
         if wanted.type.kind == "time" and not wanted.twelve_hour and self._loses_half_of_day(value):
             return fault("wrong_value", wanted, f'the query gives "{query.quote(*spans[0])}"')
-        if wanted.type.kind == "name" and wanted.role and query.terms[max(first - 2, 0) : first] == ["i", "am"]:
-            return fault("swapped", wanted, "the query takes it for the user's name")
-        roles = [role_at(query, span, wanted.role) for span in spans] if wanted.role else []
-        if wanted.role and (wrong := OPPOSITE[wanted.role]) in dict(roles):
-            shared = list(self._rivals(wanted, value))
-            # Where the user's own words leave the role open, or another slot has the value, only plain words count.
-            strict = wanted.role in wanted.spoken_roles and not shared
-            seen = {role for role, outright in roles if outright or strict or role == wanted.role}
-            twice = (wrong, True) in roles and not self._scopes
-            if (twice or seen & {wanted.role, wrong} == {wrong}) and wrong not in {
-                one.role for one in shared
-            } | wanted.spoken_roles:
-                certain = strict and set(roles) == {(wrong, True)}
-                return fault("swapped", wanted, f"the query gives it as {_ROLES[wrong]}", certain)
-        if wanted.bound and {bound_at(query, at) for at, _ in spans} == {
-            "most" if wanted.bound == "least" else "least"
-        }:
+        if wanted.role and (swap := self._wrong_role(wanted, wanted.role, value, spans)):
+            return swap
+        if wanted.bound and {bound_at(query, at) for at, _ in spans} == {OPPOSITE_BOUND[wanted.bound]}:
             problem = f"the user made it the {wanted.bound} that will do, and the query does the opposite"
             return fault("wrong_value", wanted, problem, wanted.type.kind != "time" or not wanted.role)
-        for other in self._every if wanted.label else ():
-            if other.label and self._is_labelled_as(first, other, wanted):
-                theirs = find(other.values[0].keys, other.type, query)
-                crossed = bool(theirs) and self._is_labelled_as(theirs[0][0], wanted, other)
-                return fault("swapped", wanted, f"the query gives it as {' '.join(sorted(other.label))}", crossed)
+        return self._wrong_label(wanted, spans[0][0]) if wanted.label else None
+
+    def _is_denied(self, wanted: Requirement, spans: list[Span]) -> bool:
+        is_a_limit = wanted.bound and wanted.type.kind != "time"  # "no more than 50"
+        may_be_denied = wanted.denied or wanted.type.optional or is_a_limit
+        return not may_be_denied and all(at in self._query.negated for at, _ in spans)
+
+    def _wrong_role(self, wanted: Requirement, right: Role, value: KeyedValue, spans: list[Span]) -> Fault | None:
+        first, wrong = spans[0][0], OPPOSITE[right]
+        if wanted.type.kind == "name" and self._query.terms[max(first - 2, 0) : first] == ["i", "am"]:
+            return fault("swapped", wanted, "the query takes it for the user's name")
+        roles = {role_at(self._query, span, right) for span in spans}
+        if wrong not in dict(roles) or wrong in wanted.spoken_roles:
+            return None
+        shared = {rival.role for rival in self._rivals(wanted, value)}
+        # Where the user's own words leave the role open, or another slot has the value, only explicit words count.
+        strict = right in wanted.spoken_roles and not shared
+        explicit = (wrong, True) in roles
+        only_wrong = (explicit or strict) and right not in dict(roles)
+        if wrong not in shared and (only_wrong or (explicit and not self._scopes)):
+            certain = strict and roles == {(wrong, True)}
+            return fault("swapped", wanted, f"the query gives it as {_ROLES[wrong]}", certain)
+        return None
+
+    def _wrong_label(self, wanted: Requirement, at: int) -> Fault | None:
+        """As when an order's id is given as the account's. That is certain if the two are exchanged."""
+        for other in self._every:
+            if other.label and self._is_labelled_as(at, other, wanted):
+                theirs = find(other.values[0].keys, other.type, self._query)
+                exchanged = bool(theirs) and self._is_labelled_as(theirs[0][0], wanted, other)
+                return fault("swapped", wanted, f"the query gives it as {' '.join(sorted(other.label))}", exchanged)
         return None
 
     def _is_labelled_as(self, at: int, other: Requirement, wanted: Requirement) -> bool:
@@ -148,10 +152,9 @@ class RequirementMatcher:
         if any(self._rivals(wanted, value)):
             if self._points_back(wanted):
                 return Finding(value)
-            absent = wanted.required or wanted.referred
-            return Finding(None, fault("missing", wanted, "the query leaves it out") if absent else None)
+            return missing(wanted) if wanted.required or wanted.referred else Finding()
         tail = value.argument.slot.removeprefix(wanted.service)
-        twins = (one.values[0].argument.slot.removeprefix(one.service) for one in self._every if one is not wanted)
+        twins = (one.argument.slot.removeprefix(one.service) for one in self._every if one is not wanted)
         if tail in twins or (wanted.type.kind in ("choice", "time") and not wanted.type.marks_service):
             problem = "the query gives it to another service"
             return Finding(None, fault("swapped", wanted, problem) if wanted.required else None)
@@ -197,12 +200,13 @@ class RequirementMatcher:
         return None
 
 
+def missing(wanted: Requirement, certain: bool = False) -> Finding:
+    return Finding(None, fault("missing", wanted, "the query leaves it out", certain))
+
+
 def fault(kind: FaultKind, wanted: Requirement, problem: str, certain: bool = False) -> Fault:
-    argument, role = wanted.values[0].argument, _ROLES[wanted.role] if wanted.role else ""
-    slot = (
-        f"{role} ({argument.slot})"
-        if role and argument.slot
-        else role or argument.slot or f"the {_NOUNS.get(wanted.type.kind, wanted.type.kind)}"
-    )
-    subject = slot[0].upper() + slot[1:] if slot.startswith("the ") else slot
-    return Fault(kind, f'{subject} should be "{argument.text}", but {problem}.', certain)
+    slot, role = wanted.argument.slot, _ROLES[wanted.role] if wanted.role else ""
+    noun = "number" if wanted.type.kind == "count" else wanted.type.kind
+    subject = f"{role} ({slot})" if role and slot else role or slot or f"the {noun}"
+    subject = subject[0].upper() + subject[1:] if subject.startswith("the ") else subject
+    return Fault(kind, f'{subject} should be "{wanted.argument.text}", but {problem}.', certain)

@@ -28,7 +28,7 @@ def corrected(
     known = {(one.slot, one.value): one for one in verdict.arguments}
     gold = []
     for at, name in enumerate(request.calls):
-        own = [one.values[0].argument for one in request.requirements if one.call == at]
+        own = [one.argument for one in request.requirements if one.call == at]
         gold.append(Call(name, tuple(replace(known.get((one.slot, one.value), one), path=one.path) for one in own)))
     arguments = [one for call in gold for one in call.arguments]
     new = [one for one in arguments if (one.slot, one.value) not in known]

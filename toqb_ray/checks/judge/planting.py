@@ -73,16 +73,20 @@ def _dropped(query: str, values: Sequence[Argument]) -> Iterator[str]:
 
 
 def _swapped(query: str, values: Sequence[Argument]) -> Iterator[str]:
-    for one, other in combinations(values, 2):
-        if one.kind == other.kind != "items" and one.slot != other.slot and not span_in(one.text, other.text):
-            texts = {one.text.lower(): other.text, other.text.lower(): one.text}
-            leads = [
-                re.search(rf"(\w+):? (?:the |is )?{_pattern(value).pattern}", query, re.I) for value in (one, other)
-            ]
-            # "Cheap Thai food" means the same the other way round.
-            if one.kind != "choice" and all(leads) and len({lead[1].lower() for lead in leads if lead} - {"and"}) == 2:
-                both = f"{_pattern(one).pattern}|{_pattern(other).pattern}"
-                yield re.sub(both, lambda found, texts=texts: texts.get(found[0].lower(), found[0]), query, flags=re.I)  # type: ignore[misc]
+    """Only values that different words introduce: "cheap Thai food" means the same the other way round."""
+    for pair in combinations(values, 2):
+        one, other = pair
+        if one.kind != other.kind or one.kind in ("items", "choice") or one.slot == other.slot:
+            continue
+        leads = (re.search(rf"(\w+):? (?:the |is )?{_pattern(value).pattern}", query, re.I) for value in pair)
+        if len({lead[1].lower() for lead in leads if lead} - {"and"}) == 2 and not span_in(one.text, other.text):
+            yield _exchanged(query, one, other)
+
+
+def _exchanged(query: str, one: Argument, other: Argument) -> str:
+    texts = {one.text.lower(): other.text, other.text.lower(): one.text}
+    both = f"{_pattern(one).pattern}|{_pattern(other).pattern}"
+    return re.sub(both, lambda found: texts.get(found[0].lower(), found[0]), query, flags=re.I)
 
 
 def _pattern(value: Argument) -> re.Pattern[str]:

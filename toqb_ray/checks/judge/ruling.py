@@ -121,11 +121,8 @@ def read_ruling(text: str, shown: str) -> JudgeRuling | None:
             reason = " ".join(reply.reason.split())[:_LONGEST_REASON]
             rulings.append(JudgeRuling(_fault(reply.fault, reason), calls, reason))
     if not rulings:  # an endpoint with no structured output may drop the JSON where it has nothing to say
-        return (
-            JudgeRuling(None)
-            if [word for word in words_in(unwrapped(text)) if word not in ".,:\n"] in _NO_FAULT
-            else None
-        )
+        words = [word for word in words_in(unwrapped(text)) if word not in ".,:\n"]
+        return JudgeRuling(None) if words in _NO_FAULT else None
     return rulings[-1] if len({one.fault is None for one in rulings}) == 1 else None
 
 

@@ -8,8 +8,9 @@ from toqb_ray.checks.meanings.phrases import places_of
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS, terms_of
-from toqb_ray.checks.text.pleasantries import is_pleasantry, sentences
+from toqb_ray.checks.text.pleasantries import is_pleasantry
 from toqb_ray.checks.verdict import Fault
+from toqb_ray.language.sentences import split_at_stops
 
 _INDIRECT_QUESTION = re.compile(r"\b(?:wonder|curious|tell me|let me know|like to know)", re.I)
 _APPEALS = [f" {appeal.strip()} " for appeal in WORDS["request"]["appeals"].split("|")]
@@ -37,7 +38,7 @@ def act_faults(
         yield Fault("wrong_act", f"The text reports or enquires, and {purpose} tells the assistant to act.")
     if intent.mood == "question" and "?" not in query and not _INDIRECT_QUESTION.search(query):
         yield Fault("wrong_act", f"The text asks no question, which {purpose} does.")
-    if intent.mood == "statement" and all(one.endswith("?") or is_pleasantry(one) for one in sentences(query)):
+    if intent.mood == "statement" and all(one.endswith("?") or is_pleasantry(one) for one in split_at_stops(query)):
         yield Fault("wrong_act", f"The text only asks, and {purpose} states something.")
 
 

@@ -26,8 +26,7 @@ _DEEDS = terms_of(WORDS["remark"]["deeds"])
 
 def specifics(query: str, parsed: ParsedText, grounded: Set[int], rules: CompiledMeaningRules) -> Iterator[int]:
     """`grounded` are the places that the meaning accounts for."""
-    cues = {cue for type_ in rules.flags.values() for cue in type_.cues}
-    yield from (at for at, term in enumerate(parsed.terms) if term == NAME or term in cues)
+    yield from (at for at, term in enumerate(parsed.terms) if term == NAME or term in rules.flag_cues)
     if rules.of_requests:
         glue = GLUE if parsed.times or parsed.dates else GLUE | {"asap", "now"}
         yield from (at for at, term in enumerate(parsed.plain) if term not in glue)

@@ -9,22 +9,22 @@ from toqb_ray.checks.form import form_faults, loops
 from toqb_ray.checks.meanings.acts import act_faults
 from toqb_ray.checks.meanings.additions import GLUE, addition_faults, specifics
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
-from toqb_ray.checks.meanings.matching import ValueOutcome, fault, mentions, outcome, rivals
+from toqb_ray.checks.meanings.matching import ValueOutcome, fault, known_values, mentions, outcome, rivals
 from toqb_ray.checks.meanings.phrases import framing, places_of
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.values import MeaningValue, values_of
 from toqb_ray.checks.parsing.names import NameFinder
-from toqb_ray.checks.parsing.parser import ParsedText, Span, parse
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.replies import unwrapped
 from toqb_ray.checks.text.english import COMMON, terms_of
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.verdict import Call, Fault, Verdict
+from toqb_ray.checks.verdict import Call, Fault, Verdict, certain_first
 from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.meanings import Meaning
 
 _NO_ACT = "describe"
-_MOST_FAULTS = 20
 _NOTATION = re.compile(r"\w\[|\[[A-Z]+\]|[=|{}]|[a-z]_[a-z]")
 _DEGREES = re.compile(r"°(?: ?F\b)?")
 _SHARED_LETTERS = 5
@@ -51,7 +51,7 @@ class MeaningChecklist:
     def check(self, candidate: str, cut_off: bool = False) -> Verdict:
         query, rules = unwrapped(candidate), self._rules
         plain = _DEGREES.sub(" degrees ", query).replace("s's", "s")
-        parsed = parse(*rules.lexicon.split(plain), rules.units, self._names)
+        parsed = rules.parse(plain, self._names)
         found = [(one, mentions(one, parsed, self._names, rules)) for one in self._values]
         grounded = self._grounded(found, parsed)
         new = self._new(set(specifics(query, parsed, grounded, rules)) - grounded, parsed)
@@ -65,7 +65,7 @@ class MeaningChecklist:
         unasked = "?" in query and (self._intent.mood == "statement" or not self._meaning.act)
         return Verdict(
             query,
-            tuple(sorted(dict.fromkeys(faults), key=lambda one: not one.certain))[:_MOST_FAULTS],
+            certain_first(faults),
             (Call(self._meaning.act or _NO_ACT, tuple(gold)),),
             coverage=accuracy / (1 + unasked),
             verified_by=("slots",) * (not of_values and any(result == "stated" for _, result in outcomes)),
@@ -99,8 +99,7 @@ class MeaningChecklist:
         slot, rules = value.argument.slot, self._rules
         result = outcome(value, spans, parsed, rules)
         if isinstance(result, Fault) and not spans and value.terms:
-            listed = {self._names.cores[terms] for terms, slots in rules.values.items() if slot in slots}
-            for span, certain in rivals(value, parsed, listed):
+            for span, certain in rivals(value, parsed, known_values(slot, self._names, rules)):
                 if span[0] in new:
                     return fault("wrong_value", value, f'the text gives "{parsed.quote(*span)}"', certain)
         if result == "stated" and any(slot == relation for _, relation, _ in self._meaning.triples):

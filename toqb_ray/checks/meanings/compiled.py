@@ -1,15 +1,14 @@
 """A domain's rules for meanings in the form that the checks use, worked out once."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.meanings.phrases import phrase_of
 from toqb_ray.checks.meanings.rules import Attribute, Intent, MeaningRules
+from toqb_ray.checks.text.datafiles import read_data
 from toqb_ray.checks.text.lexicon import Terms
 
-WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+WORDS = read_data("meanings/words.toml")
 
 _UNDECLARED = Attribute()
 

@@ -8,9 +8,10 @@ from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.meanings.phrases import framing, places_of
 from toqb_ray.checks.meanings.values import YEAR, MeaningValue
 from toqb_ray.checks.parsing.names import NameFinder
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.parsing.roles import OPPOSITE, role_at
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.text.lexicon import Terms
 from toqb_ray.checks.values.keys import find
 from toqb_ray.checks.verdict import Fault, FaultKind
@@ -24,7 +25,7 @@ _DENIAL_REACH = 3
 def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: CompiledMeaningRules) -> list[Span]:
     """Stricter than for a dialogue, whose user may have been vague: "7" is not 7 pm, nor "next Friday" Friday."""
     if not value.argument.text:  # a question about an attribute may offer any of its values
-        known = [names.cores[terms] for terms, slots in rules.values.items() if value.argument.slot in slots]
+        known = known_values(value.argument.slot, names, rules)
         topics = places_of(rules.phrases(value.attribute.topic) | {(cue,) for cue in value.type.cues}, parsed.terms)
         return find(known, SlotType("name"), parsed) + [(at, at + 1) for at in topics]
     keys = [names.cores[value.terms]] if value.type.kind == "name" else value.keys
@@ -33,10 +34,10 @@ def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: 
         case "name" if not spans and value.argument.kind == "choice" and keys != [()]:
             return find(keys, _IN_ANY_ORDER, parsed)
         case "time":
-            return [(one.start, one.end) for one in parsed.times if set(one.minutes) <= set(keys)]
+            return [one.span for one in parsed.times if set(one.minutes) <= set(keys)]
         case "date":
             meant = [{*key} - {"this"} for key in keys if isinstance(key, tuple)]
-            days = [(one.start, one.end) for one in parsed.dates if {*one.key} - {"this"} in meant]
+            days = [one.span for one in parsed.dates if {*one.key} - {"this"} in meant]
             years = [term for term in value.terms if YEAR.fullmatch(term)]
             given = [(at, at + 1) for year in years for at, term in enumerate(parsed.plain) if term == year]
             return days + given if days and len(given) >= len(years) else []
@@ -44,6 +45,11 @@ def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: 
             with_unit = value.attribute.bare or not value.type.cues.isdisjoint(parsed.terms) or not value.type.cues
             return spans[:1] if with_unit else []
     return spans
+
+
+def known_values(slot: str, names: NameFinder, rules: CompiledMeaningRules) -> set[Terms]:
+    """The keys of all the values that the domain lists for the slot."""
+    return {names.cores[terms] for terms, slots in rules.values.items() if slot in slots}
 
 
 def outcome(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> ValueOutcome:
@@ -78,21 +84,21 @@ def rivals(value: MeaningValue, parsed: ParsedText, listed: Set[Terms]) -> Itera
     """What a text has of a value's kind, and whether that cannot be the value in other words."""
     match value.type.kind:
         case "time":
-            yield from (((one.start, one.end), set(one.minutes).isdisjoint(value.keys)) for one in parsed.times)
+            yield from ((one.span, set(one.minutes).isdisjoint(value.keys)) for one in parsed.times)
         case "date":
             for date in parsed.dates:
                 days = {date.key[0], *(key[0] for key in value.keys if isinstance(key, tuple))}
-                yield (date.start, date.end), len(days) > 1 and days.isdisjoint(("today", "tonight"))
+                yield date.span, len(days) > 1 and days.isdisjoint(("today", "tonight"))
         case "count" | "money":
             for one in parsed.numbers:
                 alike = one.unit in (value.type.cues or {""}) and parsed.words[one.start] != "one"
-                yield (one.start, one.end), alike and one.value not in value.keys
+                yield one.span, alike and one.value not in value.keys
         case "name" if value.argument.text.isdecimal():
             alike_in_length = (one for one in parsed.numbers if len(one.value) == len(value.argument.text))
-            yield from (((one.start, one.end), parsed.words[one.start].isdecimal()) for one in alike_in_length)
+            yield from ((one.span, parsed.words[one.start].isdecimal()) for one in alike_in_length)
         case "name":
             for name in (one for one in parsed.names if one.core in listed):
-                yield (name.start, name.end), set(name.core).isdisjoint(value.terms) and parsed.affirms(name.start)
+                yield name.span, set(name.core).isdisjoint(value.terms) and parsed.affirms(name.start)
 
 
 def _of_flag(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> ValueOutcome:

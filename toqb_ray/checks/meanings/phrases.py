@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from toqb_ray.checks.parsing.numbers import CURRENCIES
-from toqb_ray.checks.parsing.parser import Span
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS, terms_of
 from toqb_ray.checks.text.lexicon import Lexicon, Terms
 

@@ -12,9 +12,8 @@ from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.meanings.rules import Attribute
 from toqb_ray.checks.parsing.dates import iso_day
 from toqb_ray.checks.parsing.parser import ParsedText
-from toqb_ray.checks.requests.evidence import typed
 from toqb_ray.checks.text.lexicon import Terms
-from toqb_ray.checks.values.keys import Key, keys_of
+from toqb_ray.checks.values.keys import Key, keys_of, typed
 from toqb_ray.checks.verdict import Argument, Evidence
 from toqb_ray.corpora.meanings import Meaning
 

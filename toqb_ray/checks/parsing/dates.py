@@ -5,8 +5,7 @@ from collections.abc import Set
 from contextlib import suppress
 from datetime import date, timedelta
 
-from msgspec import Struct
-
+from toqb_ray.checks.parsing.spans import Mention
 from toqb_ray.checks.text.english import COMMON, MONTH_NAMES, listed, term_of, terms_of
 from toqb_ray.checks.text.lexicon import Terms
 
@@ -18,9 +17,7 @@ DAYS_AHEAD = [("today", "this"), ("tomorrow", "this"), ("tomorrow", "next")]
 _RANKED = listed("ranked", "dates")
 
 
-class DateMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class DateMention(Mention, frozen=True):
     key: Terms
     """The day, then its month, "this" or "next" if the text has one."""
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import permutations
 
-from msgspec import Struct
-
+from toqb_ray.checks.parsing.spans import Mention
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION
 from toqb_ray.checks.text.identifiers import squeezed
 from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
@@ -16,9 +15,7 @@ _SKIPPABLE = _JOINERS | frozenset(".:!?")
 _MOST_COMPARED = 24
 
 
-class NameMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class NameMention(Mention, frozen=True):
     core: Terms
 
 

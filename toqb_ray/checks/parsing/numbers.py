@@ -2,9 +2,8 @@
 
 import re
 
-from msgspec import Struct
-
 from toqb_ray.checks.parsing.dates import MONTHS, is_day_of_month
+from toqb_ray.checks.parsing.spans import Mention
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, term_of, terms_of
 
 UNITS = listed("units")
@@ -24,16 +23,12 @@ _CLOCK = re.compile(r"([0-9]{1,2})[:.;]([0-5][0-9])(?::00)?|([01][0-9]|2[0-4]|[0
 _DAY = 24 * 60
 
 
-class TimeMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class TimeMention(Mention, frozen=True):
     minutes: tuple[int, ...]
     """Since midnight. Two readings where the text leaves the half of the day open; the literal one first."""
 
 
-class NumberMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class NumberMention(Mention, frozen=True):
     value: str
     unit: str
     """The term for what is counted, or nothing where the text does not say."""

@@ -10,8 +10,6 @@ from toqb_ray.checks.parsing.numbers import NumberMention, TimeMention, figures_
 from toqb_ray.checks.parsing.polarity import read_polarity
 from toqb_ray.checks.text.english import TURN
 
-Span = tuple[int, int]
-
 
 class ParsedText(Struct, frozen=True, gc=False):
     words: list[str]

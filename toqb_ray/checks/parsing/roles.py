@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.text.english import ARTICLES, COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, terms_of
 
 Role = Literal["from", "to", "leave", "arrive", "start", "end"]
@@ -15,7 +16,8 @@ _START, _END, _PRESENCE, _DISPATCH, _CARRYING, _VEHICLES = (
     listed(name, "journeys") for name in ("start", "end", "presence", "dispatch", "carrying", "vehicles")
 )
 _OPENING, _CLOSING = listed("opening", "dates"), listed("closing", "dates")
-_LEAST, _MOST = listed("least"), listed("most")
+BOUND_WORDS: dict[Bound, frozenset[str]] = {"least": listed("least"), "most": listed("most")}
+OPPOSITE_BOUND: dict[Bound, Bound] = {"least": "most", "most": "least"}
 _LEGS: dict[str, Role] = {"return": "end", "inbound": "end", "outbound": "start", "onward": "start"}
 _LINKS = terms_of("is be will would should as : location point site place address time of my the")
 _DEADLINES = terms_of("by before")
@@ -44,7 +46,7 @@ def bound_at(text: ParsedText, start: int) -> Bound | None:
     before = [term for term in lead[:4] if term not in _BEFORE_FIGURE]
     if not before or "not" in lead[:9] or not text.affirms(start) or (before[0] == "by" and text.terms[start] != TIME):
         return None
-    return "least" if before[0] in _LEAST else "most" if before[0] in _MOST else None
+    return next((bound for bound, words in BOUND_WORDS.items() if before[0] in words), None)
 
 
 def _place_role(terms: list[str], start: int, end: int) -> Role | None:

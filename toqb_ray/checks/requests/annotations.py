@@ -25,20 +25,17 @@ class _CallDraft(Struct):
     search: ActiveIntent | None = None
     """The one that led up to it."""
 
-    def calls(self, conversation: ParsedConversation) -> Iterator["_CallDraft"]:
+    def calls(self, conversation: ParsedConversation) -> list["_CallDraft"]:
         """The search is a call of its own only where the user gave it something that the booking does not take."""
-        takes = self.intent.takes
-        left = [one for one in self.givens.values() if takes is not None and one.slot not in takes]
-        if self.search and any(
-            one.slot in (self.search.takes or ()) and not _was_offered(one, conversation) for one in left
-        ):
-            searched = self.search.takes or ()
-            yield _CallDraft(self.search, {name: one for name, one in self.givens.items() if name in searched})
-            yield _CallDraft(
-                self.intent, {name: one for name, one in self.givens.items() if one not in left or name not in searched}
-            )
-        else:
-            yield self
+        if not self.search:
+            return [self]
+        takes, searched = self.intent.takes, self.search.takes or ()
+        untaken = [given for given in self.givens.values() if takes is not None and given.slot not in takes]
+        if all(given.slot not in searched or _was_offered(given, conversation) for given in untaken):
+            return [self]
+        of_search = {name: given for name, given in self.givens.items() if name in searched}
+        rest = {name: given for name, given in self.givens.items() if given not in untaken or name not in searched}
+        return [_CallDraft(self.search, of_search), _CallDraft(self.intent, rest)]
 
 
 def _was_offered(given: SourceValue, conversation: ParsedConversation) -> bool:
@@ -101,11 +98,11 @@ class _CallTracker:
             self._set(given, old)
 
     def correct(self, slot: Slot) -> None:
-        last = self._conversation.user.turns[-1:] or [0]
+        last = self._conversation.last_user_turn
         for value in slot.values:
             type_ = self._rules.type_of(slot.name, value)
             given = SourceValue(
-                None, (slot.name,), slot.name, type_, [value], last[0], 0, service=slot.service, vouched=True
+                None, (slot.name,), slot.name, type_, [value], last, 0, service=slot.service, vouched=True
             )
             if type_.kind == "items":
                 self._add_item(given)
@@ -165,7 +162,7 @@ class _CallTracker:
         if not new.type.several:
             return new.type.kind == "identifier" and self._conversation.change(old.turn, new.turn) == "added"
         between = (slot for turn in self._conversation.turns[old.turn : new.turn] for slot in turn.slots)
-        answered = any((type_ := self._rules.declared(slot.name)) and type_.kind == "result" for slot in between)
+        answered = any(self._rules.is_result(slot.name) for slot in between)
         return answered or self._conversation.change(old.turn, new.turn) != "corrected"
 
     def _is_read_back(self, at: int) -> bool:

@@ -35,17 +35,17 @@ def build_request(
             offers = conversation.accepted
             keys: list[list[Key]] = [[*one.minutes] for one in offers.times]
             keys += ([one.key] for one in offers.dates)
-            wanted.values += [KeyedValue(own, wanted.values[0].argument) for own in keys]
+            wanted.values += [KeyedValue(own, wanted.argument) for own in keys]
     return UserRequest(source, tuple(calls), requirements, finder.names, finder.said, tuple(unchecked))
 
 
 def _with_spoken_roles(requirements: list[Requirement], conversation: ParsedConversation) -> list[Requirement]:
     """Moves a value that is annotated at the wrong end of a journey to the slot that the user meant."""
-    steady = {(one.call, one.values[0].argument.slot): one for one in requirements if one.role == one.type.role}
+    steady = {(one.call, one.argument.slot): one for one in requirements if one.role == one.type.role}
     kept = []
     for wanted in requirements:
         if (annotated := wanted.type.role) and wanted.role != annotated:
-            slot = wanted.values[0].argument.slot
+            slot = wanted.argument.slot
             other = conversation.rules.counterpart(slot, wanted.type, annotated)
             rival = steady.get((wanted.call, other))
             if rival and rival.values[0].overlaps(wanted.values[0]):

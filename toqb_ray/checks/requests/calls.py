@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.checks.compiled import SlotType
+from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.requests.builder import build_request
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.evidence import SourceValue
@@ -55,7 +55,7 @@ def from_calls(
     conversation: ParsedConversation, calls: Sequence[CallAsJson], tools: Mapping[str, Tool], prefixed: bool
 ) -> UserRequest:
     """Of calls that are given for the dialogue as a whole. Unless `prefixed`, a slot's name lacks its call's."""
-    last = (conversation.user.turns or [0])[-1]
+    last = conversation.last_user_turn
     givens = [list(givens_of(conversation, call, tools.get(call[0]), last, prefixed)) for call in calls]
     return _request(conversation, [(name, own) for (name, _), own in zip(calls, givens, strict=True)])
 
@@ -85,21 +85,25 @@ def given_argument(
         value = tool.typed(path, value)
     slot = ".".join(step for step in (call, *path) if step and isinstance(step, str))
     text = str(int(value) if isinstance(value, float) and value % 1 == 0 else value).strip()
-    type_ = conversation.rules.type_of(slot, text)
-    if type_.kind == "items" or not conversation.rules.declared(slot):
-        # A call has already taken an order apart, into values that each have a place of their own.
-        type_ = replace(conversation.rules.type_by_look(text), optional=type_.optional)
-        if type_.kind == "identifier" and not isinstance(value, str) and not _NAMES_AN_ID.search(slot):
-            type_ = SlotType("count")
-        elif type_.kind in ("count", "name", "choice") and _NAMES_AN_ID.search(slot) and " " not in text:
-            type_ = SlotType("identifier")
-        elif (
-            type_.kind in ("name", "choice")
-            and text.count(" ") >= _LONGEST_PHRASE
-            and "address" not in slot.lower().rpartition(".")[2]
-        ):
-            type_ = SlotType("choice", optional=True)  # a query may put a message or a reason in its own words
+    type_ = _type_of(slot, value, text, conversation.rules)
     return SourceValue(None, path, slot, type_, [text], turn, 0, value)
+
+
+def _type_of(slot: str, value: Scalar, text: str, rules: CompiledRules) -> SlotType:
+    """Where the domain gives no kind, the argument's name and JSON type correct what its text looks like."""
+    type_ = rules.type_of(slot, text)
+    # A call has already taken an order apart, so its items are plain values.
+    if type_.kind != "items" and rules.declared(slot):
+        return type_
+    type_, named_as_id = replace(rules.type_by_look(text), optional=type_.optional), _NAMES_AN_ID.search(slot)
+    if type_.kind == "identifier" and not isinstance(value, str) and not named_as_id:
+        return SlotType("count")
+    if type_.kind in ("count", "name", "choice") and named_as_id and " " not in text:
+        return SlotType("identifier")
+    is_prose = text.count(" ") >= _LONGEST_PHRASE and "address" not in slot.lower().rpartition(".")[2]
+    if type_.kind in ("name", "choice") and is_prose:
+        return SlotType("choice", optional=True)  # a query may put a message or a reason in its own words
+    return type_
 
 
 def _add(
@@ -140,11 +144,11 @@ def _request(
     internal = [
         one
         for one in request.requirements
-        if one.type.kind == "identifier" or is_identifier(one.values[0].argument.text, unmistakably=True)
-        if not one.required and not _is_accepted(one.values[0].argument.evidence, conversation)
+        if one.type.kind == "identifier" or is_identifier(one.argument.text, unmistakably=True)
+        if not one.required and not _is_accepted(one.argument.evidence, conversation)
     ]
     kept = [one for one in request.requirements if one not in internal]
-    unchecked = dict.fromkeys(one.values[0].argument.slot for one in internal if one.call is not None)
+    unchecked = dict.fromkeys(one.argument.slot for one in internal if one.call is not None)
     return replace(request, requirements=kept, unchecked=(*unchecked, *dict.fromkeys(invalid)))
 
 

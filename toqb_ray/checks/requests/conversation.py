@@ -8,12 +8,13 @@ from itertools import pairwise
 from typing import Literal
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.parsing.parser import ParsedText, Span, parse, positions
+from toqb_ray.checks.parsing.parser import ParsedText, parse, positions
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.text.english import COMMON, TURN, listed, spelled
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.text.pleasantries import sentences
 from toqb_ray.checks.verdict import Evidence
 from toqb_ray.corpora.dialogue import Dialogue, Speaker, Turn
+from toqb_ray.language.sentences import split_at_stops
 
 Change = Literal["added", "fallback", "corrected", "replaced"]
 Uptake = Literal["accepted", "answered", "refused", "none"]
@@ -68,6 +69,7 @@ class ParsedConversation:
         self.id, self.turns, self.rules = dialogue.id, dialogue.turns, rules
         self.today = dialogue.today or rules.source.today
         self.user = SpeakerText(self.turns, "user", rules)
+        self.last_user_turn = self.user.turns[-1] if self.user.turns else 0
         self._asked: dict[int, list[str]] = {}
 
     @cached_property
@@ -128,6 +130,6 @@ class ParsedConversation:
 
     def _questions(self, turn: int) -> list[str]:
         if turn not in self._asked:
-            asked = [one for one in sentences(self.turns[turn].text) if one.endswith("?") or _ASKS.search(one)]
+            asked = [one for one in split_at_stops(self.turns[turn].text) if one.endswith("?") or _ASKS.search(one)]
             self._asked[turn] = [question for question in asked if not _ANYTHING_ELSE.search(question.lower())]
         return self._asked[turn]

@@ -5,7 +5,6 @@ the source disagree on a value, a role or a yes, the words win.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
@@ -15,14 +14,15 @@ from rapidfuzz import fuzz, process
 from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.parsing.dates import iso_day, weekday_of
 from toqb_ray.checks.parsing.names import NameFinder, NameMention, core_of
-from toqb_ray.checks.parsing.parser import Span, parse
+from toqb_ray.checks.parsing.parser import parse
 from toqb_ray.checks.parsing.polarity import is_asked_about
 from toqb_ray.checks.parsing.roles import OPPOSITE, bound_at, role_at
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import KeyedValue, Requirement
 from toqb_ray.checks.text.english import listed
 from toqb_ray.checks.text.identifiers import spellings_of
-from toqb_ray.checks.values.keys import Key, find, find_name, keys_of_all, unit_of
+from toqb_ray.checks.values.keys import Key, find, find_name, keys_of_all, typed, unit_of
 from toqb_ray.checks.verdict import Argument, ArgumentPath, Evidence, Scalar
 from toqb_ray.corpora.slots import span_in
 
@@ -89,8 +89,7 @@ class EvidenceFinder:
         wanted.denied = bool(said.negated or said.unsure) and any(not said.affirms(start) for start, _ in own)
         if type_.role:
             mentions = find(value.keys, type_, said)
-            turns = [self._user.turn_at(start) for start, _ in mentions] if type_.kind == "time" else []
-            if turns and turns[-1] > given.turn and self._conversation.change(given.turn, turns[-1]) == "corrected":
+            if type_.kind == "time" and mentions and self._corrects(mentions[-1], given.turn):
                 own = mentions = mentions[-1:]  # "actually, I must be there by three"
             roles = {span: role_at(said, span, type_.role) for span in mentions}
             wanted.spoken_roles = frozenset([role for span, (role, sure) in roles.items() if sure or span in own])
@@ -99,33 +98,32 @@ class EvidenceFinder:
         if type_.kind in ("time", "count", "money") and len(bounds := {bound_at(said, at) for at, _ in own}) == 1:
             wanted.bound = bounds.pop()
         for time in said.times:
-            wanted.twelve_hour |= len(time.minutes) > 1 and (time.start, time.end) in own
+            wanted.twelve_hour |= len(time.minutes) > 1 and time.span in own
         return wanted
 
+    def _corrects(self, mention: Span, turn: int) -> bool:
+        """Whether the mention is in a later turn, which corrects that one."""
+        later = self._user.turn_at(mention[0])
+        return later > turn and self._conversation.change(turn, later) == "corrected"
+
     def _add_earlier(self, wanted: Requirement, old: SourceValue, new: SourceValue, new_is_said: bool) -> None:
+        """Adds the slot's earlier value as an acceptable alternative, or else as withdrawn."""
         value, own = self._value(old)
         if any(map(value.overlaps, wanted.values + wanted.withdrawn)):
             return
         change = self._conversation.change(old.turn, new.turn) if new_is_said else "fallback"
-        # Only a wish of the user's can have a fallback, and an identifier that was not found was a mistake.
-        will_do = change == "added" or (change == "fallback" and new.type.kind != "identifier") or new.type.optional
-        if own and will_do and new.type.kind != "flag":
+        kind, is_gold = new.type.kind, new.call is not None
+        # Only what the user asked for can have a fallback, and an identifier that was not found was a mistake.
+        acceptable = change == "added" or (change == "fallback" and kind != "identifier") or new.type.optional
+        if own and acceptable and kind != "flag":
             wanted.values.append(value)
             wanted.required |= value.argument.required and not new.waived
-        else:
-            wanted.withdrawn.append(value)
-            # A small number that only the turns give, with no unit, could be a count of anything.
-            vague = (
-                new.call is None
-                and new.type.kind == "count"
-                and not new.type.cues
-                and all(len(str(key)) < 3 for key in value.keys)
-            )
-            wanted.corrected |= (
-                bool(own)
-                and not vague
-                and (change == "corrected" or new.type.kind == "identifier" or new.call is not None)
-            )
+            return
+        wanted.withdrawn.append(value)
+        # A small number that only the turns give, with no unit, could be a count of anything.
+        vague = not is_gold and kind == "count" and not new.type.cues and all(len(str(key)) < 3 for key in value.keys)
+        if own and not vague and (change == "corrected" or kind == "identifier" or is_gold):
+            wanted.corrected = True
 
     def _value(self, given: SourceValue) -> tuple[KeyedValue, list[Span]]:
         """With the places where the user says it."""
@@ -137,7 +135,7 @@ class EvidenceFinder:
         if not own and (spoken := self._spoken_instead(given)):
             text, keys, own = spoken
         if type_.kind == "time" and own:
-            heard = [one.minutes for one in self.said.times if (one.start, one.end) in own]
+            heard = [one.minutes for one in self.said.times if one.span in own]
             keys = [key for key in keys if any(key in minutes for minutes in heard)]
         # Failing the user's words on this slot: those on another, or else what the system offered.
         evidence = self._user.evidence((own or mentions)[-1]) if own or mentions else self._offer(given, keys)
@@ -194,9 +192,9 @@ class EvidenceFinder:
         start, end = self._user.span_of(given.turn)
         figures: list[tuple[Span, list[Key]]] = []
         if given.type.kind == "count":
-            figures = [((n.start, n.end), [n.value]) for n in self.said.numbers if n.unit in given.type.cues]
+            figures = [(n.span, [n.value]) for n in self.said.numbers if n.unit in given.type.cues]
         elif given.type.kind == "time":
-            figures = [((time.start, time.end), [*time.minutes]) for time in self.said.times]
+            figures = [(time.span, [*time.minutes]) for time in self.said.times]
         if not (figures := [(span, keys) for span, keys in figures if start <= span[0] < end]):
             return None
         others = [one for one in self._every if one is not given and one.type.kind == given.type.kind]
@@ -257,26 +255,14 @@ class EvidenceFinder:
         end += places[-1] is None and end < len(terms) and rules.tells(terms[end])
         if rules.common.issuperset(terms[start:end]):
             return spellings
-        typed = self._conversation.quote(user.evidence((first + start, first + end)))
+        written = self._conversation.quote(user.evidence((first + start, first + end)))
         unlike = any(
             at not in found and rules.tells(terms[at]) and terms[at] not in rules.generic for at in range(start, end)
         )
-        squeezed = fuzz.ratio("".join(core), "".join(terms[start:end])) > 90
-        return [typed] if unlike and None in places and not squeezed else [*spellings, typed]
+        respaced = fuzz.ratio("".join(core), "".join(terms[start:end])) > 90
+        return [written] if unlike and None in places and not respaced else [*spellings, written]
 
 
 def _closest(term: str, terms: Sequence[str]) -> int | None:
     match = process.extractOne(term, terms, scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS)
     return match[2] if match else None
-
-
-def typed(text: str, type_: SlotType, keys: list[Key]) -> Scalar:
-    match type_.kind, keys:
-        case "flag", [bool(truth)]:
-            return truth
-        case "time", [int(minutes)]:
-            return f"{minutes // 60:02}:{minutes % 60:02}"
-        case "count" | "money", [str(digits), *_]:
-            with suppress(ValueError):
-                return int(digits) if digits.isdecimal() else float(digits)
-    return text

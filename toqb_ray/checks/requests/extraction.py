@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.parsing.dates import MONTHS, iso_day
 from toqb_ray.checks.parsing.names import NameFinder
-from toqb_ray.checks.parsing.parser import parse
 from toqb_ray.checks.replies import json_objects, strict_object
 from toqb_ray.checks.requests.builder import build_request
 from toqb_ray.checks.requests.calls import given_argument, validated
@@ -87,7 +86,6 @@ def from_extraction(
 def _quoted(
     conversation: ParsedConversation, call: _ExtractedCall, tool: Tool | None, problems: list[str]
 ) -> Iterator[SourceValue]:
-    last = (conversation.user.turns or [0])[-1]
     taken: set[ArgumentPath] = set()
     for argument in call.arguments[:_MOST_ARGUMENTS]:
         steps = (step for step in re.split(r"[.\[\]]", argument.name) if step)
@@ -98,7 +96,7 @@ def _quoted(
             problems.append(f"The quote for {argument.name} is in no turn: {str(argument.quote)[:80]!r}.")
             continue
         for place, value in values:
-            given = given_argument(conversation, call.name, tool, place, value, last)
+            given = given_argument(conversation, call.name, tool, place, value, conversation.last_user_turn)
             while given.path in taken and isinstance(given.path[-1], int):  # a list's members, given one by one
                 given.path = (*given.path[:-1], given.path[-1] + 1)
             if given.path in taken:
@@ -127,7 +125,7 @@ def _fits_its_quote(
     if wanted.call is None or not value.argument.evidence:
         return True
     quote = conversation.quote(value.argument.evidence)
-    parsed = parse(*rules.lexicon.split(f"{'at' if kind == 'time' else 'on'} {quote}"), rules.units, names)
+    parsed = rules.parse(f"{'at' if kind == 'time' else 'on'} {quote}", names)
     if find(value.keys, wanted.type, parsed):
         return True
     dates = [one.key for one in parsed.dates] if kind == "date" else []

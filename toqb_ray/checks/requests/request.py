@@ -47,6 +47,11 @@ class Requirement(Struct, gc=False):
     label: frozenset[str] = frozenset()
     """The terms that say what an identifier is of: "order", "account"."""
 
+    @property
+    def argument(self) -> Argument:
+        """The final value's."""
+        return self.values[0].argument
+
 
 class UserRequest(Struct, frozen=True, gc=False):
     source: Source
@@ -60,4 +65,4 @@ class UserRequest(Struct, frozen=True, gc=False):
 
     @property
     def arguments(self) -> list[Argument]:
-        return [one.values[0].argument for one in self.requirements if one.call is not None]
+        return [one.argument for one in self.requirements if one.call is not None]

@@ -1,7 +1,7 @@
 """What the user's turns show by themselves: identifiers, places, times, dates and numbers. None of it is gold."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from rapidfuzz.distance import OSA
@@ -9,8 +9,9 @@ from rapidfuzz.distance import OSA
 from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.parsing.dates import DateMention
 from toqb_ray.checks.parsing.numbers import CURRENCIES
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.roles import role_at
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.evidence import SourceValue
 from toqb_ray.checks.requests.request import Requirement, Source
@@ -20,7 +21,10 @@ from toqb_ray.corpora.io.rows import column_name
 
 _PLACE = re.compile(r"\b([Ff]rom|[Tt]o) (?:the )?([A-Z][a-z][\w'-]*(?: [A-Z][\w'-]*){0,5})")
 _NO_LABEL = PUNCTUATION | terms_of("the a my your is it and or id number no of i you can could have please what for me")
-_MOST = 24
+_MAX_VALUES = 24
+
+_Figure = tuple[Span, SlotType, str]
+"""Its span, its type and its group."""
 
 
 def named_in(conversation: ParsedConversation, known: Sequence[SourceValue], with_places: bool) -> list[SourceValue]:
@@ -41,51 +45,48 @@ def named_in(conversation: ParsedConversation, known: Sequence[SourceValue], wit
 def figures_in(
     conversation: ParsedConversation, said: ParsedText, known: Sequence[Requirement], source: Source
 ) -> list[SourceValue]:
-    """A source is taken to have the figures that matter, except that annotators overlook times."""
-    covered = {key for one in known for value in one.values + one.withdrawn for key in value.keys}
-    spans: list[tuple[Span, SlotType, str]] = []
-    for time in said.times:
-        if covered.isdisjoint(time.minutes):
-            role, outright = role_at(said, (time.start, time.end), "leave")
-            # "Make it by four" is a time to arrive, and "make it four" only a change of mind.
-            role = role if outright and said.words[time.start - 1] != "make it" else None
-            spans.append(((time.start, time.end), SlotType("time", role), role or "time"))
-    if source == "calls":  # a time that was corrected after the log's last call
+    """The times, dates and numbers to require beyond the `known` ones. Where there is a source, only times."""
+    turn_at, figures = conversation.user.turn_at, _unknown_times(said, known)
+    if source == "turns":
+        figures += [(date.span, SlotType("date"), "date") for date in said.dates if _is_plainly_a_date(date)]
+        figures += () if conversation.rules.has_items else _counts(said)
+    elif source == "calls":  # a time that was corrected after the log's last call
         last = max((at for at, turn in enumerate(conversation.turns) if turn.calls), default=len(conversation.turns))
-        later = ((one, conversation.user.turn_at(one[0][0])) for one in spans)
-        spans = [one for one, turn in later if turn > last and conversation.change(last, turn) == "corrected"]
-    elif source != "turns":
-        untold = not conversation.rules.source.trust_annotations and not any(
-            one.role for one in known if one.required and one.type.kind == "time"
-        )
-        spans = [
-            (span, type_, slot) for span, type_, slot in spans if type_.role and untold and source == "annotations"
-        ]
+        later = ((figure, turn_at(figure[0][0])) for figure in figures)
+        figures = [figure for figure, turn in later if turn > last and conversation.change(last, turn) == "corrected"]
+    elif source == "annotations" and not conversation.rules.source.trust_annotations:
+        # Annotators overlook times to leave or arrive.
+        has_one = any(wanted.role for wanted in known if wanted.required and wanted.type.kind == "time")
+        figures = [(span, type_, group) for span, type_, group in figures if type_.role and not has_one]
     else:
-        spans += [((one.start, one.end), SlotType("date"), "date") for one in said.dates if _is_plainly_a_date(one)]
-        for number in said.numbers:
-            if (
-                (number.unit or number.value != "1")
-                and "couple" not in said.words[number.start]
-                and not conversation.rules.has_items
-            ):
-                type_ = SlotType("count", cues=frozenset({number.unit} - {""}))
-                spans.append(
-                    (
-                        (number.start - (said.terms[number.start - 1] in CURRENCIES), number.end),
-                        type_,
-                        number.unit or "x" * len(number.value),
-                    )
-                )
-    if not spans:
         return []
-    asking, turn_at = asking_turns(conversation), conversation.user.turn_at
+    asking = asking_turns(conversation) if figures else ()
     givens = (
-        _given(type_, conversation.quote(conversation.user.evidence(span)), turn_at(span[0]), slot)
-        for span, type_, slot in spans
+        _given(type_, conversation.quote(conversation.user.evidence(span)), turn_at(span[0]), group)
+        for span, type_, group in figures
         if turn_at(span[0]) in asking and said.affirms(span[0])
     )
     return _latest(givens, conversation)
+
+
+def _unknown_times(said: ParsedText, known: Sequence[Requirement]) -> list[_Figure]:
+    covered = {key for wanted in known for value in wanted.values + wanted.withdrawn for key in value.keys}
+    times: list[_Figure] = []
+    for time in said.times:
+        if covered.isdisjoint(time.minutes):
+            role, outright = role_at(said, time.span, "leave")
+            # "Make it by four" is a time to arrive, and "make it four" only a change of mind.
+            role = role if outright and said.words[time.start - 1] != "make it" else None
+            times.append((time.span, SlotType("time", role), role or "time"))
+    return times
+
+
+def _counts(said: ParsedText) -> Iterator[_Figure]:
+    for number in said.numbers:
+        if (number.unit or number.value != "1") and "couple" not in said.words[number.start]:
+            start = number.start - (said.terms[number.start - 1] in CURRENCIES)
+            type_ = SlotType("count", cues=frozenset({number.unit} - {""}))
+            yield (start, number.end), type_, number.unit or "x" * len(number.value)
 
 
 def label_of(given: SourceValue, conversation: ParsedConversation) -> frozenset[str]:
@@ -114,9 +115,9 @@ def asking_turns(conversation: ParsedConversation) -> Sequence[int]:
     return user.turns
 
 
-def _given(type_: SlotType, text: str, turn: int, like: str) -> SourceValue:
-    """`like` is the same for values of which one could take the other's place."""
-    return SourceValue(None, (like.lower(),), "", type_, [text], turn, turn)
+def _given(type_: SlotType, text: str, turn: int, group: str) -> SourceValue:
+    """Values of one `group` could take each other's place."""
+    return SourceValue(None, (group.lower(),), "", type_, [text], turn, turn)
 
 
 def _latest(givens: Iterable[SourceValue], conversation: ParsedConversation) -> list[SourceValue]:
@@ -128,9 +129,9 @@ def _latest(givens: Iterable[SourceValue], conversation: ParsedConversation) -> 
             (one for one in alike if one.spellings == given.spellings or _gives_way(one, given, conversation)), None
         ):
             kept.remove(old)
-            given.earlier = [*old.earlier[-_MOST:], old]
+            given.earlier = [*old.earlier[-_MAX_VALUES:], old]
         kept.append(given)
-        del kept[:-_MOST]
+        del kept[:-_MAX_VALUES]
     return kept
 
 

@@ -1,11 +1,10 @@
 """The word lists of english.toml, and the reduction of a word to the term that is compared."""
 
-import tomllib
-from pathlib import Path
-
 import Stemmer  # type: ignore[import-not-found, unused-ignore]
 
-_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+from toqb_ray.checks.text.datafiles import read_data
+
+_DATA = read_data("text/english.toml")
 _stem = Stemmer.Stemmer("english", 0).stemWord
 
 TURN = "\x1e"

@@ -7,7 +7,7 @@ from functools import cached_property
 from toqb_ray.checks.replies import unwrapped
 from toqb_ray.checks.text.pleasantries import without_pleasantries
 from toqb_ray.checks.utterances.features import Figure, SentenceFeatures, SentenceReader
-from toqb_ray.checks.verdict import Fault, FaultKind, Verdict
+from toqb_ray.checks.verdict import Fault, FaultKind, Verdict, certain_first
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.language.script import is_japanese, normalised
 from toqb_ray.language.sentences import sentences_in
@@ -69,7 +69,7 @@ class SentenceChecklist:
             faults.append(Fault("repeated", "The description repeats itself.", not _repeats(self.said.text)))
         return Verdict(
             query,
-            tuple(sorted(dict.fromkeys(faults), key=lambda one: not one.certain)),
+            certain_first(faults),
             coverage=min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0,
             verified_by=() if of_turns else ("turns",),
         )

@@ -1,9 +1,7 @@
 """English sentences as the checks of a description see them."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from toqb_ray.checks.form import form_faults
 from toqb_ray.checks.parsing.numbers import PEOPLE, UNITS
@@ -11,15 +9,17 @@ from toqb_ray.checks.parsing.parser import ParsedText, parse
 from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.parsing.roles import bound_at, role_at
 from toqb_ray.checks.rules import Rules
+from toqb_ray.checks.text.datafiles import read_data
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, listed, spelled, terms_of
 from toqb_ray.checks.text.lexicon import Lexicon, words_in
-from toqb_ray.checks.text.pleasantries import PLEASANTRIES, sentences
+from toqb_ray.checks.text.pleasantries import PLEASANTRIES
 from toqb_ray.checks.text.spelling import Speller
 from toqb_ray.checks.utterances.features import Figure, Reply, SentenceFeatures
 from toqb_ray.checks.values.keys import unit_of
 from toqb_ray.checks.verdict import Fault
+from toqb_ray.language.sentences import split_at_stops
 
-_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_DATA = read_data("utterances/english.toml")
 _WORDS = {name: frozenset(words.split()) for name, words in _DATA.items() if isinstance(words, str)}
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _DATA["patterns"].items()}
 _SMALL_TALK = PLEASANTRIES | _WORDS["small_talk"] | _WORDS["courtesies"]
@@ -91,7 +91,7 @@ class EnglishReader:
         yield from form_faults(content.text, words, False, "user", said)
         if (match := _PATTERNS["assisting"].search(lowered)) and match[0] not in said:
             yield Fault("not_a_request", f'The description speaks as the assistant would ("{match[0]}").')
-        if any(_reply(sentence)[0] for sentence in sentences(lowered)):
+        if any(_reply(sentence)[0] for sentence in split_at_stops(lowered)):
             yield Fault("dangling", "The description keeps a reply that only makes sense in the dialogue.")
         if _SENTENCE_SIGNS.isdisjoint(words) or _reply(lowered)[1].startswith(_FOLLOW_UPS):
             yield Fault("dangling", "The description is a fragment, not a whole sentence.")

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from toqb_ray.checks.compiled import CompiledRules
-from toqb_ray.checks.parsing.parser import parse
 from toqb_ray.checks.requests.annotations import from_annotations
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import UserRequest
@@ -24,7 +23,7 @@ def sentence_request(source: Dialogue, rules: CompiledRules, domain: str) -> Use
 
 def gold(request: UserRequest, source: Dialogue, query: str, rules: CompiledRules) -> tuple[Call, ...]:
     """What a description states. What the sentence may say in other words is there too, as inferred."""
-    parsed, sentence = parse(*rules.lexicon.split(query), rules.units, request.names), source.turns[-1].text
+    parsed, sentence = rules.parse(query, request.names), source.turns[-1].text
     arguments: list[list[Argument]] = [[] for _ in request.calls]
     for wanted in request.requirements:
         value = wanted.values[0]

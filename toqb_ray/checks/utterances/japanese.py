@@ -1,20 +1,19 @@
 """Japanese sentences as the checks of a description see them."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from pathlib import Path
 from typing import get_args
 
 from toqb_ray.checks.parsing.roles import Bound
 from toqb_ray.checks.rules import Rules
+from toqb_ray.checks.text.datafiles import read_data
 from toqb_ray.checks.utterances.features import Figure, Reply, SentenceFeatures
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.language.japanese import Morpheme, morphemes
 from toqb_ray.language.script import normalised
 
-_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_DATA = read_data("utterances/japanese.toml")
 _WORDS = {name: frozenset(words.split()) for name, words in _DATA.items() if isinstance(words, str)}
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _DATA["patterns"].items()}
 _UNITS = {word: unit for unit, words in _DATA["units"].items() for word in words.split()}

@@ -17,18 +17,19 @@ from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.parsing.dates import ISO_DAY
 from toqb_ray.checks.parsing.names import NameFinder
 from toqb_ray.checks.parsing.numbers import PEOPLE, SCALES
-from toqb_ray.checks.parsing.parser import ParsedText, parse
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
-from toqb_ray.checks.text.english import PUNCTUATION, listed, term_of
+from toqb_ray.checks.parsing.roles import BOUND_WORDS
+from toqb_ray.checks.text.english import PUNCTUATION, term_of
 from toqb_ray.checks.text.identifiers import spellings_of
 from toqb_ray.checks.values.days import Day, calendar_days, day_of, days_in
 from toqb_ray.checks.values.keys import (
     DONT_CARE,
     FILLERS,
     Key,
+    amounts_in,
     clock_of,
     find,
-    implied_headcounts,
     keys_of,
     unit_of,
 )
@@ -44,7 +45,6 @@ from toqb_ray.checks.values.qualifiers import (
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+][0-9]{1,3})?")
 _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORECASE)
 _EXCEPTING = re.compile(r"\b(?:any\w*(?: \w+)? but|other than|apart from|besides)\b", re.IGNORECASE)
-_LEAST, _MOST = listed("least"), listed("most")
 _REGION_CODE = re.compile("[A-Z]{2,3}")
 _PLACE_SLOT = re.compile(
     r"(?:city|town|location|destination|origin|where|place|area|airport|station)[^.]*$", re.IGNORECASE
@@ -72,7 +72,7 @@ def is_stated(rules: CompiledRules, slot: str, value: str, today: date | None, q
     type_, spelling = rules.type_of(slot, value), rules.lexicon.terms(value)
     codes = spellings_of(value) if type_.kind == "identifier" else ()
     names = NameFinder([spelling] * (type_.kind == "name"), rules.generic, codes)
-    text = parse(*rules.lexicon.split(query), rules.units, names)
+    text = rules.parse(query, names)
     keys = keys_of(value, type_, rules, today or rules.source.today)
     starts = [start for start, _ in find(keys, type_, text)] if keys else []
     if type_.kind == "flag" and keys == [False]:
@@ -100,8 +100,8 @@ class _ValueComparison:
             return not set(self._keys(self.gold)).isdisjoint(self._keys(self.given))
         if self._sense(self.gold) != self._sense(self.given) or self._bounds_are_opposed():
             return False
-        ours, theirs = map(_with_offset, texts)
-        if ours and theirs and ours.utcoffset() != theirs.utcoffset():
+        ours, theirs = (_timestamp(text.upper()) for text in texts)
+        if ours and theirs and ours.tzinfo and theirs.tzinfo and ours.utcoffset() != theirs.utcoffset():
             return ours == theirs
         if kind in ("time", "date", "count", "money") and (self._adds_a_bound() or self._ranges_differ()):
             return False
@@ -149,7 +149,7 @@ class _ValueComparison:
         ours, theirs = (self.rules.parse_value(f"at {clock_of(text)}") for text in (self.gold, self.given))
         if len(ours.times) != 1:
             return None
-        if _same_instant(self.gold, self.given):
+        if (instant := _timestamp(self.gold)) and instant == _timestamp(self.given):
             return True
         if len(theirs.times) != 1 or ("or" in theirs.plain and "or" not in ours.plain):
             return False
@@ -191,10 +191,9 @@ class _ValueComparison:
 
     def _amounts(self) -> bool | None:
         ours, theirs = self._parsed(self.gold), self._parsed(self.given)
-        figures = [sorted(implied_headcounts(one)) or [n.value for n in one.numbers] for one in (ours, theirs)]
-        if not figures[0]:
+        if not (amounts := amounts_in(ours)):
             return None
-        if figures[0] != figures[1] or self._adds_a_scale(ours, theirs):
+        if amounts != amounts_in(theirs) or self._adds_a_scale(ours, theirs):
             return False
         wanted, got = self._units(self.gold), self._units(self.given)
         cues = set(map(unit_of, self.type.cues))
@@ -202,7 +201,7 @@ class _ValueComparison:
             return True
         if wanted or (cues and any(number.unit for number in theirs.numbers)):
             return False
-        has_a_unit = any(number.unit for number in self._said.numbers if number.value == figures[0][0])
+        has_a_unit = any(number.unit for number in self._said.numbers if number.value == amounts[0])
         return not has_a_unit or PEOPLE in got or not got.isdisjoint(self._units(self.query))
 
     def _words(self) -> bool:
@@ -247,11 +246,11 @@ class _ValueComparison:
         return sum(term in NEGATORS for term in terms) + len(_EXCEPTING.findall(text)), is_negative
 
     def _bounds_are_opposed(self) -> bool:
-        one, other = (
-            (not _LEAST.isdisjoint(terms), not _MOST.isdisjoint(terms))
-            for terms in (self._parsed(self.gold).plain, self._parsed(self.given).plain)
+        ours, theirs = (
+            {bound for bound, words in BOUND_WORDS.items() if not words.isdisjoint(self._parsed(text).plain)}
+            for text in (self.gold, self.given)
         )
-        return any(one) and any(other) and one != other
+        return bool(ours and theirs) and ours != theirs
 
     def _units(self, text: str) -> set[str]:
         """What a text says beside its figures."""
@@ -288,14 +287,7 @@ def _is_within(some: Sequence[str], every: Sequence[str]) -> bool:
     return all(term in rest for term in some)
 
 
-def _with_offset(text: str) -> datetime | None:
+def _timestamp(text: str) -> datetime | None:
     with suppress(ValueError):
-        if (moment := datetime.fromisoformat(text.upper())).tzinfo:
-            return moment
+        return datetime.fromisoformat(text)
     return None
-
-
-def _same_instant(one: str, other: str) -> bool:
-    with suppress(ValueError):
-        return datetime.fromisoformat(one) == datetime.fromisoformat(other)
-    return False

@@ -9,11 +9,13 @@ from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.parsing.dates import day_meant, is_day, iso_day, wordings_of
 from toqb_ray.checks.parsing.names import NameMention, core_of
 from toqb_ray.checks.parsing.numbers import PEOPLE, NumberMention, described_unit
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
 from toqb_ray.checks.text.identifiers import spellings_of
 from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
+from toqb_ray.checks.verdict import Scalar
 
 Key = int | str | bool | Terms
 """Minutes for a time, digits for a number, a truth for a flag, and terms for the rest. Any key states the value."""
@@ -38,8 +40,7 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
             times = rules.parse_value(f"at {(clock := clock_of(text))}").times
             return list(times[0].minutes[: 1 if _ON_24_HOURS.fullmatch(clock) else None]) if times else []
         case "count" | "money":
-            parsed = rules.parse_value(text)
-            return list((sorted(implied_headcounts(parsed)) or [number.value for number in parsed.numbers])[:1])
+            return list(amounts_in(rules.parse_value(text))[:1])
         case "flag":
             truth = _TRUTHS.get(text.strip().lower())
             return [] if truth is None else [truth]
@@ -69,13 +70,26 @@ def keys_of_all(
     return tuple(dict.fromkeys(key for keys in each for key in keys))
 
 
+def typed(text: str, type_: SlotType, keys: list[Key]) -> Scalar:
+    """The value as gold has it: a boolean, a time on the 24-hour clock, a number, or else the text."""
+    match type_.kind, keys:
+        case "flag", [bool(truth)]:
+            return truth
+        case "time", [int(minutes)]:
+            return f"{minutes // 60:02}:{minutes % 60:02}"
+        case "count" | "money", [str(digits), *_]:
+            with suppress(ValueError):
+                return int(digits) if digits.isdecimal() else float(digits)
+    return text
+
+
 def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]:
     """Where a text mentions the value, in whatever role and whether or not it denies it."""
     match type_.kind:
         case "name" | "identifier":
             return find_name(keys, text.names)
         case "time":
-            return [(one.start, one.end) for one in text.times if one.minutes[0] in keys or one.minutes[-1] in keys]
+            return [one.span for one in text.times if one.minutes[0] in keys or one.minutes[-1] in keys]
         case "count" | "money":
             return _find_number(keys, type_, text)
         case "flag":
@@ -85,7 +99,7 @@ def find(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]
 
 
 def find_name(keys: Collection[Key], names: list[NameMention]) -> list[Span]:
-    return [(name.start, name.end) for name in names if name.core in keys]
+    return [name.span for name in names if name.core in keys]
 
 
 def unit_of(term: str) -> str:
@@ -107,8 +121,12 @@ def implied_headcounts(text: ParsedText) -> set[str]:
     return counts
 
 
+def amounts_in(value: ParsedText) -> list[str]:
+    return sorted(implied_headcounts(value)) or [number.value for number in value.numbers]
+
+
 def _find_number(keys: Collection[Key], type_: SlotType, text: ParsedText) -> list[Span]:
-    spans = [(one.start, one.end) for one in text.numbers if one.value in keys and _may_count(one, type_, text)]
+    spans = [one.span for one in text.numbers if one.value in keys and _may_count(one, type_, text)]
     if PEOPLE in type_.cues or not type_.cues:
         spans += [(at, at + 1) for count, term in _HEADCOUNTS.items() if count in keys for at in text.positions(term)]
     if not spans and "1" in keys:  # "a ticket", "a hotel room"
@@ -125,7 +143,7 @@ def _may_count(number: NumberMention, type_: SlotType, text: ParsedText) -> bool
 
 
 def _find_date(key: Terms, text: ParsedText) -> list[Span]:
-    return [(one.start, one.end) for one in text.dates if one.states(key)] if is_day(key[0]) else _find_terms(key, text)
+    return [one.span for one in text.dates if one.states(key)] if is_day(key[0]) else _find_terms(key, text)
 
 
 def _find_terms(key: Terms, text: ParsedText) -> list[Span]:

@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 
 from toqb_ray.checks.parsing.numbers import SCALES
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
-from toqb_ray.checks.text.english import listed, term_of, terms_of
+from toqb_ray.checks.parsing.roles import BOUND_WORDS, OPPOSITE_BOUND, Bound
+from toqb_ray.checks.parsing.spans import Span
+from toqb_ray.checks.text.english import term_of, terms_of
 
 PERCENT = term_of("percent")
 _SCALES = terms_of("million billion bn") | {PERCENT, *SCALES}
-_LEAST, _MOST = "least", "most"
-_BOUNDS = dict.fromkeys(listed("least") | terms_of("later earliest onward since"), _LEAST)
-_BOUNDS |= dict.fromkeys(listed("most") | terms_of("earlier latest until till max within"), _MOST)
+_BOUNDS: dict[str, Bound] = dict.fromkeys(BOUND_WORDS["least"] | terms_of("later earliest onward since"), "least")
+_BOUNDS |= dict.fromkeys(BOUND_WORDS["most"] | terms_of("earlier latest until till max within"), "most")
 _OTHER_BOUNDS = {
     " minimum ": re.compile(r">=?|≥|(?<=\d)\+(?! ?\d)|\b(?:or|and) up\b", re.IGNORECASE),
     " maximum ": re.compile(r"<=?|≤|\bup to\b", re.IGNORECASE),
@@ -29,18 +30,18 @@ def with_bounds_in_words(text: str) -> str:
     return text
 
 
-def bounds_in(terms: Sequence[str]) -> set[str]:
+def bounds_in(terms: Sequence[str]) -> set[Bound]:
     """Of "no more than", it is the most."""
     found = {_BOUNDS[term] for term in terms if term in _BOUNDS}
-    return found if NEGATORS.isdisjoint(terms) else {_MOST if one == _LEAST else _LEAST for one in found}
+    return found if NEGATORS.isdisjoint(terms) else {OPPOSITE_BOUND[bound] for bound in found}
 
 
-def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[str]:
+def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[Bound]:
     """Those of these mentions, or with none, of the whole text. One before another figure is that figure's."""
     if not spans:
         return bounds_in(text.terms)
     starts = {one.start for one in text.times} | {one.start for one in text.numbers} | {one.start for one in text.dates}
-    found: set[str] = set()
+    found: set[Bound] = set()
     for start, end in spans:
         after = (at for at in range(end, end + _REACH) if starts.isdisjoint(range(at + 1, at + _REACH)))
         found |= bounds_in(text.terms[max(start - _REACH, 0) : start])

@@ -12,7 +12,7 @@ from toqb_ray.checks.tools import Tool
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Turn
 from toqb_ray.llm.request import Message
-from toqb_ray.retrieval.shots import Details, Shot
+from toqb_ray.retrieval.shots import Details, Shot, nearest_shots
 from toqb_ray.tasks.dialogues.domain import DialoguePromptOptions
 from toqb_ray.tasks.dialogues.template import PAPER_TEMPLATE, compile_template
 from toqb_ray.tasks.preprocess import as_text
@@ -138,8 +138,7 @@ def paper_prompt(
 
 def like_shots(shots: Sequence[Shot], details: Details) -> list[Shot]:
     """The few whose slot names are nearest to the item's, the nearest last."""
-    names = {name for name, _ in details}
-    return sorted(shots, key=lambda shot: len(names ^ {name for name, _ in shot.details}))[:_GUIDED_SHOTS][::-1]
+    return nearest_shots(((shot.slot_names, shot) for shot in shots), {name for name, _ in details}, _GUIDED_SHOTS)
 
 
 def guided_prompt(shots: Sequence[Shot], turns: Sequence[Turn], details: Details, stage: int) -> Prompt:

@@ -13,7 +13,7 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.ids import digest
 from toqb_ray.llm.request import estimate_tokens
-from toqb_ray.retrieval.shots import Shot
+from toqb_ray.retrieval.shots import Shot, nearest_shots
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.meanings import prompts
 from toqb_ray.tasks.meanings.domain import MeaningDomain
@@ -77,19 +77,13 @@ class MeaningTask(DomainTask[MeaningDomain]):
         return PreparedMeaning(self, source, meaning, checklist, shots)
 
     def _like(self, meaning: Meaning) -> list[Shot]:
-        """The domain's examples of its act and with its attributes, the nearest last. Ties fall by lot."""
-        names, text = {name for name, _ in meaning.details}, str(meaning)
-
-        def distance(shot: Shot) -> tuple[bool, int, str]:
-            return (
-                shot.intent != meaning.act,
-                len(names ^ {name for name, _ in shot.details}),
-                digest(text, shot.answer),
-            )
-
+        """The domain's examples of its act and with its attributes. A hash breaks ties."""
+        text, act = str(meaning), f"{meaning.act}()"
         others = [shot for shot in self.own_shots if shot.turns[0].text != text]
-        most = self.domain.prompt.shots
-        return sorted(others, key=distance)[:most][: _GUIDED_SHOTS if self.guided else None][::-1]
+        others.sort(key=lambda shot: digest(text, shot.answer))
+        labelled = ((shot.slot_names | {f"{shot.intent}()"}, shot) for shot in others)
+        shots = nearest_shots(labelled, {act, *dict(meaning.details)}, self.domain.prompt.shots, decisive=act)
+        return shots[-_GUIDED_SHOTS:] if self.guided else shots
 
 
 @dataclass(slots=True)

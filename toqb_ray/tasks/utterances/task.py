@@ -17,7 +17,7 @@ from toqb_ray.language import japanese
 from toqb_ray.language.rouge import rouge
 from toqb_ray.language.script import is_japanese
 from toqb_ray.llm.request import estimate_tokens
-from toqb_ray.retrieval.shots import Shot
+from toqb_ray.retrieval.shots import Shot, nearest_shots
 from toqb_ray.tasks.domain_task import DomainTask, PreparedSource, item_id
 from toqb_ray.tasks.task import Prompt, Skip
 from toqb_ray.tasks.utterances import prompts
@@ -50,8 +50,8 @@ class UtteranceTask(DomainTask[UtteranceDomain]):
             return Skip(f"nothing to describe: {reason}", source)
         if self.pool:
             shots: Sequence[Shot] = self.pool.choose(source)
-        elif self.guided:
-            shots = self._like(_shape(checklist))
+        elif self.guided:  # a small model repeats the form of the last examples
+            shots = nearest_shots(self._shapes, _shape(checklist), _GUIDED_SHOTS, decisive=_ALONE)
         else:
             shots = self.own_shots[: self.domain.prompt.shots]
         checklist.examples = [shot.answer for shot in shots]
@@ -71,11 +71,6 @@ class UtteranceTask(DomainTask[UtteranceDomain]):
     @cached_property
     def _shapes(self) -> list[tuple[set[str], Shot]]:
         return [(_shape(self._checklist(shot.turns)), shot) for shot in self.own_shots if shot.answer != NOTHING]
-
-    def _like(self, shape: set[str]) -> list[Shot]:
-        """A small model repeats the form of the last examples, so those are of sentences like this one."""
-        nearest = sorted(self._shapes, key=lambda pair: (_ALONE in pair[0] ^ shape, len(pair[0] ^ shape)))
-        return [shot for _, shot in nearest[:_GUIDED_SHOTS]][::-1]
 
 
 @dataclass(slots=True)
