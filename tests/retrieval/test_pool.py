@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.product import ROOT
 from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.retrieval.embeddings import ensure_model
 from toqb_ray.retrieval.pool import Pool
 from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
@@ -119,9 +120,14 @@ print([[one.answer for one in pool.choose(Dialogue("item", turns(text)))] for te
 
 
 def test_the_embeddings_runtime_keeps_no_telemetry(tmp_path):
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    script = """
+import os, sys
+from toqb_ray.retrieval.embeddings import EmbeddingScorer
+EmbeddingScorer(["a taxi"])
+assert "onnxruntime" in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    (tmp_path / "toqb").symlink_to(ensure_model().parent)
+    env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     env.pop("ORT_DISABLE_TELEMETRY", None)
-    subprocess.run([sys.executable, "-m", "toqb_ray.retrieval.embeddings"], env=env, check=True)
-    assert list(tmp_path.rglob("*onnx*")) == []
+    subprocess.run([sys.executable, "-c", script], env=env, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["toqb"]

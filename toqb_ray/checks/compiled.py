@@ -1,4 +1,4 @@
-"""A domain's rules in the form that the checks use, worked out once."""
+"""A domain's rules with their phrases reduced to terms, and the caches that all its items share."""
 
 from collections.abc import Iterable
 from os.path import commonprefix
@@ -13,7 +13,7 @@ from toqb_ray.checks.parsing.roles import OPPOSITE, Role
 from toqb_ray.checks.rules import Rules, SlotKind
 from toqb_ray.checks.text.english import COMMON
 from toqb_ray.checks.text.identifiers import is_identifier
-from toqb_ray.checks.text.lexicon import MOST_VALUES, Lexicon, Memo
+from toqb_ray.checks.text.lexicon import VALUE_CACHE_SIZE, Lexicon, Memo
 
 
 class SlotType(Struct, frozen=True, gc=False):
@@ -41,16 +41,16 @@ class CompiledRules:
         self.vocabulary = self.terms(source.vocabulary)
         self.headings = self.terms(source.services)
         """A service's own name, which is a detail where the user did not use that service."""
-        self._values = Memo(self.parse, MOST_VALUES)
-        self._types = Memo(self._compile_slot, MOST_VALUES)
+        self._values = Memo(self.parse, VALUE_CACHE_SIZE)
+        self._types = Memo(self._compile_slot, VALUE_CACHE_SIZE)
         types = [type_ for name in source.slots if (type_ := self.declared(name))]
         self.flag_cues = {cue for type_ in types if type_.kind == "flag" for cue in type_.cues}
         self.common = COMMON | self.vocabulary | (self.services.keys() - self.headings - self.flag_cues)
         self.units = UNITS.union(*(type_.cues for type_ in types if type_.kind == "count"))
         self.has_items = any(type_.kind == "items" for type_ in types)
 
-    def tells(self, term: str) -> bool:
-        """Whether a term can be a detail."""
+    def is_content_word(self, term: str) -> bool:
+        """Whether a term can carry a detail: it is no common word, number or single letter."""
         return term not in self.common and not term[0].isdigit() and len(term) > 1
 
     def declared(self, slot: str) -> SlotType | None:
@@ -61,24 +61,24 @@ class CompiledRules:
         return (type_ := self.declared(slot)) is not None and type_.kind == "result"
 
     def type_of(self, slot: str, value: str) -> SlotType:
-        """As declared, or else as the value looks. An email or a phone is an identifier even in a choice or a count."""
+        """As declared, or else inferred. An email or a phone is an identifier even in a choice or a count."""
         if declared := self.declared(slot):
             loose = declared.kind in ("name", "choice", "count") and not declared.role
             return SlotType("identifier") if loose and is_identifier(value, unmistakably=True) else declared
-        return self.type_by_look(value)
+        return self.inferred_type(value)
 
-    def type_by_look(self, value: str) -> SlotType:
+    def inferred_type(self, value: str) -> SlotType:
         if value.lower() in ("yes", "no", "true", "false"):
             return SlotType("flag", optional=True)
         if is_identifier(value):
             return SlotType("identifier")
         text = self.parse_value(value)
-        telling = [term for term in text.terms if self.tells(term) and term not in self.units]
-        if text.times and (not telling or ISO_DAY.match(value)):
+        content = [term for term in text.terms if self.is_content_word(term) and term not in self.units]
+        if text.times and (not content or ISO_DAY.match(value)):
             return SlotType("time")
         if ISO_DAY.match(value) or any(date.end - date.start + 1 >= len(text.terms) for date in text.dates):
             return SlotType("date")
-        if len(text.numbers) == 1 and not telling:
+        if len(text.numbers) == 1 and not content:
             return SlotType("count")
         return SlotType("name" if value[:1].isupper() and len(text.terms) <= 8 else "choice")
 
@@ -89,6 +89,7 @@ class CompiledRules:
         return max(others, key=lambda name: len(commonprefix([name, slot])), default="")  # noqa: RUF071
 
     def parse_value(self, text: str) -> ParsedText:
+        """Cached, as short values recur across items."""
         return self._values[text]
 
     def parse(self, text: str, names: NameFinder | None = None) -> ParsedText:

@@ -34,12 +34,12 @@ class _FormRule(Struct, frozen=True):
     doubtful: bool = False
 
 
-_SIGNS = [
-    _FormRule(**sign | {"words": frozenset(sign["words"].split()), "pattern": _compiled(sign["pattern"])})
-    for sign in _DATA["signs"]
+_RULES = [
+    _FormRule(**rule | {"words": frozenset(rule["words"].split()), "pattern": _compiled(rule["pattern"])})
+    for rule in _DATA["rules"]
 ]
 _APPLYING = {"request": ("request", "user", "any"), "user": ("user", "any"), "any": ("any",)}
-_TRIGGERS = frozenset(word for sign in _SIGNS for word in sign.words)
+_TRIGGERS = frozenset(word for rule in _RULES for word in rule.words)
 _ASKING = spelled("asking")
 _IMPERATIVES = spelled("imperatives")
 _STATING = spelled("stating")
@@ -48,7 +48,7 @@ _PARTICLES = ("in", "on", "for", "with", "at", "after", "before", "like", "want"
 """A sentence may end on one of these: "I can't log in"."""
 _LOOP = 5
 """Repetition is measured in runs of this many words."""
-_MOST_REPEATED = 0.4
+_MAX_REPEATED = 0.4
 _QUESTION_WORDS = ("what ", "when ", "where ", "which ", "how ", "is ", "anything ")
 _SHORTEST_TURN = 24
 
@@ -65,11 +65,11 @@ def form_faults(
         return
     if triggered := _TRIGGERS & present:
         lowered = query.lower().replace("\u2019", "'")
-        for sign in _SIGNS:
-            if sign.of in _APPLYING[voice] and sign.words & triggered and (match := sign.pattern.search(lowered)):
+        for rule in _RULES:
+            if rule.of in _APPLYING[voice] and rule.words & triggered and (match := rule.pattern.search(lowered)):
                 found = match[0].strip(".?!: \n")
-                if sign.of != "user" or found not in said:
-                    yield Fault(sign.kind, f'The query {sign.complaint} ("{found}").', not sign.doubtful)
+                if rule.of != "user" or found not in said:
+                    yield Fault(rule.kind, f'The query {rule.complaint} ("{found}").', not rule.doubtful)
     if voice == "request" and _ASKING.isdisjoint(present) and _STATING & present and words[0] not in _IMPERATIVES:
         yield _fault("describes something instead of asking for it", certain=False)
 
@@ -86,7 +86,7 @@ def loops(query: str, words: list[str]) -> bool:
         return True
     runs = list(zip(*(words[i:] for i in range(_LOOP)), strict=False))
     repeats = len(runs) - len(set(runs))
-    if not repeats or repeats > _MOST_REPEATED * len(runs):
+    if not repeats or repeats > _MAX_REPEATED * len(runs):
         return repeats > 0
     start = runs.index(Counter(runs).most_common(1)[0][0])
     phrases = (words[start : start + size] for size in range(1, 3 * _LOOP))

@@ -18,7 +18,7 @@ _PREAMBLE = re.compile(
 )
 _FENCE = re.compile(r"```(?:\w*\n)?(.*)```", re.S)
 _QUOTES = {'"': '"', "'": "'", "\u201c": "\u201d", "\u2018": "\u2019", "«": "»", "`": "`", "*": "*"}
-_MOST_LAYERS, _MOST_OBJECTS = 6, 50
+_MAX_LAYERS, _MAX_OBJECTS = 6, 50
 _decode_json = json.JSONDecoder(strict=False, parse_constant=str).raw_decode
 
 
@@ -28,7 +28,7 @@ def unwrapped(text: str) -> str:
     if not text.isascii():
         text = text.encode(errors="ignore").decode()
     text = text.strip()
-    for _ in range(_MOST_LAYERS):
+    for _ in range(_MAX_LAYERS):
         inner = _without_a_layer(text).strip()
         if inner == text:
             break
@@ -56,7 +56,7 @@ def _without_a_layer(text: str) -> str:
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Those in a model's reply, outside its reasoning and outside each other."""
     text, end = _without_reasoning(text), 0
-    for _ in range(_MOST_OBJECTS):
+    for _ in range(_MAX_OBJECTS):
         if (start := text.find("{", end)) < 0:
             return
         try:

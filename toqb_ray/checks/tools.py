@@ -32,7 +32,7 @@ class Tool(Section):
         tool = tool["function"] if isinstance(tool.get("function"), dict) else tool
         own = {key: tool[key] for key in ("name", "description") if tool.get(key) is not None}
         if not any(key in tool for key in _SCHEMA_KEYS):
-            # With no schema, another key is more likely a slip for `parameters` than a vendor's own.
+            # With no schema, another key is more likely a typo for `parameters` than a vendor's own.
             return {key: value for key, value in tool.items() if key not in ("type", "description")} | own
         return own | {"parameters": next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {})}
 
@@ -77,12 +77,12 @@ class Tool(Section):
         return value
 
     def place(self, path: ArgumentPath) -> ArgumentPath:
-        """A value that is given for a list is its only member."""
+        """The path, or that of the first member if the tool takes a list there."""
         is_list = any("array" in _listed(schema.get("type")) for schema in self._schemas_at(path))
         return (*path, 0) if is_list else path
 
     def default(self, names: Sequence[str]) -> Any:
-        """Of the argument at the end of these keys, which pass over any lists. None if it has none."""
+        """The default of the argument at the end of these keys, which skip any lists. None if it has none."""
         return next((one["default"] for one in self._schemas_at(self._path(names)) if "default" in one), None)
 
     def options(self, names: Sequence[str]) -> set[str]:
@@ -93,7 +93,7 @@ class Tool(Section):
         return any(names[-1] in _listed(one.get("required")) for one in self._schemas_at(self._path(names)[:-1]))
 
     def mistakes(self, arguments: Mapping[str, Any]) -> Iterator[tuple[ArgumentPath, str]]:
-        """Users leave out arguments that a tool requires, and so does their gold."""
+        """What the schema refuses. A missing argument is no mistake: users leave them out, and so does their gold."""
         import jsonschema
         from referencing.exceptions import Unresolvable
 
@@ -130,7 +130,7 @@ class Tool(Section):
 
 @lru_cache(64)
 def logged_tools(definitions: str) -> dict[str, Tool]:
-    """Those of a log's own that can be read. It may also list a vendor's built-in ones, which have no name."""
+    """The readable tools among a log's definitions. It may also list a vendor's built-in ones, which have no name."""
     tools = {}
     with suppress(msgspec.DecodeError):
         for definition in msgspec.json.decode(definitions or "[]", type=list[Any]):

@@ -1,4 +1,4 @@
-"""What rules can settle of a variant in any language: that it is another wording, and keeps what has only one."""
+"""The rules for a variant in any language: it is worded anew, and keeps the plain query's names and identifiers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.text.english import COMMON
-from toqb_ray.checks.text.identifiers import identifiers_in, squeezed
+from toqb_ray.checks.text.identifiers import compacted, identifiers_in
 from toqb_ray.checks.text.legibility import is_surely_english
 from toqb_ray.checks.text.lexicon import words_in
 from toqb_ray.checks.verdict import Argument, Fault, Verdict
@@ -40,7 +40,7 @@ class VariantChecklist:
                 codes.append(found[0])
             elif found and _is_a_proper_name(argument, found[0], rules):
                 names.append(found[0])
-        self._codes = list({squeezed(code): code for code in reversed(codes)}.values())[::-1]
+        self._codes = list({compacted(code): code for code in reversed(codes)}.values())[::-1]
         self._names = [name for name in dict.fromkeys(names) if _without(name, self._codes) == name]
 
     @property
@@ -77,8 +77,10 @@ class VariantChecklist:
     def _has_name(self, query: str, name: str) -> bool:
         """It may lose its "the" or "Hotel", and take another language's endings."""
         words, dispensable = _WORD.findall(name), self._rules.generic | COMMON
-        telling = [word for word in words if len(word) > 1 and dispensable.isdisjoint(self._rules.lexicon.terms(word))]
-        return all(re.search(f"(?<![a-z]){word}", query, re.I) for word in telling or words)
+        distinctive = [
+            word for word in words if len(word) > 1 and dispensable.isdisjoint(self._rules.lexicon.terms(word))
+        ]
+        return all(re.search(f"(?<![a-z]){word}", query, re.I) for word in distinctive or words)
 
 
 def _is_a_proper_name(argument: Argument, written: str, rules: CompiledRules) -> bool:
@@ -97,6 +99,6 @@ def _without(query: str, texts: Iterable[str]) -> str:
 
 
 def _as_a_whole(text: str) -> re.Pattern[str]:
-    """However it is spaced or dashed, unless it is an email. Japanese has no space before it."""
-    body = re.escape(text) if "@" in text else r"[\s().,'#_-]{0,2}".join(map(re.escape, squeezed(text) or text))
+    """Matches the whole text however it is spaced or dashed, unless it is an email, and inside Japanese too."""
+    body = re.escape(text) if "@" in text else r"[\s().,'#_-]{0,2}".join(map(re.escape, compacted(text) or text))
     return re.compile(rf"(?<![a-z0-9]){body}(?![a-z0-9])", re.I)

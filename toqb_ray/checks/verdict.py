@@ -124,7 +124,7 @@ class Verdict(Struct, frozen=True, gc=False):
 
 
 def doubted(faults: Iterable[Fault]) -> list[Fault]:
-    """For the judge to decide."""
+    """The same faults with none certain, so that the judge decides."""
     return [replace(fault, certain=False) for fault in faults]
 
 

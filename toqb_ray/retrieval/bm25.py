@@ -1,4 +1,4 @@
-"""Likeness by shared words: BM25."""
+"""Similarity by shared words: BM25."""
 
 import logging
 import re
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+")
 _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
-_TELLING_TERMS = 24
+_MAX_TERMS = 24
 """The rarest terms decide the ranking, and the commonest would take nearly all the time."""
 
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to debug
@@ -34,11 +34,11 @@ class BM25Scorer:
             term: (bounds[at + 1] - bounds[at], bounds[at]) for term, at in index.vocab_dict.items() if term
         }
 
-    def likeness(self, text: str) -> NDArray[np.float32]:
+    def similarity(self, text: str) -> NDArray[np.float32]:
         """From 0 to 1, for each of the texts."""
         # Ties go by the term, since the order of the columns differs from one process to the next.
         known = sorted(self._columns.keys() & _terms(text))
-        rarest = sorted(map(self._columns.__getitem__, known), key=itemgetter(0))[:_TELLING_TERMS]
+        rarest = sorted(map(self._columns.__getitem__, known), key=itemgetter(0))[:_MAX_TERMS]
         columns = [slice(start, start + size) for size, start in rarest] or [slice(0)]
         texts, scores = (np.concatenate([array[one] for one in columns]) for array in (self._texts, self._scores))
         sums = np.bincount(texts, scores, self._size).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Likeness by meaning: the cosine of sentence embeddings."""
+"""Similarity by meaning: the cosine of sentence embeddings."""
 
 import os
 import shutil
@@ -16,14 +16,14 @@ from toqb_ray.llm.hub import kept_model, model_files
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 _FILES = ["tokenizer.json", "onnx/model.onnx"]
-_MOST_TOKENS = 256
+_MAX_TOKENS = 256
 
 
 class EmbeddingScorer:
     def __init__(self, texts: Sequence[str]) -> None:
         self._vectors = np.stack([_embedded(text) for text in texts])
 
-    def likeness(self, text: str) -> NDArray[np.float32]:
+    def similarity(self, text: str) -> NDArray[np.float32]:
         """Rounded, so that processors which differ in the last digits rank alike."""
         return np.round(self._vectors @ _embedded(text), 3)
 
@@ -31,7 +31,7 @@ class EmbeddingScorer:
 def _embedded(text: str) -> NDArray[np.float32]:
     tokenizer, session = _model()
     ids = tokenizer.encode(text).ids
-    tokens = np.array([ids[: _MOST_TOKENS - 1] + ids[-1:] if len(ids) > _MOST_TOKENS else ids])
+    tokens = np.array([ids[: _MAX_TOKENS - 1] + ids[-1:] if len(ids) > _MAX_TOKENS else ids])
     inputs = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
     vector: NDArray[np.float32] = session.run(None, inputs)[0][0].mean(axis=0)
     return vector / np.linalg.norm(vector) * np.float32(bool(text))

@@ -21,46 +21,46 @@ _decode = msgspec.msgpack.Decoder(Shot).decode
 
 
 class SimilarityScorer(Protocol):
-    def likeness(self, text: str) -> NDArray[np.float32]: ...
+    def similarity(self, text: str) -> NDArray[np.float32]: ...
 
 
 class Pool:
-    def __init__(self, shots: Iterable[Shot], design: Retrieval, domain: str) -> None:
+    def __init__(self, shots: Iterable[Shot], settings: Retrieval, domain: str) -> None:
         """`domain` is that of the items which will ask."""
         by_source: dict[str, Shot] = {}
         for shot in sorted(shots, key=lambda shot: (shot.dialogue_id, shot.answer)):
             by_source.setdefault(_content(shot.turns), shot)
         kept = [by_source[content] for content in sorted(by_source)]
         packed = list(map(msgspec.msgpack.encode, kept))
-        self.version = digest(packed, design.model_dump())
-        self._design, self._domain = design, domain
+        self.version = digest(packed, settings.model_dump())
+        self._settings, self._domain = settings, domain
         self._packed = np.frombuffer(b"".join(packed), np.uint8)
         self._bounds = np.array(list(pairwise(np.cumsum([0, *map(len, packed)]))))
         self._contents = np.array([_number(content) for content in sorted(by_source)], np.uint64)
         self._dialogues = np.array([_number(digest(bare(shot.dialogue_id))) for shot in kept], np.uint64)
         self._slots = _Labels([shot.slot_names | _intent(shot.intent) for shot in kept])
         self._domains = _Labels([set(shot.domains) for shot in kept])
-        views = zip(*(design.views(shot.turns) for shot in kept), strict=True)
-        self._scorers = [_scorer(design, [text for _, text in view]) for view in views]
+        views = zip(*(settings.views(shot.turns) for shot in kept), strict=True)
+        self._scorers = [_scorer(settings, [text for _, text in view]) for view in views]
 
     def choose(self, source: Dialogue, slots: Collection[str] = (), intent: str = "") -> list[Shot]:
         """The best last, where a model heeds it most. None is of the source's dialogue, or has its text."""
-        design, content = self._design, _number(_content(source.turns))
-        if design.method == "none":
+        settings, content = self._settings, _number(_content(source.turns))
+        if settings.method == "none":
             return []
         scores = np.zeros(len(self._bounds), np.float32)
-        if design.method == "random":
+        if settings.method == "random":
             scores += np.random.PCG64(content).random_raw(len(self._bounds)) / 2**64
-        if design.method == "weighted":
-            scores += design.weights.slots * self._slots.overlap({*slots, *_intent(intent)})
-            scores += design.weights.domain * self._domains.overlap({self._domain, *source.services})
-        for (weight, text), scorer in zip(design.views(source.turns), self._scorers, strict=True):
+        if settings.method == "weighted":
+            scores += settings.weights.slots * self._slots.overlap({*slots, *_intent(intent)})
+            scores += settings.weights.domain * self._domains.overlap({self._domain, *source.services})
+        for (weight, text), scorer in zip(settings.views(source.turns), self._scorers, strict=True):
             if weight and text:
-                scores += weight * scorer.likeness(text)
+                scores += weight * scorer.similarity(text)
         scores[(self._contents == content) | (self._dialogues == _number(digest(bare(source.id))))] = -np.inf
         chosen: list[Shot] = []
         # Unlike a partition, argmax breaks ties in the same way on every processor.
-        while len(chosen) < design.shots and scores[best := scores.argmax()] > -np.inf:
+        while len(chosen) < settings.shots and scores[best := scores.argmax()] > -np.inf:
             start, end = self._bounds[best]
             chosen.append(_decode(self._packed[start:end].data))
             scores[best] = -np.inf
@@ -87,8 +87,8 @@ class _Labels:
         return shared
 
 
-def _scorer(design: Retrieval, texts: list[str]) -> SimilarityScorer:
-    if design.scorer == "embeddings":
+def _scorer(settings: Retrieval, texts: list[str]) -> SimilarityScorer:
+    if settings.scorer == "embeddings":
         from toqb_ray.retrieval.embeddings import EmbeddingScorer
 
         return EmbeddingScorer(texts)
@@ -98,7 +98,7 @@ def _scorer(design: Retrieval, texts: list[str]) -> SimilarityScorer:
 
 
 def _intent(intent: str) -> set[str]:
-    """It counts as one more slot name."""
+    """An intent as a label, which counts as one more slot name."""
     return {f"{intent}()"} if intent else set()
 
 

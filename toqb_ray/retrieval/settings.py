@@ -1,4 +1,4 @@
-"""The ways to tell a good example, after Yejin Yoon's proposal "Dialogue Retrieval for LLM-based ToD" (2023)."""
+"""The `retrieval` settings, after Yejin Yoon's proposal "Dialogue Retrieval for LLM-based ToD" (2023)."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -33,7 +33,7 @@ class Retrieval(Section):
         return {"method": given} if isinstance(given, str) else given
 
     def views(self, turns: Sequence[Turn]) -> list[tuple[float, str]]:
-        """The texts that are compared, each with its like in an example, and the weight of each."""
+        """The texts to compare with the same parts of an example, each after its weight."""
         key = turns[-2:] if self.key == "last" else turns
         match self.method:
             case "plain":

@@ -1,4 +1,8 @@
-"""A query against one dialogue's request: its faults, and its gold."""
+"""Checks a query against one dialogue's request, and gives its faults and its gold.
+
+`form` asks whether it is a request at all, `matching` and `items` whether it has every value that it must, and
+`grounding` whether it has anything more. All read the same parse of the query, and none changes it.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,12 +41,12 @@ class DialogueChecklist:
         self.request, self._rules = request, conversation.rules
         self._conversation, self._examples = conversation, examples
         self._transcript = Transcript(conversation.turns)
-        self._grounds = Grounding(conversation, request, examples)
+        self._grounding = Grounding(conversation, request, examples)
         items = [one for one in request.requirements if one.type.kind == "items"]
         self._order = ItemMatcher(items, conversation, request.said) if items else None
         self._others = [one for one in request.requirements if one.type.kind != "items"]
         exact = {term for spelling in request.names.cores for term in spelling}
-        self._speller = Speller([conversation.user.terms], self._grounds.terms, self._rules.common, exact)
+        self._speller = Speller([conversation.user.terms], self._grounding.terms, self._rules.common, exact)
         self._services = list(
             dict.fromkeys(one.service for one in self._others if one.service in self._rules.source.services)
         )
@@ -63,16 +67,16 @@ class DialogueChecklist:
         matcher = RequirementMatcher(self._others, parsed, scopes, rules)
         findings = [(one, matcher.finding(one)) for one in self._others]
         findings += self._order.findings(parsed) if self._order else ()
-        unsupported = self._grounds.unsupported(parsed, query)
-        foreign = is_foreign(words, self._grounds.terms)
+        unsupported = self._grounding.unsupported(parsed, query)
+        foreign = is_foreign(words, self._grounding.terms)
         if foreign and not cut_off:
             faults = doubted(faults)
         if foreign or is_dictated(words):
             findings, unsupported = _abstaining(findings, unsupported, foreign)
-        of_values = [*_with_stand_ins(findings, unsupported), *(self._order.faults(parsed) if self._order else ())]
+        of_values = [*_value_faults(findings, unsupported), *(self._order.faults(parsed) if self._order else ())]
         of_turns = [
             *(span.fault for span in unsupported),
-            *self._grounds.reversals(parsed),
+            *self._grounding.reversals(parsed),
             *self._absences(parsed, scopes),
         ]
         named = any(one.required for one in self.request.arguments)
@@ -92,16 +96,16 @@ class DialogueChecklist:
             return None
         cues: dict[str, str] = dict(self._rules.services)
         owners: dict[Terms, str] = {}
-        for wanted in (one for one in self._others if one.service in self._services):
-            phrases = [key for value in wanted.values for key in value.keys if isinstance(key, tuple)]
-            if wanted.type.marks_service:
-                cues.update((phrase[0], wanted.service) for phrase in phrases)
-            elif wanted.type.kind == "name" and not wanted.role:
-                owners.update((phrase, wanted.service) for phrase in phrases)
+        for requirement in (one for one in self._others if one.service in self._services):
+            phrases = [key for value in requirement.values for key in value.keys if isinstance(key, tuple)]
+            if requirement.type.marks_service:
+                cues.update((phrase[0], requirement.service) for phrase in phrases)
+            elif requirement.type.kind == "name" and not requirement.role:
+                owners.update((phrase, requirement.service) for phrase in phrases)
         return ServiceScopes(query, cues, owners)
 
     def _absences(self, query: ParsedText, scopes: ServiceScopes | None) -> Iterator[Fault]:
-        """A request may be all references, or have no value at all, and must still be made."""
+        """Requests that the query leaves out altogether. No missing value shows one that has no values to state."""
         said, rules = self.request.said, self._rules
         if scopes:
             asked = {rules.services.get(term) for term in said.terms}
@@ -112,7 +116,7 @@ class DialogueChecklist:
                 term
                 for at in asking_turns(self._conversation)
                 for term in self._conversation.user.terms_of(at)
-                if rules.tells(term)
+                if rules.is_content_word(term)
             }
             if details and details.isdisjoint(query.plain) and not (query.names or query.times):
                 yield Fault("missing", "The query is not about what the user asked for.")
@@ -121,29 +125,33 @@ class DialogueChecklist:
         """The calls that the query states, and the slots of which the rules cannot tell whether it does."""
         arguments: list[list[Argument]] = [[] for _ in self.request.calls]
         unchecked, unmet = list(self.request.unchecked), set()
-        from_calls = self.request.source != "annotations"
-        for wanted, found in findings:
-            if wanted.call is None:
+        has_own_calls = self.request.source != "annotations"
+        for requirement, found in findings:
+            if requirement.call is None:
                 continue
-            argument = replace((found.stated or wanted.values[0]).argument, required=wanted.required)
+            argument = replace((found.stated or requirement.values[0]).argument, required=requirement.required)
             if found.stated:
                 inferred = argument.inferred and self.request.source == "model"
-                arguments[wanted.call].append(replace(argument, inferred=inferred))
-            elif wanted.required or (from_calls and (argument.inferred or wanted.type.kind == "choice")):
-                if wanted.type.kind in _REWORDED or (wanted.type.kind == "name" and not wanted.required):
-                    arguments[wanted.call].append(replace(argument, inferred=True))
+                arguments[requirement.call].append(replace(argument, inferred=inferred))
+            elif requirement.required or (has_own_calls and (argument.inferred or requirement.type.kind == "choice")):
+                if requirement.type.kind in _REWORDED or (requirement.type.kind == "name" and not requirement.required):
+                    arguments[requirement.call].append(replace(argument, inferred=True))
                 else:  # it is gold only if the judge puts it there
                     unchecked.append(argument.slot)
-                    unmet |= {wanted.call} if wanted.required else set()
-        calls = [Call(name, _once(own)) for name, own in zip(self.request.calls, arguments, strict=True)]
-        asked = [call for at, call in enumerate(calls) if call.arguments or at not in unmet or not from_calls] or calls
+                    unmet |= {requirement.call} if requirement.required else set()
+        calls = [
+            Call(name, _without_item_headings(own)) for name, own in zip(self.request.calls, arguments, strict=True)
+        ]
+        asked = [
+            call for at, call in enumerate(calls) if call.arguments or at not in unmet or not has_own_calls
+        ] or calls
         return tuple(dict.fromkeys(asked)), tuple(dict.fromkeys(unchecked))
 
 
 def _abstaining(
     findings: Findings, unsupported: list[UnsupportedSpan], foreign: bool
 ) -> tuple[Findings, list[UnsupportedSpan]]:
-    """Sure only of plain digits, and in English of what is no figure."""
+    """Turns certain faults into doubts where the rules cannot read the query. Plain digits stay certain."""
 
     def unsure(one: Found) -> Found:
         return replace(one, fault=replace(one.fault, certain=False)) if one.fault else one
@@ -154,19 +162,19 @@ def _abstaining(
     )
 
 
-def _with_stand_ins(findings: Findings, unsupported: list[UnsupportedSpan]) -> Iterator[Fault]:
-    """A value that is missing, and one of its kind that nobody gave, are one fault. Takes those from `unsupported`."""
-    for wanted, found in findings:
+def _value_faults(findings: Findings, unsupported: list[UnsupportedSpan]) -> Iterator[Fault]:
+    """A missing value and an unsupported one of its kind are one wrong value. Removes those from `unsupported`."""
+    for requirement, found in findings:
         missing = found.fault and found.fault.kind == "missing"
-        if missing and (span := next((one for one in unsupported if wanted.type.kind in one.kinds), None)):
+        if missing and (span := next((one for one in unsupported if requirement.type.kind in one.kinds), None)):
             if span.fault.kind == "invented":
                 unsupported.remove(span)
-            yield fault("wrong_value", wanted, f'the query gives "{span.text}"', span.fault.certain)
+            yield fault("wrong_value", requirement, f'the query gives "{span.text}"', span.fault.certain)
         elif found.fault:
             yield found.fault
 
 
-def _once(arguments: Sequence[Argument]) -> tuple[Argument, ...]:
+def _without_item_headings(arguments: Sequence[Argument]) -> tuple[Argument, ...]:
     """A kind of food that only announces a dish ("pizza", then "a cheese pizza") is no value of its own."""
     if not (items := [one.text.lower() for one in arguments if one.kind == "items"]):
         return tuple(arguments)

@@ -17,7 +17,7 @@ from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.text.english import terms_of
-from toqb_ray.checks.text.identifiers import is_identifier, squeezed
+from toqb_ray.checks.text.identifiers import compacted, is_identifier
 from toqb_ray.checks.values.keys import implied_headcounts, unit_of
 from toqb_ray.checks.verdict import Fault
 
@@ -26,17 +26,19 @@ _OF_RESULTS = CURRENCIES | terms_of("percent minute")
 """The system's figures in these units are prices, forecasts and waiting times."""
 _MIXED = re.compile(r"(?=.*\d)[a-z][a-z\d_]{4,}|.+@.+")
 _RESEMBLES = 70
-_MOST_SPANS, _MOST_FIGURES = 8, 50
+_MAX_SPANS, _MAX_FIGURES = 8, 50
 
 
 class UnsupportedSpan(Struct, frozen=True, gc=False):
     kinds: tuple[str, ...]
-    """Those of value that it could be standing in for."""
+    """The kinds of value that it could be a wrong version of."""
     text: str
     fault: Fault
 
 
 class Grounding:
+    """The terms, times and numbers that a query may use."""
+
     def __init__(self, conversation: ParsedConversation, request: UserRequest, examples: frozenset[str]) -> None:
         """`examples` are the terms of the queries that the prompt shows."""
         self._conversation, self._examples = conversation, examples
@@ -51,25 +53,27 @@ class Grounding:
         self._numbers.update((count, PEOPLE) for count in implied_headcounts(said))
         self._numbers -= {pair for pair in self._numbers if pair[1] in _OF_RESULTS and self._is_result(pair[0])}
         used = {rules.services[term] for term in self.terms & rules.services.keys()}
-        for wanted in request.requirements:
-            used.add(wanted.service)
-            if wanted.type.kind == "date" and (day := iso_day(wanted.argument.text)):
+        for requirement in request.requirements:
+            used.add(requirement.service)
+            if requirement.type.kind == "date" and (day := iso_day(requirement.argument.text)):
                 self._numbers.add((str(day.year), ""))
-            for value in wanted.values + wanted.withdrawn:
+            for value in requirement.values + requirement.withdrawn:
                 for key in value.keys if request.source == "calls" or not value.argument.inferred else ():
-                    self.terms.update(wanted.type.cues, wanted.type.implies, key if isinstance(key, tuple) else ())
+                    self.terms.update(
+                        requirement.type.cues, requirement.type.implies, key if isinstance(key, tuple) else ()
+                    )
                     if isinstance(key, str):
-                        self._numbers.update((key, unit_of(unit)) for unit in wanted.type.cues or [""])
-                    elif wanted.type.kind == "time":
+                        self._numbers.update((key, unit_of(unit)) for unit in requirement.type.cues or [""])
+                    elif requirement.type.kind == "time":
                         self._minutes.add(key)
         self.terms.update(term for term in rules.headings if rules.services.get(term) in used)
 
     def unsupported(self, query: ParsedText, text: str) -> list[UnsupportedSpan]:
-        spans = [self._time(query, one) for one in query.times[:_MOST_FIGURES] if self._minutes.isdisjoint(one.minutes)]
-        spans += [self._number(query, one) for one in query.numbers[:_MOST_FIGURES] if not self._has(one)]
-        spans += [self._date(query, one) for one in query.dates[:_MOST_FIGURES] if one.key[0] not in self.terms]
+        spans = [self._time(query, one) for one in query.times[:_MAX_FIGURES] if self._minutes.isdisjoint(one.minutes)]
+        spans += [self._number(query, one) for one in query.numbers[:_MAX_FIGURES] if not self._has(one)]
+        spans += [self._date(query, one) for one in query.dates[:_MAX_FIGURES] if one.key[0] not in self.terms]
         spans += [self._words(query, text, *run) for run in self._new_words(query)]
-        return [span for span in spans if span][:_MOST_SPANS]
+        return [span for span in spans if span][:_MAX_SPANS]
 
     def reversals(self, query: ParsedText) -> Iterator[Fault]:
         """A thing that the user only ever turned down, and the query asks for, or the other way round."""
@@ -77,8 +81,10 @@ class Grounding:
             yield Fault("wrong_action", "The user asks to cancel or remove something, and the query does not.")
         if not (denied := {text.terms[at] for text in (query, self._said) for at in text.negated}):
             return
-        for term in sorted(filter(self._rules.tells, denied.intersection(query.terms)), key=query.terms.index):
-            ours, theirs = _senses(query, term), _senses(self._said, term)
+        for term in sorted(
+            filter(self._rules.is_content_word, denied.intersection(query.terms)), key=query.terms.index
+        ):
+            ours, theirs = _polarities(query, term), _polarities(self._said, term)
             if theirs and ours.isdisjoint(theirs) and (False in ours or term not in self._conversation.accepted.terms):
                 word, how = query.words[query.terms.index(term)], "turns down" if False in ours else "asks for"
                 yield Fault("negation", f'The query {how} "{word}", and the user does the opposite.')
@@ -87,18 +93,21 @@ class Grounding:
         def is_in(text: ParsedText) -> bool:
             return any(not set(time.minutes).isdisjoint(one.minutes) for one in text.times)
 
-        heard = self._conversation.heard
-        if (leaked := is_in(heard)) and is_in(self._conversation.accepted):
+        system_said = self._conversation.system_said
+        if (leaked := is_in(system_said)) and is_in(self._conversation.accepted):
             return None
         # A bare "3" may have answered "What time?", and "in an hour" is a time too.
         hours = {str(hour) for minutes in time.minutes for hour in (minutes // 60, (minutes // 60 - 1) % 12 + 1)}
         hours |= {f"{hour}{time.minutes[0] % 60:02}" for hour in hours}
-        bare = {one.value for text in (self._said, heard) for one in text.numbers if one.unit in ("", "hour", PEOPLE)}
+        bare = {
+            one.value for text in (self._said, system_said) for one in text.numbers if one.unit in ("", "hour", PEOPLE)
+        }
         derived = not bare.isdisjoint(hours) or not self.terms.isdisjoint(("hour", "minut"))
         plain = time.end - time.start > 1 or ":" in query.words[time.start]
         return self._span(("time",), query.quote(time.start, time.end), leaked, plain and not (leaked or derived))
 
     def _has(self, number: NumberMention) -> bool:
+        """Whether the user gave the number, with this unit or one that does not conflict."""
         value, unit = number.value, unit_of(number.unit)
         if not unit:  # how many of an item is for the order to say, which knows that two and one make three
             counts_items = self._rules.has_items and len(value) < 3
@@ -113,8 +122,8 @@ class Grounding:
         def is_in(text: ParsedText) -> bool:
             return any(one.value == number.value and unit_of(one.unit) in (unit, "") for one in text.numbers)
 
-        heard, unit, digits = self._conversation.heard, unit_of(number.unit), squeezed(number.value)
-        leaked, result = is_in(heard), self._is_result(number.value)
+        system_said, unit, digits = self._conversation.system_said, unit_of(number.unit), compacted(number.value)
+        leaked, result = is_in(system_said), self._is_result(number.value)
         if leaked and not result and is_in(self._conversation.accepted):
             return None
         text = query.quote(number.start, number.end + (query.terms[number.end : number.end + 1] == [number.unit]))
@@ -124,18 +133,18 @@ class Grounding:
             sure = result or unit in _OF_RESULTS or "." in number.value or is_identifier(number.value)
         elif len(digits) < 3:  # it may be a sum, or the head count of "me and the kids"
             counted = unit and unit != PEOPLE and self._counts(unit) and not self._rules.has_items
-            sure = bool(counted or unit in CURRENCIES) and number.value not in heard.plain
+            sure = bool(counted or unit in CURRENCIES) and number.value not in system_said.plain
         else:  # a year may be the dialogue's own
-            sure = digits not in self._squeezed and not (len(digits) == 4 and digits.startswith("20"))
+            sure = digits not in self._compacted_turns and not (len(digits) == 4 and digits.startswith("20"))
         return self._span(("count", "money", "identifier"), text, leaked, sure)
 
     def _date(self, query: ParsedText, day: DateMention) -> UnsupportedSpan | None:
-        name, heard = day.key[0], self._conversation.heard
-        if (leaked := name in heard.terms) and name in self._conversation.accepted.terms:
+        name, system_said = day.key[0], self._conversation.system_said
+        if (leaked := name in system_said.terms) and name in self._conversation.accepted.terms:
             return None
         # From "tomorrow" a model may work out a weekday, and from a weekday a day of the month.
         styles = {_style(one) for one in self._said.dates if one.key[0] != "today"}
-        anywhere = name.removesuffix("th") in self._squeezed
+        anywhere = name.removesuffix("th") in self._compacted_turns
         sure = (
             styles == {_style(day)} != {"relative"}
             and not anywhere
@@ -144,7 +153,7 @@ class Grounding:
         return self._span(("date",), query.quote(day.start, day.end), leaked, sure and not leaked)
 
     def _new_words(self, query: ParsedText) -> list[list[int]]:
-        """Each run of them, as a start and an end."""
+        """The start and end of each run of words that the user neither said nor accepted."""
         if not (unknown := set(query.terms) - self.terms - self._rules.common):
             return []
         unknown -= (set(self._conversation.accepted.terms) - self._rules.results) | CURRENCIES
@@ -162,14 +171,14 @@ class Grounding:
                     runs[-1][1] += 1
                 else:
                     runs.append([at, at + 1])
-        return runs[:_MOST_SPANS]
+        return runs[:_MAX_SPANS]
 
     def _words(self, query: ParsedText, written: str, start: int, end: int) -> UnsupportedSpan:
         terms, words, text = set(query.terms[start:end]), query.words[start:end], query.quote(start, end)
         leaked = not terms.isdisjoint(self._conversation.system.vocabulary)
         if codes := list(filter(_MIXED.fullmatch, words)):
-            said = " ".join(squeezed(turn.text) for turn in self._conversation.turns if turn.speaker == "user")
-            return self._span(("identifier",), text, leaked, any(squeezed(code) not in said for code in codes))
+            said = " ".join(compacted(turn.text) for turn in self._conversation.turns if turn.speaker == "user")
+            return self._span(("identifier",), text, leaked, any(compacted(code) not in said for code in codes))
         if terms & _UNDOING:
             return UnsupportedSpan((), text, Fault("wrong_action", f'The user did not ask for "{text}".'))
         if terms & self._examples and not leaked:
@@ -180,7 +189,7 @@ class Grounding:
         return self._span(("name", "choice", "items"), text, leaked, sure)
 
     def _is_a_new_name(self, word: str, written: str) -> bool:
-        """Not a region after its town, a slip mended, or what "SF" stands for."""
+        """Not a region after its town, a corrected typo, or what "SF" stands for."""
         if self._rules.has_items or not re.search(rf"\b[a-z]+ {re.escape(word.capitalize())}\b", written):
             return False
         known = [*self._said.words, *self._conversation.system.words]
@@ -189,7 +198,7 @@ class Grounding:
             " ".join(turn.text for turn in self._conversation.turns),
         )
         abbreviated = word[0] in "".join(map("".join, initials)).lower() or any(
-            len(one) > 2 and word.startswith(one) and self._rules.tells(one) for one in known
+            len(one) > 2 and word.startswith(one) and self._rules.is_content_word(one) for one in known
         )
         return not abbreviated and process.extractOne(word, known, scorer=fuzz.ratio, score_cutoff=_RESEMBLES) is None
 
@@ -205,11 +214,11 @@ class Grounding:
         return any(number in self._rules.lexicon.terms(" ".join(slot.values)) for slot in results)
 
     @cached_property
-    def _squeezed(self) -> str:
-        return " ".join(squeezed(turn.text.replace("@", " ")) for turn in self._conversation.turns)
+    def _compacted_turns(self) -> str:
+        return " ".join(compacted(turn.text.replace("@", " ")) for turn in self._conversation.turns)
 
 
-def _senses(text: ParsedText, term: str) -> set[bool]:
+def _polarities(text: ParsedText, term: str) -> set[bool]:
     return {sense for at in text.positions(term) for sense in (at not in text.negated, text.affirms(at))}
 
 

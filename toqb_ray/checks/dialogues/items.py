@@ -24,11 +24,11 @@ _SHARING = terms_of("both each all every")
 _SAME_WORD, _MOSTLY = 85, 0.75
 
 Counted = list[tuple[str, list[str]]]
-"""Each count, with the telling terms of what it counts."""
+"""Each count, with the content words of what it counts."""
 
 
 class _OrderItem(Struct, eq=False, gc=False):
-    wanted: Requirement
+    requirement: Requirement
     terms: frozenset[str]
     count: str
     """In digits, "a" for an article, or else empty."""
@@ -46,14 +46,14 @@ class ItemMatcher:
         self._items: list[_OrderItem] = []
         self._numbers = {one.value for one in said.numbers}
         self._spoken = spoken = Counter(said.plain)
-        for wanted in sorted(requirements, key=lambda one: not one.required):
-            text = rules.parse_value(wanted.argument.text)
-            telling = frozenset(filter(rules.tells, text.plain))
+        for requirement in sorted(requirements, key=lambda one: not one.required):
+            text = rules.parse_value(requirement.argument.text)
+            content = frozenset(filter(rules.is_content_word, text.plain))
             count = next((one.value for one in text.numbers if one.unit not in _MEASURES), "")
             count = count or "a" * (text.terms[:1] in (["a"], ["an"]))
             self._numbers.update(one.value for one in text.numbers)
             divided = not _DIVIDERS.isdisjoint(text.terms[2:])
-            item = _OrderItem(wanted, telling - rules.generic or telling, count, len(self._items), divided)
+            item = _OrderItem(requirement, content - rules.generic or content, count, len(self._items), divided)
             if self._items and _ATTACHING.intersection(text.terms[:1]) and _SHARING.isdisjoint(text.terms):
                 item.line = self._items[-1].line
             for other in self._items if item.terms - spoken.keys() else ():
@@ -68,14 +68,14 @@ class ItemMatcher:
         present, counted = Counter(query.plain), _counted(query, self._rules)
         stated = [item for item in self._items if all(_has(present, term) for term in item.terms)]
         for item in self._items:
-            wanted, value = item.wanted, item.wanted.values[0]
+            requirement, value = item.requirement, item.requirement.values[0]
             if item not in stated:
                 if not any(one in stated for one in item.read_backs):
-                    yield wanted, missing(wanted) if wanted.required else Finding()
-            elif wanted.required and not _has_count(item, query, counted):
-                yield wanted, Finding(value, fault("wrong_value", wanted, "the query has another number"))
+                    yield requirement, missing(requirement) if requirement.required else Finding()
+            elif requirement.required and not _has_count(item, query, counted):
+                yield requirement, Finding(value, fault("wrong_value", requirement, "the query has another number"))
             elif not _is_part_of_another(item, stated, present):
-                yield wanted, Finding(value)
+                yield requirement, Finding(value)
 
     def faults(self, query: ParsedText) -> Iterator[Fault]:
         for count, terms in _counted(query, self._rules):
@@ -89,8 +89,8 @@ class ItemMatcher:
         owners: dict[str, list[_OrderItem]] = defaultdict(list)
         for item in self._items:
             for term in item.terms:
-                taken = (owner.wanted.required or owner.terms == item.terms for owner in owners[term])
-                if item.wanted.required or not any(taken):
+                taken = (owner.requirement.required or owner.terms == item.terms for owner in owners[term])
+                if item.requirement.required or not any(taken):
                     owners[term].append(item)
         lines = [
             owners[term][0].line if term in owners else -1
@@ -101,22 +101,22 @@ class ItemMatcher:
         blocks = Counter(line for line, _ in groupby(lines))
         for item in self._items:
             if blocks[item.line] > 1 and not item.divided:
-                yield fault("swapped", item.wanted, "the query mixes its words with another item's")
+                yield fault("swapped", item.requirement, "the query mixes its words with another item's")
                 return
 
     def _counts_for(self, terms: frozenset[str]) -> set[str]:
-        """Those of the items that are most like it. Two pizzas are also one with ham and one with olives."""
-        likeness = {item: len(terms & item.terms) / len(terms | item.terms) for item in self._items}
-        best = max(likeness.values(), default=0)
-        alike = [item for item in self._items if likeness[item] == best > 0]
+        """The counts that a query may give these terms. Two pizzas are also one with ham and one with olives."""
+        similarity = {item: len(terms & item.terms) / len(terms | item.terms) for item in self._items}
+        best = max(similarity.values(), default=0)
+        alike = [item for item in self._items if similarity[item] == best > 0]
         counts = [
             int(one.count) if one.count.isdecimal() else 1
             for one in self._items
-            if one.wanted.required and likeness[one]
+            if one.requirement.required and similarity[one]
         ]
-        given = {"1", str(sum(counts)), *(item.count for item in alike)}
-        sure = alike and all(item.count and likeness[item] >= _MOSTLY for item in alike)
-        return given if sure else given | self._numbers  # a dish that was given no number may be for everyone
+        allowed = {"1", str(sum(counts)), *(item.count for item in alike)}
+        sure = alike and all(item.count and similarity[item] >= _MOSTLY for item in alike)
+        return allowed if sure else allowed | self._numbers  # a dish that was given no number may be for everyone
 
 
 def _has(present: Counter[str], term: str) -> bool:
@@ -135,7 +135,7 @@ def _is_part_of_another(item: _OrderItem, stated: list[_OrderItem], present: Cou
     earlier = stated[: stated.index(item)]
     wholes = {one.terms for one in stated if item.terms < one.terms or (item.terms == one.terms and one in earlier)}
     return bool(wholes) and (
-        not (item.count.isdecimal() and item.wanted.required)
+        not (item.count.isdecimal() and item.requirement.required)
         or min(map(present.__getitem__, item.terms)) <= len(wholes)
     )
 
@@ -147,6 +147,6 @@ def _counted(text: ParsedText, rules: CompiledRules) -> Counted:
     for end, count in counts.values():
         ahead = text.terms[end : end + 7]
         head = ahead[: next((at for at, term in enumerate(ahead) if term in _HEAD_ENDS or term[0].isdigit()), None)]
-        if terms := list(filter(rules.tells, head)):
+        if terms := list(filter(rules.is_content_word, head)):
             counted.append((count, terms))
     return counted

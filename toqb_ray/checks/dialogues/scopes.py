@@ -8,8 +8,8 @@ from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import NAME, SENTENCE_ENDS, listed, terms_of
 from toqb_ray.checks.text.lexicon import Terms
 
-_RECALLING = listed("definite") | {"same", NAME}
-_JOINTS = terms_of("and plus then also , : with")
+_DEFINITE = listed("definite") | {"same", NAME}
+_CLAUSE_BREAKS = terms_of("and plus then also , : with")
 _OPENERS = terms_of("a an i we book reserve find get then also plus for have please")
 
 _Anchor = tuple[int, str]
@@ -23,13 +23,13 @@ class ServiceScopes:
         self.services = set(cues.values())
         anchors = [(i, cues[term]) for i, term in enumerate(terms) if term in cues]
         self.mentioned = {service for _, service in anchors}
-        recalled = {at for at, _ in anchors if not _RECALLING.isdisjoint(terms[max(at - 1, 0) : at])}
+        referring = {at for at, _ in anchors if not _DEFINITE.isdisjoint(terms[max(at - 1, 0) : at])}
         for name in text.names:
             if name.core in owners:
                 anchors.append((name.start, owners[name.core]))
                 self.mentioned.add(owners[name.core])
                 if not {"from", "to", "leav", "between"}.isdisjoint(terms[max(name.start - 2, 0) : name.start]):
-                    recalled.add(name.start)
+                    referring.add(name.start)
         anchors.sort(reverse=True)
         self._starts: list[int] = []
         self._services: list[frozenset[str]] = []
@@ -39,7 +39,7 @@ class ServiceScopes:
             within = []
             while anchors and anchors[-1][0] < end:
                 within.append(anchors.pop())
-            introduced = [anchor for anchor in within if anchor[0] not in recalled]
+            introduced = [anchor for anchor in within if anchor[0] not in referring]
             if introduced:
                 self._divide(terms, start, within, introduced)
             else:
@@ -59,7 +59,7 @@ class ServiceScopes:
     def _divide(self, terms: list[str], start: int, within: list[_Anchor], introduced: list[_Anchor]) -> None:
         first = introduced[0]
         # In "book it for two nights, and a taxi", the opening still belongs to what came before.
-        opening = _joint(terms, start, first[0])
+        opening = _clause_break(terms, start, first[0])
         if opening is not None:
             earlier = {service for at, service in within if at < opening}
             last = self._services[-1] if self._services else frozenset()
@@ -68,19 +68,19 @@ class ServiceScopes:
         self._add(start, frozenset({first[1]}))
         for (left, one), (right, other) in pairwise(introduced):
             if one != other:
-                joint = _joint(terms, left, right)
-                if joint is None:
+                clause_break = _clause_break(terms, left, right)
+                if clause_break is None:
                     self._add(left + 1, frozenset({one, other}))
                     self._add(right, frozenset({one, other}))
                 else:
-                    self._add(joint, frozenset({other}))
+                    self._add(clause_break, frozenset({other}))
 
     def _add(self, start: int, services: frozenset[str]) -> None:
         self._starts.append(start)
         self._services.append(services)
 
 
-def _joint(terms: list[str], left: int, right: int) -> int | None:
-    joints = [i for i in range(left, right) if terms[i] in _JOINTS]
-    opening = [i for i in joints if terms[i + 1] in _OPENERS]
-    return max(opening or joints, default=None)
+def _clause_break(terms: list[str], left: int, right: int) -> int | None:
+    breaks = [i for i in range(left, right) if terms[i] in _CLAUSE_BREAKS]
+    opening = [i for i in breaks if terms[i + 1] in _OPENERS]
+    return max(opening or breaks, default=None)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.requests.calls import from_calls
 from toqb_ray.checks.requests.conversation import ParsedConversation
-from toqb_ray.checks.text.identifiers import spellings_of, squeezed
+from toqb_ray.checks.text.identifiers import compacted, spellings_of
 from toqb_ray.checks.tools import Tool
 from toqb_ray.checks.verdict import Argument, Call, CallAsJson, Fault, Verdict
 from toqb_ray.corpora.slots import span_in
@@ -53,7 +53,7 @@ def _is_unfounded(argument: Argument, verdict: Verdict) -> bool:
     query = verdict.query
     if argument.kind == "identifier":
         codes = spellings_of(argument.text)
-        return not any(code in squeezed(query.replace("@", " ")) or code in query.lower() for code in codes)
+        return not any(code in compacted(query.replace("@", " ")) or code in query.lower() for code in codes)
     replaces = any(one.slot == argument.slot and not one.inferred for one in verdict.arguments)
     exact = replaces and argument.kind in ("time", "count", "money", "name")
     return exact and not (argument.evidence or span_in(query, argument.text))

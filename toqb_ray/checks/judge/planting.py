@@ -9,11 +9,11 @@ from toqb_ray.checks.verdict import Argument, Verdict
 from toqb_ray.corpora.slots import span_in
 
 FIRST_PLANTED = 6
-"""So many go with the first items that have a query to rule on, and the other items wait for them."""
+"""How many are planted in the first items that have a query to rule on. The other items wait for their rulings."""
 
-_MOST_PLANTED = 250
+_MAX_PLANTED = 250
 _WINDOW, _MISSED_IN_A_WINDOW = 12, 9
-"""A judge that misses one in five fills a window so once in 16,000."""
+"""A judge that misses one fault in five fails a window by chance once in 16,000."""
 # Model-written, for a domain that has no examples to lend their queries.
 _OTHER_QUERIES = (
     "Please renew my beekeeping permit for the hives at Larkspindle Farm.",
@@ -29,7 +29,7 @@ def planted_positions() -> list[int]:
     """The later items that get a fault too: one in fifty, and then ever fewer."""
     positions: list[int] = []
     position = 10
-    while FIRST_PLANTED + len(positions) < _MOST_PLANTED:
+    while FIRST_PLANTED + len(positions) < _MAX_PLANTED:
         positions.append(position)
         position += max(min(position, 50), position // 20)
     return positions
@@ -43,13 +43,13 @@ def planted(verdict: Verdict, said: str, others: Sequence[str], seed: str, count
     swappable = [] if any(fault.kind == "swapped" for fault in verdict.faults) else values  # a swap might mend it
     makers = (_changed(query, values, said.lower(), rng), _dropped(query, values), _swapped(query, swappable))
     made = [text for maker in makers if (text := next(maker, query)) != query]
-    strangers = [text for text in others if text != query] or _OTHER_QUERIES
-    made += rng.sample(strangers, 1)
+    unrelated = [text for text in others if text != query] or _OTHER_QUERIES
+    made += rng.sample(unrelated, 1)
     return [*rng.sample(made, len(made)), *_OTHER_QUERIES][:count]
 
 
 def judge_fails(results: list[bool]) -> bool:
-    """Whether it caught each planted fault, in turn. It fails if it passed most of them, in all or of late."""
+    """`results` say whether it caught each planted fault. It fails if it missed most, overall or recently."""
     lately = results[-_WINDOW:].count(False)
     return 2 * results.count(False) > len(results) or lately >= _MISSED_IN_A_WINDOW
 
@@ -65,7 +65,7 @@ def _changed(query: str, values: Sequence[Argument], said: str, rng: random.Rand
 
 
 def _dropped(query: str, values: Sequence[Argument]) -> Iterator[str]:
-    """Only what no other words could stand for."""
+    """Drops only values that no other words could stand for."""
     for value in (one for one in values if one.kind in ("time", "date", "identifier", "items")):
         rest = re.sub(_LEAD + _pattern(value).pattern, "", query, flags=re.I)
         if value.kind != "items" or value.text.lower().split()[-1].rstrip("s") not in rest.lower():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
-from toqb_ray.checks.meanings.phrases import places_of
+from toqb_ray.checks.meanings.phrases import phrase_positions
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import ARTICLES, SENTENCE_ENDS, terms_of
@@ -23,14 +23,14 @@ def act_faults(
     act: str, intent: Intent, query: str, parsed: ParsedText, rules: CompiledMeaningRules
 ) -> Iterator[Fault]:
     purpose = f"{act} ({intent.description})" if intent.description else act
-    if not all(places_of(rules.phrases(cues), parsed.plain) for cues in (intent.asks, intent.about) if cues):
+    if not all(phrase_positions(rules.phrases(cues), parsed.plain) for cues in (intent.asks, intent.about) if cues):
         yield Fault("wrong_act", f"The text does not ask for {purpose}.")
-    if barred := places_of(rules.phrases(intent.barred), parsed.plain):
+    if barred := phrase_positions(rules.phrases(intent.barred), parsed.plain):
         yield Fault("wrong_act", f'With "{parsed.quote(barred[0], barred[-1] + 1)}" it is no longer {purpose}.')
     asks = rules.phrases(intent.asks)
-    verbs = [at for at in places_of(asks, parsed.plain) if any(parsed.plain[at] == cue[0] for cue in asks)]
+    verbs = [at for at in phrase_positions(asks, parsed.plain) if any(parsed.plain[at] == cue[0] for cue in asks)]
     commands = not verbs or any(_commands(parsed, at) for at in verbs)
-    own = places_of(asks | rules.free | rules.phrases(intent.about + intent.vocabulary), parsed.plain)
+    own = phrase_positions(asks | rules.free | rules.phrases(intent.about + intent.vocabulary), parsed.plain)
     enquires = any(term in _ENQUIRING and at not in own for at, term in enumerate(parsed.terms))
     if intent.mood == "any" and not (commands or "?" in query or _ENQUIRING.intersection(parsed.terms)):
         yield Fault("wrong_act", f"The text reports something, and {purpose} asks.")

@@ -16,27 +16,27 @@ from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION, SENTENCE_END
 from toqb_ray.checks.text.lexicon import words_in
 from toqb_ray.checks.verdict import Fault
 
-GLUE = terms_of(WORDS["request"]["glue"]) | terms_of(WORDS["request"]["enquiring"]) | PUNCTUATION
+FUNCTION_WORDS = terms_of(WORDS["request"]["function_words"]) | terms_of(WORDS["request"]["enquiring"]) | PUNCTUATION
 
 _CAPITALISED = re.compile(r"""(^|[.?!\n])?[\s"'(*\u201c]*\b([^\W\d_][\w'\u2019]*)""")
 _OPENERS = terms_of("i it is are do have")
 """With a capital, these are more likely to follow a wrong comma than to be a name."""
-_DEEDS = terms_of(WORDS["remark"]["deeds"])
+_VERBS_AFTER_A_NAME = terms_of(WORDS["remark"]["verbs_after_a_name"])
 
 
 def specifics(query: str, parsed: ParsedText, grounded: Set[int], rules: CompiledMeaningRules) -> Iterator[int]:
-    """`grounded` are the places that the meaning accounts for."""
+    """The positions of the words that state something. `grounded` are those that the meaning accounts for."""
     yield from (at for at, term in enumerate(parsed.terms) if term == NAME or term in rules.flag_cues)
     if rules.of_requests:
-        glue = GLUE if parsed.times or parsed.dates else GLUE | {"asap", "now"}
-        yield from (at for at, term in enumerate(parsed.plain) if term not in glue)
+        function_words = FUNCTION_WORDS if parsed.times or parsed.dates else FUNCTION_WORDS | {"asap", "now"}
+        yield from (at for at, term in enumerate(parsed.plain) if term not in function_words)
     else:
         yield from _marked(query, parsed, grounded)
 
 
-def addition_faults(places: Set[int], parsed: ParsedText, borrowed: Set[str]) -> Iterator[Fault]:
-    """One for each run of places. `borrowed` are the terms that only the prompt's examples have."""
-    for _, pairs in groupby(enumerate(sorted(places)), lambda pair: pair[1] - pair[0]):
+def addition_faults(positions: Set[int], parsed: ParsedText, borrowed: Set[str]) -> Iterator[Fault]:
+    """One for each run of positions. `borrowed` are the terms that only the prompt's examples have."""
+    for _, pairs in groupby(enumerate(sorted(positions)), lambda pair: pair[1] - pair[0]):
         run = [at for _, at in pairs]
         quote, terms = parsed.quote(run[0], run[-1] + 1).strip(" .,"), {parsed.plain[at] for at in run}
         if terms & NEGATORS:
@@ -66,5 +66,5 @@ def _marked(query: str, parsed: ParsedText, grounded: Set[int]) -> Iterator[int]
             yield at
         elif word in opening and before in SENTENCE_ENDS and term not in COMMON and not word.endswith(("ly", "ing")):
             following = [*parsed.words[at + 1 : at + 2], ""][0]
-            if word.endswith("'s") or after in _DEEDS or after == NAME or following.endswith("ed"):
+            if word.endswith("'s") or after in _VERBS_AFTER_A_NAME or after == NAME or following.endswith("ed"):
                 yield at

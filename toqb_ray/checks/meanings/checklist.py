@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.form import form_faults, loops
 from toqb_ray.checks.meanings.acts import act_faults
-from toqb_ray.checks.meanings.additions import GLUE, addition_faults, specifics
+from toqb_ray.checks.meanings.additions import FUNCTION_WORDS, addition_faults, specifics
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
 from toqb_ray.checks.meanings.matching import ValueOutcome, fault, known_values, mentions, outcome, rivals
-from toqb_ray.checks.meanings.phrases import framing, places_of
+from toqb_ray.checks.meanings.phrases import framing, phrase_positions
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.values import MeaningValue, values_of
 from toqb_ray.checks.parsing.names import NameFinder
@@ -79,21 +79,21 @@ class MeaningChecklist:
         )
 
     def _grounded(self, found: list[tuple[MeaningValue, list[Span]]], parsed: ParsedText) -> set[int]:
-        """The places of the meaning's values, of the words that frame them, and of its intent's wording."""
-        places = set(places_of(self._free, parsed.plain))
+        """The positions of the meaning's values, of the words that frame them, and of its intent's wording."""
+        positions = set(phrase_positions(self._free, parsed.plain))
         for value, spans in found:
-            places.update(at for start, end in spans for at in range(start, end))
-            places.update(framing(value.attribute.frames, spans, parsed.terms, self._rules.lexicon))
+            positions.update(at for start, end in spans for at in range(start, end))
+            positions.update(framing(value.attribute.frames, spans, parsed.terms, self._rules.lexicon))
             for start, _ in spans if value.keys == [False] else ():
-                places.update([at for at in range(start) if parsed.terms[at] in NEGATORS][-1:])
-        return places
+                positions.update([at for at in range(start) if parsed.terms[at] in NEGATORS][-1:])
+        return positions
 
-    def _new(self, places: set[int], parsed: ParsedText) -> set[int]:
-        """A value's words may come again, as a name does in short, but not as another listed value."""
-        again = {at for at in places if parsed.plain[at] in self._allowed}
+    def _new(self, positions: set[int], parsed: ParsedText) -> set[int]:
+        """Drops repeats of a value's words, as in a shortened name, unless they are part of another listed value."""
+        again = {at for at in positions if parsed.plain[at] in self._allowed}
         for name in (one for one in parsed.names if not self._allowed.issuperset(one.core)):
             again -= {*range(name.start, name.end)}
-        return places - again
+        return positions - again
 
     def _outcome(self, value: MeaningValue, spans: list[Span], parsed: ParsedText, new: Set[int]) -> ValueOutcome:
         slot, rules = value.argument.slot, self._rules
@@ -103,9 +103,11 @@ class MeaningChecklist:
                 if span[0] in new:
                     return fault("wrong_value", value, f'the text gives "{parsed.quote(*span)}"', certain)
         if result == "stated" and any(slot == relation for _, relation, _ in self._meaning.triples):
-            wanted = {term[:_SHARED_LETTERS] for term in terms_of(column_name(slot).replace("_", " ")) - GLUE}
+            wanted = {term[:_SHARED_LETTERS] for term in terms_of(column_name(slot).replace("_", " ")) - FUNCTION_WORDS}
             named = wanted and wanted <= {term[:_SHARED_LETTERS] for term in parsed.terms}
-            return result if named or places_of(rules.phrases(value.attribute.topic), parsed.terms) else "unchecked"
+            return (
+                result if named or phrase_positions(rules.phrases(value.attribute.topic), parsed.terms) else "unchecked"
+            )
         return result
 
     def _form_faults(self, query: str, cut_off: bool) -> Iterator[Fault]:

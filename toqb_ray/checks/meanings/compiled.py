@@ -31,7 +31,7 @@ class CompiledMeaningRules(CompiledRules):
         return self._attributes.get(name, _UNDECLARED)
 
     def phrases(self, texts: tuple[str, ...]) -> frozenset[Terms]:
-        """For the lists of the domain file, which are remembered."""
+        """Cached, so only for the domain file's lists."""
         if texts not in self._phrases:
             self._phrases[texts] = frozenset(phrase_of(text, self.lexicon) for text in texts)
         return self._phrases[texts]

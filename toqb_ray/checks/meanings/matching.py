@@ -5,7 +5,7 @@ from typing import Literal
 
 from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
-from toqb_ray.checks.meanings.phrases import framing, places_of
+from toqb_ray.checks.meanings.phrases import framing, phrase_positions
 from toqb_ray.checks.meanings.values import YEAR, MeaningValue
 from toqb_ray.checks.parsing.names import NameFinder
 from toqb_ray.checks.parsing.parser import ParsedText
@@ -26,7 +26,9 @@ def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: 
     """Stricter than for a dialogue, whose user may have been vague: "7" is not 7 pm, nor "next Friday" Friday."""
     if not value.argument.text:  # a question about an attribute may offer any of its values
         known = known_values(value.argument.slot, names, rules)
-        topics = places_of(rules.phrases(value.attribute.topic) | {(cue,) for cue in value.type.cues}, parsed.terms)
+        topics = phrase_positions(
+            rules.phrases(value.attribute.topic) | {(cue,) for cue in value.type.cues}, parsed.terms
+        )
         return find(known, SlotType("name"), parsed) + [(at, at + 1) for at in topics]
     keys = [names.cores[value.terms]] if value.type.kind == "name" else value.keys
     spans = find(keys, value.type, parsed)
@@ -112,7 +114,7 @@ def _of_flag(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: 
 
 def _of_loose(value: MeaningValue, spans: list[Span], parsed: ParsedText, rules: CompiledMeaningRules) -> ValueOutcome:
     opposites = rules.phrases(value.attribute.opposites.get(value.argument.text, ()))
-    against = [at for at in places_of(opposites, parsed.terms) if parsed.affirms(at)]
+    against = [at for at in phrase_positions(opposites, parsed.terms) if parsed.affirms(at)]
     if any(parsed.affirms(start) for start, _ in spans):
         return "unchecked" if against else "stated"
     return fault("wrong_value", value, f'the text says "{parsed.words[against[0]]}"') if against else "unchecked"

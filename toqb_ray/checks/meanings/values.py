@@ -52,9 +52,9 @@ def values_of(meaning: Meaning, rules: CompiledMeaningRules) -> Iterator[Meaning
 def _members(meaning: Meaning, rules: CompiledMeaningRules) -> Iterator[tuple[tuple[str, str], Evidence]]:
     source = str(meaning)
     for name, whole in meaning.details:
-        settings = [(f"{name}[", "]"), (f"| {name} | ", ")"), ("(", " |")]
+        delimiters = [(f"{name}[", "]"), (f"| {name} | ", ")"), ("(", " |")]
         at = next(
-            source.index(lead + whole + end) + len(lead) for lead, end in settings if lead + whole + end in source
+            source.index(lead + whole + end) + len(lead) for lead, end in delimiters if lead + whole + end in source
         )
         for part in whole.split(",") if rules.attribute(name).listed else [whole]:
             if (text := part.strip()) or not whole:
@@ -64,7 +64,7 @@ def _members(meaning: Meaning, rules: CompiledMeaningRules) -> Iterator[tuple[tu
 
 
 def _is_a_date(parsed: ParsedText) -> bool:
-    """And nothing else but its year."""
+    """Whether the text is one date, and nothing else but its year."""
     rest = [parsed.terms[: date.start] + parsed.terms[date.end :] for date in parsed.dates]
     return len(rest) == 1 and all(term == "," or YEAR.fullmatch(term) for term in rest[0])
 

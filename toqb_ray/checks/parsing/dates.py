@@ -1,4 +1,4 @@
-"""The dates in a text."""
+"""The dates in a text, as they were said: "next Friday" stays that. `values/days.py` works out which day one means."""
 
 import re
 from collections.abc import Set
@@ -22,7 +22,7 @@ class DateMention(Mention, frozen=True):
     """The day, then its month, "this" or "next" if the text has one."""
 
     def states(self, key: Terms) -> bool:
-        """Either may leave out the month or "this". "Next" is a detail, unless it only dresses a bare weekday."""
+        """Either may leave out the month or "this". "Next" must agree, unless the key is a bare weekday."""
         if self.key[0] != key[0]:
             return False
         ours, theirs = self.key[1:], key[1:]
@@ -45,7 +45,7 @@ def weekday_of(day: date) -> Terms:
 
 
 def day_meant(key: Terms, today: date) -> date | None:
-    """Of the next few days, which have names. Which Friday is "next Friday" is for the judge to say."""
+    """The date of today, tomorrow or the day after. Which Friday is "next Friday" is for the judge to say."""
     with suppress(OverflowError):
         days = (today + timedelta(ahead) for ahead in range(len(DAYS_AHEAD)))
         return next((day for day in days if key in wordings_of(day, today)), None)

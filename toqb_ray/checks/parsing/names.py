@@ -6,22 +6,22 @@ from itertools import permutations
 
 from toqb_ray.checks.parsing.spans import Mention
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION
-from toqb_ray.checks.text.identifiers import squeezed
-from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
+from toqb_ray.checks.text.identifiers import compacted
+from toqb_ray.checks.text.lexicon import VALUE_CACHE_SIZE, Terms
 
 _JOINERS = frozenset({"the", "and", "of", "in", "at", "on", "a", ","})
 _SKIPPABLE = _JOINERS | frozenset(".:!?")
 """The marks are as in "Dr. Yew" and "Alder: The Return"."""
-_MOST_COMPARED = 24
+_MAX_COMPARED = 24
 
 
 class NameMention(Mention, frozen=True):
     core: Terms
 
 
-@lru_cache(MOST_VALUES)
+@lru_cache(VALUE_CACHE_SIZE)
 def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
-    """The terms without which it is not this name: "alder", of "the Alder Hotel"."""
+    """The terms that identify a name: "alder", of "the Alder Hotel"."""
     whole = tuple(term for term in spelling if term not in PUNCTUATION)
     core = tuple(term for term in whole if term not in _JOINERS and term not in generic)
     if COMMON.issuperset(core) or all(len(term) == 1 for term in core):
@@ -35,16 +35,16 @@ class NameFinder:
         self._codes = sorted(set(codes), key=lambda code: (-len(code), code))
         self.cores = {spelling: core_of(spelling, generic) for spelling in spellings}
         # Only their generic words tell "Alder Hotel" from "Alder Restaurant", so there they count.
-        for (one, core), (other, twin) in permutations(list(self.cores.items())[:_MOST_COMPARED], 2):
-            if core == twin:
+        for (one, core), (other, other_core) in permutations(list(self.cores.items())[:_MAX_COMPARED], 2):
+            if core == other_core:
                 ours, theirs = generic.intersection(one), generic.intersection(other)
                 if ours and theirs and ours.isdisjoint(theirs):
                     self.cores[one] = core_of(one, frozenset())
         self._by_opening: dict[str, dict[Terms, set[str]]] = {}
         for spelling, core in sorted(self.cores.items(), key=lambda pair: -len(pair[1])):
             if core:
-                trimmings = self._by_opening.setdefault(core[0], {}).setdefault(core, set())
-                trimmings.update(generic.intersection(spelling))
+                generic_words = self._by_opening.setdefault(core[0], {}).setdefault(core, set())
+                generic_words.update(generic.intersection(spelling))
 
     def find(self, terms: list[str], words: Sequence[str]) -> list[NameMention]:
         """A step of the parse: it puts NAME in their place, so that "Restaurant Twenty" holds no number."""
@@ -62,13 +62,13 @@ class NameFinder:
         return {term for term, word in zip(terms, words, strict=True) if word[0] in initials or not word.isalnum()}
 
     def _name_at(self, terms: list[str], start: int) -> NameMention | None:
-        for core, trimmings in self._by_opening.get(terms[start], {}).items():
+        for core, generic_words in self._by_opening.get(terms[start], {}).items():
             if end := self._end_of(core, terms, start):
-                if trimmings and self._generic.intersection(terms[end : end + 1]) - trimmings:
+                if generic_words and self._generic.intersection(terms[end : end + 1]) - generic_words:
                     return None
-                while start and terms[start - 1] in trimmings:
+                while start and terms[start - 1] in generic_words:
                     start -= 1
-                while end < len(terms) and terms[end] in trimmings:
+                while end < len(terms) and terms[end] in generic_words:
                     end += 1
                 return NameMention(start, end, core)
         return None
@@ -84,12 +84,12 @@ class NameFinder:
         return at
 
     def _code_at(self, words: Sequence[str], start: int) -> NameMention | None:
-        """However it is spaced, dotted or dashed."""
-        first = words[start] if words[start].isalnum() else squeezed(words[start])
+        """An identifier that starts here, however it is spaced, dotted or dashed."""
+        first = words[start] if words[start].isalnum() else compacted(words[start])
         for code in self._codes if first else ():
             joined, end = first, start + 1
             while code.startswith(joined) and joined != code and end < len(words):
-                joined, end = joined + squeezed(words[end]), end + 1
+                joined, end = joined + compacted(words[end]), end + 1
             if joined == code:
                 return NameMention(start, end, (code,))
         return None

@@ -1,4 +1,7 @@
-"""The times and numbers in a text."""
+"""The times and numbers in a text.
+
+Number words are already digits here: `text/english.py` maps them word by word, which keeps their positions.
+"""
 
 import re
 
@@ -52,7 +55,7 @@ def read_figures(
         ahead = terms[start : start + 10] + ["."] * 9
         if (behind[0] in MONTHS or ahead[1] in MONTHS) and is_day_of_month(terms, start, units):
             terms[start] += "th"
-        elif clock := _clock(behind, ahead, units):
+        elif clock := _time(behind, ahead, units):
             length, minutes = clock
             done = start + length
             start -= behind[0] == "half"
@@ -68,12 +71,12 @@ def read_figures(
     return times, numbers
 
 
-def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
+def _time(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
     """How many terms the time takes, and its readings. `behind` has the nearest term first."""
-    face = _face(ahead)
-    if not face:
+    reading = _hour_and_minute(ahead)
+    if not reading:
         return None
-    length, hour, minute, certain = face
+    length, hour, minute, certain = reading
     before = behind[0]
     if before == "half":
         before, minute = behind[1], 30
@@ -108,7 +111,7 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
     return length, (literal, (literal + _DAY // 2) % _DAY)
 
 
-def _face(ahead: list[str]) -> tuple[int, int, int, bool] | None:
+def _hour_and_minute(ahead: list[str]) -> tuple[int, int, int, bool] | None:
     """The terms used, the hour, the minutes, and whether this can only be a time."""
     first, second, third = ahead[:3]
     if len(first) > 2 and (match := _CLOCK.fullmatch(first)):

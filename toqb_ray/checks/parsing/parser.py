@@ -1,4 +1,10 @@
-"""A text as the checks see it. Turns and queries are parsed alike, so that they can be compared."""
+"""Parses turns and queries alike, so that they can be compared.
+
+- `words`, `plain` and `terms` have the same length, and every position is an index into all three.
+- Names are found first, then times and numbers, then dates, then negation. Names and times are masked in `terms`,
+  so that no later step reads their words again.
+- A `ParsedText` may be cached and shared, so nothing changes it after `parse`.
+"""
 
 from itertools import groupby
 

@@ -15,7 +15,7 @@ _CONDITIONS = listed("conditions")
 _QUESTION_OPENERS = listed("question_openers")
 _THINGS = listed("things")
 _UNNEEDED = term_of("unneeded")
-_REACH, _REACH_OF_A_REPORT = 14, 4
+_MAX_SCOPE, _MAX_REPORT_SCOPE = 14, 4
 
 
 def read_polarity(terms: list[str], words: list[str]) -> tuple[set[int], set[int]]:
@@ -27,7 +27,7 @@ def read_polarity(terms: list[str], words: list[str]) -> tuple[set[int], set[int
     if NEGATORS.isdisjoint(terms):
         return negated, unsure
     for at in [i for i, term in enumerate(terms) if term in NEGATORS]:
-        sure, end = _reach(terms, at, _REACH_OF_A_REPORT if words[at] in _REPORTING else _REACH)
+        sure, end = _scope_ends(terms, at, _MAX_REPORT_SCOPE if words[at] in _REPORTING else _MAX_SCOPE)
         scope = terms[at + 1 : sure]
         if not _LIMITS.isdisjoint(scope):
             continue
@@ -41,7 +41,7 @@ def read_polarity(terms: list[str], words: list[str]) -> tuple[set[int], set[int
     return negated, unsure - negated
 
 
-def _reach(terms: list[str], at: int, most: int) -> tuple[int, int]:
+def _scope_ends(terms: list[str], at: int, most: int) -> tuple[int, int]:
     """Where a negator surely stops, and where it may: "no onions and cheese" is read both ways."""
     sure = None
     end = at + 1
@@ -66,7 +66,7 @@ def _subject(terms: list[str], at: int) -> range:
 
 def is_asked_about(terms: list[str], at: int) -> bool:
     """Whether a word lies in a question of fact. "Does it have parking?" does not ask for parking."""
-    for i in range(at - 1, max(at - _REACH, -1), -1):
+    for i in range(at - 1, max(at - _MAX_SCOPE, -1), -1):
         term = terms[i]
         if term in _QUESTION_OPENERS and terms[i + 1] in _THINGS:
             opens = i == 0 or terms[i - 1] in PUNCTUATION or terms[i - 1] in ("and", "also")

@@ -1,4 +1,4 @@
-"""The part that the words around a value give it: an end of a journey or a stay, or a bound."""
+"""The role that the words around a value give it: an end of a journey or a stay, or a bound."""
 
 from typing import Literal
 
@@ -33,7 +33,7 @@ _REACH = 22
 
 
 def role_at(text: ParsedText, span: Span, like: Role) -> tuple[Role | None, bool]:
-    """`like` or its opposite, and whether the words say so outright. "A taxi at five" only implies a time to leave."""
+    """`like` or its opposite, and whether that is explicit. "A taxi at five" only implies a time to leave."""
     if like in ("leave", "arrive"):
         return _time_role(text.terms, *span)
     role = _place_role(text.terms, *span) if like in ("from", "to") else _period_role(text, *span)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.requests.builder import build_request
 from toqb_ray.checks.requests.conversation import ParsedConversation
-from toqb_ray.checks.requests.evidence import SourceValue
+from toqb_ray.checks.requests.evidence import RawValue
 from toqb_ray.checks.requests.request import UserRequest
 from toqb_ray.checks.text.identifiers import is_identifier
 from toqb_ray.checks.tools import Tool
@@ -17,36 +17,36 @@ from toqb_ray.checks.verdict import Argument, ArgumentPath, Call, CallAsJson, Ev
 
 _NAMES_AN_ID = re.compile(r"(?:^|_|[a-z](?=I))(?:id|uuid|guid|token|cursor|key)s?$", re.I)
 _LONGEST_PHRASE = 6
-_MOST_ARGUMENTS = 200
+_MAX_ARGUMENTS = 200
 
 
 def from_logged_calls(conversation: ParsedConversation, tools: Mapping[str, Tool]) -> UserRequest | None:
     """With tools, only what is valid for them counts, and a log with no such call gives None."""
-    calls: list[tuple[str, list[SourceValue]]] = []
+    calls: list[tuple[str, list[RawValue]]] = []
     invalid: list[str] = []
     for at, turn in enumerate(conversation.turns):
         for call in (call for call in turn.calls if call.name in tools or not tools):
             tool = tools.get(call.name)
-            givens = list(givens_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, at))
-            valid, _ = validated(givens, tool)
-            invalid += (one.slot for one in givens if one not in valid)
-            _add(calls, call.name, valid, conversation, at)
+            raw_values = list(raw_values_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, at))
+            valid, _ = validated(raw_values, tool)
+            invalid += (one.slot for one in raw_values if one not in valid)
+            _merge_call(calls, call.name, valid, conversation, at)
     return _request(conversation, calls, invalid) if calls else None
 
 
-def validated(givens: Sequence[SourceValue], tool: Tool | None) -> tuple[list[SourceValue], list[str]]:
-    """Those of one call's arguments that its tool takes, and what is wrong with the others."""
-    arguments = nested((one.path, one.value) for one in givens if one.value is not None)
+def validated(raw_values: Sequence[RawValue], tool: Tool | None) -> tuple[list[RawValue], list[str]]:
+    """One call's arguments that its tool accepts, and what is wrong with the others."""
+    arguments = nested((one.path, one.value) for one in raw_values if one.value is not None)
     mistakes = dict(tool.mistakes(arguments)) if tool else {}
-    return [one for one in givens if not any(one.path[: len(at)] == at for at in mistakes)], list(mistakes.values())
+    return [one for one in raw_values if not any(one.path[: len(at)] == at for at in mistakes)], list(mistakes.values())
 
 
 def invalid_calls(conversation: ParsedConversation, tools: Mapping[str, Tool]) -> Iterator[str]:
     """What is wrong with each logged call or argument that is left out of the gold."""
     for call in (call for turn in conversation.turns for call in turn.calls if tools):
         if tool := tools.get(call.name):
-            givens = list(givens_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, 0))
-            yield from validated(givens, tool)[1]
+            raw_values = list(raw_values_of(conversation, (call.name, msgspec.json.decode(call.arguments)), tool, 0))
+            yield from validated(raw_values, tool)[1]
         else:
             yield f"there is no tool {call.name!r}"
 
@@ -54,39 +54,39 @@ def invalid_calls(conversation: ParsedConversation, tools: Mapping[str, Tool]) -
 def from_calls(
     conversation: ParsedConversation, calls: Sequence[CallAsJson], tools: Mapping[str, Tool], prefixed: bool
 ) -> UserRequest:
-    """Of calls that are given for the dialogue as a whole. Unless `prefixed`, a slot's name lacks its call's."""
+    """The request of calls that belong to no one turn. Unless `prefixed`, a slot's name lacks its call's."""
     last = conversation.last_user_turn
-    givens = [list(givens_of(conversation, call, tools.get(call[0]), last, prefixed)) for call in calls]
-    return _request(conversation, [(name, own) for (name, _), own in zip(calls, givens, strict=True)])
+    raw_values = [list(raw_values_of(conversation, call, tools.get(call[0]), last, prefixed)) for call in calls]
+    return _request(conversation, [(name, own) for (name, _), own in zip(calls, raw_values, strict=True)])
 
 
 def as_given(conversation: ParsedConversation, call: CallAsJson, tool: Tool | None, prefixed: bool) -> Call:
-    """With its values typed and named, and not held against the turns."""
+    """The call with its values typed and named, but not checked against the turns."""
     arguments = (
         Argument(one.path, one.value, one.slot, one.spellings[0], one.type.kind, not one.type.optional)
-        for one in givens_of(conversation, call, tool, 0, prefixed)
+        for one in raw_values_of(conversation, call, tool, 0, prefixed)
         if one.value is not None
     )
     return Call(call[0], tuple(arguments))
 
 
-def givens_of(
+def raw_values_of(
     conversation: ParsedConversation, call: CallAsJson, tool: Tool | None, turn: int, prefixed: bool = True
-) -> Iterator[SourceValue]:
-    for path, value in list(leaves(call[1]))[:_MOST_ARGUMENTS]:
-        yield given_argument(conversation, call[0] * prefixed, tool, path, value, turn)
+) -> Iterator[RawValue]:
+    for path, value in list(leaves(call[1]))[:_MAX_ARGUMENTS]:
+        yield raw_argument(conversation, call[0] * prefixed, tool, path, value, turn)
 
 
-def given_argument(
+def raw_argument(
     conversation: ParsedConversation, call: str, tool: Tool | None, path: ArgumentPath, value: Scalar, turn: int
-) -> SourceValue:
+) -> RawValue:
     if tool:
         path = tool.place(path)
         value = tool.typed(path, value)
     slot = ".".join(step for step in (call, *path) if step and isinstance(step, str))
     text = str(int(value) if isinstance(value, float) and value % 1 == 0 else value).strip()
     type_ = _type_of(slot, value, text, conversation.rules)
-    return SourceValue(None, path, slot, type_, [text], turn, 0, value)
+    return RawValue(None, path, slot, type_, [text], turn, 0, value)
 
 
 def _type_of(slot: str, value: Scalar, text: str, rules: CompiledRules) -> SlotType:
@@ -95,7 +95,7 @@ def _type_of(slot: str, value: Scalar, text: str, rules: CompiledRules) -> SlotT
     # A call has already taken an order apart, so its items are plain values.
     if type_.kind != "items" and rules.declared(slot):
         return type_
-    type_, named_as_id = replace(rules.type_by_look(text), optional=type_.optional), _NAMES_AN_ID.search(slot)
+    type_, named_as_id = replace(rules.inferred_type(text), optional=type_.optional), _NAMES_AN_ID.search(slot)
     if type_.kind == "identifier" and not isinstance(value, str) and not named_as_id:
         return SlotType("count")
     if type_.kind in ("count", "name", "choice") and named_as_id and " " not in text:
@@ -106,41 +106,45 @@ def _type_of(slot: str, value: Scalar, text: str, rules: CompiledRules) -> SlotT
     return type_
 
 
-def _add(
-    calls: list[tuple[str, list[SourceValue]]],
+def _merge_call(
+    calls: list[tuple[str, list[RawValue]]],
     name: str,
-    givens: list[SourceValue],
+    raw_values: list[RawValue],
     conversation: ParsedConversation,
     turn: int,
 ) -> None:
     """A second call to a tool is another request, or else the same one after a change."""
     earlier = next((own for tool, own in reversed(calls) if tool == name), None)
-    held = {given.path: given for given in earlier or ()}
-    changed = [(held[one.path], one) for one in givens if one.path in held and held[one.path].value != one.value]
-    left_out = [one for one in held.values() if one.path[0] not in {given.path[0] for given in givens}]
+    held = {raw.path: raw for raw in earlier or ()}
+    changed = [(held[one.path], one) for one in raw_values if one.path in held and held[one.path].value != one.value]
+    left_out = [one for one in held.values() if one.path[0] not in {raw.path[0] for raw in raw_values}]
     change = conversation.change(left_out[0].turn, turn) if left_out else None
     adds = not changed and change in ("added", "replaced")
-    if earlier is not None and not adds and not any(_is_another(old, new, conversation) for old, new in changed):
+    if (
+        earlier is not None
+        and not adds
+        and not any(_is_another_request(old, new, conversation) for old, new in changed)
+    ):
         for old, new in changed:
             new.earlier = [*old.earlier, old]
         calls.remove((name, earlier))
         if changed and change != "fallback":  # a correction may give only what changes
-            givens = [*left_out, *givens]
-    calls.append((name, givens))
+            raw_values = [*left_out, *raw_values]
+    calls.append((name, raw_values))
 
 
-def _is_another(old: SourceValue, new: SourceValue, conversation: ParsedConversation) -> bool:
+def _is_another_request(old: RawValue, new: RawValue, conversation: ParsedConversation) -> bool:
     change = conversation.change(old.turn, new.turn)
     return change == "added" or (change == "replaced" and (new.type.kind == "identifier" or new.type.several))
 
 
 def _request(
-    conversation: ParsedConversation, calls: Sequence[tuple[str, list[SourceValue]]], invalid: Sequence[str] = ()
+    conversation: ParsedConversation, calls: Sequence[tuple[str, list[RawValue]]], invalid: Sequence[str] = ()
 ) -> UserRequest:
     """An id that the user never gave is the system's own, which counts neither way."""
     names = [name for name, _ in calls]
-    givens = [replace(given, call=at) for at, (_, own) in enumerate(calls) for given in own]
-    request = build_request(conversation, "calls", names, givens)
+    raw_values = [replace(raw, call=at) for at, (_, own) in enumerate(calls) for raw in own]
+    request = build_request(conversation, "calls", names, raw_values)
     internal = [
         one
         for one in request.requirements

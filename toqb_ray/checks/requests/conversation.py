@@ -17,9 +17,11 @@ from toqb_ray.corpora.dialogue import Dialogue, Speaker, Turn
 from toqb_ray.language.sentences import split_at_stops
 
 Change = Literal["added", "fallback", "corrected", "replaced"]
+"""A new value joins the old ("also"), follows the system's failure, corrects it ("sorry, I meant"), or just follows."""
 Uptake = Literal["accepted", "answered", "refused", "none"]
+"""The user's reply to a system turn: a yes, another answer, a no, or `none` as the turn asked nothing."""
 
-_CORRECTIONS, _ADDITIONS, _SETBACKS = listed("corrections"), listed("additions"), listed("setbacks")
+_CORRECTIONS, _ADDITIONS, _FAILURE_WORDS = listed("corrections"), listed("additions"), listed("setbacks")
 _CORRECTING_PAIRS = {("make", "that"), ("no", ","), ("2th", "thought")}
 _ASSENTS, _REFUSALS = spelled("assents"), spelled("refusals")
 _ANYTHING_ELSE = re.compile(r"\b(?:any ?thing (?:else|more|further)|(?:help|assist)\w*(?: you)? (?:further|with any))")
@@ -29,7 +31,7 @@ _SHARE_OF_COMMON_WORDS = 0.3
 
 
 class SpeakerText:
-    """One speaker's turns, read as one text."""
+    """One speaker's turns, joined into one text so that they are parsed once."""
 
     def __init__(self, turns: Sequence[Turn], speaker: Speaker, rules: CompiledRules) -> None:
         self._all = turns
@@ -77,7 +79,7 @@ class ParsedConversation:
         return SpeakerText(self.turns, "system", self.rules)
 
     @cached_property
-    def heard(self) -> ParsedText:
+    def system_said(self) -> ParsedText:
         return parse(self.system.terms, self.system.words, self.rules.units)
 
     @cached_property
@@ -93,8 +95,8 @@ class ParsedConversation:
         """What a value in the turn `new` does to another of its kind in the turn `old`."""
         terms = self.user.terms_of(new)
         between = (self.system.terms_of(at) for at in range(old, new) if self.turns[at].speaker == "system")
-        pairs = (pair for turn in between if not _SETBACKS.isdisjoint(turn) for pair in pairwise(turn))
-        if any(one in _SETBACKS and two not in ("problem", "worri") for one, two in pairs):
+        pairs = (pair for turn in between if not _FAILURE_WORDS.isdisjoint(turn) for pair in pairwise(turn))
+        if any(one in _FAILURE_WORDS and two not in ("problem", "worri") for one, two in pairs):
             return "fallback"
         corrects = not _CORRECTIONS.isdisjoint(terms) or not _CORRECTING_PAIRS.isdisjoint(pairwise(terms))
         if not _ADDITIONS.isdisjoint(terms) or (old == new and not corrects):
@@ -116,9 +118,9 @@ class ParsedConversation:
     @cached_property
     def accepted(self) -> ParsedText:
         """The offers and read-backs that got a yes, and what the other questions asked for ("Account number?")."""
-        return self.rules.parse("\n".join(self._taken_over()))
+        return self.rules.parse("\n".join(self._accepted_texts()))
 
-    def _taken_over(self) -> Iterator[str]:
+    def _accepted_texts(self) -> Iterator[str]:
         for turn in self.system.turns:
             if (uptake := self.uptake(turn)) == "accepted":
                 yield self.turns[turn].text

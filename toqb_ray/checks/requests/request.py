@@ -15,6 +15,8 @@ Source = Literal["annotations", "calls", "model", "turns"]
 
 
 class KeyedValue(Struct, frozen=True, gc=False):
+    """One value of a slot, with the keys that find it in a text."""
+
     keys: list[Key]
     argument: Argument
     """What the gold has, where a query gives this value."""
@@ -28,10 +30,10 @@ class Requirement(Struct, gc=False):
     """Which of the request's calls it belongs to. None for a figure that only the turns show."""
     type: SlotType
     values: list[KeyedValue]
-    """The final value, then any other that will do, such as a wish that the system could not meet."""
+    """The final value, then any other that will do, such as a request that the system could not meet."""
     withdrawn: list[KeyedValue] = []
     corrected: bool = False
-    """The user took those back in so many words."""
+    """The user took the `withdrawn` values back explicitly."""
     service: str = ""
     required: bool = False
     referred: bool = False
@@ -40,7 +42,7 @@ class Requirement(Struct, gc=False):
     """The user's own words have it under a negation ("I never got the toaster"), so a query's may."""
     role: Role | None = None
     spoken_roles: frozenset[Role | None] = frozenset()
-    """Those that the user's own words give it, wherever they have it."""
+    """The roles that the user's own words give it, over all its mentions."""
     bound: Bound | None = None
     twelve_hour: bool = False
     """The user gave the time without the half of the day, so a query may."""

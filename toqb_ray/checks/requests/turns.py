@@ -13,7 +13,7 @@ from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.roles import role_at
 from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.requests.conversation import ParsedConversation
-from toqb_ray.checks.requests.evidence import SourceValue
+from toqb_ray.checks.requests.evidence import RawValue
 from toqb_ray.checks.requests.request import Requirement, Source
 from toqb_ray.checks.text.english import PUNCTUATION, terms_of
 from toqb_ray.checks.text.identifiers import identifiers_in, spellings_of
@@ -27,24 +27,26 @@ _Figure = tuple[Span, SlotType, str]
 """Its span, its type and its group."""
 
 
-def named_in(conversation: ParsedConversation, known: Sequence[SourceValue], with_places: bool) -> list[SourceValue]:
-    """These must be known before the turns are parsed."""
-    every = [one.spellings[0] for given in known for one in (given, *given.earlier)]
+def named_in(conversation: ParsedConversation, known: Sequence[RawValue], with_places: bool) -> list[RawValue]:
+    """The identifiers and places beyond the `known` ones. The parser needs them, to read no numbers in them."""
+    spellings = [one.spellings[0] for raw in known for one in (raw, *raw.earlier)]
     found = []
     for at in asking_turns(conversation):
         text = conversation.turns[at].text
         for code in identifiers_in(text):
-            if set(spellings_of(code[0])).isdisjoint(chain.from_iterable(map(spellings_of, every))):
-                found.append(_given(SlotType("identifier"), code[0], at, "email" if "@" in code[0] else "code"))
+            if set(spellings_of(code[0])).isdisjoint(chain.from_iterable(map(spellings_of, spellings))):
+                found.append(_raw_value(SlotType("identifier"), code[0], at, "email" if "@" in code[0] else "code"))
         for place in _PLACE.finditer(text) if with_places else ():
             if not conversation.rules.parse(f"on {place[2]}").dates:
-                found.append(_given(SlotType("name", "to" if len(place[1]) == 2 else "from"), place[2], at, place[1]))
+                found.append(
+                    _raw_value(SlotType("name", "to" if len(place[1]) == 2 else "from"), place[2], at, place[1])
+                )
     return _latest(found, conversation)
 
 
 def figures_in(
     conversation: ParsedConversation, said: ParsedText, known: Sequence[Requirement], source: Source
-) -> list[SourceValue]:
+) -> list[RawValue]:
     """The times, dates and numbers to require beyond the `known` ones. Where there is a source, only times."""
     turn_at, figures = conversation.user.turn_at, _unknown_times(said, known)
     if source == "turns":
@@ -56,27 +58,31 @@ def figures_in(
         figures = [figure for figure, turn in later if turn > last and conversation.change(last, turn) == "corrected"]
     elif source == "annotations" and not conversation.rules.source.trust_annotations:
         # Annotators overlook times to leave or arrive.
-        has_one = any(wanted.role for wanted in known if wanted.required and wanted.type.kind == "time")
+        has_one = any(
+            requirement.role for requirement in known if requirement.required and requirement.type.kind == "time"
+        )
         figures = [(span, type_, group) for span, type_, group in figures if type_.role and not has_one]
     else:
         return []
     asking = asking_turns(conversation) if figures else ()
-    givens = (
-        _given(type_, conversation.quote(conversation.user.evidence(span)), turn_at(span[0]), group)
+    raw_values = (
+        _raw_value(type_, conversation.quote(conversation.user.evidence(span)), turn_at(span[0]), group)
         for span, type_, group in figures
         if turn_at(span[0]) in asking and said.affirms(span[0])
     )
-    return _latest(givens, conversation)
+    return _latest(raw_values, conversation)
 
 
 def _unknown_times(said: ParsedText, known: Sequence[Requirement]) -> list[_Figure]:
-    covered = {key for wanted in known for value in wanted.values + wanted.withdrawn for key in value.keys}
+    covered = {
+        key for requirement in known for value in requirement.values + requirement.withdrawn for key in value.keys
+    }
     times: list[_Figure] = []
     for time in said.times:
         if covered.isdisjoint(time.minutes):
-            role, outright = role_at(said, time.span, "leave")
+            role, explicit = role_at(said, time.span, "leave")
             # "Make it by four" is a time to arrive, and "make it four" only a change of mind.
-            role = role if outright and said.words[time.start - 1] != "make it" else None
+            role = role if explicit and said.words[time.start - 1] != "make it" else None
             times.append((time.span, SlotType("time", role), role or "time"))
     return times
 
@@ -89,14 +95,14 @@ def _counts(said: ParsedText) -> Iterator[_Figure]:
             yield (start, number.end), type_, number.unit or "x" * len(number.value)
 
 
-def label_of(given: SourceValue, conversation: ParsedConversation) -> frozenset[str]:
-    """From its argument's name, else the words before it, else the question that it answers."""
+def label_of(raw: RawValue, conversation: ParsedConversation) -> frozenset[str]:
+    """What an identifier is of: from its argument's name, else the words before it, else the question before."""
     terms = conversation.rules.lexicon.terms
-    if given.call is not None:
-        name = next(step for step in reversed(given.path) if isinstance(step, str))
+    if raw.call is not None:
+        name = next(step for step in reversed(raw.path) if isinstance(step, str))
         return frozenset(terms(column_name(name).replace("_", " "))) - _NO_LABEL
-    before = re.split(r"[,.\d]", conversation.turns[given.turn].text.partition(given.spellings[0])[0])[-1]
-    question = conversation.turns[given.turn - 1] if given.turn else None
+    before = re.split(r"[,.\d]", conversation.turns[raw.turn].text.partition(raw.spellings[0])[0])[-1]
+    question = conversation.turns[raw.turn - 1] if raw.turn else None
     asked = question.text if question and question.speaker == "system" else ""
     return frozenset(terms(before)[-4:]) - _NO_LABEL or frozenset(terms(asked)[-5:]) - _NO_LABEL
 
@@ -110,32 +116,32 @@ def asking_turns(conversation: ParsedConversation) -> Sequence[int]:
     """The turns that hold the request."""
     user, rules = conversation.user, conversation.rules
     if rules.source.request == "opening":
-        telling = (at for at in user.turns if any(map(rules.tells, user.terms_of(at))))
-        return user.turns[: user.turns.index(next(telling, user.turns[-1])) + 1] if user.turns else []
+        with_content = (at for at in user.turns if any(map(rules.is_content_word, user.terms_of(at))))
+        return user.turns[: user.turns.index(next(with_content, user.turns[-1])) + 1] if user.turns else []
     return user.turns
 
 
-def _given(type_: SlotType, text: str, turn: int, group: str) -> SourceValue:
+def _raw_value(type_: SlotType, text: str, turn: int, group: str) -> RawValue:
     """Values of one `group` could take each other's place."""
-    return SourceValue(None, (group.lower(),), "", type_, [text], turn, turn)
+    return RawValue(None, (group.lower(),), "", type_, [text], turn, turn)
 
 
-def _latest(givens: Iterable[SourceValue], conversation: ParsedConversation) -> list[SourceValue]:
-    """With no annotations to say so, a value takes another's place only after a correction or a setback."""
-    kept: list[SourceValue] = []
-    for given in givens:
-        alike = (one for one in reversed(kept) if one.path == given.path)
+def _latest(raw_values: Iterable[RawValue], conversation: ParsedConversation) -> list[RawValue]:
+    """Drops replaced values. With no annotations, only a correction or the system's failure replaces one."""
+    kept: list[RawValue] = []
+    for raw in raw_values:
+        alike = (one for one in reversed(kept) if one.path == raw.path)
         if old := next(
-            (one for one in alike if one.spellings == given.spellings or _gives_way(one, given, conversation)), None
+            (one for one in alike if one.spellings == raw.spellings or _is_replaced_by(one, raw, conversation)), None
         ):
             kept.remove(old)
-            given.earlier = [*old.earlier[-_MAX_VALUES:], old]
-        kept.append(given)
+            raw.earlier = [*old.earlier[-_MAX_VALUES:], old]
+        kept.append(raw)
         del kept[:-_MAX_VALUES]
     return kept
 
 
-def _gives_way(old: SourceValue, new: SourceValue, conversation: ParsedConversation) -> bool:
+def _is_replaced_by(old: RawValue, new: RawValue, conversation: ParsedConversation) -> bool:
     change = conversation.change(old.turn, new.turn)
     if new.type.kind == "identifier":
         # An order's id and an account's may look alike, and each answers a question of its own.

@@ -18,10 +18,10 @@ _IN_TEXT = re.compile(
     r"|(?:(?<=order )|(?<=number )|(?<=account )|(?<=ticket )|(?<=invoice )|(?<= id ))\d{4})(?!\w|[.,:]\d)",
     re.I,
 )
-_SIGN_OF_ONE = re.compile(r"[@\d](?:(?<=@)|\d\d|(?<=[A-Z]\d))")
-"""Most turns have none. A pattern that opens with one class of characters is the quickest to look for."""
+_MAY_HAVE_ONE = re.compile(r"[@\d](?:(?<=@)|\d\d|(?<=[A-Z]\d))")
+"""Most turns have no identifier. A pattern that opens with one class of characters is the quickest to look for."""
 _BEFORE_AMOUNT = re.compile(r"\b(?:paid|pay|costs?|charged|owe|transfer|budget|under|over|around) $", re.I)
-_DRESSING = re.compile(r"[\W_]")
+_SEPARATORS = re.compile(r"[\W_]")
 _SHORTEST_PHONE = 9
 
 
@@ -30,19 +30,19 @@ def is_identifier(text: str, unmistakably: bool = False) -> bool:
 
 
 def identifiers_in(text: str) -> Iterator[re.Match[str]]:
-    for code in _IN_TEXT.finditer(text) if _SIGN_OF_ONE.search(text) else ():
+    for code in _IN_TEXT.finditer(text) if _MAY_HAVE_ONE.search(text) else ():
         if not (code[0].isdigit() and _BEFORE_AMOUNT.search(text, max(code.start() - 12, 0), code.start())):
             yield code
 
 
-def squeezed(code: str) -> str:
+def compacted(code: str) -> str:
     """Without case, spaces, dashes or `#`. In an email every mark counts."""
-    return code.strip().lower() if "@" in code else _DRESSING.sub("", code.lower())
+    return code.strip().lower() if "@" in code else _SEPARATORS.sub("", code.lower())
 
 
 def spellings_of(code: str) -> list[str]:
-    """Squeezed. A phone number is itself with its country code, with a leading 0 in that place, and with neither."""
-    whole = squeezed(code)
+    """Compacted. A phone number has three: with its country code, with a 0 in that place, and with neither."""
+    whole = compacted(code)
     if not whole.isdecimal() or not code.lstrip().startswith("+"):
         return [whole] if whole else []
     starts = (1,) if whole[0] in "17" else (2, 3)

@@ -22,18 +22,18 @@ _CLASSES, _TERMS = Memo(_class_of, 50_000), Memo(term_of, 50_000)
 
 
 def is_foreign(words: Sequence[str], known: Collection[str]) -> bool:
-    """`known` are its source's terms, such as names, which any language may have. A near thing counts as foreign."""
-    common, strange = _tally(words, known)
-    return 3 * strange > 2 * common
+    """`known` are its source's terms, such as names, which any language may have. If in doubt, it is foreign."""
+    common, unknown = _tally(words, known)
+    return 3 * unknown > 2 * common
 
 
 def is_surely_english(words: Sequence[str], known: Collection[str]) -> bool:
-    common, strange = _tally(words, known)
-    return common > max(4 * strange, 1, 0.4 * sum(map(str.isalpha, words)))
+    common, unknown = _tally(words, known)
+    return common > max(4 * unknown, 1, 0.4 * sum(map(str.isalpha, words)))
 
 
 def is_dictated(words: Sequence[str]) -> bool:
-    """It spells out figures or an email, and "four oh seven" may be a time, a flight or the end of a code."""
+    """Whether it spells out figures or an email. "Four oh seven" may be a time, a flight or the end of a code."""
     spelt = [at for at, word in enumerate(words) if _CLASSES[word] == "number"]
     if "dot" in words or any(first + 1 == second for first, second in pairwise(spelt)):
         return True
@@ -43,9 +43,9 @@ def is_dictated(words: Sequence[str]) -> bool:
 def _tally(words: Sequence[str], known: Collection[str]) -> tuple[int, float]:
     """How many are common English, and how many are neither that nor known."""
     classes = list(map(_CLASSES.__getitem__, words))
-    strange = (
+    unknown = (
         word for word, its in zip(words, classes, strict=True) if its == "uncommon" and _TERMS[word] not in known
     )
     return classes.count("common"), sum(
-        1 if word.isascii() else max(1, len(word) / _LETTERS_A_WORD) for word in strange
+        1 if word.isascii() else max(1, len(word) / _LETTERS_A_WORD) for word in unknown
     )

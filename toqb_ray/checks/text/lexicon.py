@@ -22,7 +22,7 @@ _FREE_OF = re.compile(r"\b(\w{1,30})-free\b")
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufeff\ud800-\udfff]")
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc]")
 _OBJECTS = ("me", "us", "it", "them")
-_MOST_WORDS, _MOST_CHUNKS, MOST_VALUES = 200_000, 50_000, 4_000
+_MAX_WORDS, _MAX_CHUNKS, VALUE_CACHE_SIZE = 200_000, 50_000, 4_000
 _LONGEST_KEPT = 100
 
 _Result = TypeVar("_Result")
@@ -48,19 +48,19 @@ def words_in(text: str) -> list[str]:
 class Memo(dict[str, _Result]):
     """A function's results. Unlike `lru_cache`, it can be sent to a worker, and a hit costs one lookup."""
 
-    def __init__(self, work_out: Callable[[str], _Result], most: int) -> None:
-        self._work_out, self._most = work_out, most
+    def __init__(self, compute: Callable[[str], _Result], max_size: int) -> None:
+        self._compute, self._max_size = compute, max_size
 
     def __missing__(self, text: str) -> _Result:
-        if len(self) > self._most:
+        if len(self) > self._max_size:
             self.clear()
-        result = self._work_out(text)
+        result = self._compute(text)
         if len(text) <= _LONGEST_KEPT:
             self[text] = result
         return result
 
 
-_WORDS = Memo(lambda chunk: (_TOKEN_OR_EMAIL if "@" in chunk else _TOKEN).findall(chunk), _MOST_CHUNKS)
+_WORDS = Memo(lambda chunk: (_TOKEN_OR_EMAIL if "@" in chunk else _TOKEN).findall(chunk), _MAX_CHUNKS)
 
 
 class Lexicon:
@@ -76,7 +76,7 @@ class Lexicon:
         # A domain's alias may rename a term that a built-in alias leads to.
         synonyms = {said: synonyms.get(meant, meant) for said, meant in synonyms.items()}
         self._synonyms = synonyms
-        self._stems, self._values = Memo(self._stem, _MOST_WORDS), Memo(self._terms, MOST_VALUES)
+        self._stems, self._values = Memo(self._stem, _MAX_WORDS), Memo(self._terms, VALUE_CACHE_SIZE)
         self._expansions: dict[str, Terms] = {}
         self._phrases: dict[Terms, list[tuple[list[str], Terms]]] = {}
         for said, meant in sorted(pairs.items(), key=lambda pair: -len(pair[0])):
@@ -103,7 +103,7 @@ class Lexicon:
         return self._replace(terms, words, starts) if starts else (terms, words)
 
     def terms(self, text: str) -> Terms:
-        """Of a short text, such as a value."""
+        """Cached, for a short text such as a value."""
         return self._values[text]
 
     def _terms(self, text: str) -> Terms:

@@ -1,4 +1,4 @@
-"""Reading a query's unfamiliar words as the dialogue's, where they differ only by a slip or a space."""
+"""Corrects a query's unknown words to the dialogue's, where they differ only by a typo or a space."""
 
 from collections.abc import Iterable, Set
 from functools import cached_property
@@ -9,22 +9,22 @@ from rapidfuzz.distance import OSA
 
 from toqb_ray.checks.text.english import listed, term_of
 
-_MOST_TRIED = 24
+_MAX_TRIED = 24
 _CALENDAR = listed("weekdays") | listed("months", "dates")
-"""Thursday is two letters from Tuesday, and no slip for it."""
+"""Thursday is two letters from Tuesday, and no typo for it."""
 
 
 class Speller:
     def __init__(self, texts: Iterable[Iterable[str]], known: Set[str], common: Set[str], exact: Set[str]) -> None:
-        """`exact` are the terms of names, where a changed letter is more often a wrong name than a slip."""
+        """`exact` are the terms of names, where a changed letter is more often a wrong name than a typo."""
         self._texts, self._known, self._common, self._exact = list(texts), known, common, exact
         self._joined: dict[str, dict[str, tuple[str, str]]] = {}
 
     def respell(self, terms: list[str], words: list[str]) -> tuple[list[str], list[str]]:
-        strange = [term for term in set(terms) - self._known - self._common if term.isalpha()]
-        if not strange:
+        unknown = [term for term in set(terms) - self._known - self._common if term.isalpha()]
+        if not unknown:
             return terms, words
-        meant = {term: self._meant(term) for term in sorted(strange)[:_MOST_TRIED]}
+        meant = {term: self._meant(term) for term in sorted(unknown)[:_MAX_TRIED]}
         new_terms: list[str] = []
         new_words: list[str] = []
         for term, word in zip(terms, words, strict=True):
@@ -41,8 +41,8 @@ class Speller:
     def _meant(self, term: str) -> tuple[str, ...]:
         if pair := self._compounds(term[0]).get(term):
             return pair
-        slips = 0 if len(term) < 5 or term in _CALENDAR else 1 if len(term) == 5 else 2
-        for close, distance, _ in process.extract(term, self._telling, scorer=OSA.distance, score_cutoff=slips):
+        typos = 0 if len(term) < 5 or term in _CALENDAR else 1 if len(term) == 5 else 2
+        for close, distance, _ in process.extract(term, self._content_words, scorer=OSA.distance, score_cutoff=typos):
             if close[0] == term[0] and (
                 (close not in self._exact and (distance == 1 or len(term) >= 8))
                 or (distance == 1 and len(close) >= 8)
@@ -52,7 +52,7 @@ class Speller:
         return ()
 
     @cached_property
-    def _telling(self) -> list[str]:
+    def _content_words(self) -> list[str]:
         return sorted(filter(str.isalpha, self._known - self._common))
 
     def _compounds(self, initial: str) -> dict[str, tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The checks of one sentence's descriptions. They compare contents, so they are the same for every language."""
+"""The checks of one sentence's descriptions. They compare `SentenceFeatures`, so they serve every language."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ NOTHING = "NOTHING"
 _NOTHING = re.compile(r"\W*(?:nothing(?: to describe)?|none|なし)\W*", re.I)
 _LABEL = re.compile(r"^\W{0,4}(?:descriptions?|rewrite|rewritten)\W{0,2}:\**|^ *(?:[-*•・]|\d\.(?= ))", re.I | re.M)
 _LOOP = re.compile(r"(\D.{3,60}?)\1\1")
-_MOST_ADDED = 400
+_MAX_ADDED = 400
 """Characters beyond the length of the sentence and its context."""
 
 
@@ -30,18 +30,18 @@ class SentenceChecklist:
         self.said = reader.read(turns[-1].text)
         self._context = [reader.read(turn.text) for turn in turns[:-1]]
         self._sources = [self.said, *self._context]
-        self._on_offer = {term for one in self._context for term in one.things} - self.said.words.keys()
+        self._context_things = {term for one in self._context for term in one.things} - self.said.words.keys()
 
     @property
     def nothing_to_describe(self) -> str:
-        """Why, where the rules can tell."""
+        """The reason to skip the sentence, or empty."""
         said = self.said
         # Thanks for an offer may take it up, or not. That is for the model to say.
         replies = said.reply == "yes" or (said.reply and not said.courteous)
         if said.small_talk and not (self._question or (replies and self._proposal)):
             return "it is small talk"
-        tells = self._question or any(one.needed or one.things or one.figures for one in self._sources)
-        if self._leans and not tells:
+        is_content_word = self._question or any(one.needed or one.things or one.figures for one in self._sources)
+        if self._needs_context and not is_content_word:
             return "what it refers to is not in its context. Raise `context` in the domain file"
         return ""
 
@@ -59,18 +59,18 @@ class SentenceChecklist:
             return Verdict("", coverage=0.0)
         if _NOTHING.fullmatch(query) or not any(map(str.isalnum, query)):
             return _refused(query, "missing", "The sentence has something to describe, and this is no description.")
-        if len(query) > sum(len(turn.text) for turn in self._turns) + _MOST_ADDED:
+        if len(query) > sum(len(turn.text) for turn in self._turns) + _MAX_ADDED:
             return _refused(query, "repeated", "The description is far longer than its source.")
-        told = self._reader.read(query, self._sources)
+        description = self._reader.read(query, self._sources)
         checks = (self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
-        of_turns = [fault for check in checks for fault in check(told)]
-        faults = [*self._reader.form_faults(told, "" if self.said.small_talk else self.said.text), *of_turns]
+        of_turns = [fault for check in checks for fault in check(description)]
+        faults = [*self._reader.form_faults(description, "" if self.said.small_talk else self.said.text), *of_turns]
         if _repeats(query):
             faults.append(Fault("repeated", "The description repeats itself.", not _repeats(self.said.text)))
         return Verdict(
             query,
             certain_first(faults),
-            coverage=min(len(self._on_offer & told.words.keys()) / 3, 1.0) if self._leans else 1.0,
+            coverage=min(len(self._context_things & description.words.keys()) / 3, 1.0) if self._needs_context else 1.0,
             verified_by=() if of_turns else ("turns",),
         )
 
@@ -79,13 +79,13 @@ class SentenceChecklist:
         """The assistant's last sentences, as far as a yes or a no could be about them."""
         reader = self._reader
         sentences = sentences_in(next((turn.text for turn in reversed(self._turns) if turn.speaker == "system"), ""))
-        telling = [one for one in sentences if not reader.is_open_question(one) and not reader.read(one).small_talk]
-        moved_on = any(map(reader.is_open_question, sentences[-1:])) and not any(map(reader.is_question, telling))
-        return [] if moved_on else telling
+        substantive = [one for one in sentences if not reader.is_open_question(one) and not reader.read(one).small_talk]
+        moved_on = any(map(reader.is_open_question, sentences[-1:])) and not any(map(reader.is_question, substantive))
+        return [] if moved_on else substantive
 
     @cached_property
     def _question(self) -> SentenceFeatures | None:
-        """The assistant's, if nothing said since has answered it."""
+        """The assistant's question, if nothing said since has answered it."""
         questions = list(filter(self._reader.is_question, self._proposal))
         if questions and (self._turns[-2].speaker == "system" or _says_nothing(self._context[-1])):
             return self._reader.read(questions[-1])
@@ -105,30 +105,34 @@ class SentenceChecklist:
         return said.courteous and not (answers or said.needed or said.leeway or said.enquires or _firm(said.figures))
 
     @cached_property
-    def _leans(self) -> bool:
-        """It cannot be understood without its context."""
+    def _needs_context(self) -> bool:
+        """Whether the sentence cannot be understood alone."""
         said = self.said
         elliptic = not said.things and (not said.details if said.indifferent else said.reply or said.details)
         return bool(said.pointers or said.small_talk or elliptic)
 
-    def _invented(self, told: SentenceFeatures) -> Iterator[Fault]:
-        if new := told.details.difference(*(one.words for one in self._sources)):
+    def _invented(self, description: SentenceFeatures) -> Iterator[Fault]:
+        if new := description.details.difference(*(one.words for one in self._sources)):
             shown = {term for example in self.examples for term in self._reader.read(example).details}
             if new & shown:
-                yield Fault("leaked", f"{_quoted(told, new & shown)} comes from an example, not from this dialogue.")
+                yield Fault(
+                    "leaked", f"{_quoted(description, new & shown)} comes from an example, not from this dialogue."
+                )
             if new - shown:
-                yield Fault("invented", f"{_quoted(told, new - shown)} is in neither the sentence nor its context.")
+                yield Fault(
+                    "invented", f"{_quoted(description, new - shown)} is in neither the sentence nor its context."
+                )
 
-    def _missing(self, told: SentenceFeatures) -> Iterator[Fault]:
-        if lost := self.said.needed - told.words.keys():
+    def _missing(self, description: SentenceFeatures) -> Iterator[Fault]:
+        if lost := self.said.needed - description.words.keys():
             yield Fault("missing", f"The description leaves out {_quoted(self.said, lost)}.")
 
-    def _figures(self, told: SentenceFeatures) -> Iterator[Fault]:
+    def _figures(self, description: SentenceFeatures) -> Iterator[Fault]:
         known = [figure for source in self._sources for figure in source.figures]
-        new = [figure for figure in _firm(told.figures) if not any(map(figure.matches, known))]
+        new = [figure for figure in _firm(description.figures) if not any(map(figure.matches, known))]
         for figure in _firm(self._meant.figures):
-            alike = [one for one in _firm(told.figures) if figure.unit and one.unit == figure.unit]
-            kept = [one for one in alike or told.figures if one.matches(figure)]
+            alike = [one for one in _firm(description.figures) if figure.unit and one.unit == figure.unit]
+            kept = [one for one in alike or description.figures if one.matches(figure)]
             # Beside another figure of its unit, a new one may be their sum.
             only = [one.unit for one in known].count(figure.unit) == 1
             if not kept and (other := next((one for one in alike if one in new), None)):
@@ -141,49 +145,64 @@ class SentenceChecklist:
         for figure in new:
             yield Fault("wrong_value", f'The figure "{figure.text}" is in neither the sentence nor its context.')
 
-    def _negation(self, told: SentenceFeatures) -> Iterator[Fault]:
+    def _negation(self, description: SentenceFeatures) -> Iterator[Fault]:
         said = self.said
         refuses = said.reply == "no" and not (said.needed or said.figures or said.enquires)
         # A bare yes takes over the question's own negation.
         meant = self._question if self._question and said.small_talk and not refuses else said
-        turned = (meant.denied - meant.affirmed) & (told.affirmed - told.denied) & meant.details
+        flipped = (meant.denied - meant.affirmed) & (description.affirmed - description.denied) & meant.details
         if self._question and said.reply == "no" and not said.figures:
-            turned |= (self._question.needed - self._question.details) & told.affirmed - told.denied - said.words.keys()
-        dropped = told.denials < said.denials and (not told.denials or said.denied & said.details - told.denied)
-        if turned or dropped or ((refuses or said.indifferent) and not told.denials + told.leeway):
+            flipped |= (
+                self._question.needed - self._question.details
+            ) & description.affirmed - description.denied - said.words.keys()
+        dropped = description.denials < said.denials and (
+            not description.denials or said.denied & said.details - description.denied
+        )
+        if flipped or dropped or ((refuses or said.indifferent) and not description.denials + description.leeway):
             yield Fault("negation", "The sentence says no to something, and the description does not.")
-        echoed = any(told.denied & told.details & one.denied - said.denied for one in self._context)
+        echoed = any(description.denied & description.details & one.denied - said.denied for one in self._context)
         allowed = said.denials + said.leeway + (said.reply == "no") + echoed
-        turned = (told.denied - said.denied) & (said.affirmed - told.affirmed) & said.details
-        added = told.denials > allowed and (told.denied - said.denied or len(told.denied) < told.denials)
-        if turned or added or (told.hedges and not allowed):
+        flipped = (description.denied - said.denied) & (said.affirmed - description.affirmed) & said.details
+        added = description.denials > allowed and (
+            description.denied - said.denied or len(description.denied) < description.denials
+        )
+        if flipped or added or (description.hedges and not allowed):
             yield Fault("negation", "The description says no to something that the sentence does not.")
 
-    def _sense(self, told: SentenceFeatures) -> Iterator[Fault]:
+    def _sense(self, description: SentenceFeatures) -> Iterator[Fault]:
         said = self.said
         settled = said.words.keys() | {term for term, _ in said.roles}
         for source in self._sources:
-            turned = {term for term, _ in source.roles - told.roles} & {term for term, _ in told.roles - source.roles}
-            if turned if source is said else turned - settled:
-                certain = source is said and len(turned - {""}) > 1
+            flipped = {term for term, _ in source.roles - description.roles} & {
+                term for term, _ in description.roles - source.roles
+            }
+            if flipped if source is said else flipped - settled:
+                certain = source is said and len(flipped - {""}) > 1
                 yield Fault("swapped", "The description mixes up the start of the journey and its end.", certain)
-        if said.enquires and not told.may_enquire:
+        if said.enquires and not description.may_enquire:
             yield Fault("wrong_act", "The sentence asks a question, and the description states a fact.")
-        elif told.enquires and not (said.enquires or said.may_enquire or said.small_talk):
+        elif description.enquires and not (said.enquires or said.may_enquire or said.small_talk):
             yield Fault("wrong_act", "The description asks a question that the sentence does not.")
 
-    def _dangling(self, told: SentenceFeatures) -> Iterator[Fault]:
-        if told.pointers:
-            yield Fault("dangling", f'"{told.pointers[0]}" refers to something outside the description.')
-        elif self._leans and not self.said.names and not self._says_what_is_meant(told):
+    def _dangling(self, description: SentenceFeatures) -> Iterator[Fault]:
+        if description.pointers:
+            yield Fault("dangling", f'"{description.pointers[0]}" refers to something outside the description.')
+        elif self._needs_context and not self.said.names and not self._says_what_is_meant(description):
             yield Fault("dangling", "The description does not say what in the context is meant.")
 
-    def _says_what_is_meant(self, told: SentenceFeatures) -> bool:
-        if self._on_offer:
-            return bool(self._on_offer & told.words.keys()) or len(_firm(told.figures)) > len(_firm(self.said.figures))
+    def _says_what_is_meant(self, description: SentenceFeatures) -> bool:
+        if self._context_things:
+            return bool(self._context_things & description.words.keys()) or len(_firm(description.figures)) > len(
+                _firm(self.said.figures)
+            )
         # "Which area?" names no thing, and its own words are all that there is to fill in.
         asked = self._question.words.keys() - self.said.words.keys() if self._question else set()
-        return bool(told.needed or told.things or told.figures or any(len(term) > 3 for term in asked & {*told.words}))
+        return bool(
+            description.needed
+            or description.things
+            or description.figures
+            or any(len(term) > 3 for term in asked & {*description.words})
+        )
 
 
 def _says_nothing(content: SentenceFeatures) -> bool:

@@ -25,14 +25,14 @@ def gold(request: UserRequest, source: Dialogue, query: str, rules: CompiledRule
     """What a description states. What the sentence may say in other words is there too, as inferred."""
     parsed, sentence = rules.parse(query, request.names), source.turns[-1].text
     arguments: list[list[Argument]] = [[] for _ in request.calls]
-    for wanted in request.requirements:
-        value = wanted.values[0]
-        argument, spans = value.argument, find(value.keys, wanted.type, parsed)
+    for requirement in request.requirements:
+        value = requirement.values[0]
+        argument, spans = value.argument, find(value.keys, requirement.type, parsed)
         stated = any(argument.kind != "flag" or (at not in parsed.negated) in value.keys for at, _ in spans)
         if is_japanese(sentence) and (start := sentence.find(argument.text)) >= 0:  # the matcher needs spaces
             evidence = Evidence(len(source.turns) - 1, start, start + len(argument.text))
             argument, stated = replace(argument, evidence=evidence, required=True), argument.text in query
         reworded = argument.inferred and argument.kind in ("choice", "flag")
-        if wanted.call is not None and (stated or argument.required or reworded):
-            arguments[wanted.call].append(replace(argument, inferred=not stated))
+        if requirement.call is not None and (stated or argument.required or reworded):
+            arguments[requirement.call].append(replace(argument, inferred=not stated))
     return tuple(Call(name, tuple(own)) for name, own in zip(request.calls, arguments, strict=True))

@@ -35,11 +35,11 @@ class JapaneseReader:
         parts = morphemes(_PATTERNS["idioms"].sub("、", plain))
         content = [one for one in parts if one.kind.startswith(_CONTENT) and not _is_figure(one)]
         counters = {b.lemma for a, b in pairwise(parts) if _is_figure(a) and _is_counter(b)}
-        telling = [one for one in content if one.lemma not in self._wording and one.lemma not in counters]
+        substantive = [one for one in content if one.lemma not in self._wording and one.lemma not in counters]
         # Where one word ends and the next begins depends on its neighbours.
         source = " ".join(one.text for one in known)
-        details = {one.lemma for one in telling}
-        respelled = {one.lemma for one in telling if one.text in source and len(one.text) > 1}
+        details = {one.lemma for one in substantive}
+        respelled = {one.lemma for one in substantive if one.text in source and len(one.text) > 1}
         figures, (denied, affirmed) = list(_figures(parts)), _polarity(parts)
         small_talk = not figures and not denied and all(one.lemma in _WORDS["small_talk"] for one in content)
         reply: Reply = "yes" if _PATTERNS["yes"].match(plain) else "no" if _PATTERNS["no"].match(plain) else ""
@@ -49,7 +49,7 @@ class JapaneseReader:
             words={one.lemma: one.text for one in parts}
             | {term: word for one in known for term, word in one.words.items() if len(word) > 1 and word in plain},
             details=set() if small_talk else details - respelled.difference(*(one.words for one in known)),
-            needed=set() if small_talk else {one.lemma for one in telling if one.kind.startswith(_NOUN)},
+            needed=set() if small_talk else {one.lemma for one in substantive if one.kind.startswith(_NOUN)},
             things=set() if small_talk else details,
             names={one.lemma for one in parts if one.kind.startswith(_NAME)},
             figures=figures,
@@ -103,7 +103,7 @@ def _figures(parts: list[Morpheme]) -> Iterator[Figure]:
 
 
 def _polarity(parts: list[Morpheme]) -> tuple[set[str], set[str]]:
-    """A negator denies the last telling word before it. A clause with none affirms all of its words."""
+    """A negator denies the last content word before it. A clause with none affirms all of its words."""
     denied: set[str] = set()
     affirmed: set[str] = set()
     for _, group in groupby(parts, _ends_clause):

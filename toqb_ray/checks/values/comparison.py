@@ -1,6 +1,7 @@
-"""Whether a given value is the gold one, by the keys that the verifier finds a value by.
+"""Whether an assistant's value is the gold one.
 
-Keys pass over a "not", a unit and a second value, which other checks see to in a query. Here each of them counts.
+It starts from the keys that find a value in a query. Those ignore a "not", a unit and a second value, which other
+checks catch in a query. Here nothing else would, so each of them counts.
 """
 
 import re
@@ -49,7 +50,7 @@ _REGION_CODE = re.compile("[A-Z]{2,3}")
 _PLACE_SLOT = re.compile(
     r"(?:city|town|location|destination|origin|where|place|area|airport|station)[^.]*$", re.IGNORECASE
 )
-_SMALL_BUT_TELLING = frozenset({"1", "on", "off"})
+_SIGNIFICANT = frozenset({"1", "on", "off"})
 _CURRENCY_SIGN = "Sc"
 
 
@@ -98,7 +99,7 @@ class _ValueComparison:
             return len({Decimal(text.replace(",", "")) for text in texts}) == 1
         if kind in ("identifier", "flag"):
             return not set(self._keys(self.gold)).isdisjoint(self._keys(self.given))
-        if self._sense(self.gold) != self._sense(self.given) or self._bounds_are_opposed():
+        if self._polarity(self.gold) != self._polarity(self.given) or self._bounds_are_opposed():
             return False
         ours, theirs = (_timestamp(text.upper()) for text in texts)
         if ours and theirs and ours.tzinfo and theirs.tzinfo and ours.utcoffset() != theirs.utcoffset():
@@ -212,10 +213,12 @@ class _ValueComparison:
             return bool(ours) and ours == theirs
         first, second = self._terms(self.gold), self._terms(self.given)
         one, other = ({*terms} - FILLERS - NEGATORS for terms in (first, second))
-        if not (one <= other or other <= one) or _SMALL_BUT_TELLING & ({*first} ^ {*second}):
+        if not (one <= other or other <= one) or _SIGNIFICANT & ({*first} ^ {*second}):
             return False
         shared = {*first} & {*second}
-        return _is_within(*sorted(([term for term in terms if term in shared] for terms in (first, second)), key=len))
+        return _is_subsequence(
+            *sorted(([term for term in terms if term in shared] for terms in (first, second)), key=len)
+        )
 
     def _terms(self, text: str) -> list[str]:
         terms = [term for term in self._parsed(text).plain if term not in PUNCTUATION]
@@ -239,8 +242,8 @@ class _ValueComparison:
         ours, theirs = (list(dict.fromkeys(ISO_DAY.findall(text))) for text in (self.gold, self.given))
         return bool(ours[1:] or theirs[1:]) and ours != theirs
 
-    def _sense(self, text: str) -> tuple[int, bool]:
-        """How many denials it has, and whether it is below zero."""
+    def _polarity(self, text: str) -> tuple[int, bool]:
+        """How many negations it has, and whether it is below zero."""
         is_negative = bool(_NEGATIVE.match(text))
         terms = self._parsed(text).plain[int(is_negative and text[0].isalpha()) :]  # this "minus" denies nothing
         return sum(term in NEGATORS for term in terms) + len(_EXCEPTING.findall(text)), is_negative
@@ -259,7 +262,10 @@ class _ValueComparison:
             sign for sign in text if unicodedata.category(sign) == _CURRENCY_SIGN and not rules.lexicon.terms(sign)
         }
         terms = self._parsed(text).plain
-        return signs | {unit_of(term) for term in terms if term in rules.units or rules.tells(term)} - SCALES.keys()
+        return (
+            signs
+            | {unit_of(term) for term in terms if term in rules.units or rules.is_content_word(term)} - SCALES.keys()
+        )
 
     def _readings(self, text: str) -> tuple[Day, ...]:
         return days_in(text, self.rules.parse_value(f"on {text}"))
@@ -281,7 +287,7 @@ def _forms_of(term: str, text: ParsedText) -> set[str]:
     return {form for word in words if term.isalpha() for form in (word.replace("'", ""), word.removesuffix("'s"))}
 
 
-def _is_within(some: Sequence[str], every: Sequence[str]) -> bool:
+def _is_subsequence(some: Sequence[str], every: Sequence[str]) -> bool:
     """In the same order."""
     rest = iter(every)
     return all(term in rest for term in some)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from toqb_ray.checks.parsing.dates import DAYS_AHEAD, WEEKDAYS, DateMention
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.text.english import MONTH_NAMES, term_of
-from toqb_ray.checks.text.lexicon import MOST_VALUES
+from toqb_ray.checks.text.lexicon import VALUE_CACHE_SIZE
 
 _MONTHS = {term_of(name): number for number, name in enumerate(MONTH_NAMES, 1)}
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -33,7 +33,7 @@ class Day(Struct, frozen=True, gc=False):
     """`this`, `next`, `next week` or `last`, of a weekday. `next` of a day, for the next month's."""
 
     def dates(self, today: date | None) -> set[date]:
-        """Each that a speaker may mean. None if that takes today's date, and it is not known."""
+        """Each date that a speaker may mean. Empty if that takes today's date, and it is not known."""
         with suppress(ValueError, OverflowError):
             if self.day and self.month and self.year:
                 return {date(self.year, self.month, self.day)}
@@ -110,9 +110,9 @@ def day_of(mention: DateMention, parsed: ParsedText) -> Day:
     return Day(int(first.removesuffix("th")), _MONTHS.get(second), year, which="next" * (second == "next"))
 
 
-@lru_cache(MOST_VALUES)
+@lru_cache(VALUE_CACHE_SIZE)
 def calendar_days(text: str) -> tuple[Day, ...]:
-    """Of a text that is a date with its month, in figures or not, and perhaps a time."""
+    """The readings of a text that is a date with its month, in digits or words, and perhaps a time."""
     from dateutil.parser import parse  # slow to import
 
     days = []

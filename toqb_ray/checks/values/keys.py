@@ -1,7 +1,8 @@
-"""The one matcher: a value as keys that can be compared, and found in a text, whatever its wording."""
+"""Reduces a value to keys that are the same in any wording, and finds those keys in a parsed text."""
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.text.english import ARTICLES, COMMON, PUNCTUATION, term_of
 from toqb_ray.checks.text.identifiers import spellings_of
-from toqb_ray.checks.text.lexicon import MOST_VALUES, Terms
+from toqb_ray.checks.text.lexicon import VALUE_CACHE_SIZE, Terms
 from toqb_ray.checks.verdict import Scalar
 
 Key = int | str | bool | Terms
@@ -28,7 +29,7 @@ _ISO_TIME = re.compile(
 _TRUTHS = {"yes": True, "true": True, "free": True, "1": True, "no": False, "false": False, "0": False}
 _HEADCOUNTS = {"1": "solo", "2": "duo"}
 _ACCOMPANIED = term_of("accompanied")
-_TELLING = ("without", "next")
+_SIGNIFICANT = ("without", "next")
 """Common words that still change a value."""
 FILLERS = ARTICLES | PUNCTUATION | {"of", "and", "on", "in", "for", "some"}
 
@@ -54,15 +55,16 @@ def keys_of(text: str, type_: SlotType, rules: CompiledRules, today: date | None
     terms = rules.parse_value(text.replace("_", " ")).plain
     if type_.kind == "items":
         terms = ["without" if term in NEGATORS else term for term in terms if term != "1"]
-    telling = [term for term in terms if term not in COMMON or term in _TELLING]
-    telling = telling or [term for term in terms if term not in FILLERS]
-    return [tuple(sorted(set(telling)))] if telling else []
+    content = [term for term in terms if term not in COMMON or term in _SIGNIFICANT]
+    content = content or [term for term in terms if term not in FILLERS]
+    return [tuple(sorted(set(content)))] if content else []
 
 
-@lru_cache(MOST_VALUES)
+@lru_cache(VALUE_CACHE_SIZE)
 def keys_of_all(
     spellings: tuple[str, ...], type_: SlotType, rules: CompiledRules, today: date | None
 ) -> tuple[Key, ...]:
+    """The keys of all the spellings of one value."""
     each = [keys_of(spelling, type_, rules, today) for spelling in spellings]
     if type_.kind == "time":  # "8:30" beside "08:30" is the morning
         exact = {keys[0] for keys in each if len(keys) == 1}

@@ -1,4 +1,4 @@
-"""What stands beside a value and makes it another: a bound, a scale or a sign. Keys pass over all three."""
+"""What changes a value though its keys stay the same: a bound, a scale or a sign."""
 
 import re
 from collections.abc import Sequence
@@ -31,13 +31,13 @@ def with_bounds_in_words(text: str) -> str:
 
 
 def bounds_in(terms: Sequence[str]) -> set[Bound]:
-    """Of "no more than", it is the most."""
+    """A negation reverses them: "no more than" gives the most."""
     found = {_BOUNDS[term] for term in terms if term in _BOUNDS}
     return found if NEGATORS.isdisjoint(terms) else {OPPOSITE_BOUND[bound] for bound in found}
 
 
 def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[Bound]:
-    """Those of these mentions, or with none, of the whole text. One before another figure is that figure's."""
+    """The bounds on these mentions, or with none, in the whole text. One before another figure is that figure's."""
     if not spans:
         return bounds_in(text.terms)
     starts = {one.start for one in text.times} | {one.start for one in text.numbers} | {one.start for one in text.dates}
@@ -50,10 +50,10 @@ def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[Bound]:
 
 
 def scales_in(text: ParsedText) -> set[tuple[str, str]]:
-    """Each figure that has one which is not part of its value, as in "120k" and "120%"."""
+    """Each number with a scale after it that is not part of its value, as in "120k" and "120%"."""
     return {(one.value, term) for one in text.numbers for term in text.terms[one.end : one.end + 1] if term in _SCALES}
 
 
 def signs_in(text: str) -> list[str]:
-    """Those of C++, C#, A- and 2*3. A hyphen between words is none."""
+    """The signs of C++, C#, A- and 2*3. A hyphen between words is none."""
     return _SIGN.findall(text)
