@@ -11,6 +11,7 @@ dialogues, and scores the others.
 import argparse
 import contextlib
 import hashlib
+import io
 import json
 import tempfile
 from collections import Counter, defaultdict
@@ -19,8 +20,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 import toqb_ray
-from tests.support.product import CORPORA, toqb
+from tests.support.product import CORPORA
 from tests.support.recording import Recording
+from toqb_ray.cli.main import main as toqb
 from toqb_ray.corpora.files import read_all
 from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.tasks.domain_files import built_in_domains, load_domain
@@ -46,10 +48,9 @@ def drafted(name, folder, judge):
     """As `toqb domain new` leaves it. None until the recording has the model's tools."""
     asks = ["--model", judge["model"], "--base-url", judge["base_url"]] if judge else []
     options = ["--service", "*"] if name == "sgd_dev" else asks
-    done = toqb(
-        "domain", "new", name, "--input", CORPORA / INPUTS[name], "--personal-data", "keep", *options, cwd=folder
-    )
-    return Path(folder) / f"{name}.yaml" if done.returncode == 0 else None
+    command = ["domain", "new", name, "--input", str(CORPORA / INPUTS[name]), "--personal-data", "keep", *options]
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        return Path(folder) / f"{name}.yaml" if toqb(command) == 0 else None
 
 
 def by_domain(name, rows, folder, judge):

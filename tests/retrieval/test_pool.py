@@ -108,11 +108,12 @@ def test_the_bulk_of_an_index_is_shared_between_workers_and_not_copied():
 def test_every_process_makes_the_same_choices():
     script = """
 import random
-from tests.retrieval.test_pool import *
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.retrieval.pool import Pool, Retrieval, Shot
 rng = random.Random(0)
 texts = [" ".join(f"w{rng.randrange(300)}" for _ in range(60)) for _ in range(90)]
-pool = Pool([shot(str(n), text) for n, text in enumerate(texts[:30])], Retrieval(), "here")
-print([[one.answer for one in pool.choose(Dialogue("item", turns(text)))] for text in texts[30:]])
+pool = Pool([Shot((Turn("user", text),), (), str(n)) for n, text in enumerate(texts[:30])], Retrieval(), "here")
+print([[one.answer for one in pool.choose(Dialogue("item", (Turn("user", text),)))] for text in texts[30:]])
 """
     seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "12")
     first, second = (subprocess.check_output([sys.executable, "-c", script], env=env, cwd=ROOT) for env in seeds)

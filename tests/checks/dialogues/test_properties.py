@@ -96,7 +96,7 @@ def test_no_text_or_annotation_raises(prepare, domain, dialogue, query):
         assert 0 <= verdict.coverage <= 1
 
 
-def test_verdicts_do_not_depend_on_the_hash_seed():
+def test_verdicts_do_not_depend_on_the_hash_seed(capsys):
     script = """
 from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.tasks.domain_files import built_in_domains, load_domain
@@ -107,8 +107,6 @@ for domain in map(load_domain, built_in_domains()):
         for source in (Dialogue("d", example.turns), task.source_of(example)):
             print([task.prepare(source).check(other.query) for other in domain.examples])
 """
-    outputs = {
-        subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "PYTHONHASHSEED": seed})
-        for seed in ("1", "2")
-    }
-    assert len(outputs) == 1
+    exec(script, {})
+    env = os.environ | {"PYTHONHASHSEED": "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env, text=True) == capsys.readouterr().out

@@ -42,14 +42,13 @@ class DialogueChecklist:
         self._conversation, self._examples = conversation, examples
         self._transcript = Transcript(conversation.turns)
         self._grounding = Grounding(conversation, request, examples)
-        items = [one for one in request.requirements if one.type.kind == "items"]
+        items = [one for one in request.requirements if one.kind == "items"]
         self._order = ItemMatcher(items, conversation, request.said) if items else None
-        self._others = [one for one in request.requirements if one.type.kind != "items"]
+        self._others = [one for one in request.requirements if one.kind != "items"]
         exact = {term for spelling in request.names.cores for term in spelling}
         self._speller = Speller([conversation.user.terms], self._grounding.terms, self._rules.common, exact)
-        self._services = list(
-            dict.fromkeys(one.service for one in self._others if one.service in self._rules.source.services)
-        )
+        services = dict.fromkeys(one.service for one in self._others)
+        self._services = [service for service in services if service in self._rules.source.services]
 
     def with_request(self, request: UserRequest) -> "DialogueChecklist":
         return DialogueChecklist(self._conversation, request, self._examples)
@@ -58,10 +57,8 @@ class DialogueChecklist:
         """`cut_off` says that the endpoint stopped the text at its length limit."""
         query, rules = unwrapped(text), self._rules
         words = words_in(query)
-        faults = [
-            *form_faults(query, words, cut_off, said=self._transcript.said),
-            *self._transcript.faults(query, words),
-        ]
+        faults = list(form_faults(query, words, cut_off, said=self._transcript.said))
+        faults += self._transcript.faults(query, words)
         parsed = parse(*self._speller.respell(*rules.lexicon.read_words(words)), rules.units, self.request.names)
         scopes = self._scopes(parsed)
         matcher = RequirementMatcher(self._others, parsed, scopes, rules)
@@ -74,11 +71,8 @@ class DialogueChecklist:
         if foreign or is_dictated(words):
             findings, unsupported = _abstaining(findings, unsupported, foreign)
         of_values = [*_value_faults(findings, unsupported), *(self._order.faults(parsed) if self._order else ())]
-        of_turns = [
-            *(span.fault for span in unsupported),
-            *self._grounding.reversals(parsed),
-            *self._absences(parsed, scopes),
-        ]
+        of_turns = [span.fault for span in unsupported]
+        of_turns += (*self._grounding.reversals(parsed), *self._absences(parsed, scopes))
         named = any(one.required for one in self.request.arguments)
         optional = [found.stated is not None for one, found in findings if not one.required and one.call is not None]
         calls, unchecked = self._gold(findings)
@@ -100,24 +94,20 @@ class DialogueChecklist:
             phrases = [key for value in requirement.values for key in value.keys if isinstance(key, tuple)]
             if requirement.type.marks_service:
                 cues.update((phrase[0], requirement.service) for phrase in phrases)
-            elif requirement.type.kind == "name" and not requirement.role:
+            elif requirement.kind == "name" and not requirement.role:
                 owners.update((phrase, requirement.service) for phrase in phrases)
         return ServiceScopes(query, cues, owners)
 
     def _absences(self, query: ParsedText, scopes: ServiceScopes | None) -> Iterator[Fault]:
-        """Requests that the query leaves out altogether. No missing value shows one that has no values to state."""
+        """Requests that the query leaves out altogether. One with no values to state would otherwise go unseen."""
         said, rules = self.request.said, self._rules
         if scopes:
             asked = {rules.services.get(term) for term in said.terms}
             for service in (one for one in self._services if one in asked and one not in scopes.mentioned):
                 yield Fault("missing", f"The user asked for a {service}, but the query does not.")
         elif self.request.source == "turns":
-            details = {
-                term
-                for at in asking_turns(self._conversation)
-                for term in self._conversation.user.terms_of(at)
-                if rules.is_content_word(term)
-            }
+            turns = map(self._conversation.user.terms_of, asking_turns(self._conversation))
+            details = {term for terms in turns for term in terms if rules.is_content_word(term)}
             if details and details.isdisjoint(query.plain) and not (query.names or query.times):
                 yield Fault("missing", "The query is not about what the user asked for.")
 
@@ -133,19 +123,15 @@ class DialogueChecklist:
             if found.stated:
                 inferred = argument.inferred and self.request.source == "model"
                 arguments[requirement.call].append(replace(argument, inferred=inferred))
-            elif requirement.required or (has_own_calls and (argument.inferred or requirement.type.kind == "choice")):
-                if requirement.type.kind in _REWORDED or (requirement.type.kind == "name" and not requirement.required):
+            elif requirement.required or (has_own_calls and (argument.inferred or requirement.kind == "choice")):
+                if requirement.kind in _REWORDED or (requirement.kind == "name" and not requirement.required):
                     arguments[requirement.call].append(replace(argument, inferred=True))
                 else:  # it is gold only if the judge puts it there
                     unchecked.append(argument.slot)
                     unmet |= {requirement.call} if requirement.required else set()
-        calls = [
-            Call(name, _without_item_headings(own)) for name, own in zip(self.request.calls, arguments, strict=True)
-        ]
-        asked = [
-            call for at, call in enumerate(calls) if call.arguments or at not in unmet or not has_own_calls
-        ] or calls
-        return tuple(dict.fromkeys(asked)), tuple(dict.fromkeys(unchecked))
+        calls = list(map(Call, self.request.calls, map(_without_item_headings, arguments)))
+        asked = [call for at, call in enumerate(calls) if call.arguments or at not in unmet or not has_own_calls]
+        return tuple(dict.fromkeys(asked or calls)), tuple(dict.fromkeys(unchecked))
 
 
 def _abstaining(
@@ -157,7 +143,7 @@ def _abstaining(
         return replace(one, fault=replace(one.fault, certain=False)) if one.fault else one
 
     return (
-        [(one, unsure(found) if foreign or one.type.kind in _FIGURES else found) for one, found in findings],
+        [(one, unsure(found) if foreign or one.kind in _FIGURES else found) for one, found in findings],
         [span if _IN_ANY_LANGUAGE.fullmatch(span.text) else unsure(span) for span in unsupported],
     )
 
@@ -166,7 +152,7 @@ def _value_faults(findings: Findings, unsupported: list[UnsupportedSpan]) -> Ite
     """A missing value and an unsupported one of its kind are one wrong value. Removes those from `unsupported`."""
     for requirement, found in findings:
         missing = found.fault and found.fault.kind == "missing"
-        if missing and (span := next((one for one in unsupported if requirement.type.kind in one.kinds), None)):
+        if missing and (span := next((one for one in unsupported if requirement.kind in one.kinds), None)):
             if span.fault.kind == "invented":
                 unsupported.remove(span)
             yield fault("wrong_value", requirement, f'the query gives "{span.text}"', span.fault.certain)

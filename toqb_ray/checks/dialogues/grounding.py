@@ -55,16 +55,15 @@ class Grounding:
         used = {rules.services[term] for term in self.terms & rules.services.keys()}
         for requirement in request.requirements:
             used.add(requirement.service)
-            if requirement.type.kind == "date" and (day := iso_day(requirement.argument.text)):
+            type_ = requirement.type
+            if type_.kind == "date" and (day := iso_day(requirement.argument.text)):
                 self._numbers.add((str(day.year), ""))
             for value in requirement.values + requirement.withdrawn:
                 for key in value.keys if request.source == "calls" or not value.argument.inferred else ():
-                    self.terms.update(
-                        requirement.type.cues, requirement.type.implies, key if isinstance(key, tuple) else ()
-                    )
+                    self.terms.update(type_.cues, type_.implies, key if isinstance(key, tuple) else ())
                     if isinstance(key, str):
-                        self._numbers.update((key, unit_of(unit)) for unit in requirement.type.cues or [""])
-                    elif requirement.type.kind == "time":
+                        self._numbers.update((key, unit_of(unit)) for unit in type_.cues or [""])
+                    elif type_.kind == "time":
                         self._minutes.add(key)
         self.terms.update(term for term in rules.headings if rules.services.get(term) in used)
 
@@ -81,9 +80,7 @@ class Grounding:
             yield Fault("wrong_action", "The user asks to cancel or remove something, and the query does not.")
         if not (denied := {text.terms[at] for text in (query, self._said) for at in text.negated}):
             return
-        for term in sorted(
-            filter(self._rules.is_content_word, denied.intersection(query.terms)), key=query.terms.index
-        ):
+        for term in dict.fromkeys(term for term in query.terms if term in denied and self._rules.is_content_word(term)):
             ours, theirs = _polarities(query, term), _polarities(self._said, term)
             if theirs and ours.isdisjoint(theirs) and (False in ours or term not in self._conversation.accepted.terms):
                 word, how = query.words[query.terms.index(term)], "turns down" if False in ours else "asks for"
@@ -93,15 +90,13 @@ class Grounding:
         def is_in(text: ParsedText) -> bool:
             return any(not set(time.minutes).isdisjoint(one.minutes) for one in text.times)
 
-        system_said = self._conversation.system_said
-        if (leaked := is_in(system_said)) and is_in(self._conversation.accepted):
+        system = self._conversation.system_said
+        if (leaked := is_in(system)) and is_in(self._conversation.accepted):
             return None
         # A bare "3" may have answered "What time?", and "in an hour" is a time too.
         hours = {str(hour) for minutes in time.minutes for hour in (minutes // 60, (minutes // 60 - 1) % 12 + 1)}
         hours |= {f"{hour}{time.minutes[0] % 60:02}" for hour in hours}
-        bare = {
-            one.value for text in (self._said, system_said) for one in text.numbers if one.unit in ("", "hour", PEOPLE)
-        }
+        bare = {one.value for text in (self._said, system) for one in text.numbers if one.unit in ("", "hour", PEOPLE)}
         derived = not bare.isdisjoint(hours) or not self.terms.isdisjoint(("hour", "minut"))
         plain = time.end - time.start > 1 or ":" in query.words[time.start]
         return self._span(("time",), query.quote(time.start, time.end), leaked, plain and not (leaked or derived))
@@ -122,8 +117,8 @@ class Grounding:
         def is_in(text: ParsedText) -> bool:
             return any(one.value == number.value and unit_of(one.unit) in (unit, "") for one in text.numbers)
 
-        system_said, unit, digits = self._conversation.system_said, unit_of(number.unit), compacted(number.value)
-        leaked, result = is_in(system_said), self._is_result(number.value)
+        system, unit, digits = self._conversation.system_said, unit_of(number.unit), compacted(number.value)
+        leaked, result = is_in(system), self._is_result(number.value)
         if leaked and not result and is_in(self._conversation.accepted):
             return None
         text = query.quote(number.start, number.end + (query.terms[number.end : number.end + 1] == [number.unit]))
@@ -133,14 +128,14 @@ class Grounding:
             sure = result or unit in _OF_RESULTS or "." in number.value or is_identifier(number.value)
         elif len(digits) < 3:  # it may be a sum, or the head count of "me and the kids"
             counted = unit and unit != PEOPLE and self._counts(unit) and not self._rules.has_items
-            sure = bool(counted or unit in CURRENCIES) and number.value not in system_said.plain
+            sure = bool(counted or unit in CURRENCIES) and number.value not in system.plain
         else:  # a year may be the dialogue's own
             sure = digits not in self._compacted_turns and not (len(digits) == 4 and digits.startswith("20"))
         return self._span(("count", "money", "identifier"), text, leaked, sure)
 
     def _date(self, query: ParsedText, day: DateMention) -> UnsupportedSpan | None:
-        name, system_said = day.key[0], self._conversation.system_said
-        if (leaked := name in system_said.terms) and name in self._conversation.accepted.terms:
+        name, system = day.key[0], self._conversation.system_said
+        if (leaked := name in system.terms) and name in self._conversation.accepted.terms:
             return None
         # From "tomorrow" a model may work out a weekday, and from a weekday a day of the month.
         styles = {_style(one) for one in self._said.dates if one.key[0] != "today"}
@@ -161,16 +156,15 @@ class Grounding:
         figures.update(at for one in query.dates if one.key[0] not in self.terms for at in range(one.start, one.end))
         runs: list[list[int]] = []
         for at, term in enumerate(query.terms):
+            if term not in unknown or at in figures:
+                continue
             # Turning down what the assistant offered adds nothing.
-            if (
-                term in unknown
-                and at not in figures
-                and (query.affirms(at) or term not in self._conversation.system.vocabulary)
-            ):
-                if runs and runs[-1][1] == at:
-                    runs[-1][1] += 1
-                else:
-                    runs.append([at, at + 1])
+            if not query.affirms(at) and term in self._conversation.system.vocabulary:
+                continue
+            if runs and runs[-1][1] == at:
+                runs[-1][1] += 1
+            else:
+                runs.append([at, at + 1])
         return runs[:_MAX_SPANS]
 
     def _words(self, query: ParsedText, written: str, start: int, end: int) -> UnsupportedSpan:

@@ -42,7 +42,7 @@ class RequirementMatcher:
         self._requirements, self._query, self._scopes, self._rules = requirements, query, scopes, rules
 
     def finding(self, requirement: Requirement) -> Finding:
-        if requirement.type.kind == "flag":
+        if requirement.kind == "flag":
             return self._of_flag(requirement)
         found = [
             (value, spans) for value in requirement.values if (spans := find(value.keys, requirement.type, self._query))
@@ -50,12 +50,9 @@ class RequirementMatcher:
         here = [(value, own) for value, spans in found if (own := self._in_scope(requirement, spans))]
         for old in requirement.withdrawn:
             spans = self._in_scope(requirement, find(old.keys, requirement.type, self._query))
-            within = requirement.type.kind == "choice" and here  # "rock", in "indie rock"
-            if (
-                any(self._query.affirms(at) for at, _ in spans)
-                and not within
-                and not any(self._rivals(requirement, old))
-            ):
+            within = requirement.kind == "choice" and here  # "rock", in "indie rock"
+            affirmed = any(self._query.affirms(at) for at, _ in spans)
+            if affirmed and not within and not any(self._rivals(requirement, old)):
                 problem = f'the query gives "{old.argument.text}", which the user took back'
                 return Finding(None, fault("wrong_value", requirement, problem, requirement.corrected and not found))
         if here:
@@ -68,11 +65,11 @@ class RequirementMatcher:
         return missing(requirement, self._is_the_only_identifier(requirement)) if absent else Finding()
 
     def _is_the_only_identifier(self, requirement: Requirement) -> bool:
-        """Then its absence is certain: it has no other wording, and none of the same shape can have replaced it."""
+        """Whether no other has its shape, and so could have replaced it. An identifier has no other wording."""
 
         def shape(one: Requirement) -> tuple[bool, bool] | None:
             text = one.argument.text
-            return ("@" in text, text[-6:].isdecimal()) if one.type.kind == "identifier" and len(text) > 6 else None
+            return ("@" in text, text[-6:].isdecimal()) if one.kind == "identifier" and len(text) > 6 else None
 
         return bool(shape(requirement)) and [shape(one) for one in self._requirements].count(shape(requirement)) == 1
 
@@ -81,23 +78,23 @@ class RequirementMatcher:
         query = self._query
         if query.negated and self._is_denied(requirement, spans):
             return fault("negation", requirement, "the query denies it")
-        if requirement.type.kind == "time" and not requirement.twelve_hour and self._loses_half_of_day(value):
+        if requirement.kind == "time" and not requirement.twelve_hour and self._loses_half_of_day(value):
             return fault("wrong_value", requirement, f'the query gives "{query.quote(*spans[0])}"')
         if requirement.role and (swap := self._wrong_role(requirement, requirement.role, value, spans)):
             return swap
         if requirement.bound and {bound_at(query, at) for at, _ in spans} == {OPPOSITE_BOUND[requirement.bound]}:
             problem = f"the user made it the {requirement.bound} that will do, and the query does the opposite"
-            return fault("wrong_value", requirement, problem, requirement.type.kind != "time" or not requirement.role)
+            return fault("wrong_value", requirement, problem, requirement.kind != "time" or not requirement.role)
         return self._wrong_label(requirement, spans[0][0]) if requirement.label else None
 
     def _is_denied(self, requirement: Requirement, spans: list[Span]) -> bool:
-        is_a_limit = requirement.bound and requirement.type.kind != "time"  # "no more than 50"
+        is_a_limit = requirement.bound and requirement.kind != "time"  # "no more than 50"
         may_be_denied = requirement.denied or requirement.type.optional or is_a_limit
         return not may_be_denied and all(at in self._query.negated for at, _ in spans)
 
     def _wrong_role(self, requirement: Requirement, right: Role, value: KeyedValue, spans: list[Span]) -> Fault | None:
         first, wrong = spans[0][0], OPPOSITE[right]
-        if requirement.type.kind == "name" and self._query.terms[max(first - 2, 0) : first] == ["i", "am"]:
+        if requirement.kind == "name" and self._query.terms[max(first - 2, 0) : first] == ["i", "am"]:
             return fault("swapped", requirement, "the query takes it for the user's name")
         roles = {role_at(self._query, span, right) for span in spans}
         if wrong not in dict(roles) or wrong in requirement.spoken_roles:
@@ -118,9 +115,8 @@ class RequirementMatcher:
             if other.label and self._is_labelled_as(at, other, requirement):
                 theirs = find(other.values[0].keys, other.type, self._query)
                 exchanged = bool(theirs) and self._is_labelled_as(theirs[0][0], requirement, other)
-                return fault(
-                    "swapped", requirement, f"the query gives it as {' '.join(sorted(other.label))}", exchanged
-                )
+                label = " ".join(sorted(other.label))
+                return fault("swapped", requirement, f"the query gives it as {label}", exchanged)
         return None
 
     def _is_labelled_as(self, at: int, other: Requirement, requirement: Requirement) -> bool:
@@ -155,7 +151,7 @@ class RequirementMatcher:
 
     def _of_another_service(self, requirement: Requirement, value: KeyedValue) -> Finding:
         """The value stands in another service's clause. Clauses are a guess, so it counts if only this slot fits."""
-        if requirement.type.kind == "name":
+        if requirement.kind == "name":
             return Finding(value if requirement.role in self._reference_roles(requirement) else None)
         if any(self._rivals(requirement, value)):
             if self._refers_back(requirement):
@@ -165,43 +161,36 @@ class RequirementMatcher:
         other_slots = (
             one.argument.slot.removeprefix(one.service) for one in self._requirements if one is not requirement
         )
-        if tail in other_slots or (requirement.type.kind in ("choice", "time") and not requirement.type.marks_service):
+        if tail in other_slots or (requirement.kind in ("choice", "time") and not requirement.type.marks_service):
             problem = "the query gives it to another service"
             return Finding(None, fault("swapped", requirement, problem) if requirement.required else None)
         return Finding(value)
 
     def _in_scope(self, requirement: Requirement, spans: list[Span]) -> list[Span]:
-        scopes = self._scopes
-        if (
-            not scopes
-            or requirement.service not in scopes.services
-            or (requirement.type.kind == "name" and not requirement.role)
-        ):
+        scopes, service = self._scopes, requirement.service
+        if not scopes or service not in scopes.services or (requirement.kind == "name" and not requirement.role):
             return spans
         # A time to leave is about the journey wherever it stands, and "the three of us" holds for every service.
-        journey = requirement.role if requirement.type.kind == "time" else None
+        journey = requirement.role if requirement.kind == "time" else None
         return [
             span
             for span in spans
-            if requirement.service in (scopes.at(span[0]) or (requirement.service,))
+            if service in (scopes.at(span[0]) or (service,))
             or (journey and role_at(self._query, span, journey)[1])
-            or (
-                requirement.type.kind == "count"
-                and not _WHOLE_PARTY.isdisjoint(self._query.words[span[0] : span[1] + 1])
-            )
+            or (requirement.kind == "count" and not _WHOLE_PARTY.isdisjoint(self._query.words[span[0] : span[1] + 1]))
         ]
 
     def _rivals(self, requirement: Requirement, value: KeyedValue) -> Iterator[Requirement]:
         """The other slots that this value would satisfy."""
         for other in self._requirements:
-            alike = other.type.kind == requirement.type.kind and other.type.cues == requirement.type.cues
+            alike = other.kind == requirement.kind and other.type.cues == requirement.type.cues
             if alike and other is not requirement and other.call is not None and any(map(value.overlaps, other.values)):
                 yield other
 
     def _refers_back(self, requirement: Requirement) -> bool:
         """Whether the query has words such as "the same day" in the value's place."""
         terms = self._query.terms
-        references = _REFERENCES.get(requirement.type.kind, _REFERENCES["choice"])
+        references = _REFERENCES.get(requirement.kind, _REFERENCES["choice"])
         parts = self._scopes.parts(requirement.service) if self._scopes else [(0, len(terms))]
         return any(not references.isdisjoint(terms[start:end]) for start, end in parts)
 
@@ -213,7 +202,7 @@ class RequirementMatcher:
         return {role_at(self._query, span, "from")[0] for span in self._in_scope(requirement, spans)} - {None}
 
     def _swapped_reference(self, requirement: Requirement, role: Role) -> Fault | None:
-        if requirement.type.kind == "name" and self._scopes and self._reference_roles(requirement) == {OPPOSITE[role]}:
+        if requirement.kind == "name" and self._scopes and self._reference_roles(requirement) == {OPPOSITE[role]}:
             return fault("swapped", requirement, f"the query gives that place as {_ROLES[OPPOSITE[role]]}")
         return None
 
@@ -224,7 +213,7 @@ def missing(requirement: Requirement, certain: bool = False) -> Finding:
 
 def fault(kind: FaultKind, requirement: Requirement, problem: str, certain: bool = False) -> Fault:
     slot, role = requirement.argument.slot, _ROLES[requirement.role] if requirement.role else ""
-    noun = "number" if requirement.type.kind == "count" else requirement.type.kind
+    noun = "number" if requirement.kind == "count" else requirement.kind
     subject = f"{role} ({slot})" if role and slot else role or slot or f"the {noun}"
     subject = subject[0].upper() + subject[1:] if subject.startswith("the ") else subject
     return Fault(kind, f'{subject} should be "{requirement.argument.text}", but {problem}.', certain)

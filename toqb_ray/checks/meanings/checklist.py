@@ -105,9 +105,8 @@ class MeaningChecklist:
         if result == "stated" and any(slot == relation for _, relation, _ in self._meaning.triples):
             wanted = {term[:_SHARED_LETTERS] for term in terms_of(column_name(slot).replace("_", " ")) - FUNCTION_WORDS}
             named = wanted and wanted <= {term[:_SHARED_LETTERS] for term in parsed.terms}
-            return (
-                result if named or phrase_positions(rules.phrases(value.attribute.topic), parsed.terms) else "unchecked"
-            )
+            if not named and not phrase_positions(rules.phrases(value.attribute.topic), parsed.terms):
+                return "unchecked"
         return result
 
     def _form_faults(self, query: str, cut_off: bool) -> Iterator[Fault]:

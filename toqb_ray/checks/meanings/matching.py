@@ -26,10 +26,8 @@ def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: 
     """Stricter than for a dialogue, whose user may have been vague: "7" is not 7 pm, nor "next Friday" Friday."""
     if not value.argument.text:  # a question about an attribute may offer any of its values
         known = known_values(value.argument.slot, names, rules)
-        topics = phrase_positions(
-            rules.phrases(value.attribute.topic) | {(cue,) for cue in value.type.cues}, parsed.terms
-        )
-        return find(known, SlotType("name"), parsed) + [(at, at + 1) for at in topics]
+        topics = rules.phrases(value.attribute.topic) | {(cue,) for cue in value.type.cues}
+        return find(known, SlotType("name"), parsed) + [(at, at + 1) for at in phrase_positions(topics, parsed.terms)]
     keys = [names.cores[value.terms]] if value.type.kind == "name" else value.keys
     spans = find(keys, value.type, parsed)
     match value.type.kind:

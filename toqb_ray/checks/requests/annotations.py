@@ -128,13 +128,12 @@ class _CallTracker:
         if old and self._is_the_same(old, raw):
             old.spellings, old.waived = list(dict.fromkeys(old.spellings + raw.spellings)), False
             return
-        inherited = old is not None and any(
-            old in other.raw_values.values() for other in self._all if other is not draft
-        )
-        if old and not inherited and self._is_another_request(old, raw):
-            draft = self._begin(draft.intent)
-        elif old and not inherited:
-            raw.earlier = [*old.earlier[-_MAX_VALUES:], old]
+        # A value that the call only inherited from an earlier one was never asked for in it.
+        if old and not any(old in other.raw_values.values() for other in self._all if other is not draft):
+            if self._is_another_request(old, raw):
+                draft = self._begin(draft.intent)
+            else:
+                raw.earlier = [*old.earlier[-_MAX_VALUES:], old]
         draft.raw_values[raw.slot] = raw
 
     def _add_item(self, raw: RawValue) -> None:

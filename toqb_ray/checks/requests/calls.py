@@ -120,11 +120,8 @@ def _merge_call(
     left_out = [one for one in held.values() if one.path[0] not in {raw.path[0] for raw in raw_values}]
     change = conversation.change(left_out[0].turn, turn) if left_out else None
     adds = not changed and change in ("added", "replaced")
-    if (
-        earlier is not None
-        and not adds
-        and not any(_is_another_request(old, new, conversation) for old, new in changed)
-    ):
+    adds |= any(_is_another_request(old, new, conversation) for old, new in changed)
+    if earlier is not None and not adds:
         for old, new in changed:
             new.earlier = [*old.earlier, old]
         calls.remove((name, earlier))

@@ -244,12 +244,8 @@ class EvidenceFinder:
         spellings = raw.spellings + [text.partition(", ")[0] for text in raw.spellings if ", " in text]
         spellings = [text.replace("_", " ") for text in spellings]
         cores = [core_of(rules.lexicon.terms(text), rules.generic) for text in spellings]
-        if (
-            raw.from_correction
-            or not user.turns
-            or not cores[0]
-            or any(map(user.vocabulary.issuperset, filter(None, cores)))
-        ):
+        said_exactly = any(map(user.vocabulary.issuperset, filter(None, cores)))
+        if said_exactly or raw.from_correction or not user.turns or not cores[0]:
             return spellings
         first = user.span_of(raw.turn)[0] if raw.value is None else 0
         terms = user.terms[first : user.span_of(raw.turn)[1]]

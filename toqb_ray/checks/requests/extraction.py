@@ -121,7 +121,7 @@ def _fits_its_quote(
     requirement: Requirement, conversation: ParsedConversation, names: NameFinder, problems: list[str]
 ) -> bool:
     """A value that its quote does not give is an inference, for the judge, unless the quote plainly gives another."""
-    value, rules, kind = requirement.values[0], conversation.rules, requirement.type.kind
+    value, rules, kind = requirement.values[0], conversation.rules, requirement.kind
     if requirement.call is None or not value.argument.evidence:
         return True
     quote = conversation.quote(value.argument.evidence)

@@ -8,6 +8,7 @@ from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.parsing.names import NameFinder
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.roles import Bound, Role
+from toqb_ray.checks.rules import SlotKind
 from toqb_ray.checks.values.keys import Key
 from toqb_ray.checks.verdict import Argument
 
@@ -48,6 +49,10 @@ class Requirement(Struct, gc=False):
     """The user gave the time without the half of the day, so a query may."""
     label: frozenset[str] = frozenset()
     """The terms that say what an identifier is of: "order", "account"."""
+
+    @property
+    def kind(self) -> SlotKind:
+        return self.type.kind
 
     @property
     def argument(self) -> Argument:

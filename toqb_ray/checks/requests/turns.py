@@ -10,7 +10,7 @@ from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.parsing.dates import DateMention
 from toqb_ray.checks.parsing.numbers import CURRENCIES
 from toqb_ray.checks.parsing.parser import ParsedText
-from toqb_ray.checks.parsing.roles import role_at
+from toqb_ray.checks.parsing.roles import Role, role_at
 from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.requests.conversation import ParsedConversation
 from toqb_ray.checks.requests.evidence import RawValue
@@ -38,9 +38,8 @@ def named_in(conversation: ParsedConversation, known: Sequence[RawValue], with_p
                 found.append(_raw_value(SlotType("identifier"), code[0], at, "email" if "@" in code[0] else "code"))
         for place in _PLACE.finditer(text) if with_places else ():
             if not conversation.rules.parse(f"on {place[2]}").dates:
-                found.append(
-                    _raw_value(SlotType("name", "to" if len(place[1]) == 2 else "from"), place[2], at, place[1])
-                )
+                role: Role = "to" if place[1].lower() == "to" else "from"
+                found.append(_raw_value(SlotType("name", role), place[2], at, role))
     return _latest(found, conversation)
 
 
@@ -58,9 +57,7 @@ def figures_in(
         figures = [figure for figure, turn in later if turn > last and conversation.change(last, turn) == "corrected"]
     elif source == "annotations" and not conversation.rules.source.trust_annotations:
         # Annotators overlook times to leave or arrive.
-        has_one = any(
-            requirement.role for requirement in known if requirement.required and requirement.type.kind == "time"
-        )
+        has_one = any(one.role for one in known if one.required and one.kind == "time")
         figures = [(span, type_, group) for span, type_, group in figures if type_.role and not has_one]
     else:
         return []
@@ -74,9 +71,7 @@ def figures_in(
 
 
 def _unknown_times(said: ParsedText, known: Sequence[Requirement]) -> list[_Figure]:
-    covered = {
-        key for requirement in known for value in requirement.values + requirement.withdrawn for key in value.keys
-    }
+    covered = {key for one in known for value in one.values + one.withdrawn for key in value.keys}
     times: list[_Figure] = []
     for time in said.times:
         if covered.isdisjoint(time.minutes):
@@ -123,7 +118,7 @@ def asking_turns(conversation: ParsedConversation) -> Sequence[int]:
 
 def _raw_value(type_: SlotType, text: str, turn: int, group: str) -> RawValue:
     """Values of one `group` could take each other's place."""
-    return RawValue(None, (group.lower(),), "", type_, [text], turn, turn)
+    return RawValue(None, (group,), "", type_, [text], turn, turn)
 
 
 def _latest(raw_values: Iterable[RawValue], conversation: ParsedConversation) -> list[RawValue]:

@@ -40,8 +40,8 @@ class SentenceChecklist:
         replies = said.reply == "yes" or (said.reply and not said.courteous)
         if said.small_talk and not (self._question or (replies and self._proposal)):
             return "it is small talk"
-        is_content_word = self._question or any(one.needed or one.things or one.figures for one in self._sources)
-        if self._needs_context and not is_content_word:
+        has_content = self._question or any(one.needed or one.things or one.figures for one in self._sources)
+        if self._needs_context and not has_content:
             return "what it refers to is not in its context. Raise `context` in the domain file"
         return ""
 
@@ -61,16 +61,16 @@ class SentenceChecklist:
             return _refused(query, "missing", "The sentence has something to describe, and this is no description.")
         if len(query) > sum(len(turn.text) for turn in self._turns) + _MAX_ADDED:
             return _refused(query, "repeated", "The description is far longer than its source.")
-        description = self._reader.read(query, self._sources)
+        answer = self._reader.read(query, self._sources)
         checks = (self._invented, self._missing, self._figures, self._negation, self._sense, self._dangling)
-        of_turns = [fault for check in checks for fault in check(description)]
-        faults = [*self._reader.form_faults(description, "" if self.said.small_talk else self.said.text), *of_turns]
+        of_turns = [fault for check in checks for fault in check(answer)]
+        faults = [*self._reader.form_faults(answer, "" if self.said.small_talk else self.said.text), *of_turns]
         if _repeats(query):
             faults.append(Fault("repeated", "The description repeats itself.", not _repeats(self.said.text)))
         return Verdict(
             query,
             certain_first(faults),
-            coverage=min(len(self._context_things & description.words.keys()) / 3, 1.0) if self._needs_context else 1.0,
+            coverage=min(len(self._context_things & answer.words.keys()) / 3, 1.0) if self._needs_context else 1.0,
             verified_by=() if of_turns else ("turns",),
         )
 
@@ -111,28 +111,24 @@ class SentenceChecklist:
         elliptic = not said.things and (not said.details if said.indifferent else said.reply or said.details)
         return bool(said.pointers or said.small_talk or elliptic)
 
-    def _invented(self, description: SentenceFeatures) -> Iterator[Fault]:
-        if new := description.details.difference(*(one.words for one in self._sources)):
+    def _invented(self, answer: SentenceFeatures) -> Iterator[Fault]:
+        if new := answer.details.difference(*(one.words for one in self._sources)):
             shown = {term for example in self.examples for term in self._reader.read(example).details}
             if new & shown:
-                yield Fault(
-                    "leaked", f"{_quoted(description, new & shown)} comes from an example, not from this dialogue."
-                )
+                yield Fault("leaked", f"{_quoted(answer, new & shown)} comes from an example, not from this dialogue.")
             if new - shown:
-                yield Fault(
-                    "invented", f"{_quoted(description, new - shown)} is in neither the sentence nor its context."
-                )
+                yield Fault("invented", f"{_quoted(answer, new - shown)} is in neither the sentence nor its context.")
 
-    def _missing(self, description: SentenceFeatures) -> Iterator[Fault]:
-        if lost := self.said.needed - description.words.keys():
+    def _missing(self, answer: SentenceFeatures) -> Iterator[Fault]:
+        if lost := self.said.needed - answer.words.keys():
             yield Fault("missing", f"The description leaves out {_quoted(self.said, lost)}.")
 
-    def _figures(self, description: SentenceFeatures) -> Iterator[Fault]:
+    def _figures(self, answer: SentenceFeatures) -> Iterator[Fault]:
         known = [figure for source in self._sources for figure in source.figures]
-        new = [figure for figure in _firm(description.figures) if not any(map(figure.matches, known))]
+        new = [figure for figure in _firm(answer.figures) if not any(map(figure.matches, known))]
         for figure in _firm(self._meant.figures):
-            alike = [one for one in _firm(description.figures) if figure.unit and one.unit == figure.unit]
-            kept = [one for one in alike or description.figures if one.matches(figure)]
+            alike = [one for one in _firm(answer.figures) if figure.unit and one.unit == figure.unit]
+            kept = [one for one in alike or answer.figures if one.matches(figure)]
             # Beside another figure of its unit, a new one may be their sum.
             only = [one.unit for one in known].count(figure.unit) == 1
             if not kept and (other := next((one for one in alike if one in new), None)):
@@ -145,76 +141,65 @@ class SentenceChecklist:
         for figure in new:
             yield Fault("wrong_value", f'The figure "{figure.text}" is in neither the sentence nor its context.')
 
-    def _negation(self, description: SentenceFeatures) -> Iterator[Fault]:
+    def _negation(self, answer: SentenceFeatures) -> Iterator[Fault]:
         said = self.said
         refuses = said.reply == "no" and not (said.needed or said.figures or said.enquires)
         # A bare yes takes over the question's own negation.
         meant = self._question if self._question and said.small_talk and not refuses else said
-        flipped = (meant.denied - meant.affirmed) & (description.affirmed - description.denied) & meant.details
+        flipped = (meant.denied - meant.affirmed) & (answer.affirmed - answer.denied) & meant.details
         if self._question and said.reply == "no" and not said.figures:
-            flipped |= (
-                self._question.needed - self._question.details
-            ) & description.affirmed - description.denied - said.words.keys()
-        dropped = description.denials < said.denials and (
-            not description.denials or said.denied & said.details - description.denied
-        )
-        if flipped or dropped or ((refuses or said.indifferent) and not description.denials + description.leeway):
+            acts = self._question.needed - self._question.details
+            flipped |= acts & (answer.affirmed - answer.denied - said.words.keys())
+        dropped = answer.denials < said.denials and (not answer.denials or said.denied & said.details - answer.denied)
+        if flipped or dropped or ((refuses or said.indifferent) and not answer.denials + answer.leeway):
             yield Fault("negation", "The sentence says no to something, and the description does not.")
-        echoed = any(description.denied & description.details & one.denied - said.denied for one in self._context)
+        echoed = any(answer.denied & answer.details & one.denied - said.denied for one in self._context)
         allowed = said.denials + said.leeway + (said.reply == "no") + echoed
-        flipped = (description.denied - said.denied) & (said.affirmed - description.affirmed) & said.details
-        added = description.denials > allowed and (
-            description.denied - said.denied or len(description.denied) < description.denials
-        )
-        if flipped or added or (description.hedges and not allowed):
+        flipped = (answer.denied - said.denied) & (said.affirmed - answer.affirmed) & said.details
+        added = answer.denials > allowed and (answer.denied - said.denied or len(answer.denied) < answer.denials)
+        if flipped or added or (answer.hedges and not allowed):
             yield Fault("negation", "The description says no to something that the sentence does not.")
 
-    def _sense(self, description: SentenceFeatures) -> Iterator[Fault]:
+    def _sense(self, answer: SentenceFeatures) -> Iterator[Fault]:
         said = self.said
         settled = said.words.keys() | {term for term, _ in said.roles}
         for source in self._sources:
-            flipped = {term for term, _ in source.roles - description.roles} & {
-                term for term, _ in description.roles - source.roles
-            }
+            lost, gained = source.roles - answer.roles, answer.roles - source.roles
+            flipped = {term for term, _ in lost} & {term for term, _ in gained}
             if flipped if source is said else flipped - settled:
                 certain = source is said and len(flipped - {""}) > 1
                 yield Fault("swapped", "The description mixes up the start of the journey and its end.", certain)
-        if said.enquires and not description.may_enquire:
+        if said.enquires and not answer.may_enquire:
             yield Fault("wrong_act", "The sentence asks a question, and the description states a fact.")
-        elif description.enquires and not (said.enquires or said.may_enquire or said.small_talk):
+        elif answer.enquires and not (said.enquires or said.may_enquire or said.small_talk):
             yield Fault("wrong_act", "The description asks a question that the sentence does not.")
 
-    def _dangling(self, description: SentenceFeatures) -> Iterator[Fault]:
-        if description.pointers:
-            yield Fault("dangling", f'"{description.pointers[0]}" refers to something outside the description.')
-        elif self._needs_context and not self.said.names and not self._says_what_is_meant(description):
+    def _dangling(self, answer: SentenceFeatures) -> Iterator[Fault]:
+        if answer.pointers:
+            yield Fault("dangling", f'"{answer.pointers[0]}" refers to something outside the description.')
+        elif self._needs_context and not self.said.names and not self._says_what_is_meant(answer):
             yield Fault("dangling", "The description does not say what in the context is meant.")
 
-    def _says_what_is_meant(self, description: SentenceFeatures) -> bool:
+    def _says_what_is_meant(self, answer: SentenceFeatures) -> bool:
         if self._context_things:
-            return bool(self._context_things & description.words.keys()) or len(_firm(description.figures)) > len(
-                _firm(self.said.figures)
-            )
+            adds_a_figure = len(_firm(answer.figures)) > len(_firm(self.said.figures))
+            return adds_a_figure or not self._context_things.isdisjoint(answer.words)
         # "Which area?" names no thing, and its own words are all that there is to fill in.
         asked = self._question.words.keys() - self.said.words.keys() if self._question else set()
-        return bool(
-            description.needed
-            or description.things
-            or description.figures
-            or any(len(term) > 3 for term in asked & {*description.words})
-        )
+        fills_in = any(len(term) > 3 for term in asked & answer.words.keys())
+        return bool(answer.needed or answer.things or answer.figures or fills_in)
 
 
-def _says_nothing(content: SentenceFeatures) -> bool:
-    return content.small_talk and not content.reply
+def _says_nothing(features: SentenceFeatures) -> bool:
+    return features.small_talk and not features.reply
 
 
 def _firm(figures: Sequence[Figure]) -> list[Figure]:
     return [figure for figure in figures if not figure.loose]
 
 
-def _quoted(content: SentenceFeatures, terms: set[str]) -> str:
-    words = dict.fromkeys(word for term, word in content.words.items() if term in terms)
+def _quoted(features: SentenceFeatures, terms: set[str]) -> str:
+    words = dict.fromkeys(word for term, word in features.words.items() if term in terms)
     return ", ".join(f'"{word[:40]}"' for word in list(words)[:6])
 
 

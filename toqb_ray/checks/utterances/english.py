@@ -86,9 +86,9 @@ class EnglishReader:
             pointers=list(_pointers(terms, words, things, names)),
         )
 
-    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
-        words, lowered, said = words_in(content.text), _tidied(content.text).lower(), _tidied(said).lower()
-        yield from form_faults(content.text, words, False, "user", said)
+    def form_faults(self, features: SentenceFeatures, said: str) -> Iterator[Fault]:
+        words, lowered, said = words_in(features.text), _tidied(features.text).lower(), _tidied(said).lower()
+        yield from form_faults(features.text, words, False, "user", said)
         if (match := _PATTERNS["assisting"].search(lowered)) and match[0] not in said:
             yield Fault("not_a_request", f'The description speaks as the assistant would ("{match[0]}").')
         if any(_reply(sentence)[0] for sentence in split_at_stops(lowered)):

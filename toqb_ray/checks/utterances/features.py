@@ -65,7 +65,7 @@ class SentenceReader(Protocol):
     def read(self, text: str, known: Sequence[SentenceFeatures] = ()) -> SentenceFeatures:
         """A word that differs from one of the known only in spelling is read as that one."""
 
-    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
+    def form_faults(self, features: SentenceFeatures, said: str) -> Iterator[Fault]:
         """What keeps a text from being whole sentences, said by the user. The words that the user `said` are free."""
 
     def is_question(self, sentence: str) -> bool: ...

@@ -68,13 +68,13 @@ class JapaneseReader:
             pointers=list(_pointers(parts, details)),
         )
 
-    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
-        if (match := _PATTERNS["assistant"].search(content.text)) and match[0] not in said:
+    def form_faults(self, features: SentenceFeatures, said: str) -> Iterator[Fault]:
+        if (match := _PATTERNS["assistant"].search(features.text)) and match[0] not in said:
             yield Fault("not_a_request", f'The description is not in the voice of the user ("{match[0]}").')
-        if match := re.match("(?:はい|いいえ|いえ|ええ)[、。,!]", content.text):
+        if match := re.match("(?:はい|いいえ|いえ|ええ)[、。,!]", features.text):
             yield Fault("dangling", f'"{match[0][:-1]}" only makes sense in the dialogue.')
-        if content.text.endswith(("、", "を", "の", "に", "は")):
-            yield Fault("cut_off", "The description stops in the middle of a sentence.", content.text[-1] in "、を")
+        if features.text.endswith(("、", "を", "の", "に", "は")):
+            yield Fault("cut_off", "The description stops in the middle of a sentence.", features.text[-1] in "、を")
 
     def is_question(self, sentence: str) -> bool:
         return sentence.endswith(("?", "か。", "か"))

@@ -216,9 +216,8 @@ class _ValueComparison:
         if not (one <= other or other <= one) or _SIGNIFICANT & ({*first} ^ {*second}):
             return False
         shared = {*first} & {*second}
-        return _is_subsequence(
-            *sorted(([term for term in terms if term in shared] for terms in (first, second)), key=len)
-        )
+        shorter, longer = sorted(([term for term in terms if term in shared] for terms in (first, second)), key=len)
+        return _is_subsequence(shorter, longer)
 
     def _terms(self, text: str) -> list[str]:
         terms = [term for term in self._parsed(text).plain if term not in PUNCTUATION]
@@ -261,11 +260,8 @@ class _ValueComparison:
         signs = {
             sign for sign in text if unicodedata.category(sign) == _CURRENCY_SIGN and not rules.lexicon.terms(sign)
         }
-        terms = self._parsed(text).plain
-        return (
-            signs
-            | {unit_of(term) for term in terms if term in rules.units or rules.is_content_word(term)} - SCALES.keys()
-        )
+        terms = (term for term in self._parsed(text).plain if term in rules.units or rules.is_content_word(term))
+        return signs | (set(map(unit_of, terms)) - SCALES.keys())
 
     def _readings(self, text: str) -> tuple[Day, ...]:
         return days_in(text, self.rules.parse_value(f"on {text}"))
