@@ -150,7 +150,7 @@ def test_a_query_stays_text_in_a_template():
     assert filled == {"a": f"Say: {inputs['query']}", "b": [None, []]}
 
 
-def test_a_model_gets_the_users_prompt_the_real_tools_and_the_date(desk, cases, gold, endpoint, shared_ray, tmp_path):
+def test_a_model_gets_the_users_prompt_the_real_tools_and_the_date(desk, cases, gold, endpoint, tmp_path):
     (prompt := tmp_path / "prompt.txt").write_text("You staff the desk.\r\n", encoding="utf-8-sig")
     endpoint.write = lambda body: json.dumps(own[::-1]) if (own := gold.get(body["messages"][1]["content"])) else "No."
     model = {"model": "sim", "base_url": endpoint.url, "system_prompt": prompt}
@@ -179,6 +179,21 @@ def test_the_gate_fails_on_a_fall_from_the_baseline_and_lists_the_rows(toqb, cas
     assert "would replace its own baseline" in toqb(*worse, "--baseline", "feat/x", "--name", "feat/x")[2]
     share = (len(cases) - 2) / len(cases)
     assert [toqb(*worse, "--fail-under", floor)[0] for floor in (share, share + 0.001)] == [0, 1]
+
+
+@pytest.mark.parametrize("mistake", [("--fail-under", 90), ("--baseline", "absent.json"), ("--domain", "dsk")])
+def test_a_scoring_that_fails_leaves_an_error_in_place_of_an_earlier_junit_file(toqb, cases, tmp_path, mistake):
+    right = ("--predictions", saved(tmp_path / "right.jsonl", predictions(cases)), "--junit", tmp_path / "junit.xml")
+    for flags, expected in [((), (0, str(len(cases) + 1), "0")), (mistake, (2, "1", "1"))]:
+        code, suites = toqb(*right, *flags)[0], ElementTree.parse(tmp_path / "junit.xml").getroot()
+        assert (code, suites.get("tests"), suites.get("errors")) == expected
+
+
+def test_a_junit_file_that_cannot_be_written_is_refused_before_anything_is_asked(desk):
+    asked = []
+    with pytest.raises(UsageError, match="--junit: cannot write"):
+        evaluate(desk, Notes(), assistant=lambda query: asked.append(query), junit=desk / "manifest.json/junit.xml")
+    assert asked == []
 
 
 def test_a_baseline_of_other_rows_is_reported_or_refused(toqb, cases, tmp_path):
@@ -224,7 +239,7 @@ def test_variants_are_reported_apart_and_count_as_one_dialogue(desk):
     assert (len(fallen), Change(30, 30, fallen, [], 0, 0).p) == (6, pytest.approx(0.5))
 
 
-def test_a_runs_variants_are_scored_apart_and_go_with_their_dialogue(tmp_path, endpoint, shared_ray):
+def test_a_runs_variants_are_scored_apart_and_go_with_their_dialogue(tmp_path, endpoint):
     endpoint.write, endpoint.judge = reword, judge
     output = run(ride_settings(tmp_path, endpoint, 3, variants=["es", "terse"], judge="sim"), Notes()).output
     cases = cases_of(Dataset.at(output), "taxi_single")

@@ -61,9 +61,10 @@ def test_a_row_that_cannot_be_judged_says_why_and_the_others_are_still_judged(ve
         {"dialogue_id": "RIDE1"},
         {"dialogue_id": "RIDE1", "split": "train"},
         {"id": "train/RIDE1"},
+        {"id": "train/RIDE1~es", "variant": "es"},
     ]
     code, lines, _ = verify("a.json", json.dumps([name | {"query": RIGHT} for name in names]))
-    assert (code, [line["ok"] for line in lines]) == (2, [False, False, True, True])
+    assert (code, [line["ok"] for line in lines]) == (2, [False, False, True, True, True])
     assert "no dialogue 'x'" in lines[0]["faults"][0]["detail"]
     assert "`split`" in lines[1]["faults"][0]["detail"]
 
