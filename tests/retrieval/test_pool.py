@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.product import ROOT
 from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.retrieval.embeddings import ensure_model
 from toqb_ray.retrieval.pool import Pool
 from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.retrieval.shots import Shot
@@ -107,11 +108,12 @@ def test_the_bulk_of_an_index_is_shared_between_workers_and_not_copied():
 def test_every_process_makes_the_same_choices():
     script = """
 import random
-from tests.retrieval.test_pool import *
+from toqb_ray.corpora.dialogue import Dialogue, Turn
+from toqb_ray.retrieval.pool import Pool, Retrieval, Shot
 rng = random.Random(0)
 texts = [" ".join(f"w{rng.randrange(300)}" for _ in range(60)) for _ in range(90)]
-pool = Pool([shot(str(n), text) for n, text in enumerate(texts[:30])], Retrieval(), "here")
-print([[one.answer for one in pool.choose(Dialogue("item", turns(text)))] for text in texts[30:]])
+pool = Pool([Shot((Turn("user", text),), (), str(n)) for n, text in enumerate(texts[:30])], Retrieval(), "here")
+print([[one.answer for one in pool.choose(Dialogue("item", (Turn("user", text),)))] for text in texts[30:]])
 """
     seeds = ({**os.environ, "PYTHONHASHSEED": seed} for seed in "12")
     first, second = (subprocess.check_output([sys.executable, "-c", script], env=env, cwd=ROOT) for env in seeds)
@@ -119,9 +121,14 @@ print([[one.answer for one in pool.choose(Dialogue("item", turns(text)))] for te
 
 
 def test_the_embeddings_runtime_keeps_no_telemetry(tmp_path):
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    script = """
+import os, sys
+from toqb_ray.retrieval.embeddings import EmbeddingScorer
+EmbeddingScorer(["a taxi"])
+assert "onnxruntime" in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    (tmp_path / "toqb").symlink_to(ensure_model().parent)
+    env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     env.pop("ORT_DISABLE_TELEMETRY", None)
-    subprocess.run([sys.executable, "-m", "toqb_ray.retrieval.embeddings"], env=env, check=True)
-    assert list(tmp_path.rglob("*onnx*")) == []
+    subprocess.run([sys.executable, "-c", script], env=env, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["toqb"]

@@ -32,7 +32,7 @@ class Tool(Section):
         tool = tool["function"] if isinstance(tool.get("function"), dict) else tool
         own = {key: tool[key] for key in ("name", "description") if tool.get(key) is not None}
         if not any(key in tool for key in _SCHEMA_KEYS):
-            # With no schema, another key is more likely a slip for `parameters` than a vendor's own.
+            # With no schema, another key is more likely a typo for `parameters` than a vendor's own.
             return {key: value for key, value in tool.items() if key not in ("type", "description")} | own
         return own | {"parameters": next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {})}
 
@@ -77,12 +77,12 @@ class Tool(Section):
         return value
 
     def place(self, path: ArgumentPath) -> ArgumentPath:
-        """A value that is given for a list is its only member."""
+        """The path, or that of the first member if the tool takes a list there."""
         is_list = any("array" in _listed(schema.get("type")) for schema in self._schemas_at(path))
         return (*path, 0) if is_list else path
 
     def default(self, names: Sequence[str]) -> Any:
-        """Of the argument at the end of these keys, which pass over any lists. None if it has none."""
+        """The default of the argument at the end of these keys, which skip any lists. None if it has none."""
         return next((one["default"] for one in self._schemas_at(self._path(names)) if "default" in one), None)
 
     def options(self, names: Sequence[str]) -> set[str]:
@@ -93,7 +93,7 @@ class Tool(Section):
         return any(names[-1] in _listed(one.get("required")) for one in self._schemas_at(self._path(names)[:-1]))
 
     def mistakes(self, arguments: Mapping[str, Any]) -> Iterator[tuple[ArgumentPath, str]]:
-        """Users leave out arguments that a tool requires, and so does their gold."""
+        """What the schema refuses. A missing argument is no mistake: users leave them out, and so does their gold."""
         import jsonschema
         from referencing.exceptions import Unresolvable
 
@@ -130,7 +130,7 @@ class Tool(Section):
 
 @lru_cache(64)
 def logged_tools(definitions: str) -> dict[str, Tool]:
-    """Those of a log's own that can be read. It may also list a vendor's built-in ones, which have no name."""
+    """The readable tools among a log's definitions. It may also list a vendor's built-in ones, which have no name."""
     tools = {}
     with suppress(msgspec.DecodeError):
         for definition in msgspec.json.decode(definitions or "[]", type=list[Any]):
@@ -146,18 +146,22 @@ def _references(schema: Any) -> Iterator[str]:
 
 def _under(schema: Any, *keys: str) -> Iterator[Any]:
     """The values of those keys, at any depth."""
-    for key, value in (
-        schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
-    ):
-        yield from [value] * (key in keys)
+    for key, value in _members(schema).items():
+        if key in keys:
+            yield value
         yield from _under(value, *keys)
 
 
 def _target(schema: Any, reference: str) -> Any:
     for step in reference.split("/")[1:]:
-        members = dict(enumerate(schema)) if isinstance(schema, list) else schema if isinstance(schema, dict) else {}
-        schema = {str(key): member for key, member in members.items()}.get(step)
+        schema = _members(schema).get(step)
     return schema
+
+
+def _members(node: Any) -> dict[str, Any]:
+    """An object's by key, or a list's by position, as a JSON Pointer names them."""
+    pairs = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    return {str(key): member for key, member in pairs}
 
 
 def _listed(names: Any) -> list[str]:

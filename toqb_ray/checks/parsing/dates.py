@@ -1,12 +1,11 @@
-"""The dates in a text."""
+"""The dates in a text, as they were said: "next Friday" stays that. `values/days.py` works out which day one means."""
 
 import re
 from collections.abc import Set
 from contextlib import suppress
 from datetime import date, timedelta
 
-from msgspec import Struct
-
+from toqb_ray.checks.parsing.spans import Mention
 from toqb_ray.checks.text.english import COMMON, MONTH_NAMES, listed, term_of, terms_of
 from toqb_ray.checks.text.lexicon import Terms
 
@@ -18,14 +17,12 @@ DAYS_AHEAD = [("today", "this"), ("tomorrow", "this"), ("tomorrow", "next")]
 _RANKED = listed("ranked", "dates")
 
 
-class DateMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class DateMention(Mention, frozen=True):
     key: Terms
     """The day, then its month, "this" or "next" if the text has one."""
 
     def states(self, key: Terms) -> bool:
-        """Either may leave out the month or "this". "Next" is a detail, unless it only dresses a bare weekday."""
+        """Either may leave out the month or "this". "Next" must agree, unless the key is a bare weekday."""
         if self.key[0] != key[0]:
             return False
         ours, theirs = self.key[1:], key[1:]
@@ -48,7 +45,7 @@ def weekday_of(day: date) -> Terms:
 
 
 def day_meant(key: Terms, today: date) -> date | None:
-    """Of the next few days, which have names. Which Friday is "next Friday" is for the judge to say."""
+    """The date of today, tomorrow or the day after. Which Friday is "next Friday" is for the judge to say."""
     with suppress(OverflowError):
         days = (today + timedelta(ahead) for ahead in range(len(DAYS_AHEAD)))
         return next((day for day in days if key in wordings_of(day, today)), None)

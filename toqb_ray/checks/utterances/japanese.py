@@ -1,20 +1,19 @@
 """Japanese sentences as the checks of a description see them."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from pathlib import Path
 from typing import get_args
 
 from toqb_ray.checks.parsing.roles import Bound
 from toqb_ray.checks.rules import Rules
+from toqb_ray.checks.text.datafiles import read_data
 from toqb_ray.checks.utterances.features import Figure, Reply, SentenceFeatures
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.language.japanese import Morpheme, morphemes
 from toqb_ray.language.script import normalised
 
-_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_DATA = read_data("utterances/japanese.toml")
 _WORDS = {name: frozenset(words.split()) for name, words in _DATA.items() if isinstance(words, str)}
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _DATA["patterns"].items()}
 _UNITS = {word: unit for unit, words in _DATA["units"].items() for word in words.split()}
@@ -36,11 +35,11 @@ class JapaneseReader:
         parts = morphemes(_PATTERNS["idioms"].sub("、", plain))
         content = [one for one in parts if one.kind.startswith(_CONTENT) and not _is_figure(one)]
         counters = {b.lemma for a, b in pairwise(parts) if _is_figure(a) and _is_counter(b)}
-        telling = [one for one in content if one.lemma not in self._wording and one.lemma not in counters]
+        substantive = [one for one in content if one.lemma not in self._wording and one.lemma not in counters]
         # Where one word ends and the next begins depends on its neighbours.
         source = " ".join(one.text for one in known)
-        details = {one.lemma for one in telling}
-        respelled = {one.lemma for one in telling if one.text in source and len(one.text) > 1}
+        details = {one.lemma for one in substantive}
+        respelled = {one.lemma for one in substantive if one.text in source and len(one.text) > 1}
         figures, (denied, affirmed) = list(_figures(parts)), _polarity(parts)
         small_talk = not figures and not denied and all(one.lemma in _WORDS["small_talk"] for one in content)
         reply: Reply = "yes" if _PATTERNS["yes"].match(plain) else "no" if _PATTERNS["no"].match(plain) else ""
@@ -50,7 +49,7 @@ class JapaneseReader:
             words={one.lemma: one.text for one in parts}
             | {term: word for one in known for term, word in one.words.items() if len(word) > 1 and word in plain},
             details=set() if small_talk else details - respelled.difference(*(one.words for one in known)),
-            needed=set() if small_talk else {one.lemma for one in telling if one.kind.startswith(_NOUN)},
+            needed=set() if small_talk else {one.lemma for one in substantive if one.kind.startswith(_NOUN)},
             things=set() if small_talk else details,
             names={one.lemma for one in parts if one.kind.startswith(_NAME)},
             figures=figures,
@@ -69,13 +68,13 @@ class JapaneseReader:
             pointers=list(_pointers(parts, details)),
         )
 
-    def form_faults(self, content: SentenceFeatures, said: str) -> Iterator[Fault]:
-        if (match := _PATTERNS["assistant"].search(content.text)) and match[0] not in said:
+    def form_faults(self, features: SentenceFeatures, said: str) -> Iterator[Fault]:
+        if (match := _PATTERNS["assistant"].search(features.text)) and match[0] not in said:
             yield Fault("not_a_request", f'The description is not in the voice of the user ("{match[0]}").')
-        if match := re.match("(?:はい|いいえ|いえ|ええ)[、。,!]", content.text):
+        if match := re.match("(?:はい|いいえ|いえ|ええ)[、。,!]", features.text):
             yield Fault("dangling", f'"{match[0][:-1]}" only makes sense in the dialogue.')
-        if content.text.endswith(("、", "を", "の", "に", "は")):
-            yield Fault("cut_off", "The description stops in the middle of a sentence.", content.text[-1] in "、を")
+        if features.text.endswith(("、", "を", "の", "に", "は")):
+            yield Fault("cut_off", "The description stops in the middle of a sentence.", features.text[-1] in "、を")
 
     def is_question(self, sentence: str) -> bool:
         return sentence.endswith(("?", "か。", "か"))
@@ -104,7 +103,7 @@ def _figures(parts: list[Morpheme]) -> Iterator[Figure]:
 
 
 def _polarity(parts: list[Morpheme]) -> tuple[set[str], set[str]]:
-    """A negator denies the last telling word before it. A clause with none affirms all of its words."""
+    """A negator denies the last content word before it. A clause with none affirms all of its words."""
     denied: set[str] = set()
     affirmed: set[str] = set()
     for _, group in groupby(parts, _ends_clause):
