@@ -108,7 +108,7 @@ class _NameCandidate:
         return phrase, slice(self.span.start - start, self.span.stop - start)
 
 
-class NameFinder:
+class PersonNameFinder:
     """For one dialogue. The model tags `phrases_to_tag`, and `found` takes its tags."""
 
     def __init__(self, lines: Sequence[Line], in_english: bool, in_emails: Container[str]) -> None:

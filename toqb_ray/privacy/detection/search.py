@@ -22,7 +22,7 @@ from toqb_ray.privacy.detection.addresses import addresses_in
 from toqb_ray.privacy.detection.identifiers import by_cue, by_form
 from toqb_ray.privacy.detection.lines import Line, PersonalSpan, lines_of
 from toqb_ray.privacy.detection.name_model import Phrase
-from toqb_ray.privacy.detection.names import NameFinder, follows_a_naming
+from toqb_ray.privacy.detection.names import PersonNameFinder, follows_a_naming
 from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.privacy.text.spelling import canonical, tokens_of
 from toqb_ray.privacy.text.words import BRANDS, STREETS, is_english, listed
@@ -46,7 +46,7 @@ class PersonalDataSearch:
             self._values += [one for one in contacts if one.kind not in rules.keep and not _MADE_UP.search(one.text)]
         emails = (one.text.partition("@")[0] for one in self._values if one.kind == "email")
         in_emails = {token for email in emails for token in tokens_of(email)}
-        self._names = NameFinder(lines_with_names, self.in_english, in_emails)
+        self._names = PersonNameFinder(lines_with_names, self.in_english, in_emails)
         self.phrases_to_tag = self._names.phrases_to_tag
 
     def found(self, tags: Mapping[Phrase, str]) -> list[PersonalSpan]:
