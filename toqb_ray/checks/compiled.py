@@ -6,7 +6,7 @@ from os.path import commonprefix
 from msgspec import Struct
 
 from toqb_ray.checks.parsing.dates import ISO_DAY
-from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.names import NameMatcher
 from toqb_ray.checks.parsing.numbers import UNITS
 from toqb_ray.checks.parsing.parser import ParsedText, parse
 from toqb_ray.checks.parsing.roles import OPPOSITE, Role
@@ -92,7 +92,7 @@ class CompiledRules:
         """Cached, as short values recur across items."""
         return self._values[text]
 
-    def parse(self, text: str, names: NameFinder | None = None) -> ParsedText:
+    def parse(self, text: str, names: NameMatcher | None = None) -> ParsedText:
         return parse(*self.lexicon.split(text), self.units, names)
 
     def terms(self, phrases: Iterable[str]) -> frozenset[str]:

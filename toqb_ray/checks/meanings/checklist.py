@@ -13,7 +13,7 @@ from toqb_ray.checks.meanings.matching import ValueOutcome, fault, known_values,
 from toqb_ray.checks.meanings.phrases import framing, phrase_positions
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.values import MeaningValue, values_of
-from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.names import NameMatcher
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.parsing.spans import Span
@@ -44,7 +44,7 @@ class MeaningChecklist:
         self._borrowed = {term for terms in borrowed if terms not in rules.values for term in terms} - COMMON
         # All are sought at once and the longest wins, so that "adventure" is not found in "action-adventure".
         own = [one.terms for one in values if one.type.kind == "name"]
-        self._names = NameFinder([*own, *rules.values, *borrowed], rules.generic)
+        self._names = NameMatcher([*own, *rules.values, *borrowed], rules.generic)
         self._free = rules.free | rules.phrases(intent.asks + intent.about + intent.vocabulary)
         self._allowed = {term for one in values for term in _terms_allowed(one) if not term[0].isdigit()}
 

@@ -7,7 +7,7 @@ from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.meanings.compiled import CompiledMeaningRules
 from toqb_ray.checks.meanings.phrases import framing, phrase_positions
 from toqb_ray.checks.meanings.values import YEAR, MeaningValue
-from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.names import NameMatcher
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.parsing.roles import OPPOSITE, role_at
@@ -22,7 +22,7 @@ _IN_ANY_ORDER = SlotType("choice")
 _DENIAL_REACH = 3
 
 
-def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: CompiledMeaningRules) -> list[Span]:
+def mentions(value: MeaningValue, parsed: ParsedText, names: NameMatcher, rules: CompiledMeaningRules) -> list[Span]:
     """Stricter than for a dialogue, whose user may have been vague: "7" is not 7 pm, nor "next Friday" Friday."""
     if not value.argument.text:  # a question about an attribute may offer any of its values
         known = known_values(value.argument.slot, names, rules)
@@ -47,7 +47,7 @@ def mentions(value: MeaningValue, parsed: ParsedText, names: NameFinder, rules: 
     return spans
 
 
-def known_values(slot: str, names: NameFinder, rules: CompiledMeaningRules) -> set[Terms]:
+def known_values(slot: str, names: NameMatcher, rules: CompiledMeaningRules) -> set[Terms]:
     """The keys of all the values that the domain lists for the slot."""
     return {names.cores[terms] for terms, slots in rules.values.items() if slot in slots}
 

@@ -29,7 +29,7 @@ def core_of(spelling: Terms, generic: frozenset[str]) -> Terms:
     return core
 
 
-class NameFinder:
+class NameMatcher:
     def __init__(self, spellings: Iterable[Terms], generic: frozenset[str], codes: Iterable[str] = ()) -> None:
         self._generic = generic
         self._codes = sorted(set(codes), key=lambda code: (-len(code), code))

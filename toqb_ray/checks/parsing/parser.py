@@ -11,7 +11,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from toqb_ray.checks.parsing.dates import DateMention, read_dates
-from toqb_ray.checks.parsing.names import NameFinder, NameMention
+from toqb_ray.checks.parsing.names import NameMatcher, NameMention
 from toqb_ray.checks.parsing.numbers import NumberMention, TimeMention, figures_at, read_figures
 from toqb_ray.checks.parsing.polarity import read_polarity
 from toqb_ray.checks.text.english import TURN
@@ -48,7 +48,7 @@ def positions(terms: list[str], term: str) -> list[int]:
     return found
 
 
-def parse(plain: list[str], words: list[str], units: frozenset[str], names: NameFinder | None = None) -> ParsedText:
+def parse(plain: list[str], words: list[str], units: frozenset[str], names: NameMatcher | None = None) -> ParsedText:
     terms = plain.copy()
     mentions = names.find(terms, words) if names else []
     figures = figures_at(terms)

@@ -15,7 +15,7 @@ from rapidfuzz import fuzz, process
 
 from toqb_ray.checks.compiled import SlotType
 from toqb_ray.checks.parsing.dates import iso_day, weekday_of
-from toqb_ray.checks.parsing.names import NameFinder, NameMention, core_of
+from toqb_ray.checks.parsing.names import NameMatcher, NameMention, core_of
 from toqb_ray.checks.parsing.parser import parse
 from toqb_ray.checks.parsing.polarity import is_asked_about
 from toqb_ray.checks.parsing.roles import OPPOSITE, bound_at, role_at
@@ -71,7 +71,7 @@ class EvidenceFinder:
             code for one in self._all_values if one.type.kind == "identifier" for code in spellings_of(one.spellings[0])
         )
         terms = self._rules.lexicon.terms
-        self.names = NameFinder([terms(text) for one in names for text in one.spellings], self._rules.generic, codes)
+        self.names = NameMatcher([terms(text) for one in names for text in one.spellings], self._rules.generic, codes)
         self.said = parse(self._user.terms, self._user.words, self._rules.units, self.names)
         # A cue that was drafted from an argument's name, as `size` is from party_size, may be nobody's word.
         units = {unit_of(number.unit) for number in self.said.numbers}

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.parsing.dates import MONTHS, iso_day
-from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.names import NameMatcher
 from toqb_ray.checks.replies import json_objects, strict_object
 from toqb_ray.checks.requests.builder import build_request
 from toqb_ray.checks.requests.calls import raw_argument, validated
@@ -118,7 +118,7 @@ def _find_quote(conversation: ParsedConversation, quote: str, cited: int) -> Evi
 
 
 def _fits_its_quote(
-    requirement: Requirement, conversation: ParsedConversation, names: NameFinder, problems: list[str]
+    requirement: Requirement, conversation: ParsedConversation, names: NameMatcher, problems: list[str]
 ) -> bool:
     """A value that its quote does not give is an inference, for the judge, unless the quote plainly gives another."""
     value, rules, kind = requirement.values[0], conversation.rules, requirement.kind

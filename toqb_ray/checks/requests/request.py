@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from toqb_ray.checks.compiled import SlotType
-from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.names import NameMatcher
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.roles import Bound, Role
 from toqb_ray.checks.rules import SlotKind
@@ -64,7 +64,7 @@ class UserRequest(Struct, frozen=True, gc=False):
     source: Source
     calls: tuple[str, ...]
     requirements: list[Requirement]
-    names: NameFinder
+    names: NameMatcher
     said: ParsedText
     """The user's turns, parsed with those names."""
     unchecked: tuple[str, ...] = ()

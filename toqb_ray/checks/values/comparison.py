@@ -16,7 +16,7 @@ from itertools import starmap
 
 from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.parsing.dates import ISO_DAY
-from toqb_ray.checks.parsing.names import NameFinder
+from toqb_ray.checks.parsing.names import NameMatcher
 from toqb_ray.checks.parsing.numbers import PEOPLE, SCALES
 from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
@@ -72,7 +72,7 @@ def is_stated(rules: CompiledRules, slot: str, value: str, today: date | None, q
     """Whether the query gives the value, and does not deny it."""
     type_, spelling = rules.type_of(slot, value), rules.lexicon.terms(value)
     codes = spellings_of(value) if type_.kind == "identifier" else ()
-    names = NameFinder([spelling] * (type_.kind == "name"), rules.generic, codes)
+    names = NameMatcher([spelling] * (type_.kind == "name"), rules.generic, codes)
     text = rules.parse(query, names)
     keys = keys_of(value, type_, rules, today or rules.source.today)
     starts = [start for start, _ in find(keys, type_, text)] if keys else []
@@ -132,7 +132,7 @@ class _ValueComparison:
 
     def _same_name(self, *texts: str) -> bool:
         spellings = [self.rules.lexicon.terms(text.replace("_", " ")) for text in texts]
-        cores = set(NameFinder(spellings, self.rules.generic).cores.values())
+        cores = set(NameMatcher(spellings, self.rules.generic).cores.values())
         if len(cores) != 1 or not spellings[0]:
             return False
         return all(self._same_ending(term, *map(self._parsed, texts)) for term in cores.pop())
