@@ -31,10 +31,10 @@ from toqb_ray.llm.spend import UNLIMITED, Amount
 from toqb_ray.retrieval.settings import Retrieval
 from toqb_ray.tasks.domain_files import DomainSource, is_path
 from toqb_ray.tasks.personal_data import PersonalDataMode
-from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
+from toqb_ray.tasks.rounds.policy import RoundPolicy
 from toqb_ray.tasks.task import Task
 
-_OF_A_DOMAIN = {"task", "select", "slots", "prompt", "vocabulary", "description"}
+_DOMAIN_KEYS = {"task", "select", "slots", "prompt", "vocabulary", "description"}
 _FLEX_TIMEOUT = 900
 
 
@@ -94,14 +94,14 @@ class Settings(Endpoint):
     batch_files: str | None = None
     """A folder for files of requests and their results, in place of an endpoint."""
     live_remainder: NonNegativeInt = 0
-    """With `batch`, so few requests are sent live, at the full price, and not in another batch."""
+    """With `batch`, once this few requests are left they are sent live, at the full price."""
     limit: PositiveInt | None = None
     sample: PositiveInt | None = None
-    """So many items of each domain are drawn from the whole input, evenly over intents where those are known."""
+    """This many items of each domain are drawn from the whole input, evenly over intents where those are known."""
     seed: int | None = None
-    """Of that draw. With a `target`, it has the items drawn, and not taken in the input's order."""
+    """The seed of the sample. With a `target`, giving one makes the items a random draw."""
     target: PositiveInt | None = None
-    """Items are taken until each domain has exactly so many queries."""
+    """Items are taken until each domain has exactly this many queries."""
     variants: Names = ()
     """More wordings of each query: `terse`, `spoken`, `verbose`, a language's code, or a style of the domain's."""
     budget_usd: PositiveFloat | None = None
@@ -119,7 +119,7 @@ class Settings(Endpoint):
     same_id: Literal["replace", "add"] | None = None
     """For a known id of a file that now has other text. Unless told, it replaces the row, if few of the file's do."""
     personal_data: PersonalDataMode | None = None
-    """It is replaced unless told, but not before asking on an output that has kept it."""
+    """The default is `replace`. An output that has kept personal data needs the choice to be given."""
     _judge_is_given: bool = False
 
     @field_validator("candidates", mode="before")
@@ -130,7 +130,7 @@ class Settings(Endpoint):
         return "auto" if value == "auto" else int(value)
 
     @model_validator(mode="after")
-    def _hangs_together(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.model is None and (self.base_url or self.endpoints or self.api_key_env):
             raise ValueError("model: an endpoint needs the name of a model. Give --model.")
         if self.endpoints and (self.base_url or self.api_key_env or self.rpm or self.tpm or self.concurrency):
@@ -170,7 +170,7 @@ class Settings(Endpoint):
 
     @property
     def judge_is_given(self) -> bool:
-        """By this very command, and not by a run file that may be older."""
+        """Whether a flag or an argument named the judge, and not a run file, which may be older."""
         return self._judge_is_given
 
     @property
@@ -229,15 +229,15 @@ class Settings(Endpoint):
 
 def load_settings(run_file: str | Path | None, overrides: Mapping[str, Any]) -> Settings:
     given = {name: _plain(value) for name, value in overrides.items() if value is not None}
-    content = {} if run_file is None else read_extended(Path(run_file).expanduser(), _read, _beside, _on_top)
+    content = {} if run_file is None else read_extended(Path(run_file).expanduser(), _read, _beside, _overlay)
     source = "The settings" if run_file is None else f"The settings in {run_file}"
-    settings = validate(Settings, _on_top(content, given) if content else given, source)
+    settings = validate(Settings, _overlay(content, given) if content else given, source)
     settings._judge_is_given = "judge" in given
     return settings
 
 
 def with_overrides(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
-    return validate(Settings, _on_top(settings.model_dump(exclude_defaults=True), overrides), "The settings")
+    return validate(Settings, _overlay(settings.model_dump(exclude_defaults=True), overrides), "The settings")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -249,7 +249,7 @@ def _read(path: Path) -> dict[str, Any]:
         return str(_beside(name, path.parent))
 
     own = read_yaml(path)
-    if own.keys() & _OF_A_DOMAIN and "domains" not in own:
+    if own.keys() & _DOMAIN_KEYS and "domains" not in own:
         raise UsageError(f"{path} is a domain file, not a run file. Give it to --domain.")
     for key in filter(own.get, ("output", "batch_files")):
         own[key] = placed(own[key])
@@ -266,8 +266,8 @@ def _without(content: Any, keys: list[str]) -> Any:
     return {key: value for key, value in content.items() if key not in keys} if isinstance(content, dict) else content
 
 
-def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """A key belongs to its endpoint, and a price or an alias to its model. None of them follows a change."""
+def _overlay(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """`upper` over `lower`. A new endpoint drops the old one's API key, and a new model its price and aliases."""
 
     def changes(key: str) -> bool:
         return upper.get(key) not in (None, lower.get(key))
@@ -281,6 +281,6 @@ def _on_top(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
             judge = kept["judge"] = _without(judge, ["api_key_env"])
         if (named := upper.get("judge")) and named != "none":
             return merged(kept, upper) | {
-                "judge": _on_top(judge, named if isinstance(named, dict) else {"model": named})
+                "judge": _overlay(judge, named if isinstance(named, dict) else {"model": named})
             }
     return merged(kept, upper)

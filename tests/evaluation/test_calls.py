@@ -8,7 +8,8 @@ import msgspec
 import pytest
 from openai.types.chat import ChatCompletionMessage
 
-from tests.tasks.test_built_in_domains import dialogues
+from tests.support.product import needs_corpora
+from tests.tasks.test_built_in_domains import OF_DIALOGUE_CORPORA, sample_of
 from toqb_ray.checks.values.days import days_in
 from toqb_ray.checks.verdict import leaves
 from toqb_ray.evaluation.answers import ToolCall
@@ -206,22 +207,30 @@ def assert_only_its_gold_is_right(task, own):
 
 
 @pytest.mark.parametrize("name", built_in_domains())
-def test_in_every_domain_a_rows_gold_is_right_in_any_spelling_and_wrong_with_one_change(name):
-    task = task_for(domain := load_domain(name))
-    pairs = [(task.source_of(example), example.query) for example in domain.examples]
-    if domain.corpus and domain.task == "dialogues":  # only where the real corpora are at hand
-        taken = [one for one in dialogues(domain.corpus) if domain.select.takes(one.services)]
-        for one in taken[:: len(taken) // 12 + 1]:
-            pairs.append((one, " ".join(turn.text for turn in one.turns if turn.speaker == "user")))
+def test_in_every_domain_an_examples_gold_is_right_in_any_spelling_and_wrong_with_one_change(name):
+    task = task_for(load_domain(name))
+    assert_only_their_gold_is_right(task, [(task.source_of(one), one.query) for one in task.domain.examples])
+
+
+@needs_corpora
+@pytest.mark.parametrize("name", OF_DIALOGUE_CORPORA)
+def test_in_every_corpus_a_rows_gold_is_right_in_any_spelling_and_wrong_with_one_change(name):
+    task = task_for(load_domain(name))
+    sources = sample_of(task.domain, 12)
+    said = (" ".join(turn.text for turn in one.turns if turn.speaker == "user") for one in sources)
+    assert_only_their_gold_is_right(task, zip(sources, said, strict=True))
+
+
+def assert_only_their_gold_is_right(task, pairs):
     rows = 0
     for source, query in pairs:
         if not isinstance(prepared := task.prepare(source), Skip):
             columns = gold_columns(prepared.check(query, False)) | {"query": query}
             if columns["calls"]:
                 rows += 1
-                assert_only_its_gold_is_right(task, stored(columns, source.today or domain.today))
+                assert_only_its_gold_is_right(task, stored(columns, source.today or task.domain.today))
     if not rows:
-        pytest.skip("its examples have no gold")
+        pytest.skip("they have no gold")
 
 
 def test_in_the_chats_a_rows_gold_is_right_in_any_spelling_and_wrong_with_one_change(desk):

@@ -20,7 +20,7 @@ RULES = {
     "dish": "items",
     "note": {"kind": "choice", "optional": True},
 }
-SET = EvalSet(DialogueDomain(name="d", slots=RULES), menu=[*RULES, "area"])
+SET = EvalSet(DialogueDomain(name="d", slots=RULES), slot_names=[*RULES, "area"])
 SLOTS = [("time", "15:00", True), ("guests", "2", True), ("place", "the alder", False)]
 SLOTS += [("dish", "pad thai", True), ("dish", "spring rolls", True)]
 GOLD = Gold(tuple(StatedSlot(*slot) for slot in SLOTS), unchecked=("mood",))
@@ -45,7 +45,7 @@ RIGHT = {"time": "15:00", "guests": "2", "dish": ["pad thai", "spring rolls"]}
     ],
 )
 def test_values_are_compared_by_their_kind_and_optional_slots_count_neither_way(change, counts):
-    scored = score(GOLD, from_values(RIGHT | change), SET.rules, SET.menu)
+    scored = score(GOLD, from_values(RIGHT | change), SET.rules, SET.slot_names)
     found = scored.differences
     assert (len(found.right), len(found.wrong), len(found.missed)) == counts
     assert scored.joint == scored.right == (counts == (4, 0, 0))
@@ -95,7 +95,7 @@ def test_intervals_hold_the_truth_95_times_in_100_when_a_dialogues_turns_go_toge
 def test_a_domains_example_with_no_slots_is_not_shown_to_the_assistant():
     plain = {"dialogue": [{"user": "A table at 3 pm."}], "query": "A table at 3 pm."}
     labelled = {"dialogue": [{"user": "A table at 4 pm."}], "query": "A table at 4 pm.", "slots": {"time": "4 pm"}}
-    own = EvalSet(DialogueDomain(name="d", slots=RULES, examples=[plain, labelled]), menu=[*RULES])
+    own = EvalSet(DialogueDomain(name="d", slots=RULES, examples=[plain, labelled]), slot_names=[*RULES])
     shown = (
         Examples(own, (), Retrieval(), None).for_queries().choose(Dialogue("q", (Turn("user", "A table at 5 pm."),)))
     )

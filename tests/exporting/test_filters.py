@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.shop import CHATS, DOMAINS
-from toqb_ray import UsageError
+from toqb_ray import UsageError, export
 from toqb_ray.cli.main import main
-from toqb_ray.exporting.export import export
 from toqb_ray.exporting.filters import ExportFilters
 from toqb_ray.exporting.formats import FORMATS
 
@@ -81,8 +80,8 @@ def test_variants_are_chosen_before_near_duplicates_are_dropped():
     ("arguments", "message"),
     [
         ({"format": "lm_eval"}, "Did you mean 'lm-eval'"),
-        ({"to": None}, "`to` takes a folder"),
-        ({"output": 3}, "`output` takes a folder"),
+        ({"to": None}, "to: give a path"),
+        ({"output": 3}, "output: give a path"),
         ({"domain": "shop"}, "Did you mean 'domains'"),
         ({"variants": "plane"}, "Did you mean 'plain'"),
         ({"dev_share": 20}, "between 0 and 1"),

@@ -10,10 +10,9 @@ import polars as pl
 import pytest
 
 from tests.support.shop import CHATS, DOMAINS, ONLY_IN_THE_DOMAIN, ONLY_IN_TURNS, as_openai
-from toqb_ray import UsageError
+from toqb_ray import UsageError, export
 from toqb_ray.checks.rules import Rules
 from toqb_ray.cli.main import main
-from toqb_ray.exporting.export import export
 from toqb_ray.exporting.formats import FORMATS, scoring_rules
 from toqb_ray.exporting.schemas import spelled_out
 from toqb_ray.exporting.suite import Suite, calls_in_text

@@ -14,7 +14,7 @@ from aiohttp import web
 import toqb_ray
 from tests.support.endpoint import Endpoint
 from tests.support.shop import CHATS, DOMAINS, TOOLS, as_openai, chat_in
-from toqb_ray.exporting.export import export
+from toqb_ray import export
 
 EXPECTED = {(domain, id): chat.is_right for domain in DOMAINS for id, chat in CHATS.items()}
 ACCURACY = sum(EXPECTED.values()) / len(EXPECTED)

@@ -19,7 +19,7 @@ from toqb_ray.store.layout import COMPARISON_PAGE
 from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.tables.parquet import SCHEMAS
 from toqb_ray.tasks.domain_task import AnyTask
-from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
+from toqb_ray.tasks.rounds.policy import RoundPolicy
 from toqb_ray.tasks.rows import stored_source
 from toqb_ray.tasks.task import Skip
 

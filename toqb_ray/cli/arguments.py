@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 _PATH = "a file, a folder, a glob or s3://…"
-_OUTPUT = "the --output of a run"
 _ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_JSON: dict[str, Any] = {"action": "store_true", "help": "print one JSON object"}
 _FORMATS = ["toqb-json", "toqb-csv", "jsonl", "inspect", "promptfoo", "lm-eval", "bfcl"]
 _CASES = "how many queries the judge gets in one request (5)"
 _TABLE = "a table's own names: speaker=Who text=Said user=Client drop.Status=spam"
@@ -17,13 +17,16 @@ def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="toqb", description="Turn task-oriented dialogues into verified one-shot queries.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    run = _command(commands, "run", "runs.run:run", "Generate and verify queries. Running it again continues.")
-    _run_options(run)
+    for add_commands in (_run_commands, _output_commands, _scoring_commands, _input_commands):
+        add_commands(commands)
+    return parser
 
-    preview = _command(
-        commands, "preview", "runs.preview:preview", "Try a few items, and estimate the run's cost and time."
-    )
-    _run_options(preview)
+
+def _run_commands(commands: Any) -> None:
+    _run_options(_command(commands, "run", "runs.run:run", "Generate and verify queries. Running it again continues."))
+
+    about = "Try a few items, and estimate the run's cost and time."
+    _run_options(preview := _command(commands, "preview", "runs.preview:preview", about))
     preview.add_argument("--items", type=count, default=3, metavar="N", help="how many of each domain to try (3)")
 
     submit = _command(commands, "submit", "runs.submit:submit", "Send a run to a Ray cluster, and follow it.")
@@ -34,17 +37,58 @@ def build_parser() -> ArgumentParser:
     add("--stop", metavar="JOB", help="stop a job, which saves its answers first")
     add("--no-install", action="store_true", help="the nodes already have the dependencies")
 
-    status = _command(commands, "status", "runs.status:status", "Say how an output stands, during a run or after.")
-    status.add_argument("output", metavar="OUTPUT", help=_OUTPUT)
-    status.add_argument("--json", action="store_true", help="print one JSON object")
+    status = _on_output(commands, "status", "runs.status:status", "Say how an output stands, during a run or after.")
+    status.add_argument("--json", **_JSON)
 
-    show = _command(commands, "show", "outputs.show:show", "Print an output's first queries and rejections.")
-    show.add_argument("output", metavar="OUTPUT", help=_OUTPUT)
+    about = "Find the prompt or model that does best on a domain."
+    _run_options(compare := _command(commands, "compare", "runs.compare:compare", about))
+    add = compare.add_argument_group("what to vary (preprocessing for dialogues, the format for meanings)").add_argument
+    add("--preprocess", metavar="OPTION", help="user_and_system, user or user_unlabelled", **_SEVERAL)
+    add("--formats", metavar="FORMAT", help="for meanings: s2s, qa or chat", **_SEVERAL)
+    add("--templates", metavar="FILE", help="prompt templates", **_SEVERAL)
+    add("--shots", metavar="N", help="numbers of examples", **_SEVERAL)
+    add("--methods", metavar="METHOD", help="ways to pick from --examples, as for --retrieval", **_SEVERAL)
+    add("--models", metavar="NAME_OR_RUN.yaml", help="names on the run's endpoint, or files with their own", **_SEVERAL)
+    compare.add_argument("--json", **_JSON)
+
+
+def _output_commands(commands: Any) -> None:
+    show = _on_output(commands, "show", "outputs.show:show", "Print an output's first queries and rejections.")
     show.add_argument("--limit", type=count, default=10, metavar="N", help="rows of each kind, for each domain (10)")
 
-    verify = _command(
-        commands, "verify", "scoring.verify:verify", "Judge anyone's queries, and print a JSON line for each."
-    )
+    about = "Describe the queries of an output or a file, by domain."
+    add = _command(commands, "stats", "outputs.stats:stats", about).add_argument
+    add("source", metavar="OUTPUT_OR_FILE", help="a file needs a `query` column, and may have `domain`")
+    add("--json", **_JSON)
+
+    _on_output(commands, "report", "outputs.report:report", "Write an output's report.html again.")
+
+    about = "Accept, correct or reject rows in a browser, and measure the error rate."
+    add = _on_output(commands, "review", "outputs.review:review", about).add_argument
+    add("--sample", type=count, metavar="N", help="size of each domain's random sample, kept for later sittings (100)")
+    add("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (any free one)")
+
+    about = "Erase dialogues from an output, and keep them out."
+    add = _on_output(commands, "forget", "outputs.forget:forget", about).add_argument
+    add("--id", dest="ids", required=True, metavar="ID", help="a row's id, or a dialogue's", **_SEVERAL)
+
+    about = "Write the queries as files, with a dataset card."
+    add = _on_output(commands, "export", "outputs.export:export", about).add_argument
+    add("--format", required=True, choices=_FORMATS, metavar="FORMAT", help=", ".join(_FORMATS))
+    add("--to", required=True, metavar="FOLDER", help="or s3://…")
+    add("--domain", dest="domains", metavar="NAME", help="only these domains", **_SEVERAL)
+    add("--split", dest="splits", metavar="NAME", help="only these splits", **_SEVERAL)
+    add("--percentiles", nargs=2, type=float, metavar="P", help="two of them: only lengths in words between these")
+    add("--word", dest="words", metavar="WORD", help="only queries with one of these", **_SEVERAL)
+    add("--variant", dest="variants", metavar="NAME", help="only these variants, of which `plain` is one", **_SEVERAL)
+    add("--dev-share", type=float, metavar="X", help="split into dev and test by dialogue, with this share in dev")
+    add("--seed", type=int, default=0, metavar="N", help="of that split (0)")
+    add("--drop-near-duplicates", action="store_true", help="keep the first of those that differ only in padding")
+
+
+def _scoring_commands(commands: Any) -> None:
+    about = "Judge anyone's queries, and print a JSON line for each."
+    verify = _command(commands, "verify", "scoring.verify:verify", about)
     verify.add_argument("--domain", required=True, metavar="NAME_OR_FILE", help="whose rules to apply")
     verify.add_argument("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
     add = verify.add_mutually_exclusive_group(required=True).add_argument
@@ -59,62 +103,8 @@ def build_parser() -> ArgumentParser:
     verify.add_argument("--cases-a-ruling", metavar="N", help=_CASES)
     _model_options(verify, "the judge", "with none, the rules alone decide")
 
-    add = _command(
-        commands, "stats", "outputs.stats:stats", "Describe the queries of an output or a file, by domain."
-    ).add_argument
-    add("source", metavar="OUTPUT_OR_FILE", help="a file needs a `query` column, and may have `domain`")
-    add("--json", action="store_true", help="print one JSON object")
-
-    add = _command(commands, "report", "outputs.review:report", "Write an output's report.html again.").add_argument
-    add("output", metavar="OUTPUT", help=_OUTPUT)
-
-    add = _command(
-        commands,
-        "review",
-        "outputs.review:review",
-        "Accept, correct or reject rows in a browser, and measure the error rate.",
-    ).add_argument
-    add("output", metavar="OUTPUT", help=_OUTPUT)
-    add("--sample", type=count, metavar="N", help="size of each domain's random sample, kept for later sittings (100)")
-    add("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (any free one)")
-
-    add = _command(
-        commands, "forget", "outputs.forget:forget", "Erase dialogues from an output, and keep them out."
-    ).add_argument
-    add("output", metavar="OUTPUT", help=_OUTPUT)
-    add("--id", dest="ids", required=True, metavar="ID", help="a row's id, or a dialogue's", **_SEVERAL)
-
-    compare = _command(
-        commands, "compare", "runs.compare:compare", "Find the prompt or model that does best on a domain."
-    )
-    _run_options(compare)
-    add = compare.add_argument_group("what to vary (preprocessing for dialogues, the format for meanings)").add_argument
-    add("--preprocess", metavar="OPTION", help="user_and_system, user or user_unlabelled", **_SEVERAL)
-    add("--formats", metavar="FORMAT", help="for meanings: s2s, qa or chat", **_SEVERAL)
-    add("--templates", metavar="FILE", help="prompt templates", **_SEVERAL)
-    add("--shots", metavar="N", help="numbers of examples", **_SEVERAL)
-    add("--methods", metavar="METHOD", help="ways to pick from --examples, as for --retrieval", **_SEVERAL)
-    add("--models", metavar="NAME_OR_RUN.yaml", help="names on the run's endpoint, or files with their own", **_SEVERAL)
-    compare.add_argument("--json", action="store_true", help="print one JSON object")
-
-    add = _command(
-        commands, "export", "outputs.review:export", "Write the queries as files, with a dataset card."
-    ).add_argument
-    add("output", metavar="OUTPUT", help=_OUTPUT)
-    add("--format", required=True, choices=_FORMATS, metavar="FORMAT", help=", ".join(_FORMATS))
-    add("--to", required=True, metavar="FOLDER", help="or s3://…")
-    add("--domain", metavar="NAME", help="only these domains", **_SEVERAL)
-    add("--split", metavar="NAME", help="only these splits", **_SEVERAL)
-    add("--percentiles", nargs=2, type=float, metavar="P", help="two of them: only lengths in words between these")
-    add("--word", metavar="WORD", help="only queries with one of these", **_SEVERAL)
-    add("--variant", metavar="NAME", help="only these variants; `plain` is the query with none", **_SEVERAL)
-    add("--dev-share", type=float, metavar="X", help="split into dev and test by dialogue, with this share in dev")
-    add("--seed", type=int, default=0, metavar="N", help="of that split (0)")
-    add("--drop-near-duplicates", action="store_true", help="keep the first of those that differ only in padding")
-
-    evaluate = _command(commands, "eval", "scoring.evaluate:evaluate", "Score an assistant on an output's queries.")
+    evaluate = _on_output(commands, "eval", "scoring.evaluate:evaluate", "Score an assistant on an output's queries.")
     add = evaluate.add_argument
-    add("output", metavar="OUTPUT", help=_OUTPUT)
     add("--domain", dest="domains", metavar="NAME", help="only these domains", **_SEVERAL)
     add("--split", dest="splits", metavar="NAME", help="only these splits", **_SEVERAL)
     add("--variant", dest="variants", metavar="NAME", help="only these variants, of which `plain` is one", **_SEVERAL)
@@ -127,13 +117,15 @@ def build_parser() -> ArgumentParser:
     _example_options(evaluate)
     _engine_options(evaluate)
 
+
+def _input_commands(commands: Any) -> None:
     corpus = _command(commands, "corpus", "inputs.corpus:corpus", "Say what a corpus holds.")
     corpus.add_argument("path", nargs="+", metavar="PATH", help=_PATH)
     corpus.add_argument("--domain", metavar="NAME_OR_FILE", help="read tables with this domain's column names")
     corpus.add_argument("--table", metavar="KEY=NAME", help=_TABLE, **_SEVERAL)
     corpus.add_argument("--show", type=count, metavar="N", help="print the first N dialogues as they were understood")
     _personal_data_option(corpus.add_argument)
-    corpus.add_argument("--json", action="store_true", help="print one JSON object")
+    corpus.add_argument("--json", **_JSON)
 
     fetch = _command(
         commands, "fetch", "inputs.fetch:fetch", "Download a public corpus, or the models that a run needs."
@@ -159,7 +151,6 @@ def build_parser() -> ArgumentParser:
     add("domain", nargs="+", metavar="NAME_OR_FILE", help="names, files, folders or globs")
     add("--input", metavar="PATH", help="the dialogues (the domain's fetched corpus)", **_SEVERAL)
     _personal_data_option(add)
-    return parser
 
 
 def count(text: str) -> int:
@@ -169,8 +160,15 @@ def count(text: str) -> int:
 
 
 def _command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
+    """`handler` is MODULE:FUNCTION under toqb_ray.cli. It is imported only when its command is run."""
     parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
     parser.set_defaults(handler=handler, parser=parser)
+    return parser
+
+
+def _on_output(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
+    parser = _command(commands, name, handler, summary)
+    parser.add_argument("output", metavar="OUTPUT", help="the --output of a run")
     return parser
 
 
@@ -202,12 +200,7 @@ def _run_options(parser: ArgumentParser, address: str = _ADDRESS) -> None:
     add("--retries", metavar="N", help="more rounds for an item with no passing candidate (10)")
     add("--judge", metavar="MODEL|none", help="rules on each query (the run's own model; the embedded one has none)")
     add("--cases-a-ruling", metavar="N", help=_CASES)
-    add(
-        "--retry-failed",
-        action="store_const",
-        const=True,
-        help="also ask again for items refused or set aside",
-    )
+    add("--retry-failed", action="store_const", const=True, help="also ask again for items refused or set aside")
     add("--same-id", metavar="replace|add", help="where a file's known ids now have other text (replace, if few do)")
 
     _personal_data_option(add)

@@ -107,7 +107,7 @@ def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:
 
 
 def bars(progress: Progress, width: int) -> RenderableType:
-    """The bars give way to the numbers."""
+    """In a narrow terminal the bars shrink or go, so that no number is cut."""
     rows = [
         (name, f"{counts.total:,}/{progress.totals[name]:,}", f"{counts.verified:,} verified")
         for name, counts in progress.counts.items()

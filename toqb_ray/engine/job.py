@@ -12,7 +12,7 @@ from toqb_ray.store.journal import JournalListing
 from toqb_ray.store.manifest import Shard
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.reviews.decisions import Decision
-from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
+from toqb_ray.tasks.rounds.policy import RoundPolicy
 from toqb_ray.tasks.task import Item, Task
 
 NOT_REACHED = "not answered yet: the run stopped first"

@@ -1,1 +1,1 @@
-"""Scoring an assistant on an output's queries, and on the dialogues that they came from."""
+"""Scoring an assistant on an output's queries, and on the dialogues that they came from. Start at scoring.py."""

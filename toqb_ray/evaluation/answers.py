@@ -45,11 +45,11 @@ class Prediction(Struct, frozen=True, omit_defaults=True):
     slots: tuple[tuple[str, str], ...] = ()
     intent: str = ""
     calls: tuple[ToolCall, ...] | None = None
-    """In place of both. Empty if the assistant called nothing."""
+    """Given in place of slots and an intent. Empty if the assistant called nothing."""
 
     @property
     def names(self) -> list[str]:
-        """Of the tools."""
+        """The names of the tools that are called."""
         if self.calls is None:
             return [] if is_no_value(self.intent) else [self.intent]
         return [call.name for call in self.calls]
@@ -89,7 +89,7 @@ def from_calls(answer: Any) -> Prediction | None:
 
 
 def from_reply(text: str) -> Prediction | None:
-    """As the journal has it. Text that only looks like a call is none: the user's program would not run it."""
+    """A model's stored reply. Text that only looks like a call is none: the user's program would not run it."""
     return from_calls(text if text.startswith(CALLS_OPENING) else None)
 
 
@@ -151,7 +151,7 @@ def is_no_value(text: str) -> bool:
 
 
 def is_cut_off(reply: Mapping[str, Any]) -> bool:
-    """At its limit of tokens. If it has no call, it may have been about to make one."""
+    """Whether it stopped at its token limit. If it has no call, it may have been about to make one."""
     return any(isinstance(why := reply.get(key), str) and why.lower() in _CUT_OFF for key in _ENDINGS)
 
 

@@ -29,7 +29,7 @@ class ArgumentRules:
 
     @cached_property
     def argument_names(self) -> list[str]:
-        """At any depth, those that are known beside the gold's."""
+        """The argument names, at any depth, that the tools and the domain know beside the gold's."""
         tools = (self.tools[name] for name in self.gold.names if name in self.tools)
         slots = (*self.gold.unchecked, *self.rules.source.slots)
         return [
@@ -37,7 +37,7 @@ class ArgumentRules:
             *(slot.rpartition(".")[2] for slot in slots),
         ]
 
-    def with_all_that_is_owed(self) -> "ArgumentRules":
+    def with_demanded_as_required(self) -> "ArgumentRules":
         """An optional value is required after all if the tool requires it and the query states it."""
         slots = tuple(
             replace(one, required=True)
@@ -48,7 +48,7 @@ class ArgumentRules:
         return ArgumentRules(replace(self.gold, slots=slots), self.rules)
 
     def is_stated(self, slot: StatedSlot) -> bool:
-        """By the query."""
+        """Whether the query states the value."""
         if self.is_no_value(slot.name, slot.value):
             return False
         return is_stated(self.rules, slot.name, slot.value, self.gold.today, self.gold.query)
@@ -57,7 +57,7 @@ class ArgumentRules:
         """An enum's option is a value, even if it is called `none`."""
         if not text or not is_no_value(text):
             return not text
-        options = (one for tool, names in self._places(slot) for one in tool.options(names) if one in tool.choices)
+        options = (one for tool, names in self._tools_with(slot) for one in tool.options(names) if one in tool.choices)
         return text.lower() not in map(str.lower, options)
 
     def same(self, slot: str, gold: str, given: str) -> bool:
@@ -66,7 +66,7 @@ class ArgumentRules:
             return gold.lower() == given.lower()
         return gold == given or (
             same_value(self.rules, slot, gold, given, self.gold.today, self.gold.query)
-            and not any({gold, given} <= tool.options(names) for tool, names in self._places(slot))
+            and not any({gold, given} <= tool.options(names) for tool, names in self._tools_with(slot))
         )
 
     def may_be_left_out(self, slot: str, gold: str) -> bool:
@@ -76,13 +76,13 @@ class ArgumentRules:
             return any(self.same(slot, gold, text_of(one)) for one in defaults)
         return gold.lower() in _OFF and self._is_boolean(slot) and not self.is_demanded(slot)
 
-    def says_nothing(self, slot: str, given: str) -> bool:
-        """It is at its default. A flag that has none is off."""
+    def is_default(self, slot: str, given: str) -> bool:
+        """A flag whose schema gives no default is off."""
         if defaults := [one for own in self._defaults(slot) for one in (own if isinstance(own, list) else [own])]:
             return any(self.same(slot, text_of(one), given) for one in defaults)
         if given.lower() not in _OFF:
             return False
-        has_a_schema = any(_argument_names(tool.definition) for tool, _ in self._places(slot))
+        has_a_schema = any(_argument_names(tool.definition) for tool, _ in self._tools_with(slot))
         may_be_a_flag = not has_a_schema or ((rule := self.rules.declared(slot)) is not None and rule.kind == "flag")
         return self._is_boolean(slot) or (may_be_a_flag and given.lower() == "false")
 
@@ -91,16 +91,16 @@ class ArgumentRules:
         return bool(rule and rule.optional)
 
     def is_demanded(self, slot: str) -> bool:
-        """By its tool. If the query does not give it, a valid call has to make it up."""
-        return any(tool.requires(names) for tool, names in self._places(slot))
+        """Whether the tool's schema requires it. If the query does not give it, a valid call has to make it up."""
+        return any(tool.requires(names) for tool, names in self._tools_with(slot))
 
     def _is_boolean(self, slot: str) -> bool:
-        return any(tool.typed(_path(tool, names), "true") is True for tool, names in self._places(slot))
+        return any(tool.typed(_path(tool, names), "true") is True for tool, names in self._tools_with(slot))
 
     def _defaults(self, slot: str) -> list[Any]:
-        return [one for tool, names in self._places(slot) if (one := tool.default(names)) is not None]
+        return [one for tool, names in self._tools_with(slot) if (one := tool.default(names)) is not None]
 
-    def _places(self, slot: str) -> Iterator[tuple[Tool, list[str]]]:
+    def _tools_with(self, slot: str) -> Iterator[tuple[Tool, list[str]]]:
         for name in self.gold.names:
             if name in self.tools and (slot.startswith(f"{name}.") or not self.gold.prefixed):
                 yield self.tools[name], slot.removeprefix(f"{name}.").split(".")

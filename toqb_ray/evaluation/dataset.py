@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 class Question(Struct, frozen=True):
     id: str
-    """Its query's."""
+    """The id of its query."""
     dialogue_id: str
     split: str
     turns: tuple[Turn, ...]
@@ -45,7 +45,7 @@ class Question(Struct, frozen=True):
 
     @property
     def dialogue(self) -> tuple[str, str]:
-        """Its rows tend to be right or wrong together."""
+        """The unit that statistics count, since one dialogue's rows tend to be right or wrong together."""
         return self.split, self.dialogue_id
 
     @property
@@ -65,7 +65,7 @@ class Subset(Struct, frozen=True):
 
 @dataclass
 class EvalSet:
-    """One domain's. Only the first four fields follow a limit, so that it changes no prompt."""
+    """One domain's questions. What prompts are built from ignores `--limit`, so that a limit changes no prompt."""
 
     domain: Domain
     queries: list[Question] = field(default_factory=list)
@@ -75,13 +75,13 @@ class EvalSet:
     """Queries that are left out because they have no gold."""
     excluded: Counter[str] = field(default_factory=Counter)
     """How many queries each option leaves out. A query counts for the first that does."""
-    menu: list[str] = field(default_factory=list)
+    slot_names: list[str] = field(default_factory=list)
     intents: list[str] = field(default_factory=list)
     """The slots and intents to choose from."""
     held_out: frozenset[str] = frozenset()
     """The dialogues that may not be examples."""
     golds: list[Gold] = field(default_factory=list)
-    """Of all its queries."""
+    """Of all its queries, scored or not."""
     logged_tools: list[str] = field(default_factory=list)
     variants: set[str] = field(default_factory=set)
     other_variants: set[tuple[str, str]] = field(default_factory=set)
@@ -155,7 +155,7 @@ def eval_set(dataset: "Dataset", name: str, subset: Subset) -> EvalSet:
         tracked = subset.with_dialogues and domain.task == "dialogues" and variant == PLAIN
         chosen.append((row["position"], question, stored_source(row) if tracked else None))
     declared = (slot for slot, rule in domain.slots.items() if "*" not in slot and rule.kind != "result")
-    made.menu = sorted({*declared, *(slot.name for gold in made.golds for slot in gold.slots)})
+    made.slot_names = sorted({*declared, *(slot.name for gold in made.golds for slot in gold.slots)})
     made.intents = sorted({gold.intent for gold in made.golds} - {""})
     made.logged_tools = sorted(logged)
     made.held_out = frozenset(bare(question.dialogue_id) for _, question, _ in chosen)

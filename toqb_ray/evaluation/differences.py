@@ -50,7 +50,7 @@ class Differences(Struct, frozen=True, gc=False):
         )
 
     def between(self, slot: str, gold: str, given: str) -> "Differences":
-        """These, as the outcome of comparing two values or two calls' names."""
+        """With a line in `compared` for the two values, or the two calls' names, that gave these differences."""
         line = Compared(
             slot, gold, given, "wrong" if self.count else "right" if self.right or not slot else "uncounted"
         )
@@ -66,7 +66,7 @@ def call_differences(gold: Sequence[ToolCall], given: Sequence[ToolCall], rules:
     def compare(ours: ToolCall | None, theirs: ToolCall | None) -> Differences:
         name = theirs and spelled_as(theirs.name, known)
         # Under the wrong tool the arguments are still compared, so that the tool alone takes the blame.
-        values = _Arguments(ours or ToolCall(name or ""), rules).differences(theirs.arguments if theirs else {})
+        values = _ArgumentComparer(ours or ToolCall(name or ""), rules).differences(theirs.arguments if theirs else {})
         extra, missed = (name,) if name else (), (ours.name,) if ours else ()
         tools = _NONE if extra == missed else Differences(extra_calls=extra, missed_calls=missed)
         return tools.between("", "".join(missed), "".join(extra)) + values
@@ -74,8 +74,8 @@ def call_differences(gold: Sequence[ToolCall], given: Sequence[ToolCall], rules:
     return _in_any_order(gold, given, compare)
 
 
-class _Arguments:
-    """Those of one gold call."""
+class _ArgumentComparer:
+    """Compares an answer's arguments with those of one gold call."""
 
     def __init__(self, call: ToolCall, rules: ArgumentRules) -> None:
         self._call, self._rules, self._gold = call, rules, rules.gold
@@ -117,7 +117,7 @@ class _Arguments:
             )
         if gold and (gold.required or rules.is_stated(gold)):
             return Differences(wrong=((slot, given),), missed=((slot, gold.value),))
-        if self._is_open(slot, gold) or slot in self._gold.unchecked or rules.says_nothing(slot, given):
+        if self._is_open(slot, gold) or slot in self._gold.unchecked or rules.is_default(slot, given):
             return _NONE
         return Differences(wrong=((slot, given),))
 
@@ -159,13 +159,14 @@ def _in_any_order(
     paired = {(row, column): compare(ours[row], theirs[column]) for row, column in product(rows, columns)}
     ours_alone = {row: compare(ours[row], None) for row in rows}
     theirs_alone = {column: compare(None, theirs[column]) for column in columns}
-    # If each side can be served by itself, one pairing serves both (Mendelsohn and Dulmage).
+    # If one matching covers the gold's needed members and another the answer's, one covers both
+    # (Mendelsohn and Dulmage).
     fits = [pair for pair, found in paired.items() if not found.count]
-    if _all_served((row for row in rows if ours_alone[row].count), fits) and _all_served(
+    if _can_all_be_matched((row for row in rows if ours_alone[row].count), fits) and _can_all_be_matched(
         (column for column in columns if theirs_alone[column].count), [(column, row) for row, column in fits]
     ):
         right = tuple(pair for one in ours_alone.values() for pair in one.right + one.missed)
-        # The likeliest pairs may leave over a member that another pairing serves.
+        # The likeliest pairs may leave over a member that another matching covers.
         lines = _likeliest({pair: paired[pair] for pair in fits}, ours_alone, theirs_alone).compared
         shown = (replace(line, verdict="right") if line.verdict == "wrong" else line for line in lines)
         return Differences(right=right, compared=tuple(shown))
@@ -188,16 +189,16 @@ def _unlikeness(found: Differences) -> tuple[int, int, int]:
     return len(found.missed_calls), -len(found.right), found.count
 
 
-def _all_served(needy: Iterable[int], fits: Sequence[tuple[int, int]]) -> bool:
-    """Whether each can have a partner of its own. An earlier one moves over where it has another."""
+def _can_all_be_matched(needed: Iterable[int], fits: Sequence[tuple[int, int]]) -> bool:
+    """Bipartite matching by augmenting paths: whether each of `needed` can have a partner of its own."""
     taken: dict[int, int] = {}
 
-    def serve(one: int, tried: set[int]) -> bool:
+    def match(one: int, tried: set[int]) -> bool:
         for partner in (partner for own, partner in fits if own == one and partner not in tried):
             tried.add(partner)
-            if partner not in taken or serve(taken[partner], tried):
+            if partner not in taken or match(taken[partner], tried):
                 taken[partner] = one
                 return True
         return False
 
-    return all(serve(one, set()) for one in needy)
+    return all(match(one, set()) for one in needed)

@@ -56,7 +56,7 @@ class Examples:
             # One whose slots are not given would teach the model to find none.
             if shot.details or shot.intent or any(turn.slots for turn in shot.turns)
             if bare(shot.dialogue_id) not in self._set.held_out
-            and all(name in self._set.menu for name, _ in shot.details)
+            and all(name in self._set.slot_names for name, _ in shot.details)
         ]
 
     def _pool(self, shots: list[Shot], what: str) -> Pool | None:

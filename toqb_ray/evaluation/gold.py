@@ -28,11 +28,11 @@ class Gold(Struct, frozen=True, omit_defaults=True):
 
     @property
     def names(self) -> list[str]:
-        """Of the tools."""
+        """The names of the tools that are called."""
         return [call.name for call in self.calls] if self.calls is not None else [self.intent] * bool(self.intent)
 
     def slot_name(self, call: str, path: ArgumentPath) -> str:
-        return _dotted((call, *path) if self.prefixed else path)
+        return dotted((call, *path) if self.prefixed else path)
 
     def as_calls(self, label: str) -> list[ToolCall]:
         """`label` names the call of slots that have none."""
@@ -42,7 +42,7 @@ class Gold(Struct, frozen=True, omit_defaults=True):
 
 
 def gold_of(row: Mapping[str, Any], today: date | None) -> Gold | None:
-    """Of a row of `queries` with its source."""
+    """The gold in a row of `queries` that is joined with its source."""
     if row["calls"] is None and not (row["slots"] or row["intent"]):
         return None
     slots = tuple(StatedSlot(**slot) for slot in row["slots"])
@@ -61,10 +61,11 @@ _decode_calls = msgspec.json.Decoder(tuple[ToolCall, ...]).decode
 
 
 def _slots_of(calls: Iterable[ToolCall]) -> Iterable[str]:
-    return (_dotted((call.name, *path)) for call in calls for path, _ in leaves(call.arguments))
+    return (dotted((call.name, *path)) for call in calls for path, _ in leaves(call.arguments))
 
 
-def _dotted(path: ArgumentPath) -> str:
+def dotted(path: ArgumentPath) -> str:
+    """A slot's name, which leaves out places in lists."""
     return ".".join(step for step in path if isinstance(step, str))
 
 

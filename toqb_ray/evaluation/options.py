@@ -1,4 +1,4 @@
-"""What a scoring is told, beside the settings of the run that gets its answers."""
+"""The options of `toqb eval`, apart from the settings of the run that gets its answers."""
 
 from collections.abc import Callable
 from os import PathLike, fspath
@@ -58,7 +58,7 @@ class EvalOptions(Section):
         return share
 
     @model_validator(mode="after")
-    def _hangs_together(self) -> Self:
+    def _is_consistent(self) -> Self:
         ways = {"--predictions": self.predictions, "--assistant": self.assistant, "--system-prompt": self.system_prompt}
         if len(given := [flag for flag, value in ways.items() if value is not None]) > 1:
             raise ValueError(f"{' and '.join(given)} are different ways to get answers. Give one.")

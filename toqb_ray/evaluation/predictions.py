@@ -112,6 +112,8 @@ def _check_readable(path: str, answers: Answers, sets: Sequence[EvalSet]) -> Non
             '{"time": "15:00"}}], and `slots` such as {"time": "15:00"}.'
         )
     names = {name for answer in readable for name, _ in answer.slots}
-    menu = [name for own in sets for name in own.menu]
-    if names and set(map(plain_name, names)).isdisjoint(map(plain_name, menu)):
-        raise UsageError(f"{path} has slots such as {min(names)!r}, and none of the gold's: {', '.join(menu[:12])}.")
+    slot_names = [name for own in sets for name in own.slot_names]
+    if names and set(map(plain_name, names)).isdisjoint(map(plain_name, slot_names)):
+        raise UsageError(
+            f"{path} has slots such as {min(names)!r}, and none of the gold's: {', '.join(slot_names[:12])}."
+        )

@@ -12,7 +12,7 @@ from toqb_ray.checks.verdict import leaves, required
 from toqb_ray.evaluation.answers import Prediction, ToolCall, plain_name, spelled_as, text_of
 from toqb_ray.evaluation.argument_rules import ArgumentRules
 from toqb_ray.evaluation.differences import Compared, Differences, Pairs, call_differences
-from toqb_ray.evaluation.gold import Gold
+from toqb_ray.evaluation.gold import Gold, dotted
 
 UNREADABLE = "no answer that can be read"
 _MOST_SHOWN, _LONGEST_SHOWN = 6, 80
@@ -60,10 +60,14 @@ class Score(Struct, frozen=True, gc=False):
 
 
 def score(
-    gold: Gold, answer: Prediction | None, rules: CompiledRules, menu: Sequence[str] = (), names_tools: bool = True
+    gold: Gold,
+    answer: Prediction | None,
+    rules: CompiledRules,
+    slot_names: Sequence[str] = (),
+    names_tools: bool = True,
 ) -> Score:
-    """`menu` has the domain's slots. An assistant that never `names_tools` fills slots, and is held to those alone."""
-    arguments = ArgumentRules(gold, rules).with_all_that_is_owed()
+    """`slot_names` are the domain's. An assistant that never `names_tools` is held to its slots alone."""
+    arguments = ArgumentRules(gold, rules).with_demanded_as_required()
     if answer is None:
         owed = required(arguments.gold.slots)
         lines = (Compared(name, value, "", "wrong") for name, value in [("", ", ".join(gold.names)), *owed] if value)
@@ -73,7 +77,7 @@ def score(
         # `slots` has a value that several calls share once.
         right = tuple(pair for pair in dict.fromkeys(found.right) if pair not in found.missed)
         return Score(True, replace(found, right=right, missed=tuple(dict.fromkeys(found.missed))))
-    known = [*(slot.name for slot in gold.slots), *gold.unchecked, *menu]
+    known = [*(slot.name for slot in gold.slots), *gold.unchecked, *slot_names]
     slots = answer.slots if answer.calls is None else tuple(_as_slots(answer.calls, known))
     others = [gold.slot_name(tool, (name,)) for tool in gold.names for name in arguments.argument_names]
     named = (
@@ -103,7 +107,7 @@ def _slot_differences(given: Iterable[tuple[str, str]], rules: ArgumentRules) ->
     missed = list(required(gold.slots))
     needed = {name for name, _ in missed}
     right, wrong, lines = [], [], []
-    for name, value in _taken_apart(given, rules):
+    for name, value in _split_values(given, rules):
         if hit := next((one for one in missed if one[0] == name and rules.same(name, one[1], value)), None):
             missed.remove(hit)
             right.append(hit)
@@ -114,7 +118,7 @@ def _slot_differences(given: Iterable[tuple[str, str]], rules: ArgumentRules) ->
             # An optional value, or a right one said twice.
             free = any(rules.same(name, one.value, value) for one in stated)
         else:
-            free = bool(stated) or rules.is_optional(name) or rules.is_demanded(name) or rules.says_nothing(name, value)
+            free = bool(stated) or rules.is_optional(name) or rules.is_demanded(name) or rules.is_default(name, value)
         if not free and name not in gold.unchecked:
             wrong.append((name, value))
         else:
@@ -135,7 +139,7 @@ def _side_by_side(
             yield Compared(name, one, other, "wrong")
 
 
-def _taken_apart(given: Iterable[tuple[str, str]], rules: ArgumentRules) -> Iterator[tuple[str, str]]:
+def _split_values(given: Iterable[tuple[str, str]], rules: ArgumentRules) -> Iterator[tuple[str, str]]:
     """There are two values in "a or b", and in "a, b" where the gold has several."""
     for name, value in given:
         golds = [slot.value for slot in rules.gold.slots if slot.name == name]
@@ -148,7 +152,7 @@ def _taken_apart(given: Iterable[tuple[str, str]], rules: ArgumentRules) -> Iter
 def _as_slots(calls: Iterable[ToolCall], known: Sequence[str]) -> Iterator[tuple[str, str]]:
     for call in calls:
         for path, value in leaves(call.arguments):
-            name = ".".join(step for step in path if isinstance(step, str))
+            name = dotted(path)
             if text := text_of(value):
                 yield (full if (full := spelled_as(f"{call.name}.{name}", known)) in known else name), text
 

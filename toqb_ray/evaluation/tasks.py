@@ -159,7 +159,7 @@ def calls_task(own: EvalSet, prompt: str) -> CallsTask:
 
 
 def slots_task(own: EvalSet, name: str, questions: Sequence[Question], by_tool: bool, pool: "Pool | None") -> SlotsTask:
-    hints = {slot: _hint(own, slot) for slot in own.menu}
+    hints = {slot: _hint(own, slot) for slot in own.slot_names}
     choices = own.intents + ["none"] * any(gold.calls == () for gold in own.golds)
     intents = f"one of {', '.join(choices)}" if choices else "a word or two"
     rules = "Give only the slots whose values the user has settled on, with a list where a slot has several."

@@ -51,12 +51,12 @@ def entries(cases: Iterable[ExportedCase], domains: Mapping[str, ExportedDomain]
 
 
 def _function(tool: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = _in_its_types(spelled_out(tool.get("parameters", {})) | {"type": "object"})
+    parameters = _with_bfcl_types(spelled_out(tool.get("parameters", {})) | {"type": "object"})
     parameters = {"properties": {}, "required": []} | parameters
     return {"name": tool["name"], "description": tool.get("description", ""), "parameters": parameters}
 
 
-def _in_its_types(schema: Schema) -> Schema:
+def _with_bfcl_types(schema: Schema) -> Schema:
     """BFCL needs one type everywhere, by Python's name, and a description. Of several types, it gets the first."""
     while choices := [one for one in schema.get("anyOf", ()) if one.get("type") != "null"]:
         schema = choices[0] | {key: value for key, value in schema.items() if key != "anyOf"}
@@ -66,9 +66,9 @@ def _in_its_types(schema: Schema) -> Schema:
     type_ = next((_TYPES[name] for name in names if name in _TYPES), "any")
     own: Schema = {"description": "", **schema, "type": type_}
     if "properties" in own:
-        own["properties"] = {name: _in_its_types(inner) for name, inner in own["properties"].items()}
+        own["properties"] = {name: _with_bfcl_types(inner) for name, inner in own["properties"].items()}
     if own["type"] == "array":
-        own["items"] = _in_its_types(own.get("items", {}))
+        own["items"] = _with_bfcl_types(own.get("items", {}))
     return own
 
 
@@ -100,20 +100,22 @@ def _accepted(
     accepted = {}
     for name in given | properties:
         inner, here = properties.get(name, {}), (*path, name)
-        gold = [_opened(given[name], inner, here, accepts) if top else given[name]] if name in given else []
+        gold = (
+            [_with_accepted_values(given[name], inner, here, accepts) if top else given[name]] if name in given else []
+        )
         others = [one for one in _named_values(inner) if one != given.get(name) and accepts(here, one)]
         optional = name not in given or accepts(here, _LEFT_OUT)
         accepted[name] = [*gold, *others, *[_LEFT_OUT] * optional]
     return accepted
 
 
-def _opened(value: Any, schema: Schema, path: ArgumentPath, accepts: Accepts) -> Any:
+def _with_accepted_values(value: Any, schema: Schema, path: ArgumentPath, accepts: Accepts) -> Any:
     if schema.get("type") == "array" and isinstance(value, str | int | float):  # other rows have several
         return [value]
     if isinstance(value, dict) and schema.get("type") == "dict":
         return _accepted(value, schema, path, accepts, top=False)
     if isinstance(value, list) and schema.get("items", {}).get("type") == "dict":
-        return [_opened(member, schema["items"], (*path, at), accepts) for at, member in enumerate(value)]
+        return [_with_accepted_values(member, schema["items"], (*path, at), accepts) for at, member in enumerate(value)]
     return value
 
 

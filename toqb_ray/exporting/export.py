@@ -1,6 +1,5 @@
 """An output's queries as files in a format, with a dataset card."""
 
-from os import PathLike, fspath
 from typing import Any
 
 from toqb_ray.config import validate
@@ -16,22 +15,22 @@ CARD = "README.md"
 _CARD_MARK = b"<!-- Written by toqb export. -->\n"
 
 
-def export(output: str | PathLike[str], format: str, to: str | PathLike[str], **filters: Any) -> dict[str, int]:
-    """`filters` are the fields of `Selection`. Returns the number of queries in each file that holds some."""
-    selection = validate(ExportFilters, filters, "The export's options")
+def export(output: str, format: str, to: str, **filters: Any) -> dict[str, int]:
+    """`filters` are the fields of `ExportFilters`. Returns the number of queries in each file that holds some."""
+    wanted = validate(ExportFilters, filters, "The export's options")
     if not isinstance(format, str) or format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. {nearest(str(format), FORMATS)}")
-    writer, target = FORMATS[format], open_store(_path(to, "to"))
+    writer, target = FORMATS[format], open_store(to)
     if (earlier := target.get(CARD)) is not None and not earlier.endswith(_CARD_MARK):
         raise UsageError(
             f"{target.root}/{CARD} is not a card that toqb wrote, and would be overwritten. Choose another --to."
         )
-    dataset = up_to_date(Dataset.at(_path(output, "output")))
-    chosen = selection.queries(dataset)
+    dataset = up_to_date(Dataset.at(output))
+    chosen = wanted.queries(dataset)
     if all(queries.is_empty() for queries in chosen.values()):
         raise UsageError("No query is left to export. Loosen the filters, or see `toqb status`.")
     taken = {domain: writer.rows(dataset, domain, queries) for domain, queries in chosen.items()}
-    if not (sides := {domain: selection.by_side(rows) for domain, rows in taken.items() if rows.height}):
+    if not (sides := {domain: wanted.by_side(rows) for domain, rows in taken.items() if rows.height}):
         raise UsageError(f"None of these queries has gold calls for {format} to score. A run with --model finds them.")
 
     files: dict[str, ExportedFile] = {}
@@ -43,8 +42,8 @@ def export(output: str | PathLike[str], format: str, to: str | PathLike[str], **
         dataset,
         {domain: (writer.file_of(domain), taken[domain].height) for domain in sides},
         format,
-        selection.described() + ["only queries with gold calls"] * isinstance(writer, HarnessFormat),
-        split=DevSplit(selection.dev_share, selection.seed, counts) if selection.dev_share else None,
+        wanted.described() + ["only queries with gold calls"] * isinstance(writer, HarnessFormat),
+        split=DevSplit(wanted.dev_share, wanted.seed, counts) if wanted.dev_share else None,
         usage=writer.usage,
     )
 
@@ -55,12 +54,6 @@ def export(output: str | PathLike[str], format: str, to: str | PathLike[str], **
         target.delete([name for name in possible if name not in files])
     target.put(CARD, card + _CARD_MARK)
     return {name: file.queries for name, file in files.items() if file.queries}
-
-
-def _path(path: object, argument: str) -> str:
-    if not isinstance(path, str | PathLike):
-        raise UsageError(f"`{argument}` takes a folder or s3://…, not {path!r:.60}.")
-    return str(fspath(path))
 
 
 def _within(side: str, name: str) -> str:

@@ -15,7 +15,7 @@ from toqb_ray.exporting.suite import CASES, DOMAINS, ExportedCase, ExportedDomai
 from toqb_ray.store.dataset import Dataset
 
 Rows = Mapping[str, pl.DataFrame]
-"""By domain. None is empty."""
+"""By domain. No frame is empty."""
 
 _HARNESSES = files("toqb_ray.exporting") / "harnesses"
 _LM_EVAL_TASKS = "toqb_lm_eval.yaml"
@@ -71,7 +71,7 @@ class HarnessFormat:
         return (_HARNESSES / f"{self.tool}.md").read_text("utf-8")
 
     def rows(self, dataset: Dataset, domain: str, queries: pl.DataFrame) -> pl.DataFrame:
-        """Those with gold."""
+        """The queries that have gold, each with its case as JSON."""
         cases = [
             (case["id"], msgspec.json.encode(case | {"domain": domain}))
             for case in (cases_of(dataset, domain) if queries.height else ())

@@ -1,1 +1,1 @@
-"""What to generate: domains, items and prompts."""
+"""What to generate: domains, items, prompts and one item's rounds. Start at task.py."""

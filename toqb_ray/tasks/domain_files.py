@@ -46,7 +46,7 @@ def find_domains(sources: Iterable[str]) -> list[Path]:
 
 
 def load_domains_from(sources: Iterable[DomainSource]) -> Iterator[tuple[str, Domain]]:
-    """Each after what to call it in a message."""
+    """Each with the name that a message should give it."""
     given = list(sources)
     named = find_domains(source for source in given if isinstance(source, str))
     yield from ((str(path), load_domain(path)) for path in named)
@@ -55,18 +55,15 @@ def load_domains_from(sources: Iterable[DomainSource]) -> Iterator[tuple[str, Do
 
 def load_domain(source: DomainSource | Path) -> Domain:
     if isinstance(source, dict):
-        return _from_dict(source)
-    first, *others = [source] if isinstance(source, Path) else find_domains([source])
-    if others:
-        raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
-    content = read_extended(first, lambda path: _read(path, inherited=path is not first), _locate, merged)
-    return parse_domain({"name": first.stem, **content}, str(first))
-
-
-def _from_dict(given: dict[str, Any]) -> Domain:
-    here = Path("the dict")  # so that what it extends is found from the current folder
-    content = read_extended(here, lambda path: dict(given) if path is here else _read(path, True), _locate, merged)
-    return parse_domain({"name": "domain", **content}, "The domain")
+        # The path only says that what it extends is found from the current folder.
+        path, own, name, called = Path("the dict"), dict(source), "domain", "The domain"
+    else:
+        path, *others = [source] if isinstance(source, Path) else find_domains([source])
+        if others:
+            raise UsageError(f"{source} holds {len(others) + 1} domains. Name one of them.")
+        own, name, called = _read(path, inherited=False), path.stem, str(path)
+    content = read_extended(path, lambda one: own if one is path else _read(one, inherited=True), _locate, merged)
+    return parse_domain({"name": name, **content}, called)
 
 
 def _read(path: Path, inherited: bool) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What the tasks that a domain file can name have in common.
 
 Each makes an item of a source, which is always a `Dialogue`: a whole one, a sentence with the turns before it, or a
-meaning as one turn. So sources are stored, reviewed, audited and retrieved in one way, whatever the task.
+meaning as one turn. So sources are stored, reviewed, verified and retrieved in one way, whatever the task.
 """
 
 from abc import ABC, abstractmethod
@@ -39,7 +39,7 @@ _decode = msgspec.msgpack.Decoder(Record).decode
 
 
 def item_id(record: Record) -> str:
-    """SGD repeats its ids in each split."""
+    """It has the split, since SGD repeats its ids in each."""
     return f"{record.split}/{record.id}" if record.split else record.id
 
 
@@ -83,7 +83,7 @@ class DomainTask(ABC, Generic[D]):
         return None
 
     def own_records_named(self, ids: Collection[str]) -> Iterable[Record]:
-        """Those of them that have these ids, and perhaps others."""
+        """The `own_records` that have these ids, and perhaps others."""
         return self.own_records(None) or ()
 
     def source_of(self, example: Example) -> Dialogue:
@@ -124,7 +124,7 @@ class DomainTask(ABC, Generic[D]):
         return CompiledRules(self.domain)
 
     def tools_for(self, source: Dialogue) -> Mapping[str, Tool]:
-        """A log's own calls are right whatever it lists beside them."""
+        """The domain's tools, or else the log's. A log that has calls is not held to the tools that it lists."""
         if self.rules.tools or not source.tools or any(turn.calls for turn in source.turns):
             return self.rules.tools
         return logged_tools(source.tools)
@@ -138,7 +138,7 @@ class DomainTask(ABC, Generic[D]):
         ]
 
     def selected(self, records: Sequence[Record]) -> Iterator[tuple[Record, str, Record]]:
-        """Each source, after its record and the id of its item."""
+        """The record, the item's id and the source, for each source that the domain selects."""
         taken = set(filter(self.domain.select.takes, {record.services for record in records}))
         for record in records if taken else ():
             if isinstance(record, Malformed):
@@ -167,7 +167,7 @@ AnyTask = DomainTask[Domain]
 
 
 class PreparedSource(PreparedItem):
-    """An item of such a task, on whose queries a judge can rule."""
+    """An item of a `DomainTask`. A judge can rule on its queries."""
 
     __slots__ = ()
     task: AnyTask
@@ -188,7 +188,7 @@ class PreparedSource(PreparedItem):
 
     @property
     def call_names(self) -> Sequence[str] | None:
-        """Where a corpus's annotations give them."""
+        """The names of the gold calls, if a corpus's annotations give them."""
         return None
 
     @property
@@ -205,7 +205,7 @@ class PreparedSource(PreparedItem):
         return Prompt((Message("system", system), case), schema=ruling.RULING_SCHEMA)
 
     def with_gold(self, verdict: Verdict, calls: Sequence[CallAsJson]) -> Verdict:
-        """With the judge's calls, and any faults that those have."""
+        """The verdict with the judge's calls as its gold, and any faults that those have."""
         if self.gold_is_given:
             return verdict
         return corrected(verdict, calls, ParsedConversation(self.source, self.task.rules), self.tools, self.call_names)
@@ -216,7 +216,7 @@ class PreparedSource(PreparedItem):
         return tuple(as_given(conversation, call, self.tools.get(call[0]), prefixed) for call in calls)
 
     def check_against(self, text: str, calls: Sequence[CallAsJson] | None) -> Verdict:
-        """A reviewer's text. `calls` are the gold that the run stored, for a source that has none of its own."""
+        """Checks a reviewer's text or a variant. `calls` are the stored gold, for a source that has none."""
         return self.check(text, False).without_inferred()
 
     def _naming(self) -> str:

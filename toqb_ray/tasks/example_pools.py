@@ -33,7 +33,7 @@ from toqb_ray.tasks.verify.sources import DIALOGUE_COLUMNS
 
 _HELD_OUT = "test"
 _QUERY = re.compile(r'(^|[,;\t|"]) ?query ?([,;\t|"]|\r?$)', re.IGNORECASE | re.MULTILINE)
-"""As a heading or a key. Without it, a large corpus need not be parsed as a table to find that it is none."""
+"""`query` as a heading or a key. A file that lacks it is a corpus, and need not be parsed as a table to find that."""
 
 
 def with_pool(
@@ -64,7 +64,7 @@ def read_pool(
     pseudonymiser: Pseudonymiser | None,
     corpus: Callable[[], Sequence[str]] = tuple,
 ) -> Iterator[Shot]:
-    """A corpus's source with no faithful reference has no answer. `corpus` is read if queries come with none."""
+    """A source with no faithful query gives a shot with no answer. `corpus` is read if queries come with no corpus."""
     corpora, queries = [], []
 
     def private(shots: Iterable[Shot]) -> Iterable[Shot]:
@@ -102,7 +102,7 @@ def _of_domain(task: AnyTask, domain: Domain, path: str) -> Sequence[Shot]:
 
 
 def _of_output(task: AnyTask, path: str) -> Iterator[tuple[bool, Shot]]:
-    """Each after whether it may hold personal data."""
+    """For each query of an output: whether it may hold personal data, and the example."""
     from toqb_ray.store.dataset import Dataset  # polars is slow to import
     from toqb_ray.store.reviews.overlay import up_to_date
 
@@ -113,17 +113,9 @@ def _of_output(task: AnyTask, path: str) -> Iterator[tuple[bool, Shot]]:
                 if row["split"].lower() != _HELD_OUT and not row["variant"]:
                     details = tuple((slot["name"], slot["value"]) for slot in row["slots"] if slot["required"])
                     domains = (name, *sorted({mark["service"] for mark in row["annotations"]} - {""}))
-                    yield (
-                        row["replaced"] is None,
-                        Shot(
-                            stored_source(row).turns,
-                            details,
-                            row["query"],
-                            row["dialogue_id"],
-                            domains,
-                            row["intent"] or "",
-                        ),
-                    )
+                    turns, intent = stored_source(row).turns, row["intent"] or ""
+                    shot = Shot(turns, details, row["query"], row["dialogue_id"], domains, intent)
+                    yield row["replaced"] is None, shot
 
 
 def _rows_with_queries(file: InputFile) -> list[Row]:
@@ -154,12 +146,6 @@ def _of_corpus(task: AnyTask, files: Sequence[InputFile], queries: Iterable[Row]
             if texts and not isinstance(prepared := task.prepare(source), Skip):
                 verdicts = (prepared.check(text, False) for text in texts)
                 if best := next((verdict for verdict in verdicts if verdict.ok), None):
-                    shot = Shot(
-                        source.turns,
-                        required(slots_of(prepared.arguments)),
-                        best.query,
-                        source.id,
-                        domains,
-                        best.intent,
-                    )
+                    details = required(slots_of(prepared.arguments))
+                    shot = Shot(source.turns, details, best.query, source.id, domains, best.intent)
             yield shot

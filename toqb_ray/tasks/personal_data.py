@@ -31,7 +31,7 @@ class OriginalItem(NamedTuple):
     task: str
     item: Item
     record: Record | None
-    """What it was cut from, unless that is public."""
+    """The record that it was cut from, unless that is from a public corpus."""
 
 
 def pseudonymiser_for(
@@ -71,7 +71,7 @@ def dialogues_with_stand_ins(
 def sample_with_stand_ins(
     dialogues: Sequence[Dialogue], rules: PersonalDataRules, pseudonymiser: Pseudonymiser | None
 ) -> list[tuple[Dialogue, PersonalData]]:
-    """From all over the input. With nothing to replace, it is all of them."""
+    """An evenly spaced sample, or every dialogue if nothing is to be replaced."""
     if pseudonymiser is None:
         return [(one, NOTHING) for one in dialogues]
     size = min(MOST_SAMPLED, len(dialogues))

@@ -1,4 +1,4 @@
-"""An item's outcome as rows of the tables. They wait as JSON Lines, which take the least memory."""
+"""An item's outcome as rows of the tables. They are held as JSON Lines, which take the least memory."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -13,8 +13,8 @@ from toqb_ray.llm.spend import Spend
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import GOLD
 from toqb_ray.store.reviews.decisions import Decision, source_digest, status_of
+from toqb_ray.tasks.rounds.candidates import Candidate
 from toqb_ray.tasks.rounds.item_rounds import Rounds
-from toqb_ray.tasks.rounds.judging import Candidate
 from toqb_ray.tasks.task import Item, Skip
 
 Status = Literal["verified", "unverified", "skipped", "failed"]
@@ -25,7 +25,7 @@ _decode_lines = msgspec.json.Decoder(dict[str, Any]).decode_lines
 
 
 class Rows:
-    """One item's, or one of its variants'."""
+    """The rows of one item, or of one of its variants."""
 
     def __init__(self, item: Item, model: str, fingerprint: str) -> None:
         self.status: Status = "failed"
@@ -173,7 +173,7 @@ def stored_source(item: dict[str, Any]) -> Dialogue:
 
 
 def stored_calls(text: str | None) -> list[CallAsJson] | None:
-    """Of a `calls` column."""
+    """The calls in a cell of a `calls` column."""
     return None if text is None else [(call["name"], call["arguments"]) for call in msgspec.json.decode(text)]
 
 

@@ -1,4 +1,8 @@
-"""The seam between what is generated and the engine that buys it."""
+"""The interface between a task, which says what to generate, and the engine, which sends the requests.
+
+A task turns input records into `Item`s, which are small and serialisable. A worker turns each into a `PreparedItem`,
+which makes its prompts and checks its candidates.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -20,7 +24,7 @@ FINAL_STAGE = 2
 
 
 class Item(Struct, frozen=True, array_like=True, gc=False):
-    """One thing to generate. The engine carries `subject` from the task that wrote it to the same task."""
+    """One thing to generate. `subject` is its source, encoded: only the task reads it."""
 
     id: str
     dialogue_id: str
@@ -29,25 +33,25 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     """Equal for two copies of one source."""
     subject: bytes = b""
     queries: tuple[str, ...] = ()
-    """Given ones. Each is judged, and none is written."""
+    """Queries to verify. An item that has some is judged, and nothing is generated for it."""
     place: str = ""
     """What format 1 would call its dialogue, if that has no id."""
     position: int = 0
     file: str = ""
     input_id: str = ""
-    """What the input calls it, once `id` is the one that the output has given it."""
+    """Its id in the input. `id` is the output's, and differs if another item had this one first."""
     replaced: tuple[str, ...] | None = None
     """The kind of each personal value that has a stand-in in `subject`. None if the run keeps personal data."""
     in_english: bool = True
     settled: tuple[str, ...] = ()
-    """Its wordings whose rows are up to date: `plain`, and any variants."""
+    """The variants, `plain` among them, whose rows are up to date."""
 
 
 class Prompt(Struct, frozen=True, gc=False):
     messages: tuple[Message, ...]
     slots_in_prompt: bool = False
     schema: dict[str, Any] | None = None
-    """Of the reply, where that is to be JSON."""
+    """The reply's JSON Schema, if it is to be JSON."""
 
 
 class Skip(Struct, frozen=True):
@@ -80,16 +84,16 @@ class PreparedItem(ABC):
         return []
 
     def extraction_prompt(self, faults: Sequence[Fault] = ()) -> Prompt | None:
-        """What asks a model for the item's calls, if it has none of its own."""
+        """Asks a model for the item's calls. None if its source gives them."""
         return None
 
     def with_extraction(self, text: str) -> "tuple[PreparedItem | Skip, Sequence[Fault]]":
-        """The item with as much of that reply as holds, and the faults of the rest."""
+        """The item with the valid calls in the reply to `extraction_prompt`, and the faults of the others."""
         return self, ()
 
 
 class Task(Protocol):
-    """It is pickled to every worker."""
+    """A task is sent to every worker, so it must be picklable."""
 
     @property
     def name(self) -> str:
@@ -118,7 +122,7 @@ class Task(Protocol):
     def personal_data(self) -> PersonalDataRules: ...
 
     def items(self, records: Sequence[Record]) -> Iterator[tuple[Record, Item]]:
-        """The items in the records of one file, or of a part of one, each after its record."""
+        """The items in the records of one file, or of a part of one, each paired with its record."""
 
     def own_items(self, limit: int | None) -> Iterator[Item] | None:
         """The items of a task that reads no input, made as they are taken."""

@@ -5,7 +5,6 @@ import pytest
 from tests.support.rides import write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine import run
-from toqb_ray.settings import load_settings
 
 MISTAKES = [
     ({"--domain": "taxi_singel"}, {}, "Did you mean 'taxi_single'?"),
@@ -74,12 +73,6 @@ def test_a_mistake_is_explained(tmp_path, endpoint, monkeypatch, capsys, flags, 
     assert "hunter2" not in printed
     assert "patience" not in printed  # its default follows another key, whose mistake is not its own
     assert not endpoint.calls
-
-
-def test_another_model_is_not_asked_for_under_the_files_alias_for_its_own(tmp_path):
-    (tmp_path / "run.yaml").write_text("model: big\nendpoints: [{base_url: 'http://127.0.0.1:9/v1', model: big-eu}]")
-    asked = [load_settings(tmp_path / "run.yaml", {"model": name}).generators()[0].model for name in ("big", "small")]
-    assert asked == ["big-eu", "small"]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ from toqb_ray.tasks.task import Skip
 _DOUBTFUL = 0.9
 _SELDOM = 0.5
 _MOST_SHOWN = 10
-_ROOM_FOR_TOOLS, _SECONDS_FOR_TOOLS = 16_000, 300
+_TOKENS_FOR_TOOLS, _SECONDS_FOR_TOOLS = 16_000, 300
 _SOURCES = {"annotations": "annotations", "calls": "logged tool calls", "turns": "the run's model"}
 
 
@@ -76,7 +76,7 @@ def new(options: Namespace) -> None:
 
 def _ask_for_tools(settings: Settings, dialogues: list[Dialogue]) -> tuple[Tool, ...]:
     wording, endpoint = drafting_prompt(dialogues), settings.generators()[0]
-    request = Request(settings.model_name, wording.messages, 1, _ROOM_FOR_TOOLS, schema=wording.schema)
+    request = Request(settings.model_name, wording.messages, 1, _TOKENS_FOR_TOOLS, schema=wording.schema)
     say(f"Asking {settings.model} to draft tools from a sample of about {request.prompt_tokens:,} tokens.")
     reply = asyncio.run(ask_once(endpoint, request, max(settings.timeout, _SECONDS_FOR_TOOLS)))
     usd = endpoint.usd(reply)

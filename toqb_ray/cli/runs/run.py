@@ -24,10 +24,6 @@ def run(options: Namespace) -> int:
     except KeyboardInterrupt:
         warn(f"Interrupted. {how_to_continue(options)}")
         return INTERRUPTED
-    return conclude(summary, options)
-
-
-def conclude(summary: Summary, options: Namespace) -> int:
     if published := [name for name in summary.domains if name in summary.manifest.domains]:
         messages.print(outcome_table(summary.manifest, published))
         for line in checks_lines(summary.manifest, published):
@@ -46,7 +42,7 @@ def stopped_early(summary: Summary, options: Namespace) -> int:
     return INTERRUPTED if summary.interrupted else FELL_SHORT if summary.misses_target else STOPPED_EARLY
 
 
-def how_to_continue(options: Namespace) -> str:
+def how_to_continue(options: Namespace, *more_flags: str) -> str:
     if SUBMITTED in os.environ:
         return ""  # the submitter knows the command
-    return f"To continue, run:\n  {shlex.join(['toqb', *options.arguments])}"
+    return f"To continue, run:\n  {shlex.join(['toqb', *options.arguments, *more_flags])}"

@@ -51,10 +51,10 @@ def evaluate(options: Namespace) -> int:
 
 
 def _how_to_continue(evaluation: Evaluation, options: Namespace) -> str:
-    from toqb_ray.cli.runs.run import how_to_continue
+    from toqb_ray.cli.runs.run import how_to_continue  # it loads the engine, which --predictions does not need
 
     named = ["--name", evaluation.name] if options.assistant and not options.name else []
-    return how_to_continue(Namespace(arguments=[*options.arguments, *named]))
+    return how_to_continue(options, *named)
 
 
 def _show(result: DomainResult) -> None:

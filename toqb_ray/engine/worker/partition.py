@@ -19,8 +19,8 @@ from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.rounds.bundles import Bundle, group_requests
 from toqb_ray.tasks.rounds.item_rounds import Rounds
+from toqb_ray.tasks.rounds.policy import format_1_keys
 from toqb_ray.tasks.rounds.requests import PendingRequest
-from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.rows import Rows, joined, stored_calls
 from toqb_ray.tasks.task import Skip
 from toqb_ray.tasks.variants.prepared import PreparedVariant
@@ -107,5 +107,5 @@ class OpenPartition:
             one = self._job.tasks[name]
             with suppress(Exception):  # it will be raised again in the item's turn, and become its row
                 if not isinstance(prepared := one.task.prepare_item(item), Skip):
-                    for keys in Rounds(item, prepared, one.policy, SamplingEstimator()).format_1_keys():
+                    for keys in format_1_keys(item, prepared, one.policy):
                         yield from keys

@@ -1,1 +1,1 @@
-"""What a scoring comes to: its scores, its gate, and the files that tell of them."""
+"""A scoring's results: its scores, its gate, its page and its JUnit file."""

@@ -16,7 +16,7 @@ class Evaluation(Struct, frozen=True):
     results: dict[str, DomainResult] = {}
     changes: dict[str, Change] = {}
     failures: dict[str, list[str]] = {}
-    """Why the gate fails. All three are by domain."""
+    """Why the gate fails. This, `results` and `changes` are by domain."""
     spend: Spend = Spend()
     stopped: str = ""
     """Why not every query was asked. There are no scores then."""

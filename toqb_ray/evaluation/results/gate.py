@@ -29,7 +29,7 @@ class _BaselineDomain(Struct):
 
 
 class Shift(Struct):
-    """In the errors of one tool, argument or variant."""
+    """The change in the errors of one tool, argument or variant."""
 
     before: int = 0
     newly_failing: list[ScoredRow] = []
@@ -45,7 +45,7 @@ class Shift(Struct):
 
 
 class Change(Struct, frozen=True):
-    """From a baseline, over the rows that both have."""
+    """The change from a baseline, over the rows that both have."""
 
     compared: int
     was_right: int

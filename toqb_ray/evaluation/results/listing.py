@@ -34,7 +34,7 @@ class Card(Struct, frozen=True):
 
     @property
     def lines(self) -> list[Compared]:
-        """Of too many, the differences are kept. A value's name does not repeat its call's."""
+        """If there are too many, the wrong ones are kept. A value's name does not repeat its call's."""
         lines, call = [], ""
         for line in self.row.score.differences.compared:
             call = call if line.slot else line.gold or line.given
@@ -61,7 +61,7 @@ class Listing(Struct, frozen=True):
 
 
 def listing_of(result: DomainResult, change: Change | None, domains: int) -> Listing:
-    """So many `domains` share the page."""
+    """`domains` is how many share the page, and so its limits."""
     most_names, sharers = _MOST_NAMES // min(domains, 4), min(domains, 10)
     breakdowns = result.breakdowns()
     parts = {
@@ -76,7 +76,7 @@ def listing_of(result: DomainResult, change: Change | None, domains: int) -> Lis
     misses = [row for row in result.queries.rows if not row.score.right]
     members = _members(misses, change, parts, shifts)
     groups = {key: Group(number, len(rows)) for number, (key, rows) in enumerate(members.items())}
-    cards = {row.question.key: Card(row) for row in _in_turn([*members.values(), misses], _MOST_MISSES // sharers)}
+    cards = {row.question.key: Card(row) for row in _round_robin([*members.values(), misses], _MOST_MISSES // sharers)}
     for key, rows in members.items():
         for card in (cards[row.question.key] for row in rows if row.question.key in cards):
             card.groups[key] = groups[key]
@@ -124,7 +124,7 @@ def _members(
     return {key: rows for key, rows in members.items() if rows}
 
 
-def _in_turn(groups: Sequence[Sequence[ScoredRow]], most: int) -> list[ScoredRow]:
+def _round_robin(groups: Sequence[Sequence[ScoredRow]], most: int) -> list[ScoredRow]:
     """The first of each group, however many that makes, and then the next of each while there is room."""
     chosen: dict[str, ScoredRow] = {}
     for turn, rows in enumerate(islice(zip_longest(*groups), most)):

@@ -95,7 +95,7 @@ class DomainResult(Struct, frozen=True):
     domain: str
     queries: Scores
     tools: dict[str, Accuracy]
-    """Of the queries that need each. These two have the most errors first."""
+    """Over the queries that need each tool. This and `arguments` have the most errors first."""
     arguments: dict[str, Accuracy]
     """Over the queries that require each, or in whose answer it is wrong."""
     variants: dict[str, Accuracy]
@@ -117,7 +117,7 @@ class DomainResult(Struct, frozen=True):
         return {"queries": self.queries} | (tracked or {})
 
     def breakdowns(self) -> dict[str, dict[str, Accuracy]]:
-        """Those that say something."""
+        """Leaves out an empty one, and variants where all are plain."""
         variants = self.variants if self.variants.keys() != {PLAIN} else {}
         every = {"variant": variants, "tool": self.tools, "argument": self.arguments}
         return {name: parts for name, parts in every.items() if parts}
@@ -146,7 +146,7 @@ def result_of(own: EvalSet, answers: Mapping[str, Prediction | MissingAnswer | N
         gold = question.gold
         if question.turn is not None:  # what the user has said so far settles what a query would
             gold = replace(gold, query="\n".join(turn.text for turn in question.turns if turn.speaker == "user"))
-        return ScoredRow(question, answer, score(gold, answer, own.rules, own.menu, names_tools), failure)
+        return ScoredRow(question, answer, score(gold, answer, own.rules, own.slot_names, names_tools), failure)
 
     rows, tracking = list(map(scored, own.queries)), None
     overall, slots = _slot_scores(rows)

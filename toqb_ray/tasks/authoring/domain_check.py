@@ -70,7 +70,9 @@ def check_domain(task: DialogueTask, dialogues: Sequence[Dialogue]) -> DomainChe
                 result.waived.setdefault(name, f"{dialogue.id}: {value!r}")
         checklist = DialogueChecklist(conversation, request)
         found = [
-            _try(one, dialogue, checklist, _others(task.rules, one, dialogue, slots, rng), result.scores[one.slot])
+            _score(
+                one, dialogue, checklist, _other_value(task.rules, one, dialogue, slots, rng), result.scores[one.slot]
+            )
             for one in needed.values()
         ]
         result.accepted += all(found)
@@ -89,8 +91,8 @@ def example_faults(domain: Domain) -> Iterator[str]:
             yield from (f"examples.{number}.query: {fault.kind}: {fault.detail}" for fault in faults)
 
 
-def _try(argument: Argument, dialogue: Dialogue, checklist: DialogueChecklist, other: str, score: SlotScore) -> bool:
-    """Whether the user's words state it."""
+def _score(argument: Argument, dialogue: Dialogue, checklist: DialogueChecklist, other: str, score: SlotScore) -> bool:
+    """Scores one argument. Returns whether the user's words state it."""
     score.required += 1
     # Taken together, the turns also hold values that the user went back on, so each is tried alone too.
     for text in (
@@ -115,7 +117,7 @@ def _try(argument: Argument, dialogue: Dialogue, checklist: DialogueChecklist, o
     return True
 
 
-def _others(
+def _other_value(
     rules: CompiledRules, argument: Argument, dialogue: Dialogue, slots: dict[str, SlotUse], rng: random.Random
 ) -> str:
     """Another dialogue's value for the slot, or nothing."""

@@ -13,7 +13,7 @@ from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.schema import SlotSchema
 
 _NUMBER = r"(\d+(\.\d+)?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
-_LOOKS = {
+_VALUE_PATTERNS = {
     "flag": r"^(yes|no|true|false|free)$",
     "time": r"\d:\d\d|\d ?[ap]\.?m\b|o.?clock|\b(half past|quarter (past|to)|noon|midnight)\b"
     r"|^(?=.*\d).*(morning|afternoon|evening|night)$",
@@ -30,13 +30,13 @@ _ROLES = {
     ("date", "start"): r"start|check_?in|pick_?up|depart",
     ("date", "end"): r"(^|_)end|check_?out|drop_?off|return",
 }
-_SOUNDS_NAMED = r"name|title|location|city|address|station|airport|place|artist|album|director|actor"
-_SOUNDS_CODED = r"(^|_)(id|ref|reference|phone|mobile|e_?mail|serial|sku|tracking|code|postcode|zip|iban)(_|$)"
-_SOUNDS_CODED += r"|(order|account|ticket|invoice|policy|member|card)_?(number|num|no)$"
-_SOUNDS_COUNTED = r"amount|price|cost|total|balance|salary|count$|quantity|number_of|steps"
-_SAYS_NOTHING = {"has", "is", "in", "of", "with", "offers", "serves", "allowed", "number", "num", "no", "count", "book"}
-_SAYS_NOTHING |= {"and", "at", "for", "from", "on", "please", "to", "the", "i", "will", "would", "us", "are", "a"}
-_SAYS_NOTHING |= {"but", "or", "so", "if", "it", "that", "my"}
+_NAME_SLOTS = r"name|title|location|city|address|station|airport|place|artist|album|director|actor"
+_IDENTIFIER_SLOTS = r"(^|_)(id|ref|reference|phone|mobile|e_?mail|serial|sku|tracking|code|postcode|zip|iban)(_|$)"
+_IDENTIFIER_SLOTS += r"|(order|account|ticket|invoice|policy|member|card)_?(number|num|no)$"
+_AMOUNT_SLOTS = r"amount|price|cost|total|balance|salary|count$|quantity|number_of|steps"
+_STOP_WORDS = {"has", "is", "in", "of", "with", "offers", "serves", "allowed", "number", "num", "no", "count", "book"}
+_STOP_WORDS |= {"and", "at", "for", "from", "on", "please", "to", "the", "i", "will", "would", "us", "are", "a"}
+_STOP_WORDS |= {"but", "or", "so", "if", "it", "that", "my"}
 _MOSTLY = 0.6
 _WORD, _WORD_AFTER = re.compile(r"\w+"), re.compile(r"(?!\w)[ -]*([^\W\d]*)")
 
@@ -44,9 +44,9 @@ _WORD, _WORD_AFTER = re.compile(r"\w+"), re.compile(r"(?!\w)[ -]*([^\W\d]*)")
 @dataclass
 class SlotUse:
     values: Counter[str] = field(default_factory=Counter)
-    """The user's."""
+    """The values that users give."""
     offers: Counter[str] = field(default_factory=Counter)
-    """The system's."""
+    """The values that the system gives."""
     dialogues: int = 0
     several_in_a_turn: int = 0
     before: Counter[str] = field(default_factory=Counter)
@@ -86,10 +86,10 @@ def suggest_rule(name: str, use: SlotUse, schema: SlotSchema) -> dict[str, Any]:
     # A quantity is of whatever was bought, so no list of cues would do.
     if kind == "flag" or (kind == "count" and not re.search("quantity|qty", name.lower())):
         shared = {word for service in use.services for word in column_name(service).split("_")}
-        own = [word for word in column_name(name).split("_") if word not in _SAYS_NOTHING | shared]
+        own = [word for word in column_name(name).split("_") if word not in _STOP_WORDS | shared]
         total = use.after.total()
         used = [word for word, count in use.after.most_common(4) if word and count >= max(2, total / 20)]
-        cues = own if kind == "flag" else [word for word in used if word not in _SAYS_NOTHING] + own[-1:]
+        cues = own if kind == "flag" else [word for word in used if word not in _STOP_WORDS] + own[-1:]
         rule["cues"] = list(dict.fromkeys(cues or column_name(name).split("_")))
     return rule
 
@@ -112,12 +112,12 @@ def _kind(name: str, use: SlotUse, categorical: bool) -> str:
     def share(pattern: str) -> float:
         return sum(count for value, count in values.items() if re.search(pattern, value.lower())) / values.total()
 
-    shares = {kind: share(pattern) for kind, pattern in _LOOKS.items()}
+    shares = {kind: share(pattern) for kind, pattern in _VALUE_PATTERNS.items()}
     if shares["flag"] > 0.95:
         return "flag"
-    counted = re.search(_SOUNDS_COUNTED, column_name(name)) is not None
+    counted = re.search(_AMOUNT_SLOTS, column_name(name)) is not None
     coded = sum(count for value, count in values.items() if is_identifier(value, unmistakably=counted)) / values.total()
-    if coded > _MOSTLY or (re.search(_SOUNDS_CODED, column_name(name)) and share(r"[\d@]") > _MOSTLY):
+    if coded > _MOSTLY or (re.search(_IDENTIFIER_SLOTS, column_name(name)) and share(r"[\d@]") > _MOSTLY):
         return "identifier"
     listed = use.several_in_a_turn > use.dialogues / 10 or column_name(name).endswith(("item", "items"))
     if listed and not use.of_a_call:
@@ -126,7 +126,7 @@ def _kind(name: str, use: SlotUse, categorical: bool) -> str:
         if shares[kind] > _MOSTLY:
             return kind
     capitalised = sum(count for value, count in values.items() if value[0].isupper()) / values.total()
-    return "name" if not categorical and (re.search(_SOUNDS_NAMED, name.lower()) or capitalised > 0.8) else "choice"
+    return "name" if not categorical and (re.search(_NAME_SLOTS, name.lower()) or capitalised > 0.8) else "choice"
 
 
 def _role(name: str, kind: str, use: SlotUse, description: str) -> str | None:

@@ -27,7 +27,7 @@ from toqb_ray.tasks.domain_task import DomainTask, PreparedSource
 from toqb_ray.tasks.preprocess import Preprocess
 from toqb_ray.tasks.task import NO_QUERY, NOTHING_FOUND, Prompt, Skip
 
-_FORMER_PROMPTS = [DialoguePromptOptions(preprocess=option) for option in get_args(Preprocess)]
+_FORMAT_1_PROMPTS = [DialoguePromptOptions(preprocess=option) for option in get_args(Preprocess)]
 _NOT_JSON = Fault("not_a_request", "The reply is not the JSON object that was asked for.", certain=True)
 
 
@@ -86,7 +86,7 @@ class PreparedDialogue(PreparedSource):
     checklist: DialogueChecklist
     shots: Sequence[Shot]
     bare: bool
-    """Only a model can find its calls."""
+    """It has no annotations or logged calls, so only a model can find its calls."""
 
     @property
     def criteria(self) -> str:
@@ -121,7 +121,7 @@ class PreparedDialogue(PreparedSource):
         """In format 1 the paper's prompt stood where the built-in one does."""
         if self.task.guided or self.task.entrant or not self.task.domain.prompt.built_in:
             return []
-        return [prompts.paper_prompt(prompt, self.shots, self.source.turns) for prompt in _FORMER_PROMPTS]
+        return [prompts.paper_prompt(prompt, self.shots, self.source.turns) for prompt in _FORMAT_1_PROMPTS]
 
     def check(self, text: str, cut_off: bool = False) -> Verdict:
         reply = read_extraction(text) if self._asks_for_both and "{" in text else None

@@ -24,7 +24,7 @@ Shape = Mapping[str, Sequence[str]]
 def draws(domain: MeaningDomain) -> Iterator[Meaning]:
     """Ends when the schema has no more."""
     rules = CompiledRules(domain)
-    return _in_turn(_of_intent(domain, name, rules) for name in domain.intents)
+    return _round_robin(_of_intent(domain, name, rules) for name in domain.intents)
 
 
 def _of_intent(domain: MeaningDomain, name: str, rules: CompiledRules) -> Iterator[Meaning]:
@@ -36,7 +36,7 @@ def _of_intent(domain: MeaningDomain, name: str, rules: CompiledRules) -> Iterat
         shapes += [{slot: case[slot] for slot in (*intent.required, *some)} for some in subsets]
     rng.shuffle(shapes)
     seen = set()
-    for attributes in _in_turn(_fillings(shape, rng.random(), rules) for shape in _covering_first(shapes)):
+    for attributes in _round_robin(_fillings(shape, rng.random(), rules) for shape in _covering_first(shapes)):
         if attributes not in seen:
             seen.add(attributes)
             yield Meaning(name, attributes)
@@ -52,7 +52,7 @@ def _covering_first(shapes: list[Shape]) -> list[Shape]:
 
 
 def _fillings(shape: Shape, seed: float, rules: CompiledRules) -> Iterator[tuple[tuple[str, str], ...]]:
-    """Each sensible one once. A stride that shares no factor with their number visits all, and none is held."""
+    """Each sensible combination of values, once. A stride coprime to their number visits all, and stores none."""
     rng = random.Random(seed)
     columns = {slot: rng.sample(values, len(values)) for slot, values in shape.items()}
     size = math.prod(map(len, columns.values()))
@@ -79,7 +79,7 @@ def _is_sensible(filling: Mapping[str, str], rules: CompiledRules) -> bool:
     return True
 
 
-def _in_turn(sources: Iterable[Iterator[T]]) -> Iterator[T]:
+def _round_robin(sources: Iterable[Iterator[T]]) -> Iterator[T]:
     waiting = deque(sources)
     while waiting:
         for one in (source := waiting.popleft()):

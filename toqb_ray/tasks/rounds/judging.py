@@ -1,53 +1,39 @@
-"""One item before the judge: which of its candidates are ruled on, and what the rulings make of them."""
+"""Which of an item's candidates go to the judge, and how its rulings change their verdicts.
+
+Generated candidates go one at a time, the most promising first, until one is approved. Given queries all go.
+"""
 
 from collections.abc import Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.checks.judge.planting import planted
 from toqb_ray.checks.judge.ruling import NO_RULING, JudgeRuling, read_ruling, second_request
 from toqb_ray.checks.ranking import order_for_judge
 from toqb_ray.checks.verdict import Fault, Verdict
-from toqb_ray.llm.request import Choice
 from toqb_ray.tasks.domain_task import PreparedSource
+from toqb_ray.tasks.rounds.candidates import Candidate
 from toqb_ray.tasks.rounds.requests import AuxiliaryRequests, PendingRequest
 
 _RULINGS_A_ROUND = 2
-"""After so many, a new round that knows the faults is the better buy."""
+"""After this many rejections, a new round that names the faults is cheaper than more rulings."""
 _NO_GOLD = Fault("wrong_gold", "Neither the model nor the judge gave the query's calls.")
 _NO_CALLS = 'An empty "calls" says that no tool serves this query. If the gold is right, "calls" is null.'
 
 
-class Candidate(Struct, eq=False, gc=False):
-    choice: Choice
-    round: int
-    """Below 0 for one that came before the item's own rounds."""
-    slots_in_prompt: bool
-    verdict: Verdict
-    """The rules', until the judge has ruled."""
-    ruled: bool = False
-    score: float = 0.0
-
-    @property
-    def approved(self) -> bool:
-        return self.ruled and self.verdict.ok
-
-
 class ItemJudge:
-    def __init__(self, model: str, consultations: AuxiliaryRequests, to_plant: int, of_given_queries: bool) -> None:
+    def __init__(self, requests: AuxiliaryRequests, to_plant: int, of_given_queries: bool) -> None:
         self.caught: list[bool] = []
-        """For each planted fault. Those are never candidates, so they reach no table."""
+        """Whether the judge caught each planted fault. Those are never candidates, so they reach no table."""
         self.stuck = False
         """The judge twice gave a reply that cannot be used, and more queries would not mend that."""
         self.overruled = False
-        """It rejected a query that the rules had passed."""
-        self._model, self._consultations = model, consultations
+        """The judge rejected a query that the rules had passed."""
+        self._requests, self._to_plant, self._of_given_queries = requests, to_plant, of_given_queries
         self._first: Verdict | None = None
-        self._to_plant, self._of_given_queries = to_plant, of_given_queries
 
     def next_requests(self, prepared: PreparedSource, candidates: Sequence[Candidate]) -> list[PendingRequest]:
-        """Lays every ruling that there is on the candidates. None once one is approved, or none is worth a ruling."""
+        """Applies the rulings that have come to the candidates, and returns the requests for those still needed."""
         groups = _unruled(candidates)
         if groups and not self._first:
             self._first = min((group[0] for group in groups), key=_round).verdict
@@ -64,7 +50,7 @@ class ItemJudge:
                 for one in group:
                     one.verdict, one.ruled = verdict, True
         if self._of_given_queries:
-            return [ask for _, ask in waiting]
+            return [request for _, request in waiting]
         if self.stuck or any(one.approved for one in candidates):
             return []
         # Under an earlier prompt, the last round is the one whose query was published.
@@ -73,7 +59,7 @@ class ItemJudge:
         return [waiting[0][1]] if waiting and ruled < _RULINGS_A_ROUND * len(set(map(_round, candidates))) else []
 
     def _plant(self, prepared: PreparedSource) -> list[PendingRequest]:
-        """In the first query to be judged, which is the same one on a rerun."""
+        """Faults are planted in the first query to be judged, which is the same one on a rerun."""
         if len(self.caught) == self._to_plant or not (first := self._first):
             return []
         said = " ".join(turn.text for turn in prepared.source.turns)
@@ -84,9 +70,10 @@ class ItemJudge:
         return [one for one in rulings if isinstance(one, PendingRequest)]
 
     def _judged(self, prepared: PreparedSource, verdict: Verdict) -> Verdict | PendingRequest:
+        """A candidate's verdict. A generated query needs gold to pass, and a given one does not."""
         if isinstance(ruled := self._ruled(prepared, verdict, with_gold=True), PendingRequest):
             return ruled
-        if self._of_given_queries:  # they are faithful or not whatever becomes of their gold
+        if self._of_given_queries:
             return replace(ruled, faults=(), calls=None) if _has_wrong_gold(ruled) else ruled
         self.stuck |= _is_unusable(ruled)
         self.overruled |= verdict.ok and not ruled.ok
@@ -94,22 +81,22 @@ class ItemJudge:
         return replace(ruled, faults=(_NO_GOLD,)) if lacks_gold else ruled
 
     def _ruled(self, prepared: PreparedSource, verdict: Verdict, with_gold: bool) -> Verdict | PendingRequest:
-        """The verdict as the judge leaves it. A reply that cannot be used is asked for once more."""
-        wording = prepared.ruling_prompt(verdict)
-        room = 96 if prepared.gold_is_given else 160 + 20 * (12 if verdict.calls is None else len(verdict.arguments))
-        case, ruled = wording.messages[-1].content, verdict
+        """The verdict after the judge's ruling. A reply that cannot be used is asked for once more."""
+        prompt = prepared.ruling_prompt(verdict)
+        expected = (
+            96 if prepared.gold_is_given else 160 + 20 * (12 if verdict.calls is None else len(verdict.arguments))
+        )
+        case, ruled = prompt.messages[-1].content, verdict
         for is_first in (True, False):
-            if isinstance(
-                reply := self._consultations.reply(self._model, wording, room, of_judge=True), PendingRequest
-            ):
+            if isinstance(reply := self._requests.reply("judged", prompt, expected), PendingRequest):
                 return reply
             ruling = None if reply.cut_off else read_ruling(reply.text, case)
-            ruled = _after(prepared, verdict, ruling if with_gold or not ruling else JudgeRuling(ruling.fault))
+            ruled = _with_ruling(prepared, verdict, ruling if with_gold or not ruling else JudgeRuling(ruling.fault))
             emptied = ruled.ok and ruled.calls == () and verdict.calls
             if not (_is_unusable(ruled) or (emptied and is_first)):
                 break
             problem = _NO_CALLS if emptied else " ".join(fault.detail for fault in ruled.faults)
-            wording = replace(wording, messages=(*wording.messages, *second_request(reply.text, problem)))
+            prompt = replace(prompt, messages=(*prompt.messages, *second_request(reply.text, problem)))
         return ruled
 
 
@@ -123,7 +110,7 @@ def _unruled(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     return [groups[at] for at in order]
 
 
-def _after(prepared: PreparedSource, verdict: Verdict, ruling: JudgeRuling | None) -> Verdict:
+def _with_ruling(prepared: PreparedSource, verdict: Verdict, ruling: JudgeRuling | None) -> Verdict:
     if ruling is None or ruling.fault:
         return replace(verdict, faults=(ruling.fault if ruling and ruling.fault else NO_RULING,))
     checks = (*verdict.verified_by, "judge")

@@ -11,11 +11,11 @@ from toqb_ray.language.script import is_japanese, normalised
 from toqb_ray.language.sentences import sentence_ends
 
 _MOST_PIECES = 12
-"""Of one turn in a context, the last so many lines or sentences. A monologue would make each prompt as long as it."""
+"""A turn of context keeps only its last lines or sentences, so that a monologue cannot fill every prompt."""
 
 
 def cut(dialogue: Dialogue, context: int) -> Iterator[tuple[str, Dialogue]]:
-    """Each with its place, TURN-SENTENCE, counted from 0 as ASDC does."""
+    """Each sentence with its place, TURN-SENTENCE, counted from 0 as ASDC does."""
     before: list[Turn] = []
     active: dict[str, ActiveIntent] = {}
     for speaker, lines in groupby(enumerate(dialogue.turns), lambda pair: pair[1].speaker):

@@ -64,7 +64,7 @@ def is_reserved(name: str) -> bool:
 
 
 def unknown_variant(name: str, styles: Collection[str]) -> str:
-    """The error for it."""
+    """The message for a name that is no variant."""
     code, _, region = name.lower().replace("_", "-").partition("-")
     codes = {language.lower(): code for code, language in _LANGUAGES.items()}
     if name == PLAIN:

@@ -44,7 +44,7 @@ and emails. Any other value may be translated or put in other words.
 4. It is in the same person's voice, and needs no more context than the plain query does.
 5. It has the wording that the case describes. This is the one way in which wording can be a fault."""
 
-_STRETCH = {"terse": 1.0, "spoken": 1.5, "verbose": 3.0, "language": 2.0, "style": 2.0}
+_LENGTH_RATIOS = {"terse": 1.0, "spoken": 1.5, "verbose": 3.0, "language": 2.0, "style": 2.0}
 _EMPTY = Fault("not_a_request", "The query is empty.", certain=True)
 _CUT_OFF = Fault("cut_off", "The query stops before its end.", certain=True)
 
@@ -71,7 +71,7 @@ class PreparedVariant(PreparedSource):
 
     @property
     def length(self) -> int:
-        return 24 + round(_STRETCH[self._variant.kind] * estimate_tokens(self._plain.query))
+        return 24 + round(_LENGTH_RATIOS[self._variant.kind] * estimate_tokens(self._plain.query))
 
     def prompt(self, stage: int = 0, faults: Sequence[Fault] = ()) -> Prompt:
         text = f"The plain query: {self._plain.query}"
