@@ -15,12 +15,14 @@ import toqb_ray
 from tests.support.endpoint import error, query_in, ruling
 from tests.support.product import toqb
 from toqb_ray.cli.main import main
+from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.public import fetch
 from toqb_ray.corpora.public.download import blob_hash
 from toqb_ray.engine.planning import parallel_reading, reading
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy import pseudonymiser
 from toqb_ray.privacy.detection import name_model
+from toqb_ray.privacy.pseudonymiser import without_personal_id
 from toqb_ray.store.objects.locations import open_store
 
 PEOPLE = ["Tobias Renwick", "imogen thackeray", "Oluwaseun Adeyemi"]
@@ -155,6 +157,7 @@ def test_tasks_give_the_stand_ins_that_one_process_does_and_stored_tags_spare_th
 def test_a_missing_or_changed_key_stops_the_run_before_it_buys(job, endpoint, monkeypatch, capsys, forget_process):
     toqb_ray.run(**job)
     bought, key = len(endpoint.calls), Path(job["output"], "privacy/key")
+    assert (key.stat().st_mode & 0o077, key.with_name(".gitignore").read_text()) == (0, "key\n")
     write_chats(Path(job["input"]), range(7))
     monkeypatch.setenv("TOQB_PRIVACY_KEY", "some other long secret")
     with pytest.raises(UsageError, match="is not that key"):
@@ -195,6 +198,20 @@ def test_an_error_that_echoes_the_prompt_and_an_id_that_is_an_email_leak_nothing
     assert main(["run", *flags(job)]) == 3
     assert "Flagged: My name is" in stored(job["output"])
     assert not SECRETS.search(stored(job["output"]) + printed(capsys))
+
+
+@pytest.mark.parametrize(
+    ("name", "stays"),
+    [
+        ("(415) 555-0132", False),
+        ("415-555-0132", False),
+        ("07700 900123", False),
+        ("2027-0104-77", True),
+        ("4104", True),
+    ],
+)
+def test_an_id_that_is_written_as_a_phone_number_is_dropped(name, stays):
+    assert (without_personal_id(Dialogue(name, (Turn("user", "Hi"),))).id == name) == stays
 
 
 def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, endpoint, monkeypatch):

@@ -5,12 +5,12 @@ import secrets
 
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
-from toqb_ray.store.layout import PRIVACY
+from toqb_ray.store.layout import PRIVACY, PRIVACY_KEY
 from toqb_ray.store.objects.protocol import Store
 
 KEY_VARIABLE = "TOQB_PRIVACY_KEY"
 
-_KEY, _FINGERPRINT = f"{PRIVACY}/key", f"{PRIVACY}/key-mark"
+_FINGERPRINT = f"{PRIVACY}/key-mark"
 _SHORTEST = 16
 _OF_THIS_PROCESS = secrets.token_hex()
 """A new output's key follows from it, so that all who ask before the key is saved get the same one."""
@@ -35,10 +35,10 @@ def key_for(store: Store | None) -> str:
         raise UsageError(f"{KEY_VARIABLE} is too short to be a secret. Give it {_SHORTEST} or more random characters.")
     if store is None:
         return given or _OF_THIS_PROCESS
-    saved, stored = ((store.get(name) or b"").decode(errors="replace").strip() for name in (_FINGERPRINT, _KEY))
+    saved, stored = ((store.get(name) or b"").decode(errors="replace").strip() for name in (_FINGERPRINT, PRIVACY_KEY))
     key = given or stored or digest(_OF_THIS_PROCESS, store.root)
     if saved and saved != fingerprint(key):
-        cause = f"{KEY_VARIABLE} is not that key" if given else f"it is not in {store.root}/{_KEY}"
+        cause = f"{KEY_VARIABLE} is not that key" if given else f"it is not in {store.root}/{PRIVACY_KEY}"
         remedy = "Unset it" if given and stored else f"Set {KEY_VARIABLE} to the key that was used"
         raise UsageError(
             f"The stand-ins for personal data in {store.root} follow from a secret key, and {cause}. With another, "
@@ -52,5 +52,6 @@ def save_key(store: Store) -> None:
     if not is_saved(store):
         key = key_for(store)
         if not given_key():
-            store.put(_KEY, f"{key}\n".encode())
+            store.put(f"{PRIVACY}/.gitignore", b"key\n")  # an output may be kept in a repository
+            store.put(PRIVACY_KEY, f"{key}\n".encode())
         store.put(_FINGERPRINT, f"{fingerprint(key)}\n".encode())

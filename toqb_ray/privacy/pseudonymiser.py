@@ -37,7 +37,11 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 _USUAL_GROUP, _LARGEST_GROUP = 64, 512
-_PERSONAL_ID = re.compile(r"\w@\w+(?:[.-]\w+)*\.[a-zA-Z]{2}|(?:\+|\b(?:whatsapp|tel|sms|phone)[:_-])\d[\d ()-]{7}")
+_PERSONAL_ID = re.compile(
+    r"\w@\w+(?:[.-]\w+)*\.[a-zA-Z]{2}"
+    r"|(?:\+|\b(?:whatsapp|tel|sms|phone)[:_-])\d[\d ()-]{7}"
+    r"|^(?:\(\d{2,5}\) ?|\d{3}[ .-])\d{3,4}[ .-]\d{4}$|^0\d{2,4} \d[\d ]{5,9}$"
+)
 _BRAND_WORDS = [(brand, set(tokens_of(brand))) for brand in BRANDS]
 _MOST_TAGS_HELD = 100_000
 _tags: dict[Phrase, str] = {}

@@ -41,6 +41,10 @@ def test_notes_are_known_by_each_desks_mark(said, column, said_aloud, note):
     assert said(f"chat_id,{column},role,text\n1,{said_aloud},user,Tea\n1,{note},admin,VIP", "a.csv") == [("1", ["Tea"])]
 
 
+def test_dropping_other_values_of_the_notes_column_lets_no_note_in(said):
+    assert said(DESK, "a.csv", drop={"Visibility": "spam"}) == said(DESK, "a.csv")
+
+
 def test_rows_are_filtered_on_any_column(said):
     assert said(DESK, "a.csv", only={"Channel": "e*"}) == [("8", ["Buy now"])]
     everything = said(

@@ -93,7 +93,7 @@ class ColumnMap:
             ColumnFilter(name, self.names.index(column_name(name)), values, keeps)
             for name, values, keeps in self.layout.filters
         ]
-        taken = {one.at for one in own}
+        taken = {one.at for one in own if one.keeps}
         notes = [(at, name) for at, name in enumerate(self.names) if name in NOTE_MARKERS and at not in taken]
         return [*own, *(ColumnFilter("", at, NOTE_MARKERS[name], False) for at, name in notes)]
 

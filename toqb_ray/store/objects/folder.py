@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from toqb_ray.errors import StoreError
+from toqb_ray.store.layout import PRIVACY_KEY
 from toqb_ray.store.objects.protocol import ObjectInfo
 
 # Half-written files wait outside the tables, where a reader of the folder would trip on them.
@@ -35,6 +36,7 @@ class FolderStore:
             draft.parent.mkdir(parents=True, exist_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
+                draft.touch(0o600 if name == PRIVACY_KEY else 0o666)
                 with draft.open("wb") as file:
                     file.write(data)
                     file.flush()
