@@ -13,6 +13,7 @@ from tests.support.in_process import ride_settings
 from tests.support.product import Notes, wait_until
 from tests.support.rides import write_rides
 from toqb_ray.engine.run import run
+from toqb_ray.store import heartbeat, lock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,6 +62,13 @@ def bucket(s3):
     name = uuid.uuid4().hex
     s3.create_bucket(Bucket=name)
     return f"s3://{name}"
+
+
+@pytest.fixture
+def taken_for_dead(monkeypatch):
+    """No heartbeats, and every other writer is evicted at once."""
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
+    monkeypatch.setattr(heartbeat.Heartbeat, "alive", lambda *_: False)
 
 
 @pytest.fixture(params=["folder", "s3"])

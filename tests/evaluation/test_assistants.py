@@ -25,7 +25,7 @@ from toqb_ray.evaluation.cases import cases_of, system_message, tools_of
 from toqb_ray.evaluation.dataset import Subset, eval_set
 from toqb_ray.evaluation.results.gate import Change
 from toqb_ray.evaluation.results.scores import result_of
-from toqb_ray.llm.assistants import _filled
+from toqb_ray.llm.assistants.url import _filled
 from toqb_ray.store.dataset import Dataset
 
 WRONG = [{"name": "dance", "arguments": {"style": "<\x01>"}}]

@@ -100,7 +100,7 @@ def test_our_own_cap_keeps_to_the_models_limit(go, endpoint):
 
 @pytest.mark.parametrize("reason", [None, "error"])
 def test_a_200_with_usage_and_no_answer_counts_against_the_budget(tmp_path, endpoint, reason, monkeypatch):
-    monkeypatch.setattr(pacer, "_SECONDS_BETWEEN_KNOCKS", 0)
+    monkeypatch.setattr(pacer, "_GAP_WHEN_DOWN", 0)
     endpoint.intercept = lambda *_: broken_off(reason)
     worked = work(tmp_path, endpoint, 100, budget_tokens=10_000)
     billed = endpoint.statuses[200] * USAGE["total_tokens"]

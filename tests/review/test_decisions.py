@@ -119,7 +119,7 @@ def test_a_run_waits_while_decisions_are_put_in_the_tables(finished):
         with Writer(store):
             order.append("run")
 
-    with Writer(store, brief=True):
+    with Writer(store, role="review"):
         waiting = threading.Thread(target=run)
         waiting.start()
         waiting.join(0.3)

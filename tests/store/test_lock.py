@@ -36,6 +36,22 @@ def test_a_second_run_is_refused_until_the_first_ends(place):
     assert not store.sizes("running")
 
 
+def test_scorings_go_on_beside_a_run_and_each_other_but_wait_for_a_forget(tmp_path):
+    store, scored = open_store(str(tmp_path)), threading.Event()
+    with lock.copying_dialogues(store), Writer(store), lock.copying_dialogues(store):
+        assert len(store.sizes("running")) == 3
+
+    def score():
+        with lock.copying_dialogues(store):
+            scored.set()
+
+    with Writer(store, "forget"):
+        (thread := threading.Thread(target=score)).start()
+        assert not scored.wait(0.2)
+    thread.join()
+    assert (scored.is_set(), store.sizes("running")) == (True, {})
+
+
 def test_a_killed_run_leaves_no_obstacle(tmp_path):
     code = f"""
 import os

@@ -10,7 +10,7 @@ import pytest
 
 import toqb_ray
 from tests.support.endpoint import judge_rides, query_in, ruling
-from tests.support.faulty_store import FaultyStore, Killed, kill
+from tests.support.faulty_store import FaultyStore, Killed, is_write, kill
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
 from tests.support.rides import Ride, write_chats, write_numbered, write_rides
@@ -155,7 +155,7 @@ def test_the_migration_survives_a_kill_at_every_step(tmp_path, taken_for_dead):
     for at in count():
         output = shutil.copytree(original, tmp_path / str(at))
         with suppress(Killed):
-            migrate(store := FaultyStore(open_store(str(output)), at, kill))
+            migrate(store := FaultyStore(open_store(str(output)), at, kill, counts=is_write))
         assert_whole(output)
         manifest = migrate(open_store(str(output)))
         assert_whole(output)

@@ -48,3 +48,8 @@ class FaultyStore:
 
 def kill(operation):
     raise Killed
+
+
+def is_write(kind):
+    """A kill at a read leaves the same state as a kill at the next write."""
+    return kind in ("put", "delete")

@@ -20,7 +20,7 @@ from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.corpora.parts import FilePart
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import digest, new_id
-from toqb_ray.store.objects.locations import expand_stamped
+from toqb_ray.store.objects.locations import expand
 
 _SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".xlsx", ".zip")
 _SIDE_FILES = {"schema.json", "dialog_acts.json", "_success"}
@@ -51,7 +51,7 @@ def find_files(paths: Iterable[str]) -> list[InputFile]:
         if isinstance(path, InMemory):
             files[path] = InputFile(str(path), len(path.lines), True, stamp=digest(path.lines), held=path.lines)
             continue
-        found = [InputFile(file, size, named, stamp=stamp) for file, size, named, stamp in expand_stamped(path)]
+        found = [InputFile(file, size, named, stamp=stamp) for file, size, named, stamp in expand(path)]
         wanted = _wanted(path, found)
         for file in wanted:
             if file.size > content.MAX_FILE_BYTES and not is_streamable(file):
@@ -102,7 +102,7 @@ def _stamped_with_descriptions(files: dict[str, InputFile]) -> Iterator[InputFil
             description = f"{folder}/{match[2]}.jsonl{match[3] or ''}"
             if description not in stamps and folder not in absent:
                 try:
-                    stamps |= {found.path: found.stamp for found in expand_stamped(folder)}
+                    stamps |= {found.path: found.stamp for found in expand(folder)}
                     absent[folder] = "none"
                 except StoreError:  # a file may be readable where its folder cannot be listed
                     absent[folder] = new_id()

@@ -19,7 +19,8 @@ from toqb_ray.evaluation.examples import Examples
 from toqb_ray.evaluation.options import EvalOptions
 from toqb_ray.evaluation.tasks import AssistantTask, EvalTask, calls_task, slots_task
 from toqb_ray.ids import digest
-from toqb_ray.llm.assistants import USUAL_REQUEST, function_assistant, url_assistant
+from toqb_ray.llm.assistants.function import function_assistant
+from toqb_ray.llm.assistants.url import USUAL_REQUEST, url_assistant
 from toqb_ray.llm.models import Assistant
 from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.parameters import deciding

@@ -34,6 +34,7 @@ from toqb_ray.settings import Settings, load_settings, with_overrides
 from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.layout import COMPARISON_PAGE, COMPARISONS
+from toqb_ray.store.lock import copying_dialogues
 from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain import Domain
@@ -66,6 +67,11 @@ class Outcome(Struct, frozen=True):
 
 
 def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
+    with copying_dialogues(open_store(need_output(settings))):
+        return _compare(settings, factors, watcher)
+
+
+def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
     parent = read_manifest(open_store(need_output(settings))) or Manifest()

@@ -24,7 +24,9 @@ from toqb_ray.evaluation.results.page import ScoringContext, count_queries, writ
 from toqb_ray.evaluation.results.scores import result_of
 from toqb_ray.ids import new_id
 from toqb_ray.settings import Settings, load_settings
-from toqb_ray.store.objects.locations import absolute
+from toqb_ray.store.commits import require_manifest
+from toqb_ray.store.lock import copying_dialogues
+from toqb_ray.store.objects.locations import absolute, open_store
 from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.reviews.overlay import latest
 from toqb_ray.store.scorings import scoring_file, write_scoring
@@ -47,7 +49,13 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
     if not isinstance(output, str | PathLike):
         raise UsageError(f"The output is the path of a run's --output, not {output!r:.80}.")
     options, keys = _split(given)
-    dataset = latest(fspath(output), watcher.note)
+    require_manifest(store := open_store(fspath(output)))  # so that a mistyped path gets no lock file
+    with copying_dialogues(store):
+        return _evaluate(fspath(output), options, keys, watcher)
+
+
+def _evaluate(output: str, options: EvalOptions, keys: dict[str, Any], watcher: Watcher) -> Evaluation:
+    dataset = latest(output, watcher.note)
     began = datetime.now(UTC)
     with suppress(StoreError):  # the end of the scoring tells of an output that cannot be written to
         write_unfinished_page(dataset.store, began)
@@ -58,7 +66,7 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
             watcher.note(f"{own.name}: {own.unlabelled:,} queries have no gold, and are left out.")
     sets = [own for own in every if own.queries]
     baseline = _baseline(dataset.store, options, sets)
-    answered = _answers(options, keys | {"output": fspath(output)}, sets, watcher)
+    answered = _answers(options, keys | {"output": output}, sets, watcher)
     evaluation, answers = answered.evaluation, answered.answers
     if evaluation.stopped:
         return evaluation

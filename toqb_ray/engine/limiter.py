@@ -37,5 +37,5 @@ class Limiter:
         quota.retire(dead_workers)
         held_back, quota.held_back = quota.held_back, False
         quota.allowance = allowance
-        limits = [pace.limits for pace in quota.paces]
+        limits = [pacer.limits for pacer in quota.pacers]
         return Gauge(quota.committed(), quota.in_flight(), limits, held_back, quota.awaits_quota(now))

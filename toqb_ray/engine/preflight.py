@@ -13,7 +13,6 @@ from toqb_ray.engine.planning.reading import Findings, Reader
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
 from toqb_ray.llm.pacing.quota import EndpointState
-from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import Amount
 from toqb_ray.paths import PACKAGE
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
@@ -163,5 +162,5 @@ def gold_notices(settings: Settings, job: Job, files: Sequence[InputFile]) -> It
 def budget_left(settings: Settings, writer: Writer) -> Amount:
     """A budget covers all runs on an output. Answers that had no price count at today's, and batches at their most."""
     ledger, batches = writer.ledger, writer.manifest.batches.values()
-    unpriced = settings.generators()[0].usd(Reply((), ledger.unpriced.prompt_tokens, ledger.unpriced.completion_tokens))
+    unpriced = settings.generators()[0].usd(ledger.spend.unpriced)
     return settings.budget - sum((one.most for one in batches if one.pending), ledger.used + Amount(0, unpriced or 0))

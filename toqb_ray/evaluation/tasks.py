@@ -17,7 +17,7 @@ from toqb_ray.evaluation.answers import Prediction, as_json, from_reply, from_te
 from toqb_ray.evaluation.cases import system_message
 from toqb_ray.evaluation.dataset import EvalSet, Question
 from toqb_ray.ids import digest
-from toqb_ray.llm.assistants import messages_for
+from toqb_ray.llm.assistants.messages import messages_for
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.privacy.rules import PersonalDataRules
 from toqb_ray.store.scorings import dialogue_digest

@@ -54,7 +54,7 @@ class Endpoint(Section):
         return self.price.at(reply.tier).of(reply) if self.price else None
 
     def most(self, prompt_tokens: int, completion_tokens: int, *, in_a_batch: bool = False) -> Amount:
-        """What so many tokens can cost."""
+        """The most that these tokens can cost."""
         price, tokens = self.price, (prompt_tokens, completion_tokens)
         usd = 0 if not price else price.at(BATCH).most(*tokens) if in_a_batch else price.most_live(*tokens)
         return Amount(sum(tokens), usd)

@@ -9,7 +9,7 @@ from toqb_ray.paths import cache_folder
 
 
 def model_files(model: str, names: Sequence[str], size: str) -> Path:
-    """The folder that holds them. Needs the network only the first time."""
+    """The folder that holds the named files. Needs the network only the first time."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to import
 
     try:

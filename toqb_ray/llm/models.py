@@ -22,7 +22,7 @@ class Assistant(Endpoint):
     identity: str
     """All that we can see of what decides its answers. Only a digest of it is stored."""
     takes_tools: bool
-    carrier: Callable[["Assistant", float], Model]
+    connect: Callable[["Assistant", float], Model]
 
     @property
     def label(self) -> str:
@@ -36,7 +36,7 @@ class Assistant(Endpoint):
 
 def connect(endpoint: Endpoint, timeout: float) -> Model:
     if isinstance(endpoint, Assistant):
-        return endpoint.carrier(endpoint, timeout)
+        return endpoint.connect(endpoint, timeout)
     # Each is slow to import, and most processes need neither.
     if endpoint.embedded:
         from toqb_ray.llm.embedded.model import EmbeddedModel

@@ -10,7 +10,6 @@ from toqb_ray.llm.models import connect
 from toqb_ray.llm.request import Reply, Request
 
 _WAITS = (1.0, 4.0, 15.0, 30.0)
-_PASSING = ("transient", "throttled", "overloaded")
 
 
 async def ask_once(endpoint: Endpoint, request: Request, timeout: float) -> Reply:
@@ -20,11 +19,11 @@ async def ask_once(endpoint: Endpoint, request: Request, timeout: float) -> Repl
             try:
                 return await model.complete(request, dialect)
             except Failure as failure:
-                if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
+                if plainer := dialect.without(failure, request):
                     dialect = plainer
-                elif failure.kind in _PASSING and failure.status and waits:
+                elif failure.is_temporary and failure.status and waits:
                     await asyncio.sleep(max(waits.pop(0), min(failure.retry_after or 0, _WAITS[-1])))
-                elif failure.kind in ("denied", "exhausted"):
+                elif failure.is_fatal:
                     raise UsageError(endpoint.explain(failure)) from None
                 else:
                     raise UsageError(

@@ -28,16 +28,17 @@ def checked(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def deciding(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that can change an answer's text, and so are part of its key."""
+    """The parameters that can change an answer's text, and so are part of its key."""
     return {name: value for name, value in parameters.items() if not _OF_DELIVERY.fullmatch(name)}
 
 
 def of_delivery(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that cannot, such as a service tier or a cache hint."""
     return {name: value for name, value in parameters.items() if _OF_DELIVERY.fullmatch(name)}
 
 
 def for_reading(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that also suit a ruling or an extraction by the same model."""
+    """The parameters that also suit a ruling or an extraction by the same model."""
     return {name: value for name, value in parameters.items() if not _OF_WRITING.fullmatch(name)}
 
 

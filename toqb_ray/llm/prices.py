@@ -18,11 +18,12 @@ class Rates(Section):
     output: NonNegativeFloat
     cached: NonNegativeFloat | None = None
     cache_write: NonNegativeFloat | None = None
-    """Both are parts of the input, and cost the same unless told."""
+    """Cached and cache-write tokens are parts of the input, and cost the same as it by default."""
     reasoning: NonNegativeFloat | None = None
     """A part of the output."""
 
     def of(self, reply: Reply) -> float:
+        """The reply's cost in dollars."""
         parts = [
             (reply.cached_tokens, self.cached, self.input),
             (reply.cache_write_tokens, self.cache_write, self.input),

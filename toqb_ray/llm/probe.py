@@ -1,4 +1,4 @@
-"""Asking an endpoint, before a run spends, whether it answers and on what terms."""
+"""Asking an endpoint, before a run spends, whether it answers and what it accepts."""
 
 import asyncio
 import re
@@ -26,30 +26,32 @@ _REMEDY = "Check that the server is up, and --base-url."
 
 
 class Unreachable(UsageError):
-    """Nobody answers, which a run with other endpoints can bear."""
+    """The endpoint does not answer. A run that has others can start without it."""
 
 
 class ProbeResult(Struct, frozen=True):
     dialect: Dialect = Dialect()
     limits: Limits | None = None
     reply: Reply | None = None
+    """What the probe bought."""
     exhausted: str = ""
+    """Why nothing can be bought, if the credit or the day's quota is gone."""
     proven: bool = False
 
 
 async def probe(endpoint: Endpoint, request: Request, known_good: bool, in_batches: bool = False) -> ProbeResult:
-    """Try a small request on the real path. One that has answered before need only show that it is there."""
+    """Try a small request. An endpoint that is `known_good` need only list its models, which is free."""
     if isinstance(endpoint, Assistant):  # it may act on whatever it is asked, so it gets only the queries
         return ProbeResult()
     from toqb_ray.llm.http.client import Client  # aiohttp is slow to import
 
     client = Client(endpoint, _SECONDS)
     try:
-        if known_good and await _knock(client, endpoint) not in (401, 403):
+        if known_good and await _status_of_models(client, endpoint) not in (401, 403):
             return ProbeResult(proven=True)
-        if terms := await _ask(client, endpoint, request, in_batches):
-            return terms
-        if (status := await _knock(client, endpoint)) != 200:
+        if result := await _ask(client, endpoint, request, in_batches):
+            return result
+        if (status := await _status_of_models(client, endpoint)) != 200:
             raise Unreachable(f"{endpoint.base_url} gives no chat completion (HTTP {status}). {_REMEDY}")
         return ProbeResult()
     finally:
@@ -57,12 +59,13 @@ async def probe(endpoint: Endpoint, request: Request, known_good: bool, in_batch
 
 
 async def _ask(client: "Client", endpoint: Endpoint, request: Request, in_batches: bool) -> ProbeResult | None:
+    """None if it got only timeouts and transient faults."""
     dialect, tries = Dialect(), 0
     while tries < _TRIES:
         try:
             reply = await client.complete(request, dialect)
         except Failure as failure:
-            plainer = dialect.without(failure, request) if failure.kind == "refused" else None
+            plainer = dialect.without(failure, request)
             if request.cap > SMALL_CAP and (failure.kind == "unfit" or (plainer and plainer.most_cap < request.cap)):
                 raise UsageError(
                     f"{endpoint.label} refused the request ({failure}). Lower --max-output-tokens."
@@ -92,7 +95,7 @@ async def _ask(client: "Client", endpoint: Endpoint, request: Request, in_batche
     return None
 
 
-async def _knock(client: "Client", endpoint: Endpoint) -> int:
+async def _status_of_models(client: "Client", endpoint: Endpoint) -> int:
     try:
         await client.list_models()
     except Failure as failure:

@@ -59,5 +59,5 @@ class Reply(Struct, frozen=True, gc=False):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
-    """Each of the three is among those above."""
+    """The cached, cache-write and reasoning tokens are included in the prompt's and the completion's."""
     tier: str = ""

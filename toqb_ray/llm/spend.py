@@ -1,13 +1,15 @@
-"""Tokens and dollars."""
+"""Tokens and dollars: `Spend` is what was bought, `Amount` what a budget counts, and `Cost` what is shown."""
 
 import math
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from toqb_ray.llm.request import Reply
+
 
 class Cost(Struct, frozen=True, gc=False):
-    """Tokens and dollars as a reader is told them. Dollars that leave tokens out never pass for the whole."""
+    """For display. If some tokens had no price, the dollars are shown as a lower bound."""
 
     tokens: int = 0
     usd: float = 0.0
@@ -17,7 +19,7 @@ class Cost(Struct, frozen=True, gc=False):
         return Cost(self.tokens + other.tokens, self.usd + other.usd, self.unpriced_tokens + other.unpriced_tokens)
 
     def __sub__(self, other: "Cost") -> "Cost":
-        usd = round(self.usd - other.usd, 9)  # sums that were taken in another order differ by dust
+        usd = round(self.usd - other.usd, 9)  # sums that were taken in another order differ by rounding
         return Cost(self.tokens - other.tokens, usd, self.unpriced_tokens - other.unpriced_tokens)
 
     @property
@@ -50,7 +52,9 @@ class Spend(Struct, frozen=True, gc=False):
     completion_tokens: int = 0
     usd: float = 0.0
     unpriced_tokens: int = 0
-    """Those that `usd` leaves out."""
+    """Those that were bought with no price given, which `usd` leaves out."""
+    unpriced_completion_tokens: int = 0
+    """A part of those. With it they can be counted against a budget once there is a price."""
 
     @property
     def tokens(self) -> int:
@@ -59,6 +63,11 @@ class Spend(Struct, frozen=True, gc=False):
     @property
     def cost(self) -> Cost:
         return Cost(self.tokens, self.usd, self.unpriced_tokens)
+
+    @property
+    def unpriced(self) -> Reply:
+        """The unpriced tokens in the form that a price applies to."""
+        return Reply((), self.unpriced_tokens - self.unpriced_completion_tokens, self.unpriced_completion_tokens)
 
     def __sub__(self, other: "Spend") -> "Spend":
         return Spend(*(ours - theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
@@ -71,6 +80,7 @@ class Spend(Struct, frozen=True, gc=False):
             self.completion_tokens + other.completion_tokens,
             self.usd + other.usd,
             self.unpriced_tokens + other.unpriced_tokens,
+            self.unpriced_completion_tokens + other.unpriced_completion_tokens,
         )
 
 
@@ -97,18 +107,12 @@ class Ledger(Struct, frozen=True, gc=False):
     """All that counts against a budget."""
 
     spend: Spend = Spend()
-    unpriced: Spend = Spend()
-    """The part of it that was bought with no price given."""
     presumed: Amount = Amount()
     """What dead processes may have spent beyond their record."""
 
     @property
     def used(self) -> Amount:
         return Amount(self.spend.tokens, self.spend.usd) + self.presumed
-
-    @property
-    def recorded_cost(self) -> Cost:
-        return Cost(self.spend.tokens, self.spend.usd, self.unpriced.tokens)
 
     @property
     def presumed_cost(self) -> Cost:
@@ -118,13 +122,13 @@ class Ledger(Struct, frozen=True, gc=False):
 
     @property
     def cost(self) -> Cost:
-        return self.recorded_cost + self.presumed_cost
+        return self.spend.cost + self.presumed_cost
 
     def presuming(self, gap: Amount) -> "Ledger":
         return self + Ledger(presumed=Amount(max(0, math.ceil(gap.tokens)), max(0, gap.usd)))
 
     def __add__(self, other: "Ledger") -> "Ledger":
-        return Ledger(self.spend + other.spend, self.unpriced + other.unpriced, self.presumed + other.presumed)
+        return Ledger(self.spend + other.spend, self.presumed + other.presumed)
 
 
 def dollars(usd: float) -> str:
@@ -139,6 +143,6 @@ def spend_line(spend: Spend) -> str:
 
 
 def ledger_line(ledger: Ledger) -> str:
-    line, more = f"{ledger.spend.requests:,} requests, {ledger.recorded_cost}", ledger.presumed_cost
+    line, more = spend_line(ledger.spend), ledger.presumed_cost
     amounts = [f"{more.tokens:,} tokens"] * bool(more.tokens) + [dollars(more.usd)] * bool(more.usd)
     return f"{line}, and up to {' and '.join(amounts)} more, presumed spent with no record" if amounts else line

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
 from toqb_ray.store.layout import COMMITS, MANIFEST
-from toqb_ray.store.manifest import FORMAT_VERSION, Manifest, PersonalCounts, PlantedFaults, Shard
+from toqb_ray.store.manifest import FORMAT_VERSION, DomainSummary, Manifest, PersonalCounts, PlantedFaults, Shard
 from toqb_ray.store.objects.protocol import Store
 
 _COMMIT = re.compile(rf"{COMMITS}/(\d{{16}})\.json")
 
 
-class _Version(Struct):
+class _FormatVersion(Struct):
     format_version: int
 
 
@@ -22,7 +22,7 @@ def commit_file(number: int) -> str:
     return f"{COMMITS}/{number:016}.json"
 
 
-def commits(store: Store) -> list[int]:
+def commit_numbers(store: Store) -> list[int]:
     return [int(match[1]) for name in store.sizes(COMMITS) if (match := _COMMIT.fullmatch(name))]
 
 
@@ -30,7 +30,7 @@ def read_manifest(store: Store) -> Manifest | None:
     """The latest commit. `manifest.json` is a copy of it, which a crash or a late write may have left behind."""
     while True:
         copy = read_copy(store)
-        latest = max(commits(store), default=0)
+        latest = max(commit_numbers(store), default=0)
         if latest <= (copy.commit if copy else 0):
             return copy
         if manifest := _read(store, commit_file(latest)):  # or else a newer one has just replaced it
@@ -53,7 +53,7 @@ def _read(store: Store, name: str) -> Manifest | None:
     if data is None:
         return None
     try:
-        version = msgspec.json.decode(data, type=_Version).format_version
+        version = msgspec.json.decode(data, type=_FormatVersion).format_version
         if version > FORMAT_VERSION:
             raise UsageError(
                 f"{store.root} has format version {version}, and this toqb reads up to {FORMAT_VERSION}. "
@@ -62,33 +62,23 @@ def _read(store: Store, name: str) -> Manifest | None:
         manifest = msgspec.json.decode(data, type=Manifest)
     except msgspec.DecodeError as error:
         raise UsageError(f"{store.root}/{name} is not a toqb manifest ({error}). Choose another output.") from None
-    return manifest if version > 1 else _of_format_1(manifest)
+    return manifest if version > 1 else _from_format_1(manifest)
 
 
-def _of_format_1(manifest: Manifest) -> Manifest:
-    """It is one partition, whose shards may have several files a table."""
+def _from_format_1(manifest: Manifest) -> Manifest:
+    """Format 1 is one partition, whose shard may have several files a table. It has no gold and no stand-ins."""
     judge = manifest.settings.get("judge")
     judged = PlantedFaults(judge.get("model") or manifest.settings["model"], 0, 0) if judge else None
-    domains = {
-        name: replace(
-            one,
-            awaits_judge=True,
-            keeps_personal_data=True,
-            personal=PersonalCounts(kept=one.counts.total),
-            judged=judged,
-            without_gold=one.counts.verified,
-            without_judge=(unread := 0 if judged else one.counts.verified),
-            shards={
-                0: Shard(
-                    one.files,
-                    one.counts,
-                    one.reasons,
-                    one.counts.verified,
-                    unread,
-                    PersonalCounts(kept=one.counts.total),
-                )
-            },
+
+    def upgraded(domain: DomainSummary) -> DomainSummary:
+        shard = Shard(
+            domain.files,
+            domain.counts,
+            domain.reasons,
+            without_gold=domain.counts.verified,
+            without_judge=0 if judged else domain.counts.verified,
+            personal=PersonalCounts(kept=domain.counts.total),
         )
-        for name, one in manifest.domains.items()
-    }
-    return replace(manifest, domains=domains)
+        return replace(domain.with_shards({0: shard}), awaits_judge=True, keeps_personal_data=True, judged=judged)
+
+    return replace(manifest, domains={name: upgraded(one) for name, one in manifest.domains.items()})

@@ -26,7 +26,7 @@ class Dataset:
         return cls(store, require_manifest(store))
 
     def domains(self, wanted: Sequence[str] = ()) -> list[str]:
-        """Those that a user has named, or all."""
+        """The domains that a user has named, or else all of them."""
         for name in wanted:
             if name not in self.manifest.domains:
                 raise UsageError(f"{self.store.root} has no domain {name!r}. {nearest(name, self.manifest.domains)}")
@@ -46,7 +46,7 @@ class Dataset:
             yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
 
     def in_order(self, domain: str, table: str) -> pl.DataFrame:
-        """As in the input. Parts follow a hash."""
+        """The table in the input's order. The parts themselves are in the order of a hash."""
         places = self.table(domain, "items", ["id", "position"]).rename({"position": "place"})
         rows = self.table(domain, table).join(places, "id", "left", maintain_order="left")
         return rows.sort("place", "id", maintain_order=True).drop("place")

@@ -8,7 +8,7 @@ import os
 import socket
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import psutil
@@ -20,6 +20,13 @@ from toqb_ray.store.objects.protocol import Store
 
 SILENCE_SECONDS = 15.0
 _CLOCKS_MAY_DIFFER_BY = 600
+
+Role = Literal[
+    "run",
+    "review",  # puts reviewers' decisions in the tables, which is soon done
+    "forget",
+    "copy",  # a scoring or a comparison, which changes no table but copies dialogues into `eval/` or `compare/`
+]
 
 held_here: set[str] = set()
 """The locks that this process holds. A notebook outlives its runs, so a live process does not prove a live run."""
@@ -35,8 +42,7 @@ class Heartbeat(Struct, frozen=True):
     ledger: Ledger = Ledger()
     reserved: Amount = field(default=Amount(), name="promise")
     """The most that the ledger may come to before the next heartbeat."""
-    brief: bool = False
-    """The writer only puts review decisions in the tables, so it is worth waiting for."""
+    role: Role = "run"
 
     @classmethod
     def of_this_process(cls) -> "Heartbeat":
@@ -70,7 +76,8 @@ def read_heartbeats(store: Store) -> dict[str, Heartbeat]:
 
 def run_heartbeats(store: Store) -> dict[str, Heartbeat]:
     """Of live runs, and of dead ones that no writer has taken over from."""
-    return {name: beat for name, beat in read_heartbeats(store).items() if not (beat.brief or is_evicted(store, name))}
+    beats = read_heartbeats(store).items()
+    return {name: beat for name, beat in beats if beat.role in ("run", "forget") and not is_evicted(store, name)}
 
 
 def has_live_run(store: Store) -> bool:

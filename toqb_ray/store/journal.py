@@ -1,6 +1,6 @@
 """Every answer that was paid for, so that none is bought twice.
 
-- A segment is JSON Lines, an answer a line. It is written once, under a name of its own, and never changed.
+- A segment is JSON Lines, an answer a line. It is written once, under a name of its own. Only `forget` changes one.
 - It lies in the folder of its partition. An output that grows gets more partitions, and its segments stay where they
   are: a partition reads every folder that shares buckets with it. So no answer depends on the manifest.
 - An answer is filed under its item's key, which digests the item's first request. Later rounds use the same
@@ -13,7 +13,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,9 +31,9 @@ from toqb_ray.store.partitions import Partition
 
 # Only what a run has written: a folder named `journal` may hold someone's own files too.
 _SEGMENT = re.compile(rf"{JOURNAL}/(\d\d-\d{{5}})/[0-9a-f]{{16}}\.jsonl")
-_UNFILED = re.compile(rf"{JOURNAL}/[0-9a-f]{{16}}-\w+\.jsonl")
-_KEY = slice(32, 64)
-"""Where a line of format 1 has it."""
+_FORMAT_1_SEGMENT = re.compile(rf"{JOURNAL}/[0-9a-f]{{16}}-\w+\.jsonl")
+_FORMAT_1_KEY = slice(32, 64)
+"""The bytes of a line that hold its key, so that most lines need no parsing."""
 
 
 class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -74,13 +74,14 @@ class Answer(Struct, frozen=True, gc=False, omit_defaults=True):
     def spend(self) -> Spend:
         candidates = 0 if self.judged or self.extracted else len(self.choices)
         tokens = self.prompt_tokens, self.completion_tokens
-        return Spend(int(not self.shared), candidates, *tokens, self.usd or 0.0, sum(tokens) if self.usd is None else 0)
+        unpriced = (sum(tokens), self.completion_tokens) if self.usd is None else (0, 0)
+        return Spend(int(not self.shared), candidates, *tokens, self.usd or 0.0, *unpriced)
 
     @property
     def ledger(self) -> Ledger:
         if self.presumed:
             return Ledger(presumed=Amount(self.prompt_tokens, self.usd or 0))
-        return Ledger(self.spend, self.spend if self.usd is None else Spend())
+        return Ledger(self.spend)
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,13 @@ class JournalListing:
 
     folders: frozenset[Partition] = frozenset()
     unfiled: tuple[str, ...] = ()
+    """The segments of format 1, which are in no partition's folder."""
 
     def __bool__(self) -> bool:
         return bool(self.folders or self.unfiled)
 
     def around(self, partition: Partition) -> "JournalListing":
-        """As much as can hold that partition's."""
+        """The part of the listing that may hold that partition's answers."""
         near = (Partition(depth, index) for depth in self.depths for index in partition.overlapping(depth))
         return JournalListing(self.folders.intersection(near), self.unfiled)
 
@@ -104,8 +106,6 @@ class JournalListing:
 
 
 class AnswersByKey:
-    """By key."""
-
     def __init__(self, lines: Iterable[bytes] = ()) -> None:
         self.damaged = 0
         self._by_key: dict[str, dict[str, Answer]] = defaultdict(dict)
@@ -136,7 +136,7 @@ def parse(line: bytes) -> Answer | None:
 def list_contents(store: Store) -> JournalListing:
     names = list(store.sizes(JOURNAL))
     folders = {match[1] for name in names if (match := _SEGMENT.fullmatch(name))}
-    return JournalListing(frozenset(map(Partition.named, folders)), tuple(filter(_UNFILED.fullmatch, names)))
+    return JournalListing(frozenset(map(Partition.named, folders)), tuple(filter(_FORMAT_1_SEGMENT.fullmatch, names)))
 
 
 def write_segment(store: Store, partition: Partition, data: bytes) -> str:
@@ -159,7 +159,9 @@ def answers_in(store: Store, folders: Iterable[Partition]) -> Iterator[Answer]:
 
 def read_unfiled(store: Store, names: Sequence[str], keys: Collection[str]) -> AnswersByKey:
     wanted = {key.encode() for key in keys}
-    return AnswersByKey(line for _, data in fetch(store, names, 2) for line in lines_of([data]) if line[_KEY] in wanted)
+    return AnswersByKey(
+        line for _, data in fetch(store, names, 2) for line in lines_of([data]) if line[_FORMAT_1_KEY] in wanted
+    )
 
 
 def lines_of(segments: Iterable[bytes | None]) -> Iterator[bytes]:
@@ -167,13 +169,14 @@ def lines_of(segments: Iterable[bytes | None]) -> Iterator[bytes]:
 
 
 def joined(lines: Iterable[bytes]) -> bytes:
+    """A segment with each line once."""
     return b"\n".join([*dict.fromkeys(lines), b""])
 
 
 def count_spend(store: Store) -> Ledger:
-    """From every answer, for an output whose manifest does not have it."""
+    """Reads every answer. Only for an output whose manifest does not have the sum."""
     ledger, seen = Ledger(), set()
-    names = [name for name in store.sizes(JOURNAL) if _SEGMENT.fullmatch(name) or _UNFILED.fullmatch(name)]
+    names = [name for name in store.sizes(JOURNAL) if _SEGMENT.fullmatch(name) or _FORMAT_1_SEGMENT.fullmatch(name)]
     for answer in map(parse, lines_of(data for _, data in fetch(store, names, 4))):
         if answer and answer.id not in seen:
             seen.add(answer.id)
@@ -184,14 +187,3 @@ def count_spend(store: Store) -> Ledger:
 def ledger_of(store: Store, manifest: Manifest) -> Ledger:
     """A manifest of format 1 does not say what had no price, or what was presumed."""
     return manifest.ledger if manifest.format_version > 1 else count_spend(store)
-
-
-def erase(store: Store, segments: Iterable[tuple[str, bytes | None]], doomed: Callable[[bytes], bool]) -> int:
-    """Write segments again without some lines, in place. Returns how many went."""
-    erased = 0
-    for name, data in segments:
-        lines = list(lines_of([data]))
-        if len(kept := [line for line in lines if not doomed(line)]) < len(lines):
-            store.put(name, joined(kept))
-            erased += len(lines) - len(kept)
-    return erased

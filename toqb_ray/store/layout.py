@@ -27,7 +27,7 @@ _DECISION = re.compile(rf"{REVIEWS}/(.+)/[0-9a-f]{{16}}\.json")
 
 
 def decision_files(store: Store) -> defaultdict[str, list[str]]:
-    """By the name that their domain had."""
+    """By the name that their domain had when they were made."""
     files = defaultdict(list)
     for match in filter(None, map(_DECISION.fullmatch, store.sizes(REVIEWS))):
         files[match[1]].append(match[0])

@@ -3,21 +3,23 @@
 - A writer puts a heartbeat file of its own and then looks for others, so of two that start together at least one
   sees the other. That needs no conditional write, which not every S3 honours.
 - A thread rewrites the file every two seconds.
-- A newcomer evicts dead writers before it reads anything. It waits for a brief writer, and any other turns it away.
+- A newcomer evicts dead writers before it reads anything. It waits for a review, and any other turns it away.
+- Any number of scorings and comparisons may work beside the writer, unless that is `forget`: they would write
+  back what it erases.
 """
 
 import random
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 from msgspec.structs import replace
 
 from toqb_ray.errors import LockLost, StoreError, UsageError
 from toqb_ray.ids import new_id
-from toqb_ray.store.heartbeat import SILENCE_SECONDS, Heartbeat, evict, held_here, is_evicted, read_heartbeats
+from toqb_ray.store.heartbeat import SILENCE_SECONDS, Heartbeat, Role, evict, held_here, is_evicted, read_heartbeats
 from toqb_ray.store.layout import RUNNING
 from toqb_ray.store.objects.protocol import Store
 
@@ -25,12 +27,12 @@ BEAT_SECONDS = 2.0
 
 
 class Lock:
-    def __init__(self, store: Store, fill_in: Callable[[Heartbeat], Heartbeat]) -> None:
+    def __init__(self, store: Store, role: Role, fill_in: Callable[[Heartbeat], Heartbeat] = lambda beat: beat) -> None:
         """`fill_in` adds the holder's own state to each heartbeat."""
         self.name = ""
         self.lost = False
-        self.last_written = Heartbeat.of_this_process()
-        self._store, self._fill_in = store, fill_in
+        self.last_written = replace(Heartbeat.of_this_process(), role=role)
+        self._store, self._role, self._fill_in = store, role, fill_in
         self._released = False
         self._due = threading.Event()
 
@@ -39,7 +41,8 @@ class Lock:
         while True:
             self._announce()
             try:
-                others = {name: beat for name, beat in read_heartbeats(self._store).items() if name != self.name}
+                beats = read_heartbeats(self._store).items()
+                others = {name: beat for name, beat in beats if name != self.name and _clash(self._role, beat.role)}
                 if not others:
                     return {}
                 if all(self._evict_if_dead(name, beat) for name, beat in others.items()):
@@ -81,7 +84,7 @@ class Lock:
         self._thread.start()
 
     def _evict_if_dead(self, name: str, beat: Heartbeat) -> bool:
-        """False for a live writer that is brief. Raises UsageError for any other live one."""
+        """False for a live holder that is worth waiting for. Raises UsageError for any other live one."""
         if is_evicted(self._store, name):
             return True
         alive, deadline = beat.alive(name), time.monotonic() + SILENCE_SECONDS
@@ -89,14 +92,15 @@ class Lock:
             time.sleep(BEAT_SECONDS / 4)
             latest = read_heartbeats(self._store).get(name)
             alive = None if latest == beat else latest is not None
-        if alive and not beat.brief:
-            raise UsageError(
-                f"Another run is writing to {self._store.root} (process {beat.pid} on {beat.host}). "
-                "Wait for it, stop it, or choose another output."
-            )
         if not alive:
             evict(self._store, name)
-        return not alive
+            return True
+        if beat.role == "review" or self._role == "copy":
+            return False
+        place = f"{self._store.root} (process {beat.pid} on {beat.host})"
+        if beat.role == "copy":
+            raise UsageError(f"A scoring or a comparison is under way in {place}. Wait for it, or stop it.")
+        raise UsageError(f"Another run is writing to {place}. Wait for it, stop it, or choose another output.")
 
     def _keep_beating(self) -> None:
         while True:
@@ -112,3 +116,17 @@ class Lock:
         beat = self._fill_in(replace(self.last_written, time=time.time()))
         self._store.put(self.name, msgspec.json.encode(beat))
         self.last_written = beat
+
+
+@contextmanager
+def copying_dialogues(store: Store) -> Iterator[None]:
+    """Keeps `forget` out, from before a scoring or a comparison reads the output until its last write."""
+    with ExitStack() as stack:
+        with suppress(StoreError):  # an output that is read-only can be scored, and gets no copies
+            (lock := Lock(store, "copy")).acquire()
+            stack.callback(lock.release)
+        yield
+
+
+def _clash(one: Role, other: Role) -> bool:
+    return "copy" not in (one, other) or "forget" in (one, other)

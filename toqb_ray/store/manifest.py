@@ -73,6 +73,7 @@ class Shard(Struct, frozen=True, omit_defaults=True):
 
     @property
     def whole(self) -> bool:
+        """False if someone has deleted one of its files."""
         return len(self.files) == len(TABLES)
 
 
@@ -87,7 +88,7 @@ class DomainSummary(Struct, frozen=True):
     fingerprint: str = ""
     """Digests the input files' stamps, the settings and the code of the last run, if that left nothing to retry."""
     recipe: str = ""
-    """Digests what it selects and how it asks, by which it is known under another name."""
+    """See `repartition.recipe`. A renamed domain is recognised by it."""
     former_names: tuple[str, ...] = ()
     reviews: int = 0
     """How many reviewers' decisions the files take in."""
@@ -101,16 +102,17 @@ class DomainSummary(Struct, frozen=True):
     """Format 1 made its rows, so a run judges them only when told to."""
     personal: PersonalCounts = PersonalCounts()
     keeps_personal_data: bool = False
-    """Its last run did, so another replaces it only when told to."""
+    """Its last run kept personal data, so another replaces the data only when told to."""
     shards: dict[int, Shard] = {}
     """By partition. The counts, reasons and files above are their sums."""
 
     @property
     def plain(self) -> Counts:
-        """A row for each item."""
+        """The counts without the variants, so one for each item."""
         return self.counts.less(self.variants.values())
 
-    def holding(self, shards: Mapping[int, Shard | None]) -> "DomainSummary":
+    def with_shards(self, shards: Mapping[int, Shard | None]) -> "DomainSummary":
+        """Replaces those shards, and works out the sums again."""
         kept = {index: shard for index, shard in sorted({**self.shards, **shards}.items()) if shard}
         reasons: Counter[str] = Counter()
         variants: dict[str, Counts] = defaultdict(Counts)
@@ -137,31 +139,31 @@ class Tombstone(Struct, frozen=True, gc=False):
     id: str
     content: str
     file: str
-    """Empty if that is not known."""
+    """Empty if the file is not known."""
     dialogue_id: str
-    """Empty if it had answers and no row."""
+    """Empty if it had no row in this output, only answers or a comparison's rows."""
 
 
 class SentBatch(Struct, frozen=True):
     created: float
     folder: str
-    """Of its files, if it did not go to a provider."""
+    """Where its files are, with --batch-files. Empty if it went to a provider."""
     base_url: str
     model: str
     lines: int
-    tokens: int
+    prompt_tokens: int
     most: Amount
-    """What it can cost, which counts against the budget while it is out."""
+    """What it can cost, which counts against the budget while it is pending."""
     dialect: Dialect
     rates: dict[str, Any] | None
     pending: bool = True
     id: str = ""
     """The provider's, from when it is known until the batch's files are deleted."""
-    taken: str = "0"
+    ingested: str = "0"
     """In hexadecimal, a bit for each line whose answer is in the journal and has been counted."""
     learned: Dialect = Dialect()
     queue_limit: int | None = None
-    """Both are what its failures showed of the endpoint."""
+    """`learned` and `queue_limit` are what its failures showed of the endpoint."""
 
 
 Rewritten = Iterable[tuple[int, Mapping[str, Shard | None]]]
@@ -175,7 +177,6 @@ class Manifest(Struct, frozen=True):
     commit: int = 0
     settings: dict[str, Any] = {}
     spend: Spend = Spend()
-    unpriced: Spend = Spend()
     presumed: Amount = Amount()
     depth: int = 0
     forgotten: tuple[Tombstone, ...] = ()
@@ -185,7 +186,7 @@ class Manifest(Struct, frozen=True):
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(self.spend, self.unpriced, self.presumed)
+        return Ledger(self.spend, self.presumed)
 
     @property
     def rows(self) -> int:
@@ -198,7 +199,7 @@ class Manifest(Struct, frozen=True):
         return {name: domain.shards[index] for name, domain in self.domains.items() if index in domain.shards}
 
     def with_ledger(self, ledger: Ledger) -> "Manifest":
-        return replace(self, spend=ledger.spend, unpriced=ledger.unpriced, presumed=ledger.presumed)
+        return replace(self, spend=ledger.spend, presumed=ledger.presumed)
 
     def with_shards(self, rewritten: Rewritten) -> "Manifest":
         """A domain that is left with no rows is dropped."""
@@ -206,7 +207,7 @@ class Manifest(Struct, frozen=True):
         for index, shards in rewritten:
             for name, shard in shards.items():
                 changes.setdefault(name, {})[index] = shard
-        new = {name: self.domains.get(name, DomainSummary()).holding(shards) for name, shards in changes.items()}
+        new = {name: self.domains.get(name, DomainSummary()).with_shards(shards) for name, shards in changes.items()}
         return replace(self, domains={name: one for name, one in (self.domains | new).items() if one.files})
 
     def with_domain(self, name: str, **changes: Any) -> "Manifest":
@@ -215,7 +216,7 @@ class Manifest(Struct, frozen=True):
         return replace(self, domains=self.domains | {name: replace(self.domains[name], **changes)})
 
     def all_names(self, domains: Iterable[str]) -> list[str]:
-        """With those that they have had."""
+        """The domains' names, and their former names."""
         names = (one for name in domains for one in (name, *self.domains.get(name, DomainSummary()).former_names))
         return list(dict.fromkeys(names))
 
@@ -224,6 +225,7 @@ class Manifest(Struct, frozen=True):
         return [file for name in self.all_names(domains) for file in files[name]]
 
     def behind_on_reviews(self, store: Store) -> list[str]:
+        """The domains that have decisions which are not in their tables yet."""
         files = decision_files(store)
         counts = {name: sum(len(files[one]) for one in self.all_names([name])) for name in self.domains}
         return [name for name, one in self.domains.items() if counts[name] != one.reviews]

@@ -15,7 +15,7 @@ DEEPEST = 14
 BUCKETS = 2**DEEPEST
 
 _FEWEST_ITEMS, _MOST_ITEMS = 512, 16_384
-"""A partition's. Small ones make many files, and a worker holds a few in memory."""
+"""In one partition. Small partitions make many files, and a worker holds a few in memory."""
 
 
 class Partition(Struct, frozen=True, order=True, gc=False):

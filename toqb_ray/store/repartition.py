@@ -1,6 +1,6 @@
 """Giving an output more partitions. The same step migrates format 1, which is one partition with fewer columns.
 
-It only writes new parts and then commits, so a kill at any point leaves the output as it was, or wholly regrouped.
+It only writes new parts and then commits, so a kill at any point leaves the output as it was, or wholly repartitioned.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,10 +17,10 @@ from toqb_ray.store.partitions import Partition, bucket_of, depth_for, index_of
 from toqb_ray.store.writer import Writer
 
 _PARTITIONS_A_TASK = 32
-"""So many are in memory at once."""
+"""A task holds all of its partitions in memory."""
 
 
-class Split(Struct, frozen=True):
+class ShardSplit(Struct, frozen=True):
     domain: str
     shard: Shard
     depth: int
@@ -28,7 +28,7 @@ class Split(Struct, frozen=True):
 
 
 Shards = list[tuple[int, dict[str, Shard | None]]]
-Mapper = Callable[[Callable[[Store, Split], Shards], Store, list[Split]], Iterable[Shards]]
+Mapper = Callable[[Callable[[Store, ShardSplit], Shards], Store, list[ShardSplit]], Iterable[Shards]]
 
 
 def recipe(definition: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
@@ -37,21 +37,22 @@ def recipe(definition: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     return digest(own, [settings.get(key) for key in ("model", "temperature", "parameters", "examples", "retrieval")])
 
 
-def _here(split: Callable[[Store, Split], Shards], store: Store, splits: list[Split]) -> Iterator[Shards]:
+def _here(split: Callable[[Store, ShardSplit], Shards], store: Store, splits: list[ShardSplit]) -> Iterator[Shards]:
     return (split(store, one) for one in splits)
 
 
 def repartition(writer: Writer, items: int = 0, domains: int = 0, mapper: Mapper = _here) -> None:
-    """Bring the output to this format, with room for a run of so many items. Most often there is nothing to do."""
+    """Bring the output to this format, with room for a run of `items` items. Most often there is nothing to do."""
     old = writer.manifest
     depth = depth_for(max(items, old.rows), max(domains, len(old.domains)))
-    if old.format_version == FORMAT_VERSION and old.domains and depth <= old.depth + 1:
-        return
-    if old.format_version == FORMAT_VERSION and not old.domains:
-        writer.manifest = replace(old, depth=depth)
-        return
+    if old.format_version == FORMAT_VERSION:
+        if not old.domains:
+            writer.manifest = replace(old, depth=depth)
+            return
+        if depth <= old.depth + 1:  # partitions of up to twice the ideal size are not worth a rewrite
+            return
     splits = [
-        Split(name, shard, depth, indexes[start : start + _PARTITIONS_A_TASK])
+        ShardSplit(name, shard, depth, indexes[start : start + _PARTITIONS_A_TASK])
         for name, domain in old.domains.items()
         for index, shard in domain.shards.items()
         for indexes in [Partition(old.depth, index).overlapping(depth)]
@@ -69,7 +70,7 @@ def _emptied(manifest: Manifest, depth: int) -> Manifest:
     return replace(manifest, format_version=FORMAT_VERSION, depth=depth, domains=domains)
 
 
-def _split(store: Store, split: Split) -> Shards:
+def _split(store: Store, split: ShardSplit) -> Shards:
     import polars as pl  # slow to import
 
     from toqb_ray.store.tables.parquet import read_frames

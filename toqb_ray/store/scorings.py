@@ -29,13 +29,13 @@ def write_scoring(store: Store, name: str, domains: Mapping[str, Any]) -> str:
     return f"{store.root}/{scoring_file(name)}"
 
 
-def erase_rows(store: Store, is_doomed: Callable[[str, dict[str, Any]], bool]) -> None:
-    """By domain and row. A file that cannot be read cannot say whose its rows are, so it goes whole."""
+def erase_rows(store: Store, goes: Callable[[str, dict[str, Any]], bool]) -> None:
+    """`goes` takes a domain and a row. A file that cannot be read cannot say whose its rows are, so it goes whole."""
     for file in (file for file in store.sizes(EVALUATIONS) if file.endswith(_ENDING)):
         try:
             domains = msgspec.json.decode(store.get(file) or b"")
             kept = {
-                name: own | {"rows": [row for row in own["rows"] if not is_doomed(name, row)]}
+                name: own | {"rows": [row for row in own["rows"] if not goes(name, row)]}
                 for name, own in domains.items()
             }
         except (ValueError, KeyError, TypeError, AttributeError):

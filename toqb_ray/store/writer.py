@@ -17,8 +17,8 @@ from msgspec.structs import replace
 
 from toqb_ray.llm.spend import Amount, Ledger
 from toqb_ray.store import journal
-from toqb_ray.store.commits import commit_file, commits, read_copy, read_manifest
-from toqb_ray.store.heartbeat import Heartbeat
+from toqb_ray.store.commits import commit_file, commit_numbers, read_copy, read_manifest
+from toqb_ray.store.heartbeat import Heartbeat, Role
 from toqb_ray.store.layout import MANIFEST, STAGING, TABLES, check_unclaimed
 from toqb_ray.store.lock import Lock
 from toqb_ray.store.manifest import Manifest
@@ -26,17 +26,16 @@ from toqb_ray.store.objects.folder import SCRATCH
 from toqb_ray.store.objects.protocol import Store
 from toqb_ray.version import __version__
 
-_OURS = re.compile(rf"\w+/domain=[^/]+/part-\d{{5}}-[0-9a-f]{{8}}\.parquet|{STAGING}/[0-9a-f]{{16}}\.msgpack")
+_PART_OR_STAGED = re.compile(rf"\w+/domain=[^/]+/part-\d{{5}}-[0-9a-f]{{8}}\.parquet|{STAGING}/[0-9a-f]{{16}}\.msgpack")
 _DRAFT = re.compile(rf"{SCRATCH}/[0-9a-f]{{32}}")
-_SKIP = 10**6
+_TAKEOVER_GAP = 10**6
 """More commits than a writer could try between two checks of its lock."""
 
 
 class Writer:
-    def __init__(self, store: Store, brief: bool = False) -> None:
+    def __init__(self, store: Store, role: Role = "run") -> None:
         self.store = store
-        self._brief = brief
-        self.lock = Lock(store, self._fill_in)
+        self.lock = Lock(store, role, self._fill_in)
         self.manifest = Manifest()
         self.ledger = Ledger()
         """What all runs have spent, committed or not."""
@@ -45,11 +44,11 @@ class Writer:
         self.progress: Any = None
         """For `toqb status`."""
         self._number = 0
-        self._litter: set[str] = set()
+        self._obsolete: set[str] = set()
         """Files for the next commit to delete, unless it lists them."""
         self.in_doubt = False
         """The store may hold another state than `manifest`, or may come to."""
-        self._tried = False
+        self._tried_to_commit = False
         self._drafts: set[str] = set()
         """Half-written files from before this writer. A newer one may be a reviewer's, who takes no lock."""
 
@@ -59,7 +58,7 @@ class Writer:
         self._drafts = set(filter(_DRAFT.fullmatch, self.store.sizes(SCRATCH)))
         dead = self.lock.acquire()
         try:
-            stored, earlier = read_manifest(self.store), commits(self.store)
+            stored, earlier = read_manifest(self.store), commit_numbers(self.store)
             manifest = stored or Manifest()
             ledger = journal.ledger_of(self.store, stored) if stored else journal.count_spend(self.store)
             for beat in dead.values():
@@ -71,13 +70,13 @@ class Writer:
             self.lock.release()
             raise
         self.ledger = ledger
-        self._number = max([manifest.commit, *earlier]) + _SKIP * len(dead)
-        self._litter = {*dead, *map(commit_file, earlier)}
+        self._number = max([manifest.commit, *earlier]) + _TAKEOVER_GAP * len(dead)
+        self._obsolete = {*dead, *map(commit_file, earlier)}
         return self
 
     def __exit__(self, *_: object) -> None:
         uncommitted = self.ledger != self.manifest.ledger
-        self.lock.release(leave_heartbeat=uncommitted or (self._tried and self.in_doubt))
+        self.lock.release(leave_heartbeat=uncommitted or (self._tried_to_commit and self.in_doubt))
 
     @property
     def reserved(self) -> Amount:
@@ -97,33 +96,33 @@ class Writer:
         manifest = replace(manifest, toqb_version=__version__, updated=now, commit=self._number)
         manifest = manifest.with_ledger(self.ledger + (spent or Ledger()))
         data = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
-        self.in_doubt = self._tried = True
-        self._litter |= {*self.manifest.files(), commit_file(self._number)}
+        self.in_doubt = self._tried_to_commit = True
+        self._obsolete |= {*self.manifest.files(), commit_file(self._number)}
         self.store.put(commit_file(self._number), data)
         self.lock.check()
         self.store.put(MANIFEST, data)
         self.manifest, self.in_doubt = manifest, False
         if spent:
             self.ledger += spent
-        self.store.delete(sorted(self._litter - {*manifest.files(), commit_file(self._number)}))
-        self._litter = {commit_file(self._number)}
+        self.store.delete(sorted(self._obsolete - {*manifest.files(), commit_file(self._number)}))
+        self._obsolete = {commit_file(self._number)}
 
     def sweep(self) -> None:
-        """Delete what crashes and plans have left. No worker of this writer's may be at work."""
+        """Delete what crashes and plans have left. Call it only while this writer has no workers."""
         if self.in_doubt and self.manifest.format_version == 1:  # only its migration can commit
             return
-        found = {*self._present(*TABLES, STAGING), *map(commit_file, commits(self.store)), *self._drafts}
+        found = {*self._present(*TABLES, STAGING), *map(commit_file, commit_numbers(self.store)), *self._drafts}
         if self.in_doubt:
             self.commit(self.manifest)
-        if strays := found - {*self.manifest.files(), commit_file(self.manifest.commit)}:
+        if orphans := found - {*self.manifest.files(), commit_file(self.manifest.commit)}:
             self.lock.check()
-            self.store.delete(sorted(strays))
+            self.store.delete(sorted(orphans))
 
     def _fill_in(self, beat: Heartbeat) -> Heartbeat:
-        return replace(beat, progress=self.progress, ledger=self.ledger, reserved=self.reserving, brief=self._brief)
+        return replace(beat, progress=self.progress, ledger=self.ledger, reserved=self.reserving)
 
     def _present(self, *folders: str) -> set[str]:
-        return {name for folder in folders for name in self.store.sizes(folder) if _OURS.fullmatch(name)}
+        return {name for folder in folders for name in self.store.sizes(folder) if _PART_OR_STAGED.fullmatch(name)}
 
     def _without_missing_parts(self, manifest: Manifest) -> Manifest:
         """Parts that someone has deleted are no longer the output's, and their domain is no longer finished."""

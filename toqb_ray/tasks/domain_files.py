@@ -37,7 +37,7 @@ def find_domains(sources: Iterable[str]) -> list[Path]:
         if "://" in source:
             raise UsageError(f"{source}: a domain file is read from this machine. Copy it here first.")
         found = [
-            Path(path) for path, _, named in expand(source) if named or (is_yaml(path) and Path(path).name[0] != "_")
+            Path(path) for path, _, named, _ in expand(source) if named or (is_yaml(path) and Path(path).name[0] != "_")
         ]
         if not found:
             raise UsageError(f"Cannot read {source}: there is no such domain file. Check the path.")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from collections import Counter
 from contextlib import suppress
@@ -13,7 +14,7 @@ from aiohttp import web
 import toqb_ray
 from tests.support.batches import BatchService, awaited, results_file, results_for, run_batch
 from tests.support.endpoint import error, is_ruling, ruling
-from tests.support.faulty_store import FaultyStore, Killed, kill
+from tests.support.faulty_store import FaultyStore, Killed, is_write, kill
 from tests.support.product import assert_each_ride_has_one_right_query, table
 from tests.support.providers import when
 from tests.support.rides import Ride, write_rides
@@ -22,7 +23,6 @@ from toqb_ray.engine import local_run
 from toqb_ray.engine.batches import provider
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.http import batch_lines
-from toqb_ray.store import lock
 from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.objects.locations import open_store
 
@@ -100,9 +100,9 @@ def test_a_stopped_command_leaves_its_batch_for_the_next_and_no_live_run_buys_it
     assert (go(10).complete, len(service.batches), len(endpoint.generations), service.files) == (True, 1, 10, {})
 
 
-def test_a_kill_at_any_step_loses_no_batch_and_buys_nothing_twice(tmp_path, endpoint, service, monkeypatch):
-    monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
-    monkeypatch.setattr(lock.Heartbeat, "alive", lambda *_: False)
+def test_a_kill_at_any_step_loses_no_batch_and_buys_nothing_twice(
+    tmp_path, endpoint, service, monkeypatch, taken_for_dead
+):
     source = write_rides(tmp_path / "rides.json", 2)
     rows = [{"dialogue_id": f"RIDE{at}", "query": Ride.numbered(at).right_queries()[0]} for at in range(2)]
 
@@ -114,7 +114,7 @@ def test_a_kill_at_any_step_loses_no_batch_and_buys_nothing_twice(tmp_path, endp
     for at in count():
         output, service.calls = open_store(str(tmp_path / str(at))), []
         with suppress(Killed):
-            verify(store := FaultyStore(output, at, kill, counts=lambda name: name in ("put", "delete")))
+            verify(store := FaultyStore(output, at, kill, counts=is_write))
         assert verify(output) == [True, True]
         spend = read_manifest(output).spend
         assert (len(service.calls), service.files) == (2, {})
@@ -131,6 +131,14 @@ def test_a_budget_is_reserved_before_a_batch_leaves(go, endpoint, service):
     assert ("it needs $" in summary.stopped, 0.0029 < billed(service.calls) / 2 <= 0.004) == (True, True)
     assert len(service.batches) <= 5
     assert table(summary.output, "queries").height == len(service.calls)
+
+
+def test_the_shortfall_that_is_named_is_enough_though_each_candidate_is_a_line(go, tmp_path):
+    settings = {"batch_files": tmp_path / "files", "base_url": None, "candidates": 4}
+    stopped = go(3, budget_tokens=10, **settings).stopped
+    more = int(re.search(r"needs ([\d,]+) tokens more", stopped + "".join(go.notes))[1].replace(",", ""))
+    go(3, budget_tokens=10 + more, **settings)
+    assert [len(file.read_bytes().splitlines()) for file in awaited(tmp_path / "files")] == [3 * 4]
 
 
 def test_results_that_go_missing_count_as_spent_and_are_not_bought_again_unasked(go, endpoint, service):
@@ -197,7 +205,7 @@ def test_a_bad_judge_stops_after_one_batch_of_rulings(go, endpoint, service, fau
     assert ("The judge" in summary.stopped, len(service.batches), toqb_ray.load(summary.output).height) == (True, 2, 0)
 
 
-def test_200_items_of_which_30_percent_come_wrong_take_at_most_8_exchanges_of_files(go, endpoint, tmp_path):
+def test_200_items_of_which_30_percent_come_wrong_take_at_most_8_round_trips_of_files(go, endpoint, tmp_path):
     endpoint.wrong, endpoint.n, exchanges = 0.3, "rejects", 0
     while not (summary := go(200, batch_files=tmp_path / "files", base_url=None)).complete:
         assert all(str(file) in summary.stopped for file in awaited(tmp_path / "files"))

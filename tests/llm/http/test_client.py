@@ -10,8 +10,7 @@ from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.http.client import Client
 from toqb_ray.llm.http.dialect import Dialect
 from toqb_ray.llm.http.failures import Failure
-from toqb_ray.llm.probe import probe
-from toqb_ray.llm.request import Choice, Limits, Message, Request
+from toqb_ray.llm.request import Choice, Message, Request
 
 REQUEST = Request("sim", (Message("user", "Hello"),), n=1, cap=20)
 KEY = "sk-0123456789abcdef"
@@ -26,11 +25,6 @@ def complete(simulated, timeout=30, **settings):
             await client.close()
 
     return asyncio.run(ask())
-
-
-def greet(url, known_good=False, **sampling):
-    request = Request("sim", REQUEST.messages, 8, 16, sampling)
-    return asyncio.run(probe(Endpoint(base_url=url, model="sim"), request, known_good))
 
 
 def test_unset_parameters_are_not_sent(endpoint):
@@ -101,43 +95,6 @@ def test_a_refused_connection_cannot_have_been_billed(endpoint):
 def test_odd_choices_are_read_for_what_they_hold(endpoint, choice, read):
     endpoint.intercept = lambda *_: web.json_response({"choices": [choice], "usage": None})
     assert complete(endpoint).choices == (read,)
-
-
-@pytest.mark.parametrize(
-    ("quirks", "dialect"),
-    [
-        ({}, Dialect()),
-        ({"n": "ignores"}, Dialect(1)),
-        ({"n": 4}, Dialect(4)),
-        (
-            {"n": "rejects", "refuses": ("max_tokens", "temperature")},
-            Dialect(1, frozenset({"max_tokens", "temperature"})),
-        ),
-    ],
-)
-def test_the_greeting_learns_what_the_endpoint_accepts(quirks, dialect):
-    with Simulated(rpm=6000, **quirks) as endpoint:
-        terms = greet(endpoint.url, temperature=0.7)
-    assert (terms.dialect, terms.limits) == (dialect, Limits(6000))
-
-
-def test_an_endpoint_that_has_answered_before_is_greeted_for_free(endpoint):
-    greet(endpoint.url, known_good=True)
-    assert not endpoint.calls
-    endpoint.key = KEY
-    with pytest.raises(UsageError, match="--api-key-env"):
-        greet(endpoint.url, known_good=True)
-
-
-def test_a_passing_fault_is_no_mistake(endpoint):
-    endpoint.intercept = lambda *_: error(500)
-    assert greet(endpoint.url).reply is None
-
-
-def test_a_parameter_of_the_users_own_is_not_dropped_silently(endpoint):
-    endpoint.refuses = ("reasoning_effort",)
-    with pytest.raises(UsageError, match=r"reasoning_effort.*`parameters`"):
-        greet(endpoint.url, reasoning_effort="low")
 
 
 def test_each_request_has_its_own_body_and_the_same_headers(endpoint):

@@ -25,7 +25,7 @@ def test_a_path_means_the_same_in_a_folder_and_on_s3(place, path, found):
     store = open_store(place)
     for name in NAMES:
         store.put(name, b"[]")
-    assert "".join(file[-6] for file, _, _ in expand(f"{place}/{path}")) == found
+    assert "".join(file.path[-6] for file in expand(f"{place}/{path}")) == found
 
 
 def test_part_of_an_object_can_be_read_and_a_missing_one_is_none(place):

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import threading
+import time
 from base64 import b64encode
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -51,7 +53,7 @@ def front(s3, monkeypatch):
         server.seen, server.intercept = [], lambda *_: None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(module, "_LONGEST_PAUSE", 0.02)
+        monkeypatch.setattr("botocore.endpoint.time", SimpleNamespace(sleep=lambda _: time.sleep(0.02)))  # its retries
         module._connect.cache_clear()
         yield server
         module._connect.cache_clear()

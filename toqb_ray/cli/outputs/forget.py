@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from toqb_ray.analysis.report import write_report
 from toqb_ray.cli.terminal import say, show, warn
-from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.forget.erase import forget as erase
+from toqb_ray.store.objects.locations import open_store
 
 
 def forget(options: Namespace) -> None:
-    store = Dataset.at(options.output).store
+    store = open_store(options.output)
     result = erase(store, options.ids)
     for dataset in result.changed:
         if dataset.manifest.domains:

@@ -35,7 +35,7 @@ def stats(options: Namespace) -> None:
     if dataset:
         ledger = ledger_of(dataset.store, dataset.manifest)
         _line("Today's rows", [str(of_rows)])
-        _line("Other requests", [str(ledger.recorded_cost - of_rows)])
+        _line("Other requests", [str(ledger.spend.cost - of_rows)])
         _line("All runs", [ledger_line(ledger)])
 
 

@@ -16,8 +16,8 @@ def write_requests(folder: str, name: str, lines: bytes) -> str:
     return f"{folder}/{name}{REQUESTS}"
 
 
-def take_in_files(record: BatchRecord, folder: str | None, note: Callable[[str], None]) -> list[str]:
-    """From this folder and each batch's own, in any of their results files. Returns the requests still awaited."""
+def ingest_files(record: BatchRecord, folder: str | None, note: Callable[[str], None]) -> list[str]:
+    """Reads every results file in this folder and in each batch's own. Returns the request files still pending."""
     names = [name for name, batch in record.batches.items() if batch.folder]
     folders = dict.fromkeys(filter(None, [folder if names else None, *(record.batches[name].folder for name in names)]))
     listings = {one: open_store(one).sizes() for one in folders}
@@ -28,7 +28,7 @@ def take_in_files(record: BatchRecord, folder: str | None, note: Callable[[str],
         for file in (name for name in files if name.endswith(RESULTS)):
             results = list(read_results(store.get(file) or b""))
             ours = [one for one in results if one and one.batch in names]
-            if file.removesuffix(RESULTS) in record.out and len(ours) < len(results):
+            if file.removesuffix(RESULTS) in record.pending and len(ours) < len(results):
                 if not any(results):  # they may be paid for, and only in another form
                     raise UsageError(f"{store.root}/{file} has no line of OpenAI's batch results, in UTF-8. Mend it.")
                 note(f"{store.root}/{file}: {len(results) - len(ours):,} of {len(results):,} lines are passed over.")
@@ -36,9 +36,9 @@ def take_in_files(record: BatchRecord, folder: str | None, note: Callable[[str],
                 found[one.batch].append(one)
     for name in names:
         is_awaited = name + REQUESTS in present and name + RESULTS not in present
-        if found[name] or (name in record.out and not is_awaited):
-            record.take_in(name, found[name])
-    return [f"{present[name + REQUESTS]}/{name}{REQUESTS}" for name in names if name in record.out]
+        if found[name] or (name in record.pending and not is_awaited):
+            record.ingest(name, found[name])
+    return [f"{present[name + REQUESTS]}/{name}{REQUESTS}" for name in names if name in record.pending]
 
 
 def how_to_answer(files: list[str]) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toqb_ray.engine.batches.record import Slip
+from toqb_ray.engine.batches.record import LineInfo
 from toqb_ray.ids import new_id
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.http import batch_lines
@@ -15,48 +16,50 @@ from toqb_ray.store.partitions import Partition
 from toqb_ray.tasks.rounds.bundles import Bundle
 
 
+class PlannedLine(NamedTuple):
+    partition: Partition
+    bundle: Bundle
+    most: Amount
+    """What it can cost."""
+
+
 @dataclass
-class Pack:
+class BatchFile:
     name: str
     lines: list[bytes] = field(default_factory=list)
-    slips: list[Slip] = field(default_factory=list)
+    infos: list[LineInfo] = field(default_factory=list)
     size: int = 0
-    tokens: int = 0
-    """Of its prompts, by which providers limit their queues."""
+    prompt_tokens: int = 0
+    """Providers limit their queues by these."""
     most: Amount = field(default_factory=Amount)
 
 
-def packs(
-    bundles: Iterable[tuple[Partition, Bundle]],
-    endpoint: Endpoint,
-    dialect: Dialect,
-    prefix: str,
-    room: Callable[[], tuple[Amount, float]],
-) -> Iterator[Pack]:
+def plan_lines(partition: Partition, bundle: Bundle, endpoint: Endpoint, dialect: Dialect) -> Iterator[PlannedLine]:
+    for request in dialect.split(replace(bundle.request, model=endpoint.model or "")):
+        most = endpoint.most(request.most_prompt_tokens, request.n * request.cap, in_a_batch=True)
+        yield PlannedLine(partition, replace(bundle, request=request), most)
+
+
+def pack(
+    lines: Iterable[PlannedLine], dialect: Dialect, prefix: str, room: Callable[[], tuple[Amount, float]]
+) -> Iterator[BatchFile]:
     """`room` gives the budget that is left and the tokens that a file may have, which each file sent may change."""
 
-    def begun() -> tuple[Pack, Amount, float]:
-        return Pack(f"{prefix}-{new_id()[:10]}"), *room()
+    def new_file() -> tuple[BatchFile, Amount, float]:
+        return BatchFile(f"{prefix}-{new_id()[:10]}"), *room()
 
-    pack, budget, most_tokens = begun()
-    for partition, whole in bundles:
-        for bundle in _by_n(whole, endpoint, dialect):
-            request, body = bundle.request, dialect.body(bundle.request)
-            is_full = len(pack.lines) == batch_lines.MOST_LINES or pack.size + len(body) > batch_lines.MOST_BYTES
-            if pack.lines and (is_full or pack.tokens + request.prompt_tokens > most_tokens):
-                yield pack
-                pack, budget, most_tokens = begun()
-            most = pack.most + endpoint.most(request.most_prompt_tokens, request.n * request.cap, in_a_batch=True)
-            if budget.covers(most):
-                pack.lines.append(line := batch_lines.request_line(f"{pack.name}-{len(pack.lines)}", body))
-                pack.slips.append(Slip.of(partition, bundle))
-                pack.size, pack.tokens, pack.most = pack.size + len(line), pack.tokens + request.prompt_tokens, most
-    if pack.lines:
-        yield pack
-
-
-def _by_n(bundle: Bundle, endpoint: Endpoint, dialect: Dialect) -> Iterator[Bundle]:
-    """All of a round's candidates are asked for at once, since topping them up would take another exchange."""
-    request = replace(bundle.request, model=endpoint.model or "", cap=min(bundle.request.cap, dialect.most_cap))
-    for start in range(0, request.n, dialect.most_n):
-        yield replace(bundle, request=replace(request, n=min(dialect.most_n, request.n - start)))
+    file, budget, most_tokens = new_file()
+    for partition, bundle, most in lines:
+        body, tokens = dialect.body(bundle.request), bundle.request.prompt_tokens
+        is_full = len(file.lines) == batch_lines.MOST_LINES or file.size + len(body) > batch_lines.MOST_BYTES
+        if file.lines and (is_full or file.prompt_tokens + tokens > most_tokens):
+            yield file
+            file, budget, most_tokens = new_file()
+        if budget.covers(file.most + most):
+            file.lines.append(line := batch_lines.request_line(f"{file.name}-{len(file.lines)}", body))
+            file.infos.append(LineInfo.of(partition, bundle))
+            file.size += len(line)
+            file.prompt_tokens += tokens
+            file.most += most
+    if file.lines:
+        yield file

@@ -1,4 +1,4 @@
-"""Batches at a provider: sent within its queue's limit, watched, taken in, and cleared away."""
+"""Batches at a provider: sent within its queue's limit, polled, ingested, and their files deleted."""
 
 import math
 import time
@@ -10,7 +10,7 @@ from toqb_ray.engine.batches.record import BatchRecord
 from toqb_ray.engine.event_loop import run_to_end
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import Endpoint
-from toqb_ray.llm.http.batch_api import ENDED, BatchApi
+from toqb_ray.llm.http.batch_api import ENDED, BatchApi, is_queue_full
 from toqb_ray.llm.http.batch_lines import read_results
 from toqb_ray.llm.http.failures import Failure
 from toqb_ray.llm.spend import Amount, Ledger
@@ -21,25 +21,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
-_FILES_LAST = 30 * 86_400
+_FILE_LIFETIME = 30 * 86_400
 _LEAST_QUEUE = 90_000
+"""The tokens that a queue is taken to hold at least, if its error states no limit."""
 _SHARE_OF_THE_QUEUE = 0.8
 """Our count of a prompt's tokens is an estimate."""
 
 
-class OutOfReach(Exception):
-    """The provider cannot be reached, or refuses. Its batches go on, and a later run takes them in."""
+class BatchesHalted(Exception):
+    """The run has to stop, as when the provider cannot be reached. A later run ingests the pending batches."""
 
 
-class Provider:
+class ProviderBatches:
     def __init__(
         self, record: BatchRecord, endpoints: list[Endpoint], patience: float, note: Callable[[str], None]
     ) -> None:
         self._record, self._patience, self._note = record, patience, note
         # A key goes only to this run's own endpoints, whatever address a manifest names.
         self._endpoints = {one.base_url or "": one for one in reversed(endpoints)}
-        self._statuses: dict[str, str] = {}
-        self._said: dict[str, str] = {}
+        self._reported: dict[str, tuple[str, int]] = {}
+        """Each batch's last status, and the tenths of it that were done."""
         self._stop = ""
         """Why to stop, once the batch in hand is on record."""
 
@@ -49,26 +50,26 @@ class Provider:
 
     def wait_for_room(self, model: str | None, tokens: int) -> None:
         def has_room() -> bool:
-            out = {name: one.tokens for name, one in self._record.out.items() if one.model == model}
+            queued = self._queued(model)
             # One that is being validated may yet show the limit.
-            known = all(self._statuses.get(name) != "validating" for name in out)
-            return not out or (known and sum(out.values()) + tokens <= self.queue_limit(model))
+            known = all(self._reported.get(name) != ("validating", 0) for name in queued)
+            return not queued or (known and sum(queued.values()) + tokens <= self.queue_limit(model))
 
         self.wait_until(has_room)
 
     def submit(self, name: str, lines: bytes) -> None:
-        """It is tried once, since a second try could make a second batch."""
+        """Never retried, since that could make a second batch."""
         endpoint = self._endpoints[self._record.batches[name].base_url]
         try:
             batch = run_to_end(BatchApi(endpoint).submit(name, lines))
         except Failure as failure:
-            if failure.kind in ("denied", "exhausted"):  # no batch was made, though its file may be there
+            if failure.is_fatal:  # no batch was made, though its file may be there
                 with suppress(Failure):
                     run_to_end(BatchApi(endpoint).find(name, time.time()))
                 self._record.update(name, pending=False)
-                raise OutOfReach(f"{endpoint.explain(failure)} --batch needs a Batch API like OpenAI's.") from None
+                raise BatchesHalted(f"{endpoint.explain(failure)} --batch needs a Batch API like OpenAI's.") from None
             self._failed(name, failure)
-            self._look_at(name)
+            self._poll_batch(name)
         else:
             self._record.update(name, id=batch.id)
             self._report(name, batch)
@@ -76,20 +77,20 @@ class Provider:
     def wait_until(self, condition: Callable[[], bool]) -> None:
         pause = FIRST_PAUSE
         while not condition():
-            self.look()
+            self.poll()
             if not condition():
                 time.sleep(pause)
                 pause = min(1.3 * pause, _LONGEST_PAUSE)
 
-    def look(self) -> None:
-        """Take in every batch that has ended."""
+    def poll(self) -> None:
+        """Ingest every batch that has ended."""
         for name, sent in self._record.batches.items():
             if not sent.folder and (sent.pending or sent.id):
-                self._look_at(name)
+                self._poll_batch(name)
 
-    def _look_at(self, name: str) -> None:
+    def _poll_batch(self, name: str) -> None:
         record, sent = self._record, self._record.batches[name]
-        if time.time() - sent.created > _FILES_LAST + 86_400:
+        if time.time() - sent.created > _FILE_LIFETIME + 86_400:
             self._note(f"The results of batch {name} are no longer kept. All that it could cost counts as spent.")
             record.update(name, Ledger().presuming(sent.most) if sent.pending else Ledger(), pending=False, id="")
             return
@@ -97,7 +98,7 @@ class Provider:
             raise UsageError(f"Batch {name} is out at {sent.base_url}. Run with that --base-url, to take it in.")
         endpoint = self._endpoints[sent.base_url]
         api = BatchApi(endpoint)
-        batch = self._call(endpoint, lambda: api.get(sent.id) if sent.id else api.find(name, sent.created))
+        batch = self._with_retries(endpoint, lambda: api.get(sent.id) if sent.id else api.find(name, sent.created))
         if batch is None:
             record.update(name, pending=False)
         else:
@@ -108,66 +109,69 @@ class Provider:
                 self._close(name, batch, api, endpoint)
         if stop := self._stop:
             self._stop = ""
-            raise OutOfReach(stop)
+            raise BatchesHalted(stop)
 
     def _close(self, name: str, batch: "Batch", api: BatchApi, endpoint: Endpoint) -> None:
         record, sent = self._record, self._record.batches[name]
         if sent.pending:
             for error in ((batch.errors and batch.errors.data) or [])[:1]:
                 self._failed(name, Failure("refused", f"{error.code}: {error.message}"))
-            results = [one for one in read_results(self._call(endpoint, lambda: api.results(batch))) if one]
+            results = [one for one in read_results(self._with_retries(endpoint, lambda: api.results(batch))) if one]
             ours = {one.custom_id for one in results if one.custom_id.startswith(name) and one.response}
             if (unread := (batch.request_counts.completed if batch.request_counts else 0) - len(ours)) > 0:
                 share = Amount(sent.most.tokens * unread / sent.lines, sent.most.usd * unread / sent.lines)
-                record.take_in(name, results, Ledger().presuming(share))
+                record.ingest(name, results, Ledger().presuming(share))
                 record.update(name, id="")
-                raise OutOfReach(
+                raise BatchesHalted(
                     f"{unread:,} results of batch {batch.id} are missing or unreadable. They count as spent, and its "
                     "files are left at the provider. Running again asks for them anew."
                 )
-            record.take_in(name, results)
+            record.ingest(name, results)
             if not (results or batch.errors):
-                record.troubles[f"a batch {batch.status} with no results"] += 1
+                record.feedback.errors[f"a batch {batch.status} with no results"] += 1
             if batch.status == "cancelled":
                 self._stop = f"Batch {batch.id} was cancelled. What it had finished is kept."
         try:
-            self._call(endpoint, lambda: api.delete_files(batch))
-        except OutOfReach as error:
+            self._with_retries(endpoint, lambda: api.delete_files(batch))
+        except BatchesHalted as error:
             self._note(f"Delete the files of batch {batch.id} yourself. {error}")
         record.update(name, id="")
 
+    def _queued(self, model: str | None) -> dict[str, int]:
+        return {name: one.prompt_tokens for name, one in self._record.pending.items() if one.model == model}
+
     def _failed(self, name: str, failure: Failure) -> None:
         record = self._record
-        record.troubles[str(failure)] += 1
-        if "enqueued token" in str(failure).lower() or "token_limit_exceeded" in str(failure):
+        record.feedback.errors[str(failure)] += 1
+        if is_queue_full(failure):
             model, stated = record.batches[name].model, failure.figure("limit(?: is)?")
-            queued = sum(one.tokens for one in record.out.values() if one.model == model)
+            queued = sum(self._queued(model).values())
             most, least = _SHARE_OF_THE_QUEUE * (stated or math.inf), _SHARE_OF_THE_QUEUE * (stated or _LEAST_QUEUE) / 2
             if queued <= least:
                 self._stop = f"Other batches fill the provider's queue ({failure}). Run again when they have ended."
             else:
-                record.learned |= len(record.out) > 1 or record.batches[name].lines > 1
+                record.feedback.made_progress |= len(record.pending) > 1 or record.batches[name].lines > 1
                 record.update(name, queue_limit=round(most if most < queued else max(queued / 2, least)))
 
     def _report(self, name: str, batch: "Batch") -> None:
-        self._statuses[name], lines = batch.status, self._record.batches[name].lines
+        lines = self._record.batches[name].lines
         done = batch.request_counts.completed + batch.request_counts.failed if batch.request_counts else 0
-        if self._said.get(name) != (step := f"{batch.status} {10 * done // lines}"):
-            self._said[name] = step
+        if self._reported.get(name) != (step := (batch.status, 10 * done // lines)):
+            self._reported[name] = step
             self._note(f"Batch {batch.id}: {batch.status.replace('_', ' ')}, {done:,} of {lines:,} requests done.")
 
-    def _call(self, endpoint: Endpoint, call: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    def _with_retries(self, endpoint: Endpoint, call: Callable[[], Coroutine[Any, Any, T]]) -> T:
         deadline, pause = time.monotonic() + self._patience, FIRST_PAUSE
         while True:
             try:
                 return run_to_end(call())
             except Failure as failure:
-                if failure.kind in ("denied", "refused", "exhausted"):
-                    raise OutOfReach(
+                if failure.is_fatal or failure.kind == "refused":
+                    raise BatchesHalted(
                         f"{endpoint.label} refused a request about its batches ({failure}). "
                         "Check that it has a Batch API, and that the key is the one that made them."
                     ) from None
                 if time.monotonic() > deadline:
-                    raise OutOfReach(f"{endpoint.label} cannot be reached ({failure}). Its batches go on.") from None
+                    raise BatchesHalted(f"{endpoint.label} cannot be reached ({failure}). Its batches go on.") from None
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)

@@ -103,7 +103,7 @@ class RequestSender:
                 save(self._settle(bundle, permit, failure.billed or unknown, outcome))
             else:
                 self._permits.release(permit, outcome, Amount())
-            if failure.kind == "refused" and (plainer := dialect.without(failure, request)):
+            if plainer := dialect.without(failure, request):
                 self._permits.dialects[endpoint_id] &= plainer
             else:
                 self._react(endpoint_id, failure)
@@ -144,7 +144,7 @@ class RequestSender:
         tally.throttled += failure.kind in ("throttled", "overloaded")
         tally.faults += failure.kind in ("transient", "timed_out")
         self._refusals[endpoint_id] += failure.kind == "refused"
-        if failure.kind in ("denied", "exhausted") or self._refusals[endpoint_id] >= _REFUSALS_OF_A_MISTAKE:
+        if failure.is_fatal or self._refusals[endpoint_id] >= _REFUSALS_OF_A_MISTAKE:
             self._permits.closed[endpoint_id] = endpoint.explain(failure)
             tally.denied = failure.kind != "exhausted"
         elif failure.kind == "failed":

@@ -41,7 +41,7 @@ class BatchApi:
             return await sdk.batches.retrieve(id)
 
     async def find(self, name: str, made_after: float) -> "Batch | None":
-        """What became of a `submit` that was cut short. If it gives None, that one can no longer come to anything."""
+        """The batch of a `submit` that was cut short. If there is none, its file is deleted, so none can appear."""
         if batch := await self._listed(name, made_after):
             return batch
         async with self._client.sdk() as sdk:
@@ -71,6 +71,10 @@ class BatchApi:
                 if batch.created_at < made_after - _CLOCKS_MAY_DIFFER_BY:
                     break
         return None
+
+
+def is_queue_full(failure: Failure) -> bool:
+    return "enqueued token" in str(failure).lower() or "token_limit_exceeded" in str(failure)
 
 
 @contextmanager

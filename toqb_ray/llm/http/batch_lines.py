@@ -16,14 +16,14 @@ MOST_BYTES = 95 * 10**6
 """Groq takes 100 MB a file, and the others twice that."""
 
 
-class _Response(Struct):
+class _LineResponse(Struct):
     status_code: int = 200
     body: Raw = Raw(b"null")
 
 
 class BatchResult(Struct):
     custom_id: str
-    response: _Response | None = None
+    response: _LineResponse | None = None
     error: Any = None
 
     @property
@@ -38,7 +38,7 @@ class BatchResult(Struct):
             return read_response(request, response.status_code, {}, body)
         # With no response, as in a batch that has expired, nothing says that the request itself is at fault.
         failure = classify(400, {}, msgspec.json.encode(self.error).decode())
-        raise Failure("transient", str(failure).partition(": ")[2]) if failure.kind == "refused" else failure
+        raise Failure("transient", failure.detail) if failure.kind == "refused" else failure
 
 
 _decode = msgspec.json.Decoder(BatchResult, strict=False).decode

@@ -2,14 +2,11 @@
 
 import asyncio
 import os
-import re
 import ssl
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import cached_property
-from ipaddress import ip_address, ip_network
 from typing import TYPE_CHECKING, Any
-from urllib.request import getproxies
 
 import aiohttp
 from multidict import CIMultiDict
@@ -19,6 +16,7 @@ from toqb_ray.errors import UsageError
 from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.http.dialect import Dialect
 from toqb_ray.llm.http.failures import Failure, classify
+from toqb_ray.llm.http.proxies import proxy_for
 from toqb_ray.llm.http.replies import read_response
 from toqb_ray.llm.request import Reply, Request
 
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     import openai
 
 _CONNECT_SECONDS = 10
-_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1")
 _BILLED_TO = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _NOT_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
@@ -52,10 +49,10 @@ class Client:
 
     @cached_property
     def _proxy(self) -> URL | None:
-        return _proxy_for(self._url)
+        return proxy_for(self._url)
 
     @cached_property
-    def _trust(self) -> ssl.SSLContext | None:
+    def _ssl_context(self) -> ssl.SSLContext | None:
         """The SDK's own roots: SSL_CERT_FILE, SSL_CERT_DIR or the system's. They are slow to load."""
         if "https" not in (self._url.scheme, self._proxy and self._proxy.scheme) and not os.getenv("SSL_CERT_FILE"):
             return None
@@ -69,7 +66,7 @@ class Client:
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=self._trust or True),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=self._ssl_context or True),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
@@ -128,7 +125,7 @@ class Client:
                 return ours
 
         proxy = str(self._proxy) if self._proxy else None
-        http = httpx2.AsyncClient(verify=self._trust or True, proxy=proxy, trust_env=False)
+        http = httpx2.AsyncClient(verify=self._ssl_context or True, proxy=proxy, trust_env=False)
         if not self._key:
             http.event_hooks["request"].append(_drop_key)
         timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
@@ -163,36 +160,5 @@ class Client:
 
 
 async def _drop_key(request: Any) -> None:
-    """The SDK insists on one."""
+    """The SDK insists on a key, even for an endpoint that takes none."""
     del request.headers["Authorization"]
-
-
-def _proxy_for(url: URL) -> URL | None:
-    """aiohttp's `trust_env` would work this out in a thread for each request, skip ALL_PROXY and send ~/.netrc."""
-    proxies = getproxies()
-    given = proxies.get(url.scheme) or proxies.get("all")
-    # What is meant for this machine must not leave it by way of a proxy.
-    if not given or _LOOPBACK.fullmatch(url.host or ""):
-        return None
-    if any(_exempts(entry.strip().lower(), url) for entry in proxies.get("no", "").split(",")):
-        return None
-    with suppress(ValueError):
-        proxy = URL(given if "://" in given else f"http://{given}")
-        if proxy.scheme in ("http", "https") and proxy.host and ":" not in (proxy.user or ""):
-            return proxy
-    raise UsageError(
-        f"{url.scheme.upper()}_PROXY or ALL_PROXY cannot be used. Give a URL such as http://proxy:3128: "
-        "SOCKS proxies do not work."
-    )
-
-
-def _exempts(entry: str, url: URL) -> bool:
-    """Whether an entry of NO_PROXY covers the URL. urllib's own test knows no networks, schemes or `*.`."""
-    with suppress(ValueError):
-        return ip_address(url.host or "") in ip_network(entry, strict=False)
-    scheme, _, name = entry.rpartition("://")
-    if not name or scheme not in ("", "all", url.scheme):
-        return False
-    ending = "." + name.lstrip("*.")
-    hosts = (url.host_subcomponent or "", f"{url.host_subcomponent}:{url.port}")
-    return name == "*" or any(host == name or host.endswith(ending) for host in hosts)

@@ -27,18 +27,23 @@ _ABOUT_N = re.compile(r"(?<![\w\\])n(?!\w)|candidate.?count|multiple (candidates
 class Dialect(Struct, frozen=True, gc=False):
     most_n: int = MOST_CANDIDATES
     refused: frozenset[str] = frozenset()
-    """Parameters, and `system` for that role."""
+    """The parameters that it refuses, and `system` if it has no such role."""
     most_cap: int = _ANY
     most_tokens: int = _ANY
-    """Of a request's prompt and all its candidates' caps, which no request can have more of than a minute's quota."""
+    """For a request's prompt plus all its candidates' caps. A live request must fit in one minute's quota."""
 
     def fitted(self, request: Request) -> Request:
-        """With fewer candidates, and then a lower cap, if it is too large."""
+        """A live request, with fewer candidates and then a lower cap if it is too large."""
         if self.most_cap == self.most_tokens == _ANY:
             return request
         room = self.most_tokens - request.prompt_tokens
         cap = min(request.cap, self.most_cap, max(room, _LEAST_CAP))
         return replace(request, n=max(1, min(request.n, room // cap)), cap=cap)
+
+    def split(self, request: Request) -> list[Request]:
+        """Lines of a batch that ask for all of the candidates, since asking for the rest later may take a day."""
+        cap, starts = min(request.cap, self.most_cap), range(0, request.n, self.most_n)
+        return [replace(request, n=min(self.most_n, request.n - start), cap=cap) for start in starts]
 
     def body(self, request: Request) -> bytes:
         # `max_tokens` comes first because some servers ignore the newer name without a word.
@@ -56,7 +61,9 @@ class Dialect(Struct, frozen=True, gc=False):
         return msgspec.json.encode(body)
 
     def without(self, refusal: Failure, request: Request) -> "Dialect | None":
-        """This dialect less what the endpoint objected to in the request. None if we cannot tell or yield."""
+        """This dialect less what the endpoint objected to in the request. None if that is nothing we can drop."""
+        if refusal.kind != "refused":
+            return None
         complaint = refusal.param or str(refusal)
         n = min(request.n, self.most_n)
         if n > 1 and _ABOUT_N.search(complaint):
@@ -83,7 +90,7 @@ class Dialect(Struct, frozen=True, gc=False):
 
 
 def shrunk(request: Request, too_large: Failure) -> Request | None:
-    """As much as the endpoint says would fit, by its own count of the prompt. None if not even the prompt does."""
+    """The request cut to what the endpoint says would fit. None if not even the prompt does."""
     asked, limit, requested = request.n * request.cap, too_large.figure("limit"), too_large.figure("requested")
     room = asked - (requested - limit) if limit and requested and requested > limit else asked // 2
     return replace(request, n=max(1, room // request.cap), cap=min(request.cap, room)) if room >= _LEAST_CAP else None

@@ -40,7 +40,8 @@ class Failure(Exception):
         maybe_billed: bool = False,
         about_key: bool = False,
     ) -> None:
-        super().__init__(message)
+        super().__init__(message if status is None else f"HTTP {status}: {message}")
+        self.detail = message
         self.kind = kind
         self.status = status
         self.param = param
@@ -51,13 +52,23 @@ class Failure(Exception):
         self.billed: Reply | None = None
         """What it cost, where the endpoint said so."""
 
+    @property
+    def is_temporary(self) -> bool:
+        """The same request may well succeed a little later."""
+        return self.kind in ("throttled", "overloaded", "transient")
+
+    @property
+    def is_fatal(self) -> bool:
+        """No request to this endpoint will succeed."""
+        return self.kind in ("denied", "exhausted")
+
     def figure(self, label: str) -> int | None:
-        """The number that the message gives after such words."""
+        """The number that follows the regex `label` in the message. Providers state their limits only in prose."""
         found = re.search(rf"(?:{label})\W{{0,3}}(\d[\d,]*)", str(self), re.IGNORECASE)
         return int(found[1].replace(",", "")) if found else None
 
 
-class _Error(Struct):
+class _ProviderError(Struct):
     status: int
     codes: str
     message: str
@@ -86,7 +97,7 @@ _TOO_LONG = r"context.{0,12}(length|size|window)|too (long|large)|maximum.{0,30}
 _FILTERED = r"content.?(filter|policy|management)|moderation|flagged|invalid_prompt"
 
 # The first row that holds decides.
-_TABLE: list[tuple[FailureKind, Callable[[_Error], bool]]] = [
+_TABLE: list[tuple[FailureKind, Callable[[_ProviderError], bool]]] = [
     ("exhausted", lambda e: e.coded(_NO_CREDIT) or e.says(_NO_CREDIT_IN_PROSE)),
     ("exhausted", lambda e: e.status == 402 and e.retry_after is None),
     ("exhausted", lambda e: e.status == 429 and _DAILY.search(e.body) is not None),
@@ -111,7 +122,7 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
     kind: FailureKind = next((kind for kind, holds in _TABLE if holds(error)), "refused")
     return Failure(
         kind,
-        f"HTTP {status}: {' '.join(error.message.split())[:300] or 'no message'}",
+        " ".join(error.message.split())[:300] or "no message",
         status=status,
         param=error.param,
         retry_after=error.retry_after,
@@ -121,7 +132,7 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
     )
 
 
-def _read(status: int, headers: Mapping[str, str], body: str) -> _Error:
+def _read(status: int, headers: Mapping[str, str], body: str) -> _ProviderError:
     try:
         error = msgspec.json.decode(body)
     except (msgspec.DecodeError, RecursionError):
@@ -140,4 +151,6 @@ def _read(status: int, headers: Mapping[str, str], body: str) -> _Error:
     if retry_after is None and (delay := re.search(r'"retryDelay":\s*"([^"]+)"', body)):
         retry_after = read_duration(delay[1])
     codes = " ".join(str(error.get(field) or "") for field in ("code", "type", "status"))
-    return _Error(status, codes, str(error.get("message") or body), str(error.get("param") or ""), body, retry_after)
+    return _ProviderError(
+        status, codes, str(error.get("message") or body), str(error.get("param") or ""), body, retry_after
+    )

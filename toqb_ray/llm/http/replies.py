@@ -20,61 +20,61 @@ _OUT_OF_ROOM = re.compile("could not finish the message because max_tokens", re.
 _BROKEN_OFF = ("error", "aborted", "abort", "insufficient_system_resource")
 
 
-class _Part(Struct, gc=False):
+class _ContentPart(Struct, gc=False):
     type: str = "text"
     text: str = ""
 
 
-class _Function(Struct, gc=False):
+class _CalledFunction(Struct, gc=False):
     name: str | None = None
     arguments: str | dict[str, Any] | None = None  # some servers send the object itself
 
 
-class _ToolCall(Struct, gc=False):
-    function: _Function = field(default_factory=_Function)
+class _MessageToolCall(Struct, gc=False):
+    function: _CalledFunction = field(default_factory=_CalledFunction)
 
 
-class _Message(Struct, gc=False):
-    content: str | list[_Part] | None = None
-    tool_calls: list[_ToolCall] | None = None
+class _ChoiceMessage(Struct, gc=False):
+    content: str | list[_ContentPart] | None = None
+    tool_calls: list[_MessageToolCall] | None = None
 
 
-class _Token(Struct, gc=False):
+class _TokenLogprob(Struct, gc=False):
     logprob: float | None = None
 
 
 class _Logprobs(Struct, gc=False):
-    content: list[_Token] | None = None
+    content: list[_TokenLogprob] | None = None
     token_logprobs: list[float | None] | None = None  # Together
 
 
-class _Choice(Struct, gc=False):
-    message: _Message | None = None
+class _CompletionChoice(Struct, gc=False):
+    message: _ChoiceMessage | None = None
     finish_reason: str | None = None
     logprobs: Raw = Raw()
 
 
-class _Details(Struct, gc=False):
+class _TokenDetails(Struct, gc=False):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
 
 
-class _Usage(Struct, gc=False):
+class _CompletionUsage(Struct, gc=False):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
+    prompt_tokens_details: _TokenDetails | None = None
+    completion_tokens_details: _TokenDetails | None = None
 
 
-class _Completion(Struct, gc=False):
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+class _ChatCompletion(Struct, gc=False):
+    choices: list[_CompletionChoice] | None = None
+    usage: _CompletionUsage | None = None
     service_tier: str | None = None
 
 
-_decode = msgspec.json.Decoder(_Completion, strict=False).decode
+_decode = msgspec.json.Decoder(_ChatCompletion, strict=False).decode
 _decode_logprobs = msgspec.json.Decoder(_Logprobs | None).decode
 
 
@@ -101,11 +101,11 @@ def _read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Re
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise Failure("transient", "HTTP 200, but the body is not a chat completion", maybe_billed=True) from None
     choices = tuple(_choice(one) for one in completion.choices or () if one.finish_reason not in _BROKEN_OFF)
-    usage = completion.usage or _Usage()
+    usage = completion.usage or _CompletionUsage()
     prompt_tokens = usage.prompt_tokens or request.prompt_tokens
     # Gemini counts reasoning in the total alone.
     completion_tokens = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - prompt_tokens)
-    read, written = usage.prompt_tokens_details or _Details(), usage.completion_tokens_details or _Details()
+    read, written = usage.prompt_tokens_details or _TokenDetails(), usage.completion_tokens_details or _TokenDetails()
     reply = Reply(
         choices,
         prompt_tokens,
@@ -123,17 +123,17 @@ def _read_reply(request: Request, headers: Mapping[str, str], body: bytes) -> Re
     raise failure
 
 
-def _choice(choice: _Choice) -> Choice:
+def _choice(choice: _CompletionChoice) -> Choice:
     reason = (choice.finish_reason or "").lower()
     cut_off = reason.startswith(("length", "max_tokens", "content_filter"))
     return Choice(
-        _text(choice.message or _Message()),
+        _text(choice.message or _ChoiceMessage()),
         cut_off,
         _mean_logprob(choice.logprobs) if len(choice.logprobs) > 4 else None,
     )
 
 
-def _text(message: _Message) -> str:
+def _text(message: _ChoiceMessage) -> str:
     if message.tool_calls:
         return calls_text([call.function for call in message.tool_calls])
     if isinstance(message.content, list):

@@ -3,7 +3,7 @@
 - A refusal cuts the rate to what the endpoint has lately accepted. Requests sent before a cut say nothing of it.
 - The rate then creeps back to that level, lingers there, and climbs ever faster, as in TCP's CUBIC.
 - When everything is refused there is no rate to learn: everyone waits, twice as long each time.
-- Refusals that go on however much we slow down are not about our rate, and that share of them is borne.
+- Refusals that go on however much we slow down are not about our rate, and that share of them is tolerated.
 """
 
 import math
@@ -18,6 +18,7 @@ _RECOVERY_REQUESTS = 25
 _MANY_REFUSALS = 8
 _HEAVY_SHARE = 0.3
 _FRUITLESS = 0.55
+"""If cuts bring what is accepted below this share of what it was, the refusals are not about our rate."""
 _NOISE_HALF_LIFE = 120.0
 _LONGEST_WAIT = 20.0
 _SLOWEST = 0.05
@@ -27,6 +28,7 @@ class Backoff:
     def __init__(self) -> None:
         self.paused_until = -math.inf
         self._level = math.inf
+        """Requests a second, as of the last cut, which was at `_since`."""
         self._since = -math.inf
         self._sent: list[float] = []
         self._sent_since = 0
@@ -34,7 +36,9 @@ class Backoff:
         self._refused: list[float] = []
         self._wait = 0.5
         self._before_falling: tuple[float, float] | None = None
+        """The rate, and the rate accepted, before the current series of cuts."""
         self._noise = 0.0
+        """The share of refusals that slowing down has failed to cure. It decays from `_noise_at`."""
         self._noise_at = 0.0
 
     def rate(self, now: float) -> float:

@@ -15,7 +15,7 @@ from toqb_ray.llm.request import Limits
 _SHARE_USED = 0.997
 _BEARABLE_OVERLOAD = 0.25
 _FAILURES_WHEN_DOWN = 8
-_SECONDS_BETWEEN_KNOCKS = 1.0
+_GAP_WHEN_DOWN = 1.0
 _LONG_SILENCE = 5.0
 
 
@@ -34,14 +34,15 @@ class RequestOutcome(Struct, frozen=True, gc=False):
 
 
 class Pacer:
-    def __init__(self, endpoint: Endpoint, heard: Limits | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, stated: Limits | None = None) -> None:
+        """`stated` are the limits in the endpoint's headers. The lower of those and the user's apply."""
         self._given = Limits(endpoint.rpm, endpoint.tpm)
         self._backoff = Backoff()
         self._next_request = self._next_token = -math.inf
         self._failures = 0
         self._last_answered = False
         self.limits = self._given
-        self._hear(heard)
+        self._apply_stated(stated)
         # An endpoint with a quota is built to serve it, so the quota need not wait for the window to open.
         quota = 2 * (self.limits.rpm or 0) / 60 or (self.limits.tpm or 0) / 6000
         first = endpoint.concurrency or round(min(max(FIRST, quota), 256))
@@ -59,42 +60,42 @@ class Pacer:
         return max(now, self._next_request, self._next_token, self._backoff.paused_until)
 
     def take(self, count: int, tokens: int, now: float) -> tuple[float, float]:
-        """Book the next free moments for requests of so many tokens each. Returns the first, and the gap after each."""
+        """Book the next free moments for `count` requests of `tokens` each. Returns the first, and their spacing."""
         at = self.free_at(now)
-        gap = 1 / min(self._backoff.rate(at), self.window.rate, _a_second(self.limits.rpm))
-        gap, token_gap = max(gap, _SECONDS_BETWEEN_KNOCKS if self.down else 0), tokens / _a_second(self.limits.tpm)
+        gap = 1 / min(self._backoff.rate(at), self.window.rate, _per_second(self.limits.rpm))
+        gap, token_gap = max(gap, _GAP_WHEN_DOWN if self.down else 0), tokens / _per_second(self.limits.tpm)
         self._next_request, self._next_token = at + count * gap, at + count * token_gap
         self._backoff.sent(at, count)
         return at, max(gap, token_gap)
 
     def learn(self, outcome: RequestOutcome, now: float) -> None:
         sent_at = now - outcome.age
-        self._hear(outcome.limits)
+        self._apply_stated(outcome.limits)
         self._last_answered = outcome.kind == "answered"
         match outcome.kind:
             case "answered":
                 self._failures = 0
-                self._next_token += outcome.unpaced_tokens / _a_second(self.limits.tpm)
+                self._next_token += outcome.unpaced_tokens / _per_second(self.limits.tpm)
                 self.window.answered(sent_at, outcome.latency, now)
             case "throttled" | "overloaded":
                 if outcome.retry_after:
                     self._backoff.pause(sent_at + outcome.latency + outcome.retry_after)
                 bearable = _BEARABLE_OVERLOAD if outcome.kind == "overloaded" else 0.0
-                self._backoff.refused(sent_at, now, _a_second(self.limits.rpm), bearable)
+                self._backoff.refused(sent_at, now, _per_second(self.limits.rpm), bearable)
             case "timed_out":
                 self._failures += 1
                 self.window.timed_out(sent_at, now)
             case "transient":
                 self._failures += 1
 
-    def _hear(self, heard: Limits | None) -> None:
-        if heard:
-            self.limits = Limits(_lower(self._given.rpm, heard.rpm), _lower(self._given.tpm, heard.tpm))
+    def _apply_stated(self, stated: Limits | None) -> None:
+        if stated:
+            self.limits = Limits(_lower(self._given.rpm, stated.rpm), _lower(self._given.tpm, stated.tpm))
 
 
 def _lower(one: float | None, other: float | None) -> float | None:
     return min(one, other) if one and other else one or other
 
 
-def _a_second(a_minute: float | None) -> float:
-    return a_minute * _SHARE_USED / 60 if a_minute else math.inf
+def _per_second(per_minute: float | None) -> float:
+    return per_minute * _SHARE_USED / 60 if per_minute else math.inf

@@ -23,7 +23,7 @@ SPENT = "The budget is reached: another request could exceed it. First raise --b
 HORIZON = 0.1
 """Seconds ahead that permits are booked: enough to bridge two claims, too little to outlive a slow-down."""
 IDLE_CLAIM_SECONDS = 0.5
-"""A worker with nothing to ask still claims so often, so that a limiter that has restarted learns what it holds."""
+"""A worker with nothing to ask still claims this often, so that a limiter that has restarted learns what it holds."""
 _CLAIMS_A_SECOND = 800
 
 
@@ -53,15 +53,16 @@ class PermitRequest(Struct, frozen=True, gc=False, array_like=True):
     n: int
     cap: int
     count: int = 1
-    """Of requests, which are granted together or not at all. The sizes above are their means, rounded up."""
+    """How many requests. They are granted together or not at all, and the sizes are their means, rounded up."""
 
     def most(self, endpoint: Endpoint, n: int) -> Amount:
-        """What they can cost."""
+        """The most that the requests can cost, with `n` candidates each."""
         return endpoint.most(self.count * self.most_prompt_tokens, self.count * n * self.cap)
 
 
 class Permit(Struct, frozen=True, gc=False, array_like=True):
     index: int
+    """Of its request in the claim."""
     endpoint_id: int
     delay: float
     n: int
@@ -71,10 +72,12 @@ class Permit(Struct, frozen=True, gc=False, array_like=True):
 
 
 class Claim(Struct, frozen=True):
+    """A worker's message to the limiter, which answers with a Lease."""
+
     worker: str
     permit_requests: list[PermitRequest]
     held: list[int]
-    """Permits not yet done with, by endpoint."""
+    """How many permits it holds for each endpoint."""
     spent: Amount = Amount()
     reserved: Amount = Amount()
     outcomes: list[RequestOutcome] = []
@@ -91,7 +94,7 @@ class Lease(Struct, frozen=True):
     """The least time until the next claim."""
 
 
-class _Account(Struct):
+class _WorkerAccount(Struct):
     held: list[int]
     committed: Amount = Amount()
     """Spent and reserved."""
@@ -100,15 +103,16 @@ class _Account(Struct):
 
 class Quota:
     def __init__(self, states: Sequence[EndpointState], budget: Amount) -> None:
-        self.paces = [Pacer(state.endpoint, state.limits) for state in states]
+        self.pacers = [Pacer(state.endpoint, state.limits) for state in states]
         self._endpoints = [state.endpoint for state in states]
         self._dialects = [state.dialect for state in states]
         self._budget = self.allowance = budget
         """How much of the budget may be used for now."""
         self.held_back = False
-        self._accounts: dict[str, _Account] = {}
-        self._total = _Account([0] * len(states))
-        self._sharers = 0
+        """A permit was withheld only because of the allowance."""
+        self._accounts: dict[str, _WorkerAccount] = {}
+        self._total = _WorkerAccount([0] * len(states))
+        self._active_workers = 0
         self._retired: set[str] = set()
         self._closed: dict[int, str] = {}
 
@@ -116,11 +120,11 @@ class Quota:
         if claim.worker in self._retired:
             return Lease([], self._dialects, "This worker was given up for dead.")
         for outcome in claim.outcomes:
-            self.paces[outcome.endpoint_id].learn(outcome, now)
+            self.pacers[outcome.endpoint_id].learn(outcome, now)
         for endpoint_id, dialect in enumerate(claim.dialects):
             self._dialects[endpoint_id] &= dialect
         self._closed |= claim.closed
-        account = _Account(list(claim.held), claim.spent + claim.reserved, active=bool(claim.permit_requests))
+        account = _WorkerAccount(list(claim.held), claim.spent + claim.reserved, active=bool(claim.permit_requests))
         self._restate(claim.worker, account)
         permits, stop = (
             self._grant(claim.permit_requests, account, now) if claim.permit_requests and grant else ([], "")
@@ -134,37 +138,39 @@ class Quota:
         """Free the places of dead workers. What they had in flight may have been billed, so it stays spent."""
         for worker in workers.keys() - self._retired:
             spent = self._accounts[worker].committed if worker in self._accounts else workers[worker]
-            self._restate(worker, _Account([0] * len(self.paces), spent))
+            self._restate(worker, _WorkerAccount([0] * len(self.pacers), spent))
             self._retired.add(worker)
 
     def awaits_quota(self, now: float) -> bool:
-        return any(pace.awaits_quota(now) for pace in self.paces)
+        return any(pacer.awaits_quota(now) for pacer in self.pacers)
 
     def in_flight(self) -> int:
         return sum(self._total.held)
 
-    def _restate(self, worker: str, new: _Account) -> None:
-        old, total = self._accounts.get(worker) or _Account([0] * len(self.paces)), self._total
+    def _restate(self, worker: str, new: _WorkerAccount) -> None:
+        old, total = self._accounts.get(worker) or _WorkerAccount([0] * len(self.pacers)), self._total
         self._accounts[worker] = new
         total.held = [held + now - before for held, now, before in zip(total.held, new.held, old.held, strict=True)]
         total.committed += new.committed - old.committed
-        self._sharers += new.active - old.active
+        self._active_workers += new.active - old.active
 
-    def _grant(self, permit_requests: list[PermitRequest], account: _Account, now: float) -> tuple[list[Permit], str]:
+    def _grant(
+        self, permit_requests: list[PermitRequest], account: _WorkerAccount, now: float
+    ) -> tuple[list[Permit], str]:
         total = self._total
         permits: list[Permit] = []
 
         def start_of(endpoint_id: int, count: int) -> float:
-            size = self.paces[endpoint_id].window.size
+            size = self.pacers[endpoint_id].window.size
             # No worker may hold the whole window while another waits, or one core would do all the work.
-            full = total.held[endpoint_id] + count > size or account.held[endpoint_id] >= size / self._sharers
-            return math.inf if full or endpoint_id in self._closed else self.paces[endpoint_id].free_at(now)
+            full = total.held[endpoint_id] + count > size or account.held[endpoint_id] >= size / self._active_workers
+            return math.inf if full or endpoint_id in self._closed else self.pacers[endpoint_id].free_at(now)
 
         for number, wanted in enumerate(permit_requests):
             if all(endpoint_id in self._closed for endpoint_id in wanted.endpoint_ids):
                 return permits, self._closed[wanted.endpoint_ids[0]]
             start, _, endpoint_id = min(
-                (start_of(one, wanted.count), total.held[one] / self.paces[one].window.size, one)
+                (start_of(one, wanted.count), total.held[one] / self.pacers[one].window.size, one)
                 for one in wanted.endpoint_ids
             )
             if start > now + HORIZON:
@@ -180,7 +186,7 @@ class Quota:
             for one in (account, total):
                 one.committed += most
                 one.held[endpoint_id] += wanted.count
-            self.paces[endpoint_id].window.holds(total.held[endpoint_id])
-            at, gap = self.paces[endpoint_id].take(wanted.count, wanted.prompt_tokens + n * wanted.cap, now)
+            self.pacers[endpoint_id].window.holds(total.held[endpoint_id])
+            at, gap = self.pacers[endpoint_id].take(wanted.count, wanted.prompt_tokens + n * wanted.cap, now)
             permits.append(Permit(number, endpoint_id, at - now, n, most, gap))
         return permits, ""

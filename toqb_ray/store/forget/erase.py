@@ -1,11 +1,15 @@
-"""Erasing dialogues from an output.
+"""Erasing dialogues from an output, and from the comparisons and scorings within it.
 
-The rows go last, in one commit with the tombstones that keep them out. So after a kill the same command finds them
-again, and finishes the work.
+After a kill at any point, the same command finishes the work:
+
+- The output's own rows go last, in one commit with the tombstones that keep them out. Until then they are found again.
+- A dialogue that has no row there, only answers or a comparison's rows, gets its tombstone first. Whatever has the
+  content of such a tombstone is erased by every `forget`.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -14,12 +18,14 @@ from msgspec.structs import replace
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import VARIANT_MARK, content_mark, file_mark, id_mark
 from toqb_ray.store import journal
+from toqb_ray.store.commits import require_manifest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.forget.dialogue_rows import ItemRow, called, item_rows, like, named
+from toqb_ray.store.forget.answers import erase_answers, erase_format_1_answers, erase_marked_answers
+from toqb_ray.store.forget.dialogue_rows import ItemIndex, ItemRow, rows_of_dialogue
 from toqb_ray.store.layout import COMPARISON_PAGE, COMPARISONS, EVALUATION_PAGE, EVALUATIONS, MANIFEST, REPORT
 from toqb_ray.store.manifest import Tombstone
 from toqb_ray.store.objects.locations import open_store
-from toqb_ray.store.objects.protocol import Store, fetch
+from toqb_ray.store.objects.protocol import Store
 from toqb_ray.store.partitions import Partition, bucket_of, index_of
 from toqb_ray.store.repartition import repartition
 from toqb_ray.store.reviews.decisions import read_decision
@@ -33,92 +39,128 @@ from toqb_ray.store.writer import Writer
 class Forgotten:
     rows: list[ItemRow] = field(default_factory=list)
     namesakes: list[ItemRow] = field(default_factory=list)
-    """Those of other dialogues with the same id, which stay."""
+    """The rows of other dialogues with the same id or text, which stay."""
     earlier: list[str] = field(default_factory=list)
     """The ids that had been forgotten already."""
     answers: int = 0
     decisions: int = 0
     has_format_1_answers: bool = False
     changed: list[Dataset] = field(default_factory=list)
-    """The output, and those within it, which need their reports written again."""
+    """The outputs within, and last the output itself. Their reports have to be written again."""
+
+
+class _LockedOutput:
+    def __init__(self, writer: Writer) -> None:
+        repartition(writer)
+        writer.sweep()
+        self.writer, self.store = writer, writer.store
+        self.items = ItemIndex(Dataset(writer.store, writer.manifest))
 
 
 def forget(store: Store, ids: Sequence[str]) -> Forgotten:
-    with Writer(store) as writer:
-        repartition(writer)
-        writer.sweep()
-        dataset = Dataset(store, writer.manifest)
-        rows = item_rows(dataset, like(item_rows(dataset, called(ids))))
-        retired = {mark for one in writer.manifest.forgotten for mark in (one.id, one.dialogue_id)}
+    if not _outputs_in(store, COMPARISONS):  # a place that has only been compared in has no manifest
+        require_manifest(store)
+    with ExitStack() as stack:
+        output = _LockedOutput(stack.enter_context(Writer(store, "forget")))
+        comparisons = [_LockedOutput(stack.enter_context(Writer(one))) for one in _outputs_in(store, COMPARISONS)]
+        retired = {mark for one in output.writer.manifest.forgotten for mark in (one.id, one.dialogue_id)}
         # The same command again must not go on to the next dialogue with that id.
-        found = {name: [] if id_mark(name) in retired else named(name, rows) for name in ids}
-        doomed = list(dict.fromkeys(row for some in found.values() for row in some))
-        unpublished = _unpublished(
-            writer, [name for name in ids if not (found[name] or id_mark(name) in retired)], rows
-        )
-        result = Forgotten(
-            doomed, [row for row in rows if row not in doomed], [name for name in ids if id_mark(name) in retired]
-        )
-        for root in _inner_outputs(store):
-            with Writer(open_store(root)) as inner:
-                repartition(inner)
-                if doomed:  # its prompts may show one as an example, with no row there
-                    inner.store.delete([COMPARISON_PAGE])
-                _erase(inner, _copies(Dataset(inner.store, inner.manifest), doomed), result)
-                if root.startswith(f"{store.root}/{EVALUATIONS}/"):
-                    result.answers += _erase_assistants_answers(inner.store, doomed)
-        _erase_scored_rows(store, doomed, result.namesakes)
-        if unpublished:
-            writer.commit(replace(writer.manifest, forgotten=(*writer.manifest.forgotten, *unpublished)))
-        if contents := {one.content for one in writer.manifest.forgotten if not one.dialogue_id}:
-            folders = journal.list_contents(store).folders
-            result.answers += _erase_answers(store, folders, lambda _, content: content in contents)
-        _erase(writer, doomed, result)
+        result = Forgotten(earlier=[name for name in ids if id_mark(name) in retired])
+        own = output.items.candidates_for(ids)
+        compared = [row for one in comparisons for row in one.items.candidates_for(ids)]
+        found = {
+            name: rows_of_dialogue(name, own) or rows_of_dialogue(name, compared)
+            for name in ids
+            if name not in result.earlier
+        }
+        chosen = [row for rows in found.values() for row in rows]
+        contents = {row.content for row in chosen}
+        rows = [row for row in output.items.related_to(chosen) if row.content in contents]
+        only_compared = _one_of_each(chosen, but=rows)
+        result.rows, result.namesakes = rows + only_compared, [row for row in own if row not in rows]
+
+        unpublished = _unpublished([output, *comparisons], [name for name in found if not found[name]], own)
+        rowless = _mark_rowless(output.writer, only_compared, unpublished)
+        for comparison in comparisons:
+            copies = _copies(comparison.items, result.rows, rowless)
+            result.answers += erase_marked_answers(comparison.store, contents | rowless)
+            if result.rows or copies:  # its pages may show one that has no row there, as in a prompt's examples
+                comparison.store.delete([COMPARISON_PAGE, REPORT])
+            _erase(comparison, copies, result)
+            compared = [row for row in compared if row not in copies]
+        _erase_from_scorings(store, rows, result)
+        result.answers += erase_marked_answers(store, rowless)
+        _erase(output, rows, result)
+        result.namesakes += _one_of_each(compared, but=result.namesakes)
     return result
 
 
-def _unpublished(writer: Writer, ids: Sequence[str], rows: Sequence[ItemRow]) -> list[Tombstone]:
-    """A run that was stopped leaves answers with no rows. Raises UsageError for an id that has neither."""
-    names = {id_mark(name): name for name in ids}
-    folders = journal.list_contents(writer.store).folders if names else ()
-    marks = {one.about for one in journal.answers_in(writer.store, folders) if one.about and one.about[0] in names}
-    tombstones = [Tombstone(id, content, "", "") for id, content in marks - {(id_mark(r.id), r.content) for r in rows}]
-    if unknown := [name for mark, name in names.items() if all(one.id != mark for one in tombstones)]:
+def _outputs_in(store: Store, folder: str) -> list[Store]:
+    manifests = (name for name in store.sizes(folder) if name.endswith(f"/{MANIFEST}"))
+    return [open_store(f"{store.root}/{name.removesuffix(f'/{MANIFEST}')}") for name in manifests]
+
+
+def _one_of_each(rows: Sequence[ItemRow], but: Sequence[ItemRow]) -> list[ItemRow]:
+    """A comparison has a row for each entrant."""
+    known = {row.content for row in but}
+    return list({row.content: row for row in rows if row.content not in known}.values())
+
+
+def _unpublished(outputs: Sequence[_LockedOutput], ids: Sequence[str], rows: Sequence[ItemRow]) -> set[tuple[str, ...]]:
+    """The marks on answers that a stopped run left with no rows. Raises UsageError for an id that has none either."""
+    if not (names := {id_mark(name): name for name in ids}):
+        return set()
+    answers = (
+        answer for one in outputs for answer in journal.answers_in(one.store, journal.list_contents(one.store).folders)
+    )
+    marks = {one.about for one in answers if one.about and one.about[0] in names}
+    marks -= {(id_mark(row.id), row.content) for row in rows}
+    if unknown := [name for mark, name in names.items() if all(id != mark for id, _ in marks)]:
         raise UsageError(
-            f"{writer.store.root} has no dialogue {unknown[0]!r}, so nothing was erased. "
+            f"{outputs[0].store.root} has no dialogue {unknown[0]!r}, so nothing was erased. "
             "The `items` table has each one's id, file and text."
         )
-    return tombstones
+    return marks
 
 
-def _copies(inner: Dataset, doomed: Sequence[ItemRow]) -> list[ItemRow]:
-    """A comparison has the dialogue, perhaps from before an edit. A scoring has its query or turns, under its id."""
-    contents = {row.content for row in doomed}
+def _mark_rowless(writer: Writer, only_compared: Sequence[ItemRow], unpublished: set[tuple[str, ...]]) -> set[str]:
+    """Commits tombstones for the dialogues that have no row here. Returns the content marks of all such so far."""
+    marks = unpublished | {(id_mark(row.id), row.content) for row in only_compared}
+    if new := [*(Tombstone(id, content, "", "") for id, content in marks), *map(_tombstone, only_compared)]:
+        writer.commit(replace(writer.manifest, forgotten=(*writer.manifest.forgotten, *new)))
+    return {one.content for one in writer.manifest.forgotten if not one.dialogue_id}
+
+
+def _copies(items: ItemIndex, rows: Sequence[ItemRow], rowless: set[str]) -> list[ItemRow]:
+    """The dialogues' rows in an output within, which may have them as they were before an edit."""
+    contents = rowless | {row.content for row in rows}
 
     def is_copy(one: ItemRow) -> bool:
-        alike = (row for row in doomed if (row.dialogue_id, row.split) == (one.dialogue_id, one.split))
+        alike = (row for row in rows if (row.dialogue_id, row.split) == (one.dialogue_id, one.split))
         return one.content in contents or any(
             row.file == one.file or (None in (row.file, one.file) and row.id == one.id) for row in alike
         )
 
-    starts = [pl.col("id").str.starts_with(row.id + sign) for row in doomed for sign in " @"]
-    # A variant that has since been dropped has no row to name it. Its id is not a namesake's, which adds a digest.
-    of_a_variant = ~pl.col("id").str.contains(f"{VARIANT_MARK}[0-9a-f]{{8}}[ @~]")
-    starts += [pl.col("id").str.starts_with(row.id + VARIANT_MARK) & of_a_variant for row in doomed]
-    asked = item_rows(inner, pl.any_horizontal(*starts)) if starts else []
-    return list(dict.fromkeys([*filter(is_copy, item_rows(inner, like(doomed))), *asked]))
+    return list(filter(is_copy, items.where(pl.lit(True)) if rowless else items.related_to(rows)))
 
 
-def _erase_assistants_answers(store: Store, doomed: Sequence[ItemRow]) -> int:
-    marks = {id_mark(row.id) for row in doomed}
-    marks |= {content_mark(row.dialogue_id, dialogue_digest(row.dialogue_id, row.split)) for row in doomed}
-    return _erase_answers(store, journal.list_contents(store).folders, lambda *about: not marks.isdisjoint(about))
+def _erase_from_scorings(store: Store, rows: Sequence[ItemRow], result: Forgotten) -> None:
+    """A scoring asks a row's query or turns under an id that starts with the row's, and may have a dropped variant."""
+    asked = [pl.col("id").str.starts_with(row.id + sign) for row in rows for sign in " @"]
+    is_variant = ~pl.col("id").str.contains(f"{VARIANT_MARK}[0-9a-f]{{8}}[ @~]")  # a namesake's id adds a digest
+    asked += [pl.col("id").str.starts_with(row.id + VARIANT_MARK) & is_variant for row in rows]
+    # A function's or a URL's answers have no rows.
+    marks = {id_mark(row.id) for row in rows}
+    marks |= {content_mark(row.dialogue_id, dialogue_digest(row.dialogue_id, row.split)) for row in rows}
+    for inner in _outputs_in(store, EVALUATIONS):
+        with Writer(inner) as writer:
+            scoring = _LockedOutput(writer)
+            copies = _copies(scoring.items, rows, set()) + scoring.items.where(pl.any_horizontal(False, *asked))
+            _erase(scoring, list(dict.fromkeys(copies)), result)
+            result.answers += erase_marked_answers(inner, marks)
 
-
-def _erase_scored_rows(store: Store, doomed: Sequence[ItemRow], namesakes: Sequence[ItemRow]) -> None:
-    """A scoring may have a row that the output no longer has, such as a variant's."""
-    ids, dialogues = {row.id for row in doomed}, {(row.dialogue_id, row.split) for row in doomed}
-    staying = {(row.domain, row.id) for row in namesakes}
+    ids, dialogues = {row.id for row in rows}, {(row.dialogue_id, row.split) for row in rows}
+    staying = {(row.domain, row.id) for row in result.namesakes}
     erase_rows(
         store,
         lambda domain, row: (
@@ -127,77 +169,41 @@ def _erase_scored_rows(store: Store, doomed: Sequence[ItemRow], namesakes: Seque
     )
 
 
-def _inner_outputs(store: Store) -> list[str]:
-    names = (name for folder in (COMPARISONS, EVALUATIONS) for name in store.sizes(folder))
-    return [f"{store.root}/{name.removesuffix(f'/{MANIFEST}')}" for name in names if name.endswith(f"/{MANIFEST}")]
-
-
-def _erase(writer: Writer, doomed: Sequence[ItemRow], result: Forgotten) -> None:
+def _erase(output: _LockedOutput, rows: Sequence[ItemRow], result: Forgotten) -> None:
+    """The rows' answers, their review decisions, the pages that show them, and last the rows."""
+    writer, store = output.writer, output.store
     apply_reviews(writer)
-    store, manifest = writer.store, writer.manifest
-    dataset, contents = Dataset(store, manifest), journal.list_contents(store)
-    ids, texts = {id_mark(row.id) for row in doomed}, {row.content for row in doomed}
-    # An id also marks the answers from before an edit, and those of its namesake in another domain.
-    kept = {row.content for row in item_rows(dataset, pl.col("id").is_in([row.id for row in doomed]))} - texts
+    manifest, listing = writer.manifest, journal.list_contents(store)
     by_shard: dict[tuple[str, int], list[str]] = defaultdict(list)
-    for row in doomed:
+    for row in rows:
         by_shard[row.domain, index_of(bucket_of(row.dialogue_id, row.digest), manifest.depth)].append(row.id)
-    folders = {one for _, index in by_shard for one in contents.around(Partition(manifest.depth, index)).folders}
-    result.answers += _erase_answers(store, folders, lambda id, text: text in texts or (id in ids and text not in kept))
-    if contents.unfiled:
+
+    ids, texts = {id_mark(row.id) for row in rows}, {row.content for row in rows}
+    # An id also marks the answers from before an edit, and those of its namesake in another domain.
+    kept = {row.content for row in output.items.where(pl.col("id").is_in([row.id for row in rows]))} - texts
+    folders = {one for _, index in by_shard for one in listing.around(Partition(manifest.depth, index)).folders}
+    result.answers += erase_answers(store, folders, lambda id, text: text in texts or (id in ids and text not in kept))
+    if listing.unfiled:
         result.has_format_1_answers = True
-        result.answers += _erase_unfiled(store, contents.unfiled, _own_queries(dataset, doomed))
+        result.answers += erase_format_1_answers(Dataset(store, manifest), listing.unfiled, rows)
+
+    for name in {row.domain for row in rows}:
+        own = {row.id for row in rows if row.domain == name}
+        files = manifest.review_files(store, name)
+        store.delete(gone := [file for file in files if read_decision(store, file).id in own])
+        manifest = manifest.with_domain(name, reviews=manifest.domains[name].reviews - len(gone))
+        result.decisions += len(gone)
 
     rewritten = []
     for (name, index), some in by_shard.items():
         tables = without(read_shard(store, manifest.domains[name].shards[index]), some)
         rewritten.append((index, {name: write_shard(store, name, index, tables)}))
-    for name in {row.domain for row in doomed}:
-        own = {row.id for row in doomed if row.domain == name}
-        files = manifest.review_files(store, name)
-        store.delete(gone := [file for file in files if read_decision(store, file).id in own])
-        manifest = manifest.with_domain(name, reviews=manifest.domains[name].reviews - len(gone))
-        result.decisions += len(gone)
     if rewritten:
         store.delete([REPORT, EVALUATION_PAGE, COMPARISON_PAGE])
-        forgotten = tuple(dict.fromkeys([*manifest.forgotten, *map(_tombstone, doomed)]))
+        forgotten = tuple(dict.fromkeys([*manifest.forgotten, *map(_tombstone, rows)]))
         writer.commit(replace(manifest.with_shards(rewritten), forgotten=forgotten))
     writer.sweep()
     result.changed.append(Dataset(store, writer.manifest))
-
-
-def _erase_answers(store: Store, folders: Collection[Partition], is_about: Callable[[str, str], bool]) -> int:
-    """A line that is cut off can no longer say whose it is, so it goes too."""
-
-    def doomed(line: bytes) -> bool:
-        answer = journal.parse(line)
-        return answer is None or (bool(answer.about) and is_about(*answer.about))
-
-    return sum(journal.erase(store, journal.read_folder(store, folder).items(), doomed) for folder in folders)
-
-
-def _own_queries(dataset: Dataset, doomed: Sequence[ItemRow]) -> set[str]:
-    """Their candidates, but for any that a row which stays has too: those tell nothing of one dialogue."""
-    own: set[str] = set()
-    shared: set[str] = set()
-    for name in dataset.domains():
-        own |= {one["query"] for one in dataset.rows(name, "candidates", [r.id for r in doomed if r.domain == name])}
-    for name in dataset.domains():
-        stays = ~pl.col("id").is_in([row.id for row in doomed if row.domain == name])
-        for part in dataset.parts(name, "candidates", ["id", "query"]):
-            shared.update(part.filter(stays, pl.col("query").is_in(list(own)))["query"])
-    return own - shared - {""}
-
-
-def _erase_unfiled(store: Store, names: Sequence[str], queries: Collection[str]) -> int:
-    """An answer of format 1 names no item. Each query's are those under the keys that come closest to its text."""
-    spare: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for answer in filter(None, map(journal.parse, journal.lines_of(data for _, data in fetch(store, names, 2)))):
-        for text in (choice.text for choice in answer.choices):
-            for query in (query for query in queries if query in text):
-                spare[query][len(text) - len(query)].add(answer.key)
-    keys = {key for by_length in spare.values() for key in by_length[min(by_length)]}
-    return journal.erase(store, fetch(store, names, 2), lambda line: getattr(journal.parse(line), "key", None) in keys)
 
 
 def _tombstone(row: ItemRow) -> Tombstone:

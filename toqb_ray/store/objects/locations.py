@@ -14,10 +14,11 @@ from toqb_ray.store.objects.protocol import Store
 _WILDCARD = re.compile(r"[*?[]")
 
 
-class Match(NamedTuple):
+class FileMatch(NamedTuple):
     path: str
     size: int
     named: bool
+    """The path named this very file, and not a folder or a glob."""
     stamp: str
     """Changes whenever the file may have changed."""
 
@@ -49,41 +50,39 @@ def read_bytes(path: str) -> bytes:
     return data
 
 
-def expand(path: str) -> list[tuple[str, int, bool]]:
-    """Each file that a path stands for: its own path, its size, and whether the path named it outright."""
-    return [(file, size, named) for file, size, named, _ in expand_stamped(path)]
-
-
-def expand_stamped(path: str) -> list[Match]:
+def expand(path: str) -> list[FileMatch]:
+    """Each file that a path stands for."""
     path = absolute(path)
     return _expand_s3(path) if path.startswith("s3://") else _expand_local(path)
 
 
-def _expand_local(path: str) -> list[Match]:
+def _expand_local(path: str) -> list[FileMatch]:
     matches = [path] if Path(path).exists() else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
     found = []
     for match in map(Path, matches):
         if match.is_dir():
             entries = FolderStore(str(match)).entries().items()
             found += [
-                Match((match / name).as_posix(), size, False, stamp) for name, (size, stamp) in entries if _shown(name)
+                FileMatch((match / name).as_posix(), size, False, stamp)
+                for name, (size, stamp) in entries
+                if _shown(name)
             ]
         else:
             size, stamp = entry_of(match)
-            found.append(Match(match.as_posix(), size, match == Path(path), stamp))
+            found.append(FileMatch(match.as_posix(), size, match == Path(path), stamp))
     return found
 
 
-def _expand_s3(path: str) -> list[Match]:
+def _expand_s3(path: str) -> list[FileMatch]:
     from toqb_ray.store.objects.s3 import S3Store
 
     bucket, _, pattern = path.removeprefix("s3://").rstrip("/").partition("/")
     entries = S3Store(f"s3://{bucket}").entries(_WILDCARD.split(pattern)[0])
     if entry := entries.get(pattern):
-        return [Match(path, entry.size, True, entry.stamp)]
+        return [FileMatch(path, entry.size, True, entry.stamp)]
     parts = pattern.split("/") if pattern else []
     return [
-        Match(f"s3://{bucket}/{key}", size, False, stamp)
+        FileMatch(f"s3://{bucket}/{key}", size, False, stamp)
         for key, (size, stamp) in entries.items()
         if _under(key.split("/"), parts)
     ]

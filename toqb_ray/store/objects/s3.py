@@ -48,10 +48,7 @@ class S3Store:
             s3.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=data, **checksum)
 
     def sizes(self, folder: str = "") -> dict[str, int]:
-        return self.starting_with(f"{folder}/" if folder else "")
-
-    def starting_with(self, start: str) -> dict[str, int]:
-        return {name: entry.size for name, entry in self.entries(start).items()}
+        return {name: entry.size for name, entry in self.entries(f"{folder}/" if folder else "").items()}
 
     def entries(self, start: str) -> dict[str, ObjectInfo]:
         with self._client("list", start) as s3:

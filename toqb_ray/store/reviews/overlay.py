@@ -98,7 +98,7 @@ def up_to_date(dataset: Dataset) -> Dataset:
     """The dataset with every decision in its tables. It takes the output's lock only if some are waiting."""
     if not dataset.manifest.behind_on_reviews(dataset.store):
         return dataset
-    with Writer(dataset.store, brief=True) as writer:
+    with Writer(dataset.store, role="review") as writer:
         apply_reviews(writer)
         writer.sweep()
     return Dataset(dataset.store, writer.manifest)

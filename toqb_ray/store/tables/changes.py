@@ -15,7 +15,7 @@ class InputLocation(NamedTuple):
 
 
 class Changes(Struct):
-    """In one domain."""
+    """To one domain's rows."""
 
     labels: list[InputLocation] = []
     dropped: list[str] = []

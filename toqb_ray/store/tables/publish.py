@@ -31,14 +31,14 @@ def publish(
             ids = [*plain, *variants_of(tables[former], plain)]
             tables[name] = overwritten(tables[name], only(tables[former], ids))
             tables[former] = without(tables[former], ids)
-        tables[name] = _relabelled(without(tables[name], change.dropped), change.labels)
+        tables[name] = _relocated(without(tables[name], change.dropped), change.labels)
     for name, own in lines.items():
         new = {table: from_lines(table, own[table]) for table in TABLES}
         tables[name] = reviewed(merged(tables[name], new), decisions.get(name, {}))
     return {name: write_shard(store, name, index, in_step(own)) for name, own in tables.items()}
 
 
-def _relabelled(tables: Tables, labels: list[InputLocation]) -> Tables:
+def _relocated(tables: Tables, labels: list[InputLocation]) -> Tables:
     if not labels:
         return tables
     schema = {column: SCHEMAS["items"][column] for column in InputLocation._fields}

@@ -1,4 +1,4 @@
-"""One domain's rows in one partition: reading them, laying newer ones over them, and writing them anew."""
+"""A shard is one domain's rows in one partition: reading them, laying newer ones over them, and writing them anew."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,9 @@ Tables = dict[str, pl.DataFrame]
 
 _KINDS = pl.col("faults").list.eval(pl.element().struct.field("kind")).list
 _HAS_A_FAULT = (_KINDS.len() > 0) & ~_KINDS.contains("unjudged")
-"""A doubt on which the judge has yet to rule is none."""
+"""A doubt on which the judge has yet to rule is no fault."""
+_REASON_KIND = pl.col("reason").str.extract("^([^:]*)")
+"""The column's documented form is `kind: detail`. Format 1 and readers' plugins give the kind in no other way."""
 
 
 def read_shard(store: Store, shard: Shard | None) -> Tables:
@@ -33,7 +35,7 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
     return Shard(
         [write_part(store, table, domain, index, tables[table]) for table in TABLES],
         Counts(**_tally(outcomes["status"])),
-        _tally(rejected.filter(IS_PLAIN)["reason"].str.extract("^([^:]*)")),
+        _tally(rejected.filter(IS_PLAIN).select(_REASON_KIND).to_series()),
         without_gold=queries["calls"].null_count(),
         without_judge=int((~read).sum()),
         personal=PersonalCounts(

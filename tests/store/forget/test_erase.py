@@ -9,15 +9,17 @@ import pytest
 
 import toqb_ray
 from tests.support.endpoint import ruling
-from tests.support.faulty_store import FaultyStore, Killed, kill
+from tests.support.faulty_store import FaultyStore, Killed, is_write, kill
 from tests.support.in_process import ride_settings
 from tests.support.product import ROOT, Notes, reject
 from tests.support.rides import Ride, write_numbered, write_rides
 from toqb_ray.cli.main import main
+from toqb_ray.engine.evaluate import evaluate
 from toqb_ray.engine.run import run
-from toqb_ray.store import lock
-from toqb_ray.store.forget.dialogue_rows import ItemRow, named
+from toqb_ray.store.commits import read_manifest
+from toqb_ray.store.forget.dialogue_rows import ItemRow, rows_of_dialogue
 from toqb_ray.store.forget.erase import forget
+from toqb_ray.store.layout import TABLES
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.tasks.domain_files import built_in_domains
 
@@ -96,13 +98,11 @@ def test_it_stays_out_when_its_file_moves_and_it_is_edited(tmp_path, endpoint):
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_after_a_kill_at_any_step_the_same_command_finishes_it(tmp_path, monkeypatch, version):
-    monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
-    monkeypatch.setattr(lock.Heartbeat, "alive", lambda *_: False)
-    for at in count(step=2):
+def test_after_a_kill_at_any_step_the_same_command_finishes_it(tmp_path, taken_for_dead, version):
+    for at in count():
         output = shutil.copytree(ROOT / f"tests/store/stored/version-{version}", tmp_path / str(at))
         with suppress(Killed):
-            forget(store := FaultyStore(open_store(str(output)), at, kill), ["RIDE1"])
+            forget(store := FaultyStore(open_store(str(output)), at, kill, counts=is_write), ["RIDE1"])
         forget(open_store(str(output)), ["RIDE1"])
         assert traces(output, Ride.numbered(1)) == []
         assert toqb_ray.load(output)["id"].to_list() == ["RIDE0", "RIDE2"]
@@ -123,6 +123,59 @@ def test_the_text_from_before_an_edit_goes_from_a_comparison_too_and_no_other_ta
     for file, numbers in ((source, [998, 1, 2]), (tmp_path / "moved.json", [999, 1, 2])):
         assert main(["run", *job, "--domain", "utterances", "--input", str(write_numbered(file, numbers))]) == 0
         assert set(toqb_ray.load(output, "items").filter(domain="utterances")["dialogue_id"]) == {"3"}
+
+
+def compared(tmp_path, endpoint, rides):
+    job = ["--domain", "taxi_single", "--input", write_rides(tmp_path / "rides.json", rides)]
+    job += ["--output", tmp_path / "out", "--model", "sim", "--base-url", endpoint.url]
+    job = [*map(str, job), "--judge", "none", "--personal-data", "keep"]
+    assert main(["compare", *job, "--preprocess", "user", "user_and_system"]) == 0
+    return job
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_dialogue_that_was_only_compared_is_erased_and_stays_out(tmp_path, endpoint, has_run):
+    job, output = compared(tmp_path, endpoint, 3), str(tmp_path / "out")
+    if has_run:
+        assert main(["run", *job, "--limit", "1"]) == 0
+    assert (main(["forget", output, "--id", "RIDE9"]), bool(traces(output, Ride.numbered(2)))) == (2, True)
+    assert (main(["forget", output, "--id", "RIDE2"]), traces(output, Ride.numbered(2))) == (0, [])
+    assert (main(["status", output]), main(["run", *compared(tmp_path, endpoint, 3)])) == (0, 0)
+    assert (toqb_ray.load(output)["id"].to_list(), traces(output, Ride.numbered(2))) == (["RIDE0", "RIDE1"], [])
+
+
+def test_after_a_kill_it_finishes_for_a_dialogue_that_was_only_compared(tmp_path, endpoint, taken_for_dead):
+    compared(tmp_path, endpoint, 2)
+    for at in count():
+        output = shutil.copytree(tmp_path / "out", tmp_path / str(at))
+        with suppress(Killed):
+            forget(store := FaultyStore(open_store(str(output)), at, kill, counts=is_write), ["RIDE1"])
+        forget(open_store(str(output)), ["RIDE1"])
+        assert (traces(output, Ride.numbered(1)), bool(traces(output, Ride.numbered(0)))) == ([], True)
+        assert any(one.dialogue_id for one in read_manifest(open_store(str(output))).forgotten)
+        if not store.reached:
+            break
+
+
+def test_the_answers_of_a_comparison_that_was_killed_before_its_rows_go_too(tmp_path, endpoint):
+    assert main(["run", *compared(tmp_path, endpoint, 2)]) == 0
+    for name in TABLES:
+        shutil.rmtree(tmp_path / "out/compare/1" / name)
+    assert main(["forget", str(tmp_path / "out"), "--id", "RIDE1"]) == 0
+    assert traces(tmp_path / "out", Ride.numbered(1)) == []
+
+
+def test_it_is_refused_while_a_scoring_could_write_the_dialogue_back(tmp_path, capsys):
+    output = str(shutil.copytree(ROOT / "tests/store/stored/version-2", tmp_path / "out"))
+    codes = []
+
+    class Meddler(Notes):
+        def note(self, _):  # of the unanswered queries: they have been read, and the scoring is not yet written
+            codes.append(main(["forget", output, "--id", "RIDE1"]))
+
+    evaluate(output, Meddler(), predictions=[{"id": "RIDE1", "slots": {}}])
+    assert (set(codes), "A scoring or a comparison is under way" in capsys.readouterr().err) == ({2}, True)
+    assert (main(["forget", output, "--id", "RIDE1"]), traces(output, Ride.numbered(1))) == (0, [])
 
 
 def test_an_id_that_two_domains_give_to_different_dialogues_erases_only_the_one_that_is_chosen(
@@ -171,4 +224,4 @@ def test_the_copies_that_format_1_made_of_a_renamed_log_go_together():
         ItemRow("taxi", name, name, "", text, None, name)
         for name, text in [("a.jsonl#1", "x"), ("b.jsonl#1", "x"), ("b.jsonl#2", "y")]
     ]
-    assert named("b.jsonl#1", rows) == rows[:2]
+    assert rows_of_dialogue("b.jsonl#1", rows) == rows[:2]
