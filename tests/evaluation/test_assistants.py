@@ -17,7 +17,7 @@ from tests.support.in_process import ride_settings
 from tests.support.product import Notes
 from tests.support.rides import Ride
 from toqb_ray.cli.main import main
-from toqb_ray.engine.evaluate import evaluate
+from toqb_ray.engine.commands.evaluate import evaluate
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
 from toqb_ray.evaluation.answers import Prediction
@@ -179,6 +179,21 @@ def test_the_gate_fails_on_a_fall_from_the_baseline_and_lists_the_rows(toqb, cas
     assert "would replace its own baseline" in toqb(*worse, "--baseline", "feat/x", "--name", "feat/x")[2]
     share = (len(cases) - 2) / len(cases)
     assert [toqb(*worse, "--fail-under", floor)[0] for floor in (share, share + 0.001)] == [0, 1]
+
+
+@pytest.mark.parametrize("mistake", [("--fail-under", 90), ("--baseline", "absent.json"), ("--domain", "dsk")])
+def test_a_scoring_that_fails_leaves_an_error_in_place_of_an_earlier_junit_file(toqb, cases, tmp_path, mistake):
+    right = ("--predictions", saved(tmp_path / "right.jsonl", predictions(cases)), "--junit", tmp_path / "junit.xml")
+    for flags, expected in [((), (0, str(len(cases) + 1), "0")), (mistake, (2, "1", "1"))]:
+        code, suites = toqb(*right, *flags)[0], ElementTree.parse(tmp_path / "junit.xml").getroot()
+        assert (code, suites.get("tests"), suites.get("errors")) == expected
+
+
+def test_a_junit_file_that_cannot_be_written_is_refused_before_anything_is_asked(desk):
+    asked = []
+    with pytest.raises(UsageError, match="--junit: cannot write"):
+        evaluate(desk, Notes(), assistant=lambda query: asked.append(query), junit=desk / "manifest.json/junit.xml")
+    assert asked == []
 
 
 def test_a_baseline_of_other_rows_is_reported_or_refused(toqb, cases, tmp_path):

@@ -14,7 +14,7 @@ from tests.support.in_process import ride_settings
 from tests.support.product import ROOT, Notes, reject
 from tests.support.rides import Ride, write_numbered, write_rides
 from toqb_ray.cli.main import main
-from toqb_ray.engine.evaluate import evaluate
+from toqb_ray.engine.commands.evaluate import evaluate
 from toqb_ray.engine.run import run
 from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.forget.dialogue_rows import ItemRow, rows_of_dialogue

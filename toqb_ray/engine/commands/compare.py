@@ -21,8 +21,8 @@ from toqb_ray.analysis.comparison import ComparedInput, Comparison, EntrantSetup
 from toqb_ray.config import validate
 from toqb_ray.corpora import plugins
 from toqb_ray.corpora.io.content import decoded_text
-from toqb_ray.engine.driver.output import RunRecord
-from toqb_ray.engine.preflight import draft_job, equipped, input_files, load_domains, need_output
+from toqb_ray.engine.driver.manifest_updates import RunRecord
+from toqb_ray.engine.preflight import draft_job, input_files, load_domains, need_output, with_examples
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
 from toqb_ray.errors import StoreError, UsageError
@@ -39,7 +39,7 @@ from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.objects.locations import absolute, open_store, read_bytes
 from toqb_ray.tasks.domain import Domain
 from toqb_ray.tasks.domain_files import is_yaml
-from toqb_ray.tasks.example_pools import AnyTask
+from toqb_ray.tasks.domain_task import AnyTask
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.preprocess import Preprocess
 
@@ -58,7 +58,7 @@ class Factors(Struct, frozen=True):
     models: Sequence[str] = ()
 
 
-class Outcome(Struct, frozen=True):
+class ComparisonRun(Struct, frozen=True):
     summary: Summary
     """Of the last model's run, with the spend of all."""
     comparisons: list[Comparison] = []
@@ -66,18 +66,17 @@ class Outcome(Struct, frozen=True):
     """Neither, if the store has failed."""
 
 
-def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
+def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> ComparisonRun:
     with copying_dialogues(open_store(need_output(settings))):
         return _compare(settings, factors, watcher)
 
 
-def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
+def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> ComparisonRun:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
     parent = read_manifest(open_store(need_output(settings))) or Manifest()
     # In an output of its own, no entrant is helped by answers that a run has bought, and none joins its queries.
     store = open_store(output := f"{need_output(settings).rstrip('/')}/{COMPARISONS}/{candidates}")
-    store.delete([COMPARISON_PAGE])
     if settings.target:
         raise UsageError("--target would give each entrant other items. Give --limit or --sample in its place.")
     settings = settings.model_copy(update={"retries": 0, "candidates": candidates, "output": output, "variants": ()})
@@ -86,6 +85,7 @@ def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
     runs = [(its, _entries(model, its, factors, forgotten)) for model, its in _models(settings, factors.models)]
     domains = _by_domain([entry for _, entries in runs for entry in entries])
 
+    store.delete([COMPARISON_PAGE])
     spend = Spend()
     for its_settings, entries in runs:
         summary = run(its_settings, watcher, [one.task for one in entries], parent.forgotten)
@@ -95,7 +95,7 @@ def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> Outcome:
         if not summary.complete:
             break
 
-    outcome = Outcome(summary)
+    outcome = ComparisonRun(summary)
     dataset, stopped = Dataset(store, summary.manifest), _why_stopped(summary)
     try:
         comparisons = [compare(dataset, own, _input(settings, own[0].task), stopped) for own in domains]
@@ -185,7 +185,7 @@ def _task(domain: Domain, label: str, changes: dict[str, str], settings: Setting
     prompt = validate(type(domain.prompt), domain.prompt.model_dump() | changes, source)
     # The embedded model's own prompt would ignore such changes.
     task = task_for(domain.model_copy(update={"prompt": prompt}), guided=settings.embedded and not changes)
-    return equipped(task, settings.model_copy(update={"retrieval": retrieval}))
+    return with_examples(task, settings.model_copy(update={"retrieval": retrieval}))
 
 
 def _with_model(settings: Settings, model: str) -> Settings:
