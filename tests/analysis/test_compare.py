@@ -4,8 +4,8 @@ import signal
 from datetime import UTC, datetime
 
 import pytest
-from tests.cli.outputs.test_forget import traces
 
+from tests.store.forget.test_erase import traces
 from tests.support.endpoint import Endpoint, error
 from tests.support.pages import assert_fits, assert_legible_in_both_themes, printed, squeezed
 from tests.support.product import table
