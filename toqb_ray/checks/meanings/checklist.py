@@ -7,24 +7,24 @@ from msgspec.structs import replace
 
 from toqb_ray.checks.form import form_faults, loops
 from toqb_ray.checks.meanings.acts import act_faults
-from toqb_ray.checks.meanings.additions import GLUE, addition_faults, specifics
+from toqb_ray.checks.meanings.additions import FUNCTION_WORDS, addition_faults, specifics
 from toqb_ray.checks.meanings.compiled import WORDS, CompiledMeaningRules
-from toqb_ray.checks.meanings.matching import ValueOutcome, fault, mentions, outcome, rivals
-from toqb_ray.checks.meanings.phrases import framing, places_of
+from toqb_ray.checks.meanings.matching import ValueOutcome, fault, known_values, mentions, outcome, rivals
+from toqb_ray.checks.meanings.phrases import framing, phrase_positions
 from toqb_ray.checks.meanings.rules import Intent
 from toqb_ray.checks.meanings.values import MeaningValue, values_of
-from toqb_ray.checks.parsing.names import NameFinder
-from toqb_ray.checks.parsing.parser import ParsedText, Span, parse
+from toqb_ray.checks.parsing.names import NameMatcher
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
+from toqb_ray.checks.parsing.spans import Span
 from toqb_ray.checks.replies import unwrapped
 from toqb_ray.checks.text.english import COMMON, terms_of
 from toqb_ray.checks.text.lexicon import words_in
-from toqb_ray.checks.verdict import Call, Fault, Verdict
+from toqb_ray.checks.verdict import Call, Fault, Verdict, certain_first
 from toqb_ray.corpora.io.rows import column_name
 from toqb_ray.corpora.meanings import Meaning
 
 _NO_ACT = "describe"
-_MOST_FAULTS = 20
 _NOTATION = re.compile(r"\w\[|\[[A-Z]+\]|[=|{}]|[a-z]_[a-z]")
 _DEGREES = re.compile(r"°(?: ?F\b)?")
 _SHARED_LETTERS = 5
@@ -44,14 +44,14 @@ class MeaningChecklist:
         self._borrowed = {term for terms in borrowed if terms not in rules.values for term in terms} - COMMON
         # All are sought at once and the longest wins, so that "adventure" is not found in "action-adventure".
         own = [one.terms for one in values if one.type.kind == "name"]
-        self._names = NameFinder([*own, *rules.values, *borrowed], rules.generic)
+        self._names = NameMatcher([*own, *rules.values, *borrowed], rules.generic)
         self._free = rules.free | rules.phrases(intent.asks + intent.about + intent.vocabulary)
         self._allowed = {term for one in values for term in _terms_allowed(one) if not term[0].isdigit()}
 
     def check(self, candidate: str, cut_off: bool = False) -> Verdict:
         query, rules = unwrapped(candidate), self._rules
         plain = _DEGREES.sub(" degrees ", query).replace("s's", "s")
-        parsed = parse(*rules.lexicon.split(plain), rules.units, self._names)
+        parsed = rules.parse(plain, self._names)
         found = [(one, mentions(one, parsed, self._names, rules)) for one in self._values]
         grounded = self._grounded(found, parsed)
         new = self._new(set(specifics(query, parsed, grounded, rules)) - grounded, parsed)
@@ -65,7 +65,7 @@ class MeaningChecklist:
         unasked = "?" in query and (self._intent.mood == "statement" or not self._meaning.act)
         return Verdict(
             query,
-            tuple(sorted(dict.fromkeys(faults), key=lambda one: not one.certain))[:_MOST_FAULTS],
+            certain_first(faults),
             (Call(self._meaning.act or _NO_ACT, tuple(gold)),),
             coverage=accuracy / (1 + unasked),
             verified_by=("slots",) * (not of_values and any(result == "stated" for _, result in outcomes)),
@@ -79,34 +79,34 @@ class MeaningChecklist:
         )
 
     def _grounded(self, found: list[tuple[MeaningValue, list[Span]]], parsed: ParsedText) -> set[int]:
-        """The places of the meaning's values, of the words that frame them, and of its intent's wording."""
-        places = set(places_of(self._free, parsed.plain))
+        """The positions of the meaning's values, of the words that frame them, and of its intent's wording."""
+        positions = set(phrase_positions(self._free, parsed.plain))
         for value, spans in found:
-            places.update(at for start, end in spans for at in range(start, end))
-            places.update(framing(value.attribute.frames, spans, parsed.terms, self._rules.lexicon))
+            positions.update(at for start, end in spans for at in range(start, end))
+            positions.update(framing(value.attribute.frames, spans, parsed.terms, self._rules.lexicon))
             for start, _ in spans if value.keys == [False] else ():
-                places.update([at for at in range(start) if parsed.terms[at] in NEGATORS][-1:])
-        return places
+                positions.update([at for at in range(start) if parsed.terms[at] in NEGATORS][-1:])
+        return positions
 
-    def _new(self, places: set[int], parsed: ParsedText) -> set[int]:
-        """A value's words may come again, as a name does in short, but not as another listed value."""
-        again = {at for at in places if parsed.plain[at] in self._allowed}
+    def _new(self, positions: set[int], parsed: ParsedText) -> set[int]:
+        """Drops repeats of a value's words, as in a shortened name, unless they are part of another listed value."""
+        again = {at for at in positions if parsed.plain[at] in self._allowed}
         for name in (one for one in parsed.names if not self._allowed.issuperset(one.core)):
             again -= {*range(name.start, name.end)}
-        return places - again
+        return positions - again
 
     def _outcome(self, value: MeaningValue, spans: list[Span], parsed: ParsedText, new: Set[int]) -> ValueOutcome:
         slot, rules = value.argument.slot, self._rules
         result = outcome(value, spans, parsed, rules)
         if isinstance(result, Fault) and not spans and value.terms:
-            listed = {self._names.cores[terms] for terms, slots in rules.values.items() if slot in slots}
-            for span, certain in rivals(value, parsed, listed):
+            for span, certain in rivals(value, parsed, known_values(slot, self._names, rules)):
                 if span[0] in new:
                     return fault("wrong_value", value, f'the text gives "{parsed.quote(*span)}"', certain)
         if result == "stated" and any(slot == relation for _, relation, _ in self._meaning.triples):
-            wanted = {term[:_SHARED_LETTERS] for term in terms_of(column_name(slot).replace("_", " ")) - GLUE}
+            wanted = {term[:_SHARED_LETTERS] for term in terms_of(column_name(slot).replace("_", " ")) - FUNCTION_WORDS}
             named = wanted and wanted <= {term[:_SHARED_LETTERS] for term in parsed.terms}
-            return result if named or places_of(rules.phrases(value.attribute.topic), parsed.terms) else "unchecked"
+            if not named and not phrase_positions(rules.phrases(value.attribute.topic), parsed.terms):
+                return "unchecked"
         return result
 
     def _form_faults(self, query: str, cut_off: bool) -> Iterator[Fault]:

@@ -1,10 +1,12 @@
-"""The times and numbers in a text."""
+"""The times and numbers in a text.
+
+Number words are already digits here: `text/english.py` maps them word by word, which keeps their positions.
+"""
 
 import re
 
-from msgspec import Struct
-
 from toqb_ray.checks.parsing.dates import MONTHS, is_day_of_month
+from toqb_ray.checks.parsing.spans import Mention
 from toqb_ray.checks.text.english import COMMON, NAME, PUNCTUATION, SENTENCE_ENDS, TIME, listed, term_of, terms_of
 
 UNITS = listed("units")
@@ -24,16 +26,12 @@ _CLOCK = re.compile(r"([0-9]{1,2})[:.;]([0-5][0-9])(?::00)?|([01][0-9]|2[0-4]|[0
 _DAY = 24 * 60
 
 
-class TimeMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class TimeMention(Mention, frozen=True):
     minutes: tuple[int, ...]
     """Since midnight. Two readings where the text leaves the half of the day open; the literal one first."""
 
 
-class NumberMention(Struct, frozen=True, gc=False):
-    start: int
-    end: int
+class NumberMention(Mention, frozen=True):
     value: str
     unit: str
     """The term for what is counted, or nothing where the text does not say."""
@@ -57,7 +55,7 @@ def read_figures(
         ahead = terms[start : start + 10] + ["."] * 9
         if (behind[0] in MONTHS or ahead[1] in MONTHS) and is_day_of_month(terms, start, units):
             terms[start] += "th"
-        elif clock := _clock(behind, ahead, units):
+        elif clock := _time(behind, ahead, units):
             length, minutes = clock
             done = start + length
             start -= behind[0] == "half"
@@ -73,12 +71,12 @@ def read_figures(
     return times, numbers
 
 
-def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
+def _time(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[int, tuple[int, ...]] | None:
     """How many terms the time takes, and its readings. `behind` has the nearest term first."""
-    face = _face(ahead)
-    if not face:
+    reading = _hour_and_minute(ahead)
+    if not reading:
         return None
-    length, hour, minute, certain = face
+    length, hour, minute, certain = reading
     before = behind[0]
     if before == "half":
         before, minute = behind[1], 30
@@ -113,7 +111,7 @@ def _clock(behind: list[str], ahead: list[str], units: frozenset[str]) -> tuple[
     return length, (literal, (literal + _DAY // 2) % _DAY)
 
 
-def _face(ahead: list[str]) -> tuple[int, int, int, bool] | None:
+def _hour_and_minute(ahead: list[str]) -> tuple[int, int, int, bool] | None:
     """The terms used, the hour, the minutes, and whether this can only be a time."""
     first, second, third = ahead[:3]
     if len(first) > 2 and (match := _CLOCK.fullmatch(first)):

@@ -1,16 +1,20 @@
-"""A text as the checks see it. Turns and queries are parsed alike, so that they can be compared."""
+"""Parses turns and queries alike, so that they can be compared.
+
+- `words`, `plain` and `terms` have the same length, and every position is an index into all three.
+- Names are found first, then times and numbers, then dates, then negation. Names and times are masked in `terms`,
+  so that no later step reads their words again.
+- A `ParsedText` may be cached and shared, so nothing changes it after `parse`.
+"""
 
 from itertools import groupby
 
 from msgspec import Struct
 
 from toqb_ray.checks.parsing.dates import DateMention, read_dates
-from toqb_ray.checks.parsing.names import NameFinder, NameMention
+from toqb_ray.checks.parsing.names import NameMatcher, NameMention
 from toqb_ray.checks.parsing.numbers import NumberMention, TimeMention, figures_at, read_figures
 from toqb_ray.checks.parsing.polarity import read_polarity
 from toqb_ray.checks.text.english import TURN
-
-Span = tuple[int, int]
 
 
 class ParsedText(Struct, frozen=True, gc=False):
@@ -44,7 +48,7 @@ def positions(terms: list[str], term: str) -> list[int]:
     return found
 
 
-def parse(plain: list[str], words: list[str], units: frozenset[str], names: NameFinder | None = None) -> ParsedText:
+def parse(plain: list[str], words: list[str], units: frozenset[str], names: NameMatcher | None = None) -> ParsedText:
     terms = plain.copy()
     mentions = names.find(terms, words) if names else []
     figures = figures_at(terms)

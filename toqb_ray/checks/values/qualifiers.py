@@ -1,18 +1,19 @@
-"""What stands beside a value and makes it another: a bound, a scale or a sign. Keys pass over all three."""
+"""What changes a value though its keys stay the same: a bound, a scale or a sign."""
 
 import re
 from collections.abc import Sequence
 
 from toqb_ray.checks.parsing.numbers import SCALES
-from toqb_ray.checks.parsing.parser import ParsedText, Span
+from toqb_ray.checks.parsing.parser import ParsedText
 from toqb_ray.checks.parsing.polarity import NEGATORS
-from toqb_ray.checks.text.english import listed, term_of, terms_of
+from toqb_ray.checks.parsing.roles import BOUND_WORDS, OPPOSITE_BOUND, Bound
+from toqb_ray.checks.parsing.spans import Span
+from toqb_ray.checks.text.english import term_of, terms_of
 
 PERCENT = term_of("percent")
 _SCALES = terms_of("million billion bn") | {PERCENT, *SCALES}
-_LEAST, _MOST = "least", "most"
-_BOUNDS = dict.fromkeys(listed("least") | terms_of("later earliest onward since"), _LEAST)
-_BOUNDS |= dict.fromkeys(listed("most") | terms_of("earlier latest until till max within"), _MOST)
+_BOUNDS: dict[str, Bound] = dict.fromkeys(BOUND_WORDS["least"] | terms_of("later earliest onward since"), "least")
+_BOUNDS |= dict.fromkeys(BOUND_WORDS["most"] | terms_of("earlier latest until till max within"), "most")
 _OTHER_BOUNDS = {
     " minimum ": re.compile(r">=?|≥|(?<=\d)\+(?! ?\d)|\b(?:or|and) up\b", re.IGNORECASE),
     " maximum ": re.compile(r"<=?|≤|\bup to\b", re.IGNORECASE),
@@ -29,18 +30,18 @@ def with_bounds_in_words(text: str) -> str:
     return text
 
 
-def bounds_in(terms: Sequence[str]) -> set[str]:
-    """Of "no more than", it is the most."""
+def bounds_in(terms: Sequence[str]) -> set[Bound]:
+    """A negation reverses them: "no more than" gives the most."""
     found = {_BOUNDS[term] for term in terms if term in _BOUNDS}
-    return found if NEGATORS.isdisjoint(terms) else {_MOST if one == _LEAST else _LEAST for one in found}
+    return found if NEGATORS.isdisjoint(terms) else {OPPOSITE_BOUND[bound] for bound in found}
 
 
-def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[str]:
-    """Those of these mentions, or with none, of the whole text. One before another figure is that figure's."""
+def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[Bound]:
+    """The bounds on these mentions, or with none, in the whole text. One before another figure is that figure's."""
     if not spans:
         return bounds_in(text.terms)
     starts = {one.start for one in text.times} | {one.start for one in text.numbers} | {one.start for one in text.dates}
-    found: set[str] = set()
+    found: set[Bound] = set()
     for start, end in spans:
         after = (at for at in range(end, end + _REACH) if starts.isdisjoint(range(at + 1, at + _REACH)))
         found |= bounds_in(text.terms[max(start - _REACH, 0) : start])
@@ -49,10 +50,10 @@ def bounds_around(text: ParsedText, spans: Sequence[Span]) -> set[str]:
 
 
 def scales_in(text: ParsedText) -> set[tuple[str, str]]:
-    """Each figure that has one which is not part of its value, as in "120k" and "120%"."""
+    """Each number with a scale after it that is not part of its value, as in "120k" and "120%"."""
     return {(one.value, term) for one in text.numbers for term in text.terms[one.end : one.end + 1] if term in _SCALES}
 
 
 def signs_in(text: str) -> list[str]:
-    """Those of C++, C#, A- and 2*3. A hyphen between words is none."""
+    """The signs of C++, C#, A- and 2*3. A hyphen between words is none."""
     return _SIGN.findall(text)
