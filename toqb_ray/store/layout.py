@@ -16,6 +16,7 @@ EVALUATION_PAGE = "eval.html"
 EVICTED = "evicted"
 JOURNAL = "journal"
 PRIVACY = "privacy"
+PRIVACY_KEY = f"{PRIVACY}/key"
 REPORT = "report.html"
 REVIEWS = "reviews"
 RUNNING = "running"
@@ -27,7 +28,7 @@ _DECISION = re.compile(rf"{REVIEWS}/(.+)/[0-9a-f]{{16}}\.json")
 
 
 def decision_files(store: Store) -> defaultdict[str, list[str]]:
-    """By the name that their domain had."""
+    """By the name that their domain had when they were made."""
     files = defaultdict(list)
     for match in filter(None, map(_DECISION.fullmatch, store.sizes(REVIEWS))):
         files[match[1]].append(match[0])
