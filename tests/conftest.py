@@ -12,6 +12,8 @@ from tests.support.endpoint import Endpoint
 from tests.support.in_process import ride_settings
 from tests.support.product import Notes, wait_until
 from tests.support.rides import write_rides
+from toqb_ray.cli import terminal
+from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.store import heartbeat, lock
 
@@ -37,6 +39,20 @@ os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{S3_PORT}"
 def endpoint():
     with Endpoint() as running:
         yield running
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """The command in this process, which is quicker where the process is not what is tested."""
+
+    def cli(*arguments, columns=160):
+        for console in (terminal.results, terminal.messages):
+            monkeypatch.setattr(console, "size", (columns, 25))
+        capsys.readouterr()
+        code = main(list(map(str, arguments)))
+        return subprocess.CompletedProcess(arguments, code, *capsys.readouterr())
+
+    return cli
 
 
 @pytest.fixture(scope="session")

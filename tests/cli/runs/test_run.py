@@ -1,4 +1,4 @@
-"""`toqb run` as a process, with a Ray of its own."""
+"""`toqb run` from end to end."""
 
 import ipaddress
 import json
@@ -8,7 +8,7 @@ import subprocess
 import polars as pl
 import psutil
 
-from tests.support.product import CORPORA, ROOT, command, needs_corpora, table, toqb, wait_until
+from tests.support.product import CORPORA, ROOT, command, needs_corpora, table, wait_until
 from tests.support.replay import Replay
 from tests.support.rides import write_rides
 
@@ -41,21 +41,22 @@ def test_a_private_ray_keeps_to_loopback_and_leaves_nothing_behind(tmp_path, end
     assert not any(KEY.encode() in path.read_bytes() for path in (tmp_path / "out").rglob("*.*") if path.is_file())
 
 
-def test_the_demo_gets_queries_from_the_embedded_model(tmp_path):
-    result = toqb("run", ROOT / "configs/runs/demo.yaml", "--domain", "taxi_single", "--limit", 2, "--output", tmp_path)
+def test_the_demo_gets_queries_from_the_embedded_model(tmp_path, cli):
+    result = cli("run", ROOT / "configs/runs/demo.yaml", "--domain", "taxi_single", "--limit", 2, "--output", tmp_path)
     assert result.returncode == 0, result.stderr
     queries = table(tmp_path, "queries")
     assert queries["slots_in_prompt"].to_list() == [True, True]
     assert "harbour aquarium" in queries["query"][0].lower()
-    assert queries["query"][0] in toqb("show", tmp_path).stdout
+    assert queries["query"][0] in cli("show", tmp_path).stdout
 
 
 @needs_corpora
-def test_the_papers_three_domains_get_one_verdict_a_dialogue_on_s3(endpoint, bucket):
+def test_the_papers_three_domains_get_one_verdict_a_dialogue_on_s3(endpoint, bucket, cli):
     inputs = [CORPORA / "multiwoz22", CORPORA / "taskmaster2/food-ordering.json"]
     endpoint.write = Replay(inputs)
     flags = ["--input", *inputs, "--output", bucket, "--base-url", endpoint.url, "--model", "replay", "--judge", "none"]
-    result = toqb("run", ROOT / "configs/runs/paper.yaml", *flags)
+    flags += ["--retries", 1, "--personal-data", "keep"]  # a replay is the same in every round, and the data is public
+    result = cli("run", ROOT / "configs/runs/paper.yaml", *flags)
     assert result.returncode == 0, result.stderr
     queries, rejected = (table(bucket, name).select("domain", "id") for name in ("queries", "rejected"))
     verdicts = pl.concat([queries, rejected])

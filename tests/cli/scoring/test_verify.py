@@ -115,7 +115,7 @@ def test_a_judge_that_passes_the_planted_faults_is_stopped_and_approves_nothing(
     rows = [{"dialogue_id": f"RIDE{at}", "query": Ride.numbered(at).right_queries()[0]} for at in range(400)]
     (tmp_path / "q.json").write_text(json.dumps(rows))
     job = ["--input", str(write_rides(tmp_path / "rides.json", 400)), "--queries", f"{tmp_path}/q.json"]
-    model = ["--model", "sim", "--base-url", endpoint.url, "--concurrency", "4"]
+    model = ["--model", "sim", "--base-url", endpoint.url, "--concurrency", "4", "--personal-data", "keep"]
     assert main(["verify", "--domain", "taxi_single", *job, *model]) == 3
     printed = capsys.readouterr()
     assert {json.loads(line)["faults"][0]["kind"] for line in printed.out.splitlines()} == {"unjudged"}

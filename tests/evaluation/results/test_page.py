@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.outputs import HOSTILE
 from tests.support.pages import assert_fits, assert_legible_in_both_themes, printed, squeezed
-from tests.support.product import Notes, table, toqb
+from tests.support.product import Notes, table
 from tests.support.shop import CHATS, order, run_shop, track
 from toqb_ray.checks.verdict import StatedSlot
 from toqb_ray.cli.main import main
@@ -199,18 +199,18 @@ def test_each_query_that_an_option_leaves_out_is_counted_once(_shop):
         assert (counts.total, counts.left_out[cause]) == (13, 13)
 
 
-def test_each_score_has_its_counts_and_0_of_0_is_no_percentage(shop, page, tmp_path):
+def test_each_score_has_its_counts_and_0_of_0_is_no_percentage(shop, page, tmp_path, cli):
     name = "an_argument_with_a_long_name_" * 4
     silent = dict.fromkeys(CHATS, ())
     file, command = tmp_path / "mine.json", ["eval", shop, "--domain", "shop", "--predictions", tmp_path / "mine.json"]
     file.write_text(json.dumps(answers(silent)))
-    assert "slot precision  none, 0 of 0\n" in toqb(*command).stdout
+    assert "slot precision  none, 0 of 0\n" in cli(*command).stdout
     page.goto((shop / "eval.html").as_uri())
     assert cells(page, ".scores tbody tr")[2] == ["slot precision", "0 of 0", "none", ""]
 
     file.write_text(json.dumps(answers({id: [track("A1001", **{name: 1})] for id in CHATS})))
-    narrow = toqb(*command, env={"COLUMNS": "40"}).stdout
-    assert re.search(r"^track_\w* +10 +10 +0\.0%$", narrow, re.MULTILINE), narrow
+    narrow = cli(*command, columns=40).stdout
+    assert f"argument track_order.{name} queries: 10; errors: 10; accuracy: 0.0%" in " ".join(narrow.split())
     page.reload()
     for _, fraction, percent, _ in cells(page, ".scores tbody tr"):
         hits, trials = map(int, fraction.split(" of "))

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.endpoint import query_in, ruling
 from tests.support.in_process import work
-from tests.support.product import table, toqb
+from tests.support.product import table
 from toqb_ray.checks.verdict import Fault
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.meanings import parse_meaning
@@ -167,14 +167,14 @@ def test_a_small_model_gets_three_examples_and_no_advice():
     assert (len(messages), messages[-1].content) == (8, "confirm; name: Stonewake; release year: 2015")
 
 
-def test_references_are_judged_one_line_a_row_in_order(tmp_path):
+def test_references_are_judged_one_line_a_row_in_order(tmp_path, cli):
     rows = [("Ashby", "You mean Ashby?"), ("Colne", "You mean Ashby?"), ("[", "Hm?"), ("Ashby", "Ashby, right?")]
     (tmp_path / "m.csv").write_text("mr,ref\n" + "".join(f'confirm(name[{name}]),"{text}"\n' for name, text in rows))
-    result = toqb("verify", "--domain", "viggo", "--input", tmp_path / "m.csv", "--references")
+    result = cli("verify", "--domain", "viggo", "--input", tmp_path / "m.csv", "--references")
     assert [json.loads(line)["ok"] for line in result.stdout.splitlines()] == [True, False, False, True]
 
 
-def test_a_schema_runs_with_no_input_and_a_larger_limit_buys_only_the_rest(tmp_path, endpoint):
+def test_a_schema_runs_with_no_input_and_a_larger_limit_buys_only_the_rest(tmp_path, endpoint, cli):
     def write(body):
         prompt = body["messages"][-1]["content"]
         places = re.findall(r"\[(\w+)\]", prompt)
@@ -184,7 +184,7 @@ def test_a_schema_runs_with_no_input_and_a_larger_limit_buys_only_the_rest(tmp_p
     (tmp_path / "shuttles.yaml").write_text(json.dumps(SHUTTLES))
     run = ("run", "--domain", tmp_path / "shuttles.yaml", "--output", tmp_path / "out", "--candidates", 1)
     for limit in (2, 5):
-        result = toqb(*run, "--model", "sim", "--base-url", endpoint.url, "--limit", limit, "--judge", "none")
+        result = cli(*run, "--model", "sim", "--base-url", endpoint.url, "--limit", limit, "--judge", "none")
         assert result.returncode == 0, result.stderr
     queries = table(tmp_path / "out", "queries")
     assert (queries.height, len(endpoint.generations), set(queries["intent"])) == (5, 10, {"book"})

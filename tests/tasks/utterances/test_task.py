@@ -5,7 +5,7 @@ import pytest
 from tests.support.asdc import asdc_files, write_asdc
 from tests.support.endpoint import Endpoint
 from tests.support.in_process import work
-from tests.support.product import table, toqb
+from tests.support.product import table
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, Slot, Turn
 from toqb_ray.errors import UsageError
 from toqb_ray.language import japanese
@@ -157,36 +157,23 @@ def test_japanese_without_its_extra_is_refused_before_any_spending(tmp_path, end
     assert not endpoint.generations
 
 
-def test_a_japanese_corpus_goes_from_run_to_export(tmp_path):
+def test_a_japanese_corpus_goes_from_run_to_export(tmp_path, cli):
     corpus, output = write_asdc(open_store(f"{tmp_path}/in")), tmp_path / "out"
     with Endpoint(write=answer) as endpoint:
-        done = toqb(
-            "run",
-            "--domain",
-            "asdc",
-            "--input",
-            corpus,
-            "--output",
-            output,
-            "--model",
-            "sim",
-            "--base-url",
-            endpoint.url,
-            "--judge",
-            "none",
-        )
+        model = ["--model", "sim", "--base-url", endpoint.url, "--judge", "none"]
+        done = cli("run", "--domain", "asdc", "--input", corpus, "--output", output, *model)
     assert done.returncode == 0, done.stderr
     assert sorted(table(output, "queries")["query"]) == sorted(ANSWERS.values())
     assert table(output, "rejected").select("id", "status").rows() == [("dev/t.001.1-0", "skipped")]
     assert "滝が見える宿を探してほしい" in (output / "report.html").read_text()
-    figures = json.loads(toqb("stats", output, "--json").stdout)["asdc"]
+    figures = json.loads(cli("stats", output, "--json").stdout)["asdc"]
     assert figures["words"]["p10"] == 4 and 0.8 < figures["generation"]["measures"]["rouge_1"]["published"] < 1
-    toqb("export", output, "--format", "jsonl", "--to", tmp_path / "to", "--word", "見える宿")
+    cli("export", output, "--format", "jsonl", "--to", tmp_path / "to", "--word", "見える宿")
     assert json.loads((tmp_path / "to/toqb_asdc.jsonl").read_text())["id"] == "dev/t.001.3-0"
 
 
-def test_verify_judges_the_references_of_each_sentence(tmp_path):
-    done = toqb("verify", "--domain", "asdc", "--input", write_asdc(open_store(str(tmp_path))), "--references")
+def test_verify_judges_the_references_of_each_sentence(tmp_path, cli):
+    done = cli("verify", "--domain", "asdc", "--input", write_asdc(open_store(str(tmp_path))), "--references")
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(row["id"][-3:], row["ok"], row["measures"]["rouge_l"]) for row in rows] == [
         (place, True, 1) for place in ("1-1", "3-0", "3-1")
