@@ -14,10 +14,10 @@ from toqb_ray.engine.cluster import session
 
 
 def many_rides(folder, count=600):
-    """Every third query is another ride's, and one names no dialogue."""
+    """Every third query is another ride's, and comes again at the end. The last ride is not in the input."""
     queries = (Ride.numbered(at + (at % 3 == 0)).right_queries()[0] for at in range(count + 1))
     rows = [{"dialogue_id": f"RIDE{at}", "query": query} for at, query in enumerate(queries)]
-    (folder / "queries.json").write_text(json.dumps(rows))
+    (folder / "queries.json").write_text(json.dumps(rows + rows[::-3]))
     return write_rides(folder / "rides.json", count), folder / "queries.json"
 
 
@@ -59,7 +59,7 @@ seen = [(one, session.in_session()) for one in toqb_ray.verify(*{job}, personal_
 print("ray" in sys.modules, seen == [(one, False) for one in alone])
 """)
     printed = subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True)
-    assert printed == "began\nFalse 601 400\nTrue True\n"
+    assert printed == "began\nFalse 802 400\nTrue True\n"
 
 
 def test_where_ray_cannot_start_every_query_is_still_checked(tmp_path, as_if_large, monkeypatch):

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace as copied
+from itertools import chain
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.personal_data import pseudonymiser_for
 from toqb_ray.tasks.verify.rulings import CheckedQuery, QueryChecker, QueryGroup, QueryToJudge, Ruling, grouped
-from toqb_ray.tasks.verify.sources import COLUMNS, read_queries
+from toqb_ray.tasks.verify.sources import COLUMNS, SourcedQuery, read_queries
 
 if TYPE_CHECKING:
     from toqb_ray.engine.progress import Watcher
@@ -137,16 +138,17 @@ def _check(checker: QueryChecker, left: deque[QueryGroup], note: Callable[[str],
         seconds_each.append(seconds / len(checked))
         yield from checked
     # The median leaves out what is paid only once, such as loading the model that finds names.
-    if left and (seconds := median(seconds_each) * sum(map(len, left))) > RAY_SECONDS:
-        yield from _check_on_ray(checker, left, seconds, note)
-    while left:
-        yield from checker.check([left.popleft()])
+    seconds = median(seconds_each) * sum(map(len, left)) if left else 0
+    if seconds > RAY_SECONDS and (checked := _check_on_ray(checker, list(chain(*left)), seconds, note)):
+        yield from checked
+    else:
+        yield from (one for group in left for one in checker.check([group]))
 
 
 def _check_on_ray(
-    checker: QueryChecker, left: deque[QueryGroup], seconds: float, note: Callable[[str], None]
+    checker: QueryChecker, queries: list[SourcedQuery], seconds: float, note: Callable[[str], None]
 ) -> list[CheckedQuery]:
-    """Removes the groups that it checks from `left`: none, unless Ray would save time on these `seconds` of work.
+    """Empty if Ray fails, or would save no time on these `seconds` of work.
 
     It returns a list, so that no Ray of ours is running while the caller's code is.
     """
@@ -155,17 +157,18 @@ def _check_on_ray(
     cpus = min(free_cpus(), math.ceil(seconds / _TASK_SECONDS) + 1)
     if cpus < 2 or seconds - seconds / cpus <= RAY_SECONDS:
         return []
-    groups, size = list(left), math.ceil(len(left) / max(seconds / _TASK_SECONDS, cpus))
-    tasks = [groups[at : at + size] for at in range(0, len(groups), size)]
-    checked: list[CheckedQuery] = []
+    # A dialogue's queries go together, so that it is parsed and searched for personal data only once.
+    places = {one.key.name: at for at, one in enumerate(queries)}
+    order = sorted(range(len(queries)), key=lambda at: places[queries[at].key.name])
+    groups = list(grouped(queries[at] for at in order))
+    size = math.ceil(len(groups) / max(seconds / _TASK_SECONDS, cpus))
+    tasks = (groups[at : at + size] for at in range(0, len(groups), size))
     try:
         with ray_session(None, cpus):
             from toqb_ray.engine.cluster.tasks import map_on_ray
 
-            for task, results in zip(tasks, map_on_ray(QueryChecker.check, copied(checker), tasks), strict=True):
-                checked += results
-                for _ in task:
-                    left.popleft()
+            checked = list(chain.from_iterable(map_on_ray(QueryChecker.check, copied(checker), tasks)))
     except Exception as error:  # Ray only saves time, and an error in the checks themselves comes again without it
         note(f"Checking the rest on one core, since Ray failed: {error}")
-    return checked
+        return []
+    return [one for _, one in sorted(zip(order, checked, strict=True), key=lambda pair: pair[0])]
