@@ -6,7 +6,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 from tempfile import TemporaryFile
@@ -42,6 +42,7 @@ class RowGroups(Struct, frozen=True):
     """A MessagePack list of chunks, each a list of rows."""
     oversized: frozenset[int]
     """The groups that have lost rows to the limit."""
+    numbers: range
 
     def decode(self, row_type: type[R]) -> list[list[R]]:
         groups: dict[int, list[R]] = defaultdict(list)
@@ -74,22 +75,26 @@ class _SpillFile:
 
 
 def grouped(
-    path: str, rows: Iterable[tuple[str, int, GroupedRow]], most: int, *, cut: bool = False
+    path: str,
+    rows: Iterable[tuple[str, int, GroupedRow]],
+    most: int,
+    *,
+    cut: bool = False,
+    survey: Callable[[RowGroups], None] | None = None,
 ) -> Iterator[RowGroups]:
     """Each row comes with its key and its size. One with no key is a group alone.
 
     A group takes rows up to `most` bytes, and drops the rest. With `cut`, the rest start another group.
+    `survey` is shown every part before the first comes out.
     """
     try:
         with BytesIO() if path == memory.PATH else TemporaryFile() as file:
             spill = _SpillFile(file)
             sizes = _fill(spill, path, rows, most, cut)
-            for groups in _parts(sizes, most):
-                chunks = spill.chunks(groups)
-                if groups.start % DIALOGUES_A_PART or (groups.stop % DIALOGUES_A_PART and groups.stop < len(sizes)):
-                    chunks = (_only(groups, chunk) for chunk in chunks)  # it shares a bucket with another part
-                oversized = frozenset(number for number in groups if sizes[number] > most)
-                yield RowGroups(msgpack.encode(list(map(Raw, chunks))), oversized)
+            if survey:
+                for part in _read_back(spill, sizes, most):
+                    survey(part)
+            yield from _read_back(spill, sizes, most)
     except OSError as error:
         if error.errno is None:  # a bad gzip file
             raise
@@ -123,6 +128,15 @@ def _fill(spill: _SpillFile, path: str, rows: Iterable[tuple[str, int, GroupedRo
                 "dialogue's. Name the column or field that is, as `table.dialogue_id`."
             )
     return sizes
+
+
+def _read_back(spill: _SpillFile, sizes: list[int], most: int) -> Iterator[RowGroups]:
+    for groups in _parts(sizes, most):
+        chunks = spill.chunks(groups)
+        if groups.start % DIALOGUES_A_PART or (groups.stop % DIALOGUES_A_PART and groups.stop < len(sizes)):
+            chunks = (_only(groups, chunk) for chunk in chunks)  # it shares a bucket with another part
+        oversized = frozenset(number for number in groups if sizes[number] > most)
+        yield RowGroups(msgpack.encode(list(map(Raw, chunks))), oversized, groups)
 
 
 def _parts(sizes: list[int], most: int) -> Iterator[range]:

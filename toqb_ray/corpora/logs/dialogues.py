@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from toqb_ray.corpora.dialogue import Dialogue, Record, Turn
+from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
 from toqb_ray.corpora.io.content import Json
 from toqb_ray.corpora.io.json_paths import Fields, first, first_text
 from toqb_ray.corpora.layout import Layout
 from toqb_ray.corpora.logs.blocks import tool_definitions
 from toqb_ray.corpora.logs.call_slots import CallAnnotator
+from toqb_ray.corpora.logs.continuations import Revision, revised
 from toqb_ray.corpora.logs.messages import MessageReader, Step, record_fields
 from toqb_ray.corpora.logs.sessions import MessageThread, between_restarts, conversations
 from toqb_ray.corpora.logs.shapes import LogShape, shapes_for
@@ -23,6 +24,7 @@ from toqb_ray.corpora.order.times import day_of
 from toqb_ray.corpora.parts import Entry, FileLabel
 from toqb_ray.ids import anonymous_id
 
+_REQUESTS = ("request.messages", "request.contents", "body.messages")
 _RESPONSE_ID = ("id", "response.id")
 _TRACE_ID = ("context.trace_id", "trace_id", "traceid")
 
@@ -44,27 +46,36 @@ class LogReader:
             return replace(reader.shape, name="sharegpt")
         return reader.shape
 
-    def session(self, entries: Iterable[Entry], name: str, file: FileLabel) -> Iterator[Record]:
-        """`name` is the session's id, or empty for a record that stands alone."""
-        by_split: dict[str, list[MessageThread]] = defaultdict(list)
-        shape, skipped = self._readers[0].shape, []
-        for place, raw in entries:
-            try:
-                reader, record = self._parse(raw)
-                if reader.is_wanted(record):
-                    shape = reader.shape
-                    thread = _thread(reader, record, place)
-                    by_split[str(record.get("split") or file.split)].append(thread)
-            except RECORD_ERRORS as error:
-                skipped.append(malformed(error, raw, place, file))
-        found = [(split, one) for split, threads in by_split.items() for one in conversations(threads, shape)]
+    def is_call(self, record: Any) -> bool:
+        """Whether a list of messages was logged as a request to a model, and so may not be the whole chat."""
+        reader = self._readers[0]
+        if not (reader.shape.reply and isinstance(record, dict)):
+            return False
+        fields = record_fields(record)
+        if first(fields, (*reader.shape.reply, *_REQUESTS)) is not None:
+            return True
+        try:
+            sent = reader.messages(fields) if "model" in fields else None
+        except RecursionError:
+            return False
+        return bool(sent and reader.label(sent[-1] or {}) in ("user", "tool"))
+
+    def session(
+        self, entries: Iterable[Entry], name: str, file: FileLabel, revisions: Sequence[Revision] = ()
+    ) -> Iterator[Record]:
+        """`name` is the session's id, or empty for a record that stands alone. `revisions` go with its `threads`."""
+        found, shape, skipped = self._join(entries, file)
         if skipped and name and found and (shape.record != "dialogue" or len(found) == 1):
             # What is left might end on a value that the user took back in the broken record.
             yield replace(skipped[0], id=name)
             return
         yield from skipped
-        for split, thread in found:
-            yield from _dialogues(thread, shape, name, FileLabel(file.name, split))
+        for at, (split, thread) in enumerate(found):
+            if (calls := revisions[at] if revisions else []) is not None:
+                yield from _dialogues(revised(thread, calls), shape, name, FileLabel(file.name, split))
+
+    def threads(self, entries: Iterable[Entry], file: FileLabel) -> list[MessageThread]:
+        return [thread for _, thread in self._join(entries, file)[0]]
 
     def unmatched(self, records: Iterable[Any]) -> list[str]:
         """The layout's speakers and filters that fit nothing in these records."""
@@ -78,6 +89,24 @@ class LogReader:
             for name, *_ in reader.layout.filters
         }
         return list(reader.layout.unmatched(set(map(reader.label, messages)), values))
+
+    def _join(
+        self, entries: Iterable[Entry], file: FileLabel
+    ) -> tuple[list[tuple[str, MessageThread]], LogShape, list[Malformed]]:
+        """The conversations with their splits, their shape, and the records that could not be read."""
+        by_split: dict[str, list[MessageThread]] = defaultdict(list)
+        shape, skipped = self._readers[0].shape, []
+        for place, raw in entries:
+            try:
+                reader, record = self._parse(raw)
+                if reader.is_wanted(record):
+                    shape = reader.shape
+                    thread = _thread(reader, record, place)
+                    by_split[str(record.get("split") or file.split)].append(thread)
+            except RECORD_ERRORS as error:
+                skipped.append(malformed(error, raw, place, file))
+        found = [(split, one) for split, threads in by_split.items() for one in conversations(threads, shape)]
+        return found, shape, skipped
 
     def _parse(self, raw: Json) -> tuple[MessageReader, Fields]:
         check_record(raw)

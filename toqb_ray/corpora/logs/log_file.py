@@ -14,6 +14,7 @@ from toqb_ray.corpora.io.groups import GroupedRow, RowGroups, grouped
 from toqb_ray.corpora.io.json_files import decoded
 from toqb_ray.corpora.io.json_paths import Paths, first_text
 from toqb_ray.corpora.layout import Layout
+from toqb_ray.corpora.logs.continuations import ContinuationIndex, Revision
 from toqb_ray.corpora.logs.dialogues import LogReader
 from toqb_ray.corpora.logs.messages import record_fields
 from toqb_ray.corpora.logs.shapes import LogShape
@@ -22,6 +23,7 @@ from toqb_ray.corpora.parts import Entry, FileLabel, FilePart, entry_parts, labe
 
 MOST_SESSION_BYTES = 32 * 2**20
 _SPOT_CHECK_EVERY = 101
+_RECORDS_TO_TELL_CALLS = 100
 
 _TEXT_MEMBER = re.compile(r'"([\w.]{1,40})"\s{0,9}:\s{0,9}"([^"\\]{1,200})"')
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -31,6 +33,7 @@ class _SessionRow(GroupedRow, gc=False):
     place: int | str
     raw: bytes
     session: str
+    names_session: bool
 
 
 def log_parts(
@@ -42,18 +45,34 @@ def log_parts(
     has_sessions = any(map(_text_reader(shape.sessions), sample))
     if shape.record == "call" and not (has_sessions or shape.previous):
         yield FilePart(
-            notice=f"The calls in {path} name no session, so each trace is a dialogue. "
+            notice=f"The calls in {path} name no session, so only a trace or a repeated history joins them. "
             "Give the path to one as `table.dialogue_id`."
         )
-    if has_sessions or shape.record == "call":
-        rows = _by_session(shape, lambda: _spot_checked(entries(), reader, file))
-        # Whole dialogues that share an id lose nothing when their group is cut.
-        for sessions in grouped(path, rows, MOST_SESSION_BYTES, cut=shape.record == "dialogue"):
-            yield FilePart(
-                shape.name, partial(_read_sessions, shape, layout, file, sessions), len(sessions.data), layout
-            )
-    else:
+    of_calls = shape.record == "call" or _mostly_calls(reader, sample[:_RECORDS_TO_TELL_CALLS])
+    if not (has_sessions or of_calls):
         yield from entry_parts(shape.name, partial(_read_each, shape, layout, file), entries(), layout)
+        return
+    rows, index = _by_session(shape, lambda: _spot_checked(entries(), reader, file)), ContinuationIndex()
+    survey = partial(_index_unnamed, index, reader, file) if of_calls else None
+    # Whole dialogues that share an id lose nothing when their group is cut.
+    for sessions in grouped(path, rows, MOST_SESSION_BYTES, cut=shape.record == "dialogue", survey=survey):
+        if sessions.numbers.start == 0 and (count := index.count_continued()):
+            yield FilePart(
+                notice=f"Records or traces in {path} that name no session, and were taken for parts of others "
+                f"that continue them: {count:,}."
+            )
+        read = partial(_read_sessions, shape, layout, file, sessions, index.revisions(sessions.numbers))
+        yield FilePart(shape.name, read, len(sessions.data), layout)
+
+
+def _mostly_calls(reader: LogReader, sample: Sequence[Json]) -> bool:
+    return 2 * sum(reader.is_call(decoded(raw)) for raw in sample) >= len(sample)
+
+
+def _index_unnamed(index: ContinuationIndex, reader: LogReader, file: FileLabel, sessions: RowGroups) -> None:
+    for rows in sessions.decode(_SessionRow):
+        if not any(row.names_session for row in rows):
+            index.add(rows[0].group, reader.threads([(row.place, row.raw) for row in rows], file))
 
 
 def _text_reader(choices: Paths) -> Callable[[Json], str]:
@@ -88,10 +107,10 @@ def _by_session(shape: LogShape, entries: Callable[[], Iterable[Entry]]) -> Iter
         previous_of = _text_reader(shape.previous)
         roots = _chain_roots({id_of(raw): previous for _, raw in entries() if (previous := previous_of(raw))})
     for place, raw in entries():
-        session = session_of(raw)
+        session = named = session_of(raw)
         if not session and shape.record == "call":
             session = roots.get(own := id_of(raw), own)
-        yield session, len(raw), _SessionRow(0, place, bytes(raw), session)
+        yield session, len(raw), _SessionRow(0, place, bytes(raw), session, bool(named))
 
 
 def _chain_roots(parents: dict[str, str]) -> dict[str, str]:
@@ -110,7 +129,9 @@ def _read_each(shape: LogShape, layout: Layout, file: FileLabel, entries: Sequen
     return unless_all_broken(record for entry in entries for record in reader.session([entry], "", file))
 
 
-def _read_sessions(shape: LogShape, layout: Layout, file: FileLabel, sessions: RowGroups) -> list[Record]:
+def _read_sessions(
+    shape: LogShape, layout: Layout, file: FileLabel, sessions: RowGroups, revisions: dict[int, list[Revision]]
+) -> list[Record]:
     reader = LogReader(layout, shape)
 
     def read(rows: list[_SessionRow]) -> Iterable[Record]:
@@ -118,6 +139,6 @@ def _read_sessions(shape: LogShape, layout: Layout, file: FileLabel, sessions: R
         if head.group in sessions.oversized and len(head.raw) <= content.MAX_RECORD_BYTES:
             reason = skip_reason(f"over the limit of {MOST_SESSION_BYTES >> 20} MiB a session", f"in {file.name}")
             return [Malformed(head.session, reason, (), file.split)]
-        return reader.session([(row.place, row.raw) for row in rows], head.session, file)
+        return reader.session([(row.place, row.raw) for row in rows], head.session, file, revisions.get(head.group, ()))
 
     return unless_all_broken(record for rows in sessions.decode(_SessionRow) for record in read(rows))

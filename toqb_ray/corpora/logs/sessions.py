@@ -37,7 +37,7 @@ def conversations(records: list[MessageThread], shape: LogShape) -> list[Message
         return records
     if any(one.previous for one in records):
         records = list(_chains(records))
-    records = [replace(one, steps=_calls_on_user_turns(one.steps)) for one in records]
+    records = [replace(one, steps=calls_on_user_turns(one.steps)) for one in records]
     starts = [(one.steps[0].time if one.steps else "") if shape.record == "page" else one.started for one in records]
     keys = sort_keys(starts).keys if all(starts) else []
     if timed := bool(keys and direction_of(keys[0]) != 0):
@@ -69,7 +69,7 @@ def _chains(records: list[MessageThread]) -> Iterator[MessageThread]:
         yield replace(chain[-1], steps=[step for one in reversed(chain) for step in one.steps], joined=True)
 
 
-def _calls_on_user_turns(steps: Sequence[Step]) -> list[Step]:
+def calls_on_user_turns(steps: Sequence[Step]) -> list[Step]:
     """Calls go with the user's turn that led to them, since a later record's history may leave them out."""
     turns: list[Step] = []
     asking = None
