@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -21,7 +22,7 @@ from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt
 from toqb_ray.engine.driver.judge_check import JudgeCheck
-from toqb_ray.engine.driver.manifest_updates import RunRecord
+from toqb_ray.engine.driver.manifest_updates import with_partitions
 from toqb_ray.engine.job import Assignment, FinishedPartition, WorkerReport, WorkerTotals
 from toqb_ray.engine.planning.partition_planner import PlanCounts
 from toqb_ray.engine.planning.plan import Plan
@@ -134,7 +135,7 @@ def driver_alone():
             settings = ride_settings(Path(folder), endpoint, 1)
             job = draft_job(settings, load_tasks(settings), folder)
             judge, marks = JudgeCheck(job, on_trial=False), []
-            committer = Committer(writer, RunRecord(settings, job, []).recorder({}, judge))
+            committer = Committer(writer, partial(with_partitions, settings, job, {}, judge))
             committer.waiting += map(_finished, earlier)
             plan = Plan(later, PlanCounts(pending=Counter(taxi_single=size * len(later))), [])
 

@@ -78,7 +78,7 @@ def planned(folder, domains, limit=None):
     settings = load_settings(None, {"limit": limit, "personal_data": "keep"})
     with Writer(open_store(tempfile.mkdtemp(prefix=".", dir=folder))) as writer:
         job, files = draft_job(settings, tasks, None), find_files([str(folder)])
-        made = plan.make_plan(settings, job, files, plan.ReadLimits(limit), writer, JournalListing(), (), map_on_ray)
+        made = plan.RunPlanner(settings, job, files, writer, (), map_on_ray).plan(JournalListing(), False, limit, None)
         entries = [entry for one in made.assignments for entry in read_plan(writer.store, one.plan).entries]
     # A copy that another task read leaves a gap in the positions, so only their order is compared.
     items = {task.name: [replace(item, position=0) for name, item in entries if name == task.name] for task in tasks}

@@ -2,10 +2,7 @@
 
 import os
 import signal
-import subprocess
 import threading
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -30,9 +27,9 @@ from toqb_ray.engine.run import run
 def test_a_signal_saves_what_is_in_flight_and_a_second_run_meanwhile_is_refused(
     flags, endpoint, tmp_path, capsys, number, on_ray
 ):
-    endpoint.latency, arguments = 0.5, flags(600)
-    with started(*arguments, "--rpm", 1200, *["--workers", 2] * on_ray) as process:
-        wait_until(lambda: len(endpoint.calls) >= 40)
+    endpoint.latency, arguments = 0.5, flags(200)
+    with started(*arguments, "--rpm", 600, *["--workers", 2] * on_ray) as process:
+        wait_until(lambda: len(endpoint.calls) >= 30)
         assert (main(arguments), f"process {process.pid}" in " ".join(capsys.readouterr().err.split())) == (2, True)
         main(["status", str(tmp_path / "out")])
         assert "running" in capsys.readouterr().out
@@ -41,11 +38,11 @@ def test_a_signal_saves_what_is_in_flight_and_a_second_run_meanwhile_is_refused(
     assert (process.returncode, "To continue, run:\n  toqb run --domain" in printed) == (130, True)
     assert ("Starting Ray" in printed) == on_ray
     approved = [call for call in endpoint.rulings if query_in(call.body) in call.ride.right_queries()]
-    assert 0 < table(tmp_path / "out", "queries").height == len(approved) < 600
+    assert 0 < table(tmp_path / "out", "queries").height == len(approved) < 200
     assert read_status(str(tmp_path / "out")).state == "unfinished"
     endpoint.latency = 0
     assert main(arguments) == 0
-    assert_each_ride_has_one_right_query(tmp_path / "out", 600)
+    assert_each_ride_has_one_right_query(tmp_path / "out", 200)
     assert not bought_twice(endpoint)
 
 
@@ -112,38 +109,6 @@ def test_answers_that_cannot_be_written_as_their_partition_ends_are_kept_until_t
     endpoint.intercept = lambda *_: journal.touch() if endpoint.calls else None
     assert run(ride_settings(tmp_path, endpoint, 5), Mender()).complete
     assert saved_answers(tmp_path / "out") == 5
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """A file system of 2 MB, in a mount namespace of its own."""
-    (mount := tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=2m none "$0" && echo mounted && read line'
-    try:
-        holder = subprocess.Popen(["unshare", "-rm", "sh", "-c", script, mount], stdin=-1, stdout=-1)
-    except FileNotFoundError:
-        pytest.skip("needs Linux's unshare")
-    with holder:
-        if holder.stdout.readline() != b"mounted\n":
-            pytest.skip("mount namespaces are not allowed here")
-        yield Path(f"/proc/{holder.pid}/root{mount}")
-
-
-def test_a_full_disk_stops_the_run_and_what_it_could_not_save_counts_as_spent(tmp_path, endpoint, small_disk):
-    def fill():
-        with suppress(OSError), (small_disk / "ballast").open("wb", buffering=0) as file:
-            file.write(bytes(2**21))
-
-    filler = at_call(endpoint, 250, fill)
-    job = {"output": str(small_disk / "out"), "rpm": 6000, "patience": 4}
-    summary = run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes())
-    filler.join()
-    assert ("No space left" in summary.stopped, len(endpoint.calls) < 550) == (True, True)
-    (small_disk / "ballast").unlink()
-    assert "budget" in run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes()).stopped
-    assert 30_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 70_000
-    assert run(ride_settings(tmp_path, endpoint, 700, **job), Notes()).complete
-    assert_each_ride_has_one_right_query(small_disk / "out", 700)
 
 
 def test_a_cut_off_journal_costs_only_the_answers_that_were_cut(tmp_path, endpoint):

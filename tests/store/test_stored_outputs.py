@@ -54,7 +54,7 @@ def test_a_rerun_of_format_1_says_what_judging_costs_and_waits_for_leave(tmp_pat
     command = ["run", *map(str, job), "--model", "sim", "--base-url", endpoint.url]
     assert main(command) == 3
     said = " ".join("".join(capsys.readouterr()).split())
-    assert "about 7 requests" in said and "--judge sim" in said
+    assert "about 5 requests" in said and "--judge sim" in said
     assert "3 of the first 3 items would change (phone 3)" in said and "--personal-data keep" in said
     assert (endpoint.statuses, files_of(output)) == ({}, files)
     command += ["--personal-data", "keep"]

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Self
 
-from msgspec.structs import astuple
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -14,8 +13,9 @@ from rich.text import Text
 from toqb_ray.analysis.trust import personal_data_in, trust_lines
 from toqb_ray.cli.terminal import WholeWordTable, duration, messages, plain, say, table
 from toqb_ray.engine.progress import Progress
+from toqb_ray.ids import PLAIN
 from toqb_ray.llm.spend import Spend
-from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.manifest import Counts, Manifest
 
 _RATE_SECONDS = 20
 _LOG_SECONDS = 10
@@ -84,16 +84,22 @@ def status_line(now: Progress, then: Progress | None = None) -> str:
 
 
 def outcome_table(manifest: Manifest, domains: list[str]) -> WholeWordTable:
-    rows = []
+    """Items that only wait for the next run have a column of their own, if there are any."""
+    rows, any_wait = [], any(manifest.domains[name].waiting for name in domains)
+
+    def figures(counts: Counts, waiting: int) -> list[int]:
+        ended = counts.verified, counts.unverified, counts.skipped, counts.failed - waiting
+        return [counts.total, *ended, *[waiting] * any_wait]
+
     for name in domains:
-        counts, reasons = manifest.domains[name].plain, list(manifest.domains[name].reasons.items())
-        commonest = ", ".join(f"{reason} {count:,}" for reason, count in reasons[:3])
-        rows.append((name, counts.total, *astuple(counts), commonest))
+        domain = manifest.domains[name]
+        commonest = ", ".join(f"{reason} {count:,}" for reason, count in list(domain.reasons.items())[:3])
+        rows.append((name, *figures(domain.plain, domain.waiting[PLAIN]), commonest))
         rows += [
-            (f"+ {variant}", own.total, *astuple(own), "") for variant, own in manifest.domains[name].variants.items()
+            (f"+ {variant}", *figures(own, domain.waiting[variant]), "") for variant, own in domain.variants.items()
         ]
-    headings = ["domain", "items", "queries", "unverified", "skipped", "failed", "commonest reasons"]
-    return table(headings, rows, ends_in_text=True)
+    headings = ["domain", "items", "queries", "unverified", "skipped", "failed", *["waiting"] * any_wait]
+    return table([*headings, "commonest reasons"], rows, ends_in_text=True)
 
 
 def checks_lines(manifest: Manifest, domains: list[str]) -> Iterator[str]:

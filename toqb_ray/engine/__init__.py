@@ -1,1 +1,1 @@
-"""The driver, the worker actors and the limiter actor. The only code that imports Ray."""
+"""The driver, its workers and the limiter. The only code that imports Ray. Start at run.py."""

@@ -1,4 +1,4 @@
-"""What the driver and its workers say to each other."""
+"""The messages between the driver and its workers."""
 
 from collections import Counter
 from hashlib import blake2b
@@ -6,6 +6,7 @@ from hashlib import blake2b
 from msgspec import Struct, field
 
 from toqb_ray.checks.variants import Variant
+from toqb_ray.llm.endpoint import Endpoint
 from toqb_ray.llm.pacing.quota import EndpointState
 from toqb_ray.llm.spend import Ledger
 from toqb_ray.store.journal import JournalListing
@@ -14,9 +15,6 @@ from toqb_ray.store.partitions import Partition
 from toqb_ray.store.reviews.decisions import Decision
 from toqb_ray.tasks.rounds.item_rounds import RoundPolicy
 from toqb_ray.tasks.task import Item, Task
-
-NOT_REACHED = "not answered yet: the run stopped first"
-IN_A_BATCH = "not answered yet: it waits for a batch"
 
 
 class JobTask(Struct, frozen=True):
@@ -27,7 +25,7 @@ class JobTask(Struct, frozen=True):
     variants: tuple[Variant, ...] = ()
 
     def fingerprint(self, item: Item) -> str:
-        """Of its plain row and of each variant's. A style's description is a part of the task's version."""
+        """Tells whether the item's rows, its variants' too, are up to date. `version` covers the styles."""
         kept = b"kept" if item.replaced is None else b""
         return blake2b(item.subject, digest_size=8, key=self.version.encode(), person=kept).hexdigest()
 
@@ -40,6 +38,8 @@ class Deferral(Struct, frozen=True):
 
 
 class Outbox(Struct, frozen=True):
+    """A staged file of the requests that one partition has left for a batch."""
+
     partition: Partition
     name: str
     requests: int
@@ -64,6 +64,15 @@ class Job(Struct, frozen=True):
     def judge(self) -> str | None:
         return next(iter(self.tasks.values())).policy.judge
 
+    @property
+    def generating_endpoint(self) -> Endpoint:
+        """The first, whose price stands for all of them in an estimate."""
+        return self.endpoint_states[self.generating[0]].endpoint
+
+    @property
+    def judging_endpoint(self) -> Endpoint:
+        return self.endpoint_states[self.judging[0]].endpoint
+
 
 class Assignment(Struct, frozen=True):
     """A partition that has work to do, by reference."""
@@ -77,11 +86,11 @@ class Assignment(Struct, frozen=True):
     """Workers that died with it open."""
     suspects: frozenset[int] = frozenset()
     set_aside: frozenset[int] = frozenset()
-    """Places in its plan: of items that were open in a crash, and of those that were open alone."""
+    """Indexes into its plan. A suspect was open in a crash, and is set aside if it crashes a worker alone."""
 
     @property
     def isolated(self) -> bool:
-        """It has a worker to itself, which says what it opens. One death may have been anybody's."""
+        """Whether it gets a worker to itself, which reports each item before opening it. One crash may be chance."""
         return self.crashes >= 2
 
 
@@ -92,7 +101,7 @@ class WorkerCommand(Struct, frozen=True):
     halt: str = ""
     """A reason to buy nothing more."""
     grace: float | None = None
-    """If given, start no item, and wait only so many seconds for the requests in flight."""
+    """If given, start no item, and wait this many seconds for the requests in flight."""
     discard: bool = False
     """Save the answers, and write no rows."""
     report_within: float = 0.25
@@ -101,7 +110,7 @@ class WorkerCommand(Struct, frozen=True):
 class FinishedPartition(Struct, frozen=True):
     index: int
     shards: dict[str, Shard | None] = {}
-    """Written, and not yet committed. With none, its rows were not written."""
+    """Written, and not yet committed. Empty if its rows were not written."""
     statuses: dict[str, Counter[str]] = {}
     to_retry: Counter[str] = field(default_factory=Counter)
     damaged_answers: int = 0
@@ -128,8 +137,9 @@ class JudgeReport(Struct):
     caught: dict[tuple[str, int], list[bool]] = field(default_factory=dict)
     """By task and position, whether it caught each fault that was planted in an item's query."""
     approved: int = 0
+    """Items with a query that the judge approved."""
     overruled: int = 0
-    """Items with a query that it approved, and other items with one that only the rules passed."""
+    """Items whose queries passed the rules, and were all rejected by the judge."""
 
 
 class WorkerReport(Struct, frozen=True):
@@ -140,7 +150,7 @@ class WorkerReport(Struct, frozen=True):
     open_statuses: dict[str, Counter[str]] = {}
     """By task, for the items that have ended in partitions that are still open."""
     opening: tuple[int, ...] = ()
-    """The items of a isolated assignment that may be open until the next report."""
+    """The items of an isolated assignment that may be open until the next report."""
     unsaved: int = 0
     halt: str = ""
     fatal: str = ""

@@ -1,4 +1,4 @@
-"""The job's one limiter: the quota's logic, with a clock."""
+"""The job's one limiter: `Quota` with a clock. Workers call `lease`, and the driver calls `poll`."""
 
 import math
 import time

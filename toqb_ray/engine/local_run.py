@@ -110,15 +110,14 @@ def _make_pass(
     committer = Committer(writer, record)
     coordinator = Coordinator(settings, job, plan, committer, judge, has_answers=True)
     coordinator.run(InProcess(memory, writer.store), interrupt, watcher)
-    left = coordinator.left.total()
-    stopped = coordinator.halt if left else ""
+    left, stopped = coordinator.left.total(), coordinator.stopped
     try:
         committer.commit(0, interrupt, lambda _: None)
     except StoreError as error:
         stopped = f"{coordinator.unsaved:,} answers could not be saved. {error}"
     interrupt.deferred = False
     done = LocalRun(
-        job, Dataset(memory, made), next(iter(coordinator.tallies), WorkerTotals()), judge, Spend(), left, stopped
+        job, Dataset(memory, made), next(iter(coordinator.worker_totals), WorkerTotals()), judge, Spend(), left, stopped
     )
     goes_on = not (stopped or judge.failure or interrupt.grace is not None)
     return Pass(done, job, coordinator.outboxes if goes_on else [], is_complete=goes_on and not left)

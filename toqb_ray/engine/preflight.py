@@ -1,4 +1,4 @@
-"""From settings to a job."""
+"""From settings to tasks, input files and a job. A mistake in them is found here, before anything is spent."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -13,6 +13,7 @@ from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import digest
 from toqb_ray.llm.pacing.quota import EndpointState
+from toqb_ray.llm.request import Message, Request
 from toqb_ray.llm.spend import Amount
 from toqb_ray.paths import PACKAGE
 from toqb_ray.settings import Settings
@@ -86,7 +87,7 @@ def need_output(settings: Settings) -> str:
 
 
 def draft_job(settings: Settings, tasks: Sequence[Task], output: str | None, plants: bool = True) -> Job:
-    """The job, before its endpoints have been heard from."""
+    """The job, before the probe has added what it learns of each endpoint."""
     endpoints = settings.generators()
     generating = judging = tuple(range(len(endpoints)))
     if judge := settings.own_judge():
@@ -137,13 +138,18 @@ def code_digest(*folders: str) -> str:
 
 
 def first_items(job: Job, files: Sequence[InputFile]) -> dict[str, list[PreparedSource]]:
-    """By task, to tell what the rest are like. They have their personal data, and are for counting only."""
+    """A sample of each task's items, for estimates. They still have their personal data, and must not be sent."""
     first: dict[str, list[PreparedSource]] = {name: [] for name in job.tasks}
     reader = ItemReader([one.task for one in job.tasks.values()], None, _FIRST_ITEMS)
     for name, item, _ in reader.all_originals(files, ReadStats()):
         if isinstance(prepared := job.tasks[name].task.prepare_item(item), PreparedSource):
             first[name].append(prepared)
     return first
+
+
+def prompt_size(messages: tuple[Message, ...]) -> int:
+    """In tokens, as estimated."""
+    return Request("", messages, 1, 0).prompt_tokens
 
 
 def gold_notices(settings: Settings, job: Job, files: Sequence[InputFile]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A run's first word with its endpoints, which finds mistakes and learns their terms before Ray starts."""
+"""One small request to each endpoint before a run, to find mistakes and learn its limits and dialect."""
 
 import asyncio
 from collections.abc import Callable
@@ -37,22 +37,22 @@ class ProbedJob(Struct, frozen=True):
 def probe_for(
     writer: Writer, settings: Settings, job: Job, has_answers: bool, note: Callable[[str], None]
 ) -> ProbedJob:
-    """What it costs is on the output's record too."""
+    """Also adds the probe's cost to the ledger, and gives a new output its first manifest."""
     given = settings.model_dump(mode="json")
     same = all(given[key] == writer.manifest.settings.get(key) for key in ("model", "base_url", "endpoints", "judge"))
     if settings.batch_files:
-        heard = ProbedJob(job, Ledger(), "")
+        probed = ProbedJob(job, Ledger(), "")
     else:  # batches need to know the endpoint's terms beforehand, since learning one takes an exchange
         known_good = has_answers and same and not settings.batch
-        heard = _probe(job, known_good, budget_left(settings, writer), settings.batch, note)
-    writer.ledger += heard.ledger
+        probed = _probe(job, known_good, budget_left(settings, writer), settings.batch, note)
+    writer.ledger += probed.ledger
     tier = BATCH if settings.in_batches else settings.tier
     for model, price in {one.endpoint.model: one.endpoint.price for one in job.endpoint_states}.items():
         if price:
             note(f"{model} is counted at {price.at(tier)}, a million tokens.")
     if not writer.manifest.domains:  # mark a new output as ours before anything else lands in it
         writer.commit(replace(writer.manifest, format_version=FORMAT_VERSION, settings=given))
-    return heard
+    return probed
 
 
 def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: Callable[[str], None]) -> ProbedJob:
@@ -75,10 +75,10 @@ def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: C
     async def ask_all() -> list[ProbeResult | Unreachable]:
         return await asyncio.gather(*map(ask, range(len(endpoints))))
 
-    heard, exhausted = run_to_end(ask_all()), ""
+    probed, exhausted = run_to_end(ask_all()), ""
     for group in dict.fromkeys([job.generating, job.judging]):
-        live = [terms for endpoint_id in group if isinstance(terms := heard[endpoint_id], ProbeResult)]
-        for error in (error for endpoint_id in group if isinstance(error := heard[endpoint_id], Unreachable)):
+        live = [terms for endpoint_id in group if isinstance(terms := probed[endpoint_id], ProbeResult)]
+        for error in (error for endpoint_id in group if isinstance(error := probed[endpoint_id], Unreachable)):
             if not live:
                 raise error
             note(f"{error} The run starts with the others.")
@@ -86,7 +86,7 @@ def _probe(job: Job, known_good: bool, budget: Amount, in_batches: bool, note: C
             exhausted = live[0].exhausted
 
     states, ledger = [], Ledger()
-    for endpoint, request, outcome in zip(endpoints, requests, heard, strict=True):
+    for endpoint, request, outcome in zip(endpoints, requests, probed, strict=True):
         terms = outcome if isinstance(outcome, ProbeResult) else ProbeResult()
         states.append(EndpointState(endpoint, terms.dialect, terms.limits, terms.proven))
         if terms.reply:

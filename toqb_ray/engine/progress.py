@@ -1,9 +1,9 @@
-"""What a run tells of itself, while it goes and when it ends."""
+"""A run's progress while it goes, and its summary when it ends."""
 
 import sys
 from collections.abc import Callable
 from logging import getLogger
-from typing import Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -74,10 +74,8 @@ class Summary(Struct, frozen=True):
     to_retry: int = 0
     stopped: str = ""
     interrupted: bool = False
-    needs_choice: bool = False
-    """The same command would stop again. `stopped` says what to add to it."""
-    misses_target: bool = False
-    mostly_refused: bool = False
+    obstacle: Literal["confirmation", "judge", "refusals", "target"] | None = None
+    """Set if the same command would stop again. `stopped` then says what to change."""
 
     @property
     def complete(self) -> bool:

@@ -1,9 +1,12 @@
-"""A whole run: check, plan, generate, conclude."""
+"""A whole run: check the settings, plan, generate, and write the report.
 
-from collections import Counter
+Most runs are one pass of planning and generating. With batches a pass ends where it needs answers, and with `--target`
+it takes up only the items that are missing, so those runs make several.
+"""
+
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,27 +15,26 @@ from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.batches.runner import BatchRunner, Pass
 from toqb_ray.engine.cluster.private_ray import check_temp_folder
 from toqb_ray.engine.cluster.session import in_session, on_a_cluster, ray_session
+from toqb_ray.engine.confirmations import confirmation_needed
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
-from toqb_ray.engine.driver.manifest_updates import RunRecord, mostly_refused, report_on
-from toqb_ray.engine.driver.originals import cost_of_replacing
+from toqb_ray.engine.driver.manifest_updates import conclude, report_on, take_in_reviews, with_partitions
 from toqb_ray.engine.driver.runtime import InProcess
-from toqb_ray.engine.driver.upgrade import cost_of_judging, unjudged_queries
 from toqb_ray.engine.driver.watchdog import watchdog
 from toqb_ray.engine.job import Deferral, Job, Outbox
-from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, make_plan
+from toqb_ray.engine.planning.fingerprints import domain_fingerprints, is_finished
+from toqb_ray.engine.planning.plan import ROWS_READ_HERE, Plan, RunPlanner
 from toqb_ray.engine.planning.target import Target
-from toqb_ray.engine.preflight import draft_job, first_items, gold_notices, input_files, load_tasks, need_output
+from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks, need_output
 from toqb_ray.engine.probe import ProbedJob, probe_for
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.privacy.key import save_key
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import JournalListing, list_contents
-from toqb_ray.store.layout import REPORT
-from toqb_ray.store.manifest import Manifest, Tombstone
+from toqb_ray.store.manifest import Counts, Manifest, Tombstone
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.reviews.decisions import Decision, read_decisions
 from toqb_ray.store.writer import Writer
@@ -59,48 +61,49 @@ def run(
         interrupt = stack.enter_context(handling_signals(on_a_cluster(settings.address)))
         ray_stack = stack.enter_context(ExitStack())  # stopped last, since stopping it may outlast a signal's grace
         writer = stack.enter_context(Writer(open_store(need_output(settings))))
-        return _Run(settings, replace(job, lock=writer.lock.name), files, writer, watcher, ray_stack).go(
-            interrupt, forgotten
-        )
+        if question := confirmation_needed(settings, job, files, writer.store, writer.manifest):
+            return Summary(writer.store.root, [], writer.manifest, stopped=question, obstacle="confirmation")
+        if settings.personal_data != "keep" and (files or settings.examples):
+            save_key(writer.store)
+        job = replace(job, lock=writer.lock.name)
+        return _Run(settings, job, files, forgotten, writer, watcher, interrupt, ray_stack).run()
 
 
 class _Run:
     def __init__(
-        self, settings: Settings, job: Job, files: list[InputFile], writer: Writer, watcher: Watcher, stack: ExitStack
+        self,
+        settings: Settings,
+        job: Job,
+        files: list[InputFile],
+        forgotten: tuple[Tombstone, ...],
+        writer: Writer,
+        watcher: Watcher,
+        interrupt: Interrupt,
+        ray_stack: ExitStack,
     ) -> None:
-        self._settings, self._job, self._files, self._writer, self._watcher = settings, job, files, writer, watcher
-        self._record = RunRecord(settings, job, files)
-        self._target = Target(settings, list(job.tasks), writer.manifest)
-        self._stack = stack
-        self._noted: set[str] = set()
-        self._has_worked, self._follows_a_crash = False, writer.in_doubt
-        self._on_ray = self._store_is_out = False
+        self._settings, self._job, self._files, self._writer = settings, job, files, writer
+        self._watcher, self._interrupt, self._ray_stack = watcher, interrupt, ray_stack
+        self._fingerprints = domain_fingerprints(settings, job, files)
+        self._planner = RunPlanner(settings, job, files, writer, forgotten, self._map_on_ray)
+        self._target = Target(settings.target, settings, list(job.tasks), writer.manifest) if settings.target else None
+        self._note_once = cache(lambda text: watcher.note(text))  # each pass would say the same
+        self._follows_a_crash = writer.in_doubt
+        self._has_generated = self._on_ray = self._store_is_down = False
+        # The current pass's:
         self._journal = JournalListing()
         self._deferral: Deferral | None = None
-        self._outboxes: list[Outbox] = []
-        """These three are the current pass's."""
 
-    def go(self, interrupt: Interrupt, forgotten: tuple[Tombstone, ...]) -> Summary:
-        settings, job, writer, note = self._settings, self._job, self._writer, self._watcher.note
-        choices = [cost_of_replacing(settings, job, self._files, writer)]
-        if stored := unjudged_queries(settings, job, writer.manifest):
-            choices.append(cost_of_judging(job, first_items(job, self._files), stored))
-        if any(choices):
-            return Summary(
-                writer.store.root, [], writer.manifest, stopped="\n".join(filter(None, choices)), needs_choice=True
-            )
-        if settings.personal_data != "keep" and (self._files or settings.examples):
-            save_key(writer.store)
-        before = writer.ledger.spend
+    def run(self) -> Summary:
+        writer, target, before = self._writer, self._target, self._writer.ledger.spend
         try:
             if writer.in_doubt:
                 writer.sweep()  # until then, a reader of the folders would see a crashed run's rows twice
-            exchange = BatchRunner(settings, job, writer, writer.store, note)
-            if settings.target:  # reviewers may have added queries, or taken some away
-                self._take_in_reviews()
+            batches = BatchRunner(self._settings, self._job, writer, writer.store, self._watcher.note)
+            if target:  # reviewers may have added queries, or taken some away
+                take_in_reviews(writer)
             while True:
-                last, stopped = exchange.run(lambda deferral: self._make_pass(deferral, interrupt, forgotten))
-                if stopped or not (last and last.complete and self._target.goes_on(writer.manifest)):
+                last, stopped = batches.run(self._make_pass)
+                if stopped or not (last and last.complete and target and target.needs_another_pass(writer.manifest)):
                     break
         except KeyboardInterrupt:
             if not writer.manifest.batches:
@@ -108,61 +111,136 @@ class _Run:
             last, stopped = None, "Its batches go on."
         finally:
             with suppress(StoreError):  # the next run sweeps
-                if not self._store_is_out:
+                if not self._store_is_down:
                     writer.sweep()
-        summary = last or Summary(writer.store.root, list(job.tasks), writer.manifest)
-        summary = replace(summary, manifest=writer.manifest, spend=writer.ledger.spend - before)
+        summary = replace(last or self._summary(), manifest=writer.manifest, spend=writer.ledger.spend - before)
         if stopped:
-            return replace(summary, stopped=stopped, interrupted=interrupt.grace is not None)
-        if summary.complete and (refused := mostly_refused(writer.manifest, summary.domains)):
-            return replace(summary, stopped=refused, needs_choice=True, mostly_refused=True)
-        if summary.complete and (shortfall := self._target.shortfall(writer.manifest)):
-            return replace(summary, stopped=shortfall, needs_choice=True, misses_target=True)
+            return replace(summary, stopped=stopped, interrupted=self._interrupt.grace is not None)
+        if summary.complete and (refused := _mostly_refused(summary)):
+            return replace(summary, stopped=refused, obstacle="refusals")
+        if summary.complete and target and (shortfall := target.shortfall(writer.manifest)):
+            return replace(summary, stopped=shortfall, obstacle="target")
         return summary
 
-    def _make_pass(
-        self, deferral: Deferral | None, interrupt: Interrupt, forgotten: tuple[Tombstone, ...]
-    ) -> Pass[Summary]:
-        settings, writer = self._settings, self._writer
-        self._deferral, self._outboxes = deferral, []
-        summary = Summary(writer.store.root, list(self._job.tasks), writer.manifest)
-        if self._record.is_finished(writer.manifest) and not self._target.missing(writer.manifest):
+    def _summary(self) -> Summary:
+        return Summary(self._writer.store.root, list(self._job.tasks), self._writer.manifest)
+
+    def _make_pass(self, deferral: Deferral | None) -> Pass[Summary]:
+        settings, manifest = self._settings, self._writer.manifest
+        self._deferral = deferral
+        lacks_queries = self._target and self._target.missing(manifest)
+        if is_finished(settings, self._job, self._fingerprints, manifest) and not lacks_queries:
             self._watcher.note(_NOTHING_TO_DO)
-            self._conclude(Counter(), changed=False)
-            return Pass(summary, self._job, is_complete=True)
-        if self._has_worked or (deferral and deferral.refusals):  # what has failed has just been tried
-            settings = settings.model_copy(update={"retry_failed": False})
-            writer.sweep()
+        elif (plan := self._plan()).assignments:
+            if self._probe.exhausted and not (self._journal or settings.batch):
+                return Pass(replace(self._summary(), stopped=self._probe.exhausted), self._job)
+            summary, outboxes = self._generate(plan)
+            goes_on = not (summary.stopped or summary.interrupted)
+            return Pass(summary, self._probe.job, outboxes if goes_on else [], is_complete=summary.complete)
+        elif not self._has_generated:
+            self._note_once("Every item's row is up to date.")
+        conclude(self._writer, self._fingerprints, self._report, rows_changed=False)
+        return Pass(self._summary(), self._job, is_complete=True)
+
+    def _plan(self) -> Plan:
+        settings, writer = self._settings, self._writer
+        # After an earlier pass or batch, what has failed has just been tried.
+        if continues := self._has_generated or bool(self._deferral and self._deferral.refusals):
+            writer.sweep(keep=self._planner.staged_files)
         self._journal = list_contents(writer.store)
-        tombstones = (*writer.manifest.forgotten, *forgotten)
-        while True:
-            intake = self._target.intake(writer.manifest)
-            plan = make_plan(
-                settings, self._job, self._files, intake, writer, self._journal, tombstones, self._map_on_ray
-            )
-            if self._target.takes(intake, plan, writer.manifest):
-                break
-        summary = self._carry_out(plan, summary, interrupt)
-        if summary.stopped or summary.interrupted or not self._outboxes:
-            return Pass(summary, self._job, is_complete=summary.complete)
-        return Pass(summary, self._probe.job, self._outboxes)
+        make_plan = partial(self._planner.plan, self._journal, settings.retry_failed and not continues)
+        if self._target:
+            plan = self._target.plan(make_plan, writer.manifest)
+        else:
+            plan = make_plan(settings.limit or settings.sample, None)
+        for notice in plan.notices:
+            self._note_once(notice)
+        return plan
+
+    def _generate(self, plan: Plan) -> tuple[Summary, list[Outbox]]:
+        settings, writer = self._settings, self._writer
+        if self._needs_ray(plan):
+            self._start_ray()
+        for notice in gold_notices(settings, self._job, self._files):
+            self._note_once(notice)
+        writer.manifest = replace(writer.manifest, settings=settings.model_dump(mode="json"))
+        decisions = {name: self._decisions(name, plan) for name in self._job.tasks}
+        job = replace(self._probe.job, decisions=decisions, deferral=self._deferral)
+        judge = self._judge_check(job)
+        committer = Committer(writer, partial(with_partitions, settings, job, plan.former_names, judge))
+        coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
+        self._has_generated = True
+        self._work(coordinator, len(plan.assignments))
+        if damaged := coordinator.damaged_answers:
+            self._note_once(f"{damaged} answers in the journal are cut off or damaged, and were ignored.")
+        return self._finish(coordinator, committer, judge.failure), coordinator.outboxes
+
+    def _finish(self, coordinator: Coordinator, committer: Committer, judge_failure: str) -> Summary:
+        """A pass's last commit, and its report."""
+        interrupt, left = self._interrupt, +coordinator.left
+        if judge_failure or coordinator.denied_outright:
+            committer.waiting.clear()
+        stopped = f"{judge_failure} {_AFTER_A_BAD_JUDGE}" if judge_failure else coordinator.stopped
+        try:
+            # A store that has already outlasted the workers' patience gets one more try.
+            committer.commit(0 if coordinator.unfinished else self._settings.patience, interrupt, self._watcher.note)
+            interrupt.deferred = False
+            if coordinator.denied_outright:
+                raise UsageError(coordinator.halt)
+            if not judge_failure:
+                conclude(self._writer, self._fingerprints | dict.fromkeys(left, ""), self._report, rows_changed=True)
+        except StoreError as error:
+            self._store_is_down = True
+            lost = f", nor the last {coordinator.unsaved:,} answers" if coordinator.unsaved else ""
+            stopped = f"The tables could not be written{lost}. {error}"
+        if judge_failure:
+            return replace(self._summary(), domains=[], stopped=stopped, obstacle="judge")
+        return replace(self._summary(), to_retry=left.total(), stopped=stopped, interrupted=interrupt.grace is not None)
 
     @cached_property
     def _probe(self) -> ProbedJob:
         return probe_for(self._writer, self._settings, self._job, bool(self._journal), self._watcher.note)
 
+    def _decisions(self, name: str, plan: Plan) -> dict[str, Decision]:
+        store = self._writer.store
+        return read_decisions(store, self._writer.manifest.review_files(store, name, *plan.former_names[name]))
+
+    def _judge_check(self, job: Job) -> JudgeCheck:
+        """It goes on from the judge's results in earlier passes."""
+        manifest = self._writer.manifest
+        domains = manifest.domains if manifest.batches or self._has_generated else {}
+        earlier = {name: one.judged for name, one in domains.items() if one.judged and name in job.tasks}
+        return JudgeCheck(job, on_trial=True, earlier=earlier)
+
+    def _work(self, coordinator: Coordinator, partitions: int) -> None:
+        if self._on_ray:
+            from toqb_ray.engine.cluster.actors import OnRay
+
+            workers = self._settings.workers or (1 if self._settings.embedded else None)
+            coordinator.run(OnRay(workers, partitions), self._interrupt, self._watcher)
+        else:
+            with watchdog(self._interrupt) as pet:
+                coordinator.run(InProcess(self._writer.store, self._writer.store, pet), self._interrupt, self._watcher)
+
+    def _report(self, manifest: Manifest) -> None:
+        output = self._writer.store.root
+        if self._on_ray and manifest.rows > ROWS_READ_HERE:
+            list(self._map_on_ray(report_on, output, [manifest], cpus=0))  # with no CPU, so that it waits for no node
+        else:
+            report_on(output, manifest)
+
     def _needs_ray(self, plan: Plan) -> bool:
-        settings, survey = self._settings, plan.survey
+        settings, counts = self._settings, plan.counts
         # The crash may have been an item's doing, and only a worker in a process of its own can set that item aside.
         if settings.workers or on_a_cluster(settings.address) or self._follows_a_crash:
             return True
         if settings.embedded:  # on Ray too it has one worker, whose threads take the cores
             return False
-        queries = sum(count * (1 + len(self._job.tasks[name].variants)) for name, count in survey.pending.items())
-        return queries > _QUERIES_WITHOUT_RAY or survey.pending_bytes > _BYTES_WITHOUT_RAY
+        queries = sum(count * (1 + len(self._job.tasks[name].variants)) for name, count in counts.pending.items())
+        return queries > _QUERIES_WITHOUT_RAY or counts.pending_bytes > _BYTES_WITHOUT_RAY
 
     def _start_ray(self) -> None:
-        """The endpoints are heard first, so that a mistake there does not wait for Ray."""
+        """The endpoints are probed first, so that a mistake there does not wait for Ray."""
         if not self._on_ray:
             if not (self._settings.address or in_session()):
                 check_temp_folder()
@@ -170,7 +248,7 @@ class _Run:
             if not in_session():
                 address = self._settings.address
                 self._watcher.note(f"Joining Ray at {address}" if address else "Starting Ray")
-            self._stack.enter_context(ray_session(self._settings.address, self._settings.workers))
+            self._ray_stack.enter_context(ray_session(self._settings.address, self._settings.workers))
             from toqb_ray.engine.cluster.actors import check_nodes
 
             check_nodes(job)
@@ -182,97 +260,14 @@ class _Run:
 
         return map_on_ray(*arguments, **options)
 
-    def _carry_out(self, plan: Plan, summary: Summary, interrupt: Interrupt) -> Summary:
-        settings, writer, note = self._settings, self._writer, self._note_once
-        for notice in plan.notices:
-            note(notice)
-        if not plan.assignments:
-            if not self._has_worked:
-                note("Every item's row is up to date.")
-            self._conclude(Counter(), changed=False)
-            return summary
-        if self._probe.exhausted and not (self._journal or settings.batch):
-            return replace(summary, stopped=self._probe.exhausted)
-        if self._needs_ray(plan):
-            self._start_ray()
-        for notice in gold_notices(settings, self._job, self._files):
-            note(notice)
-        writer.manifest = replace(writer.manifest, settings=settings.model_dump(mode="json"))
 
-        decisions = {name: self._decisions(name, plan) for name in self._job.tasks}
-        job = replace(self._probe.job, decisions=decisions, deferral=self._deferral)
-        earlier = {
-            name: one.judged for name, one in writer.manifest.domains.items() if one.judged and name in job.tasks
-        }
-        judge = JudgeCheck(job, on_trial=True, earlier=earlier if writer.manifest.batches or self._has_worked else None)
-        self._has_worked = True
-        committer = Committer(writer, self._record.recorder(plan.former_names, judge))
-        coordinator = Coordinator(settings, job, plan, committer, judge, bool(self._journal))
-        self._work(coordinator, len(plan.assignments), interrupt)
-        if coordinator.damaged_answers:
-            note(f"{coordinator.damaged_answers} answers in the journal are cut off or damaged, and were ignored.")
-        if (failure := judge.failure) or coordinator.denied_outright:
-            committer.waiting.clear()
-        left, self._outboxes = +coordinator.left, coordinator.outboxes
-        stopped = (failure and f"{failure} {_AFTER_A_BAD_JUDGE}") or (coordinator.halt if left else "")
-        try:
-            # A store that has already outlasted the workers' patience gets one more try.
-            committer.commit(0 if coordinator.unfinished else settings.patience, interrupt, self._watcher.note)
-            interrupt.deferred = False
-            if coordinator.denied_outright:
-                raise UsageError(coordinator.halt)
-            if not failure:
-                self._conclude(left, changed=True)
-        except StoreError as error:
-            self._store_is_out = True
-            lost = f", nor the last {coordinator.unsaved:,} answers" if coordinator.unsaved else ""
-            stopped = f"The tables could not be written{lost}. {error}"
-        if failure:
-            return replace(summary, domains=[], stopped=stopped, needs_choice=True)
-        return replace(summary, to_retry=left.total(), stopped=stopped, interrupted=interrupt.grace is not None)
-
-    def _note_once(self, text: str) -> None:
-        """Each pass would say the same."""
-        if text not in self._noted:
-            self._noted.add(text)
-            self._watcher.note(text)
-
-    def _take_in_reviews(self) -> bool:
-        """Whether there were any."""
-        if behind := self._writer.manifest.behind_on_reviews(self._writer.store):
-            from toqb_ray.store.reviews.overlay import apply_reviews  # polars is slow to import
-
-            apply_reviews(self._writer)
-        return bool(behind)
-
-    def _decisions(self, name: str, plan: Plan) -> dict[str, Decision]:
-        store = self._writer.store
-        return read_decisions(store, self._writer.manifest.review_files(store, name, *plan.former_names[name]))
-
-    def _work(self, coordinator: Coordinator, partitions: int, interrupt: Interrupt) -> None:
-        if self._on_ray:
-            from toqb_ray.engine.cluster.actors import OnRay
-
-            workers = self._settings.workers or (1 if self._settings.embedded else None)
-            coordinator.run(OnRay(workers, partitions), interrupt, self._watcher)
-        else:
-            with watchdog(interrupt) as pet:
-                coordinator.run(InProcess(self._writer.store, self._writer.store, pet), interrupt, self._watcher)
-
-    def _conclude(self, left: Counter[str], *, changed: bool) -> None:
-        """Take in the latest decisions and write the report. Only then is a domain marked as finished."""
-        writer = self._writer
-        changed = self._take_in_reviews() or changed
-        concluded = self._record.concluded(writer.manifest, left)
-        if concluded.domains and (changed or concluded != writer.manifest or not writer.store.get(REPORT, (0, 1))):
-            self._report(concluded)
-        if concluded != writer.manifest:
-            writer.commit(concluded)
-
-    def _report(self, manifest: Manifest) -> None:
-        if self._on_ray and manifest.rows > ROWS_READ_HERE:
-            list(
-                self._map_on_ray(report_on, self._writer.store.root, [manifest], cpus=0)
-            )  # it must not wait for a node
-        else:
-            report_on(self._writer.store.root, manifest)
+def _mostly_refused(summary: Summary) -> str:
+    """Why the run is no success though every item has its row. Empty if most items were answered."""
+    domains = summary.manifest.domains
+    counts = sum((domains[name].plain for name in summary.domains if name in domains), Counts())
+    if counts.failed <= counts.verified + counts.unverified:
+        return ""
+    return (
+        f"{counts.failed:,} of {counts.total:,} items got no answer. `toqb show` gives the endpoint's reasons. "
+        "Once their cause is mended, run again with --retry-failed."
+    )

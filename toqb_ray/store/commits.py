@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
+from toqb_ray.ids import PLAIN
 from toqb_ray.store.layout import COMMITS, MANIFEST
 from toqb_ray.store.manifest import FORMAT_VERSION, DomainSummary, Manifest, PersonalCounts, PlantedFaults, Shard
 from toqb_ray.store.objects.protocol import Store
@@ -78,6 +79,7 @@ def _from_format_1(manifest: Manifest) -> Manifest:
             without_gold=domain.counts.verified,
             without_judge=0 if judged else domain.counts.verified,
             personal=PersonalCounts(kept=domain.counts.total),
+            waiting={PLAIN: domain.reasons.get("not answered yet", 0)},  # it has no field for this
         )
         return replace(domain.with_shards({0: shard}), awaits_judge=True, keeps_personal_data=True, judged=judged)
 

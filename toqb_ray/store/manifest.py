@@ -66,6 +66,8 @@ class Shard(Struct, frozen=True, omit_defaults=True):
     without_judge: int = 0
     personal: PersonalCounts = PersonalCounts()
     variants: dict[str, Counts] = {}
+    waiting: dict[str, int] = {}
+    """The failed rows that the next run takes up again, by variant or under PLAIN."""
 
     @property
     def plain(self) -> Counts:
@@ -110,6 +112,10 @@ class DomainSummary(Struct, frozen=True):
     def plain(self) -> Counts:
         """The counts without the variants, so one for each item."""
         return self.counts.less(self.variants.values())
+
+    @property
+    def waiting(self) -> Counter[str]:
+        return sum((Counter(shard.waiting) for shard in self.shards.values()), Counter())
 
     def with_shards(self, shards: Mapping[int, Shard | None]) -> "DomainSummary":
         """Replaces those shards, and works out the sums again."""

@@ -9,6 +9,7 @@
 """
 
 import re
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -107,14 +108,14 @@ class Writer:
         self.store.delete(sorted(self._obsolete - {*manifest.files(), commit_file(self._number)}))
         self._obsolete = {commit_file(self._number)}
 
-    def sweep(self) -> None:
+    def sweep(self, keep: Collection[str] = ()) -> None:
         """Delete what crashes and plans have left. Call it only while this writer has no workers."""
         if self.in_doubt and self.manifest.format_version == 1:  # only its migration can commit
             return
         found = {*self._present(*TABLES, STAGING), *map(commit_file, commit_numbers(self.store)), *self._drafts}
         if self.in_doubt:
             self.commit(self.manifest)
-        if orphans := found - {*self.manifest.files(), commit_file(self.manifest.commit)}:
+        if orphans := found - {*keep, *self.manifest.files(), commit_file(self.manifest.commit)}:
             self.lock.check()
             self.store.delete(sorted(orphans))
 

@@ -1,7 +1,9 @@
 """Runs on a shared Ray. After each real kill, and one rerun at most, every item is there exactly once."""
 
 import signal
+import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -21,6 +23,7 @@ from tests.support.relay import Relay
 from tests.support.rides import Ride, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.commands.status import read_status
+from toqb_ray.engine.driver import coordinator
 from toqb_ray.engine.planning import parallel_reading
 from toqb_ray.engine.run import run
 from toqb_ray.errors import UsageError
@@ -152,8 +155,42 @@ def test_waiting_for_a_cpu_is_not_the_endpoints_silence(tmp_path, endpoint):
 
     class Releasing(Notes):
         def progress(self, progress):
-            if progress.seconds > 6 and not progress.workers:
+            if progress.seconds > 3 and not progress.workers:
                 ray.kill(hog)
 
     ray.get((hog := Hog.remote()).ready.remote())
-    assert run(ride_settings(tmp_path, endpoint, 5, patience=3), Releasing()).complete
+    assert run(ride_settings(tmp_path, endpoint, 5, patience=2), Releasing()).complete
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of 2 MB, in a mount namespace of its own."""
+    (mount := tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=2m none "$0" && echo mounted && read line'
+    try:
+        holder = subprocess.Popen(["unshare", "-rm", "sh", "-c", script, mount], stdin=-1, stdout=-1)
+    except FileNotFoundError:
+        pytest.skip("needs Linux's unshare")
+    with holder:
+        if holder.stdout.readline() != b"mounted\n":
+            pytest.skip("mount namespaces are not allowed here")
+        yield Path(f"/proc/{holder.pid}/root{mount}")
+
+
+def test_a_full_disk_stops_the_run_and_its_unsaved_answers_count_as_spent(tmp_path, endpoint, small_disk, monkeypatch):
+    monkeypatch.setattr(coordinator, "_CLOSING_PATIENCE", 3)
+
+    def fill():
+        with suppress(OSError), (small_disk / "ballast").open("wb", buffering=0) as file:
+            file.write(bytes(2**21))
+
+    filler = at_call(endpoint, 250, fill)
+    job = {"output": str(small_disk / "out"), "rpm": 6000, "patience": 3}
+    summary = run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes())
+    filler.join()
+    assert ("No space left" in summary.stopped, len(endpoint.calls) < 550) == (True, True)
+    (small_disk / "ballast").unlink()
+    assert "budget" in run(ride_settings(tmp_path, endpoint, 700, budget_tokens=70_000, **job), Notes()).stopped
+    assert 30_000 < sum(call.prompt_tokens + call.completion_tokens for call in endpoint.calls) <= 70_000
+    assert run(ride_settings(tmp_path, endpoint, 700, **job), Notes()).complete
+    assert_each_ride_has_one_right_query(small_disk / "out", 700)

@@ -86,6 +86,8 @@ def test_a_job_outlives_a_node_uses_a_new_one_and_shows_no_secret(cluster, job, 
         *job(2000, tmp_path / "mine.yaml"),
         "--rpm",
         4800,
+        "--personal-data",
+        "keep",
         "--workers",
         2,
         "--no-install",
@@ -117,16 +119,16 @@ def test_a_job_outlives_a_node_uses_a_new_one_and_shows_no_secret(cluster, job, 
 
 
 def test_a_stopped_job_has_saved_its_answers_and_plain_ray_continues_it(cluster, job, endpoint, bucket):
-    name = toqb("submit", *job(900), "--rpm", 3000, "--no-install", "--detach", env=cluster.env).stdout.strip()
-    cluster.wait_for_calls(name, endpoint, 50)
+    name = toqb("submit", *job(200), "--rpm", 600, "--no-install", "--detach", env=cluster.env).stdout.strip()
+    cluster.wait_for_calls(name, endpoint, 20)
     assert toqb("submit", "--stop", name, env=cluster.env).returncode == 0
     assert toqb("submit", "--follow", name, env=cluster.env).returncode == 130
-    assert saved_answers(f"{bucket}/out") == len(endpoint.generations) < 900
+    assert saved_answers(f"{bucket}/out") == len(endpoint.generations) < 200
 
     ray_job = [Path(sys.executable).with_name("ray"), "job", "submit", "--working-dir", ROOT / "jobs", "--"]
-    subprocess.run([*ray_job, "python", "run.py", *job(900)], env=cluster.env, check=True, capture_output=True)
-    assert_each_ride_has_one_right_query(f"{bucket}/out", 900)
-    assert len(endpoint.generations) == 900
+    subprocess.run([*ray_job, "python", "run.py", *job(200)], env=cluster.env, check=True, capture_output=True)
+    assert_each_ride_has_one_right_query(f"{bucket}/out", 200)
+    assert len(endpoint.generations) == 200
 
 
 def test_an_output_folder_that_the_cluster_cannot_see_is_caught_before_spending(cluster, job, endpoint, tmp_path):

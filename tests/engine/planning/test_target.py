@@ -14,6 +14,7 @@ from tests.support.rides import Ride, ride_id, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Turn
 from toqb_ray.engine.commands.preview import preview
+from toqb_ray.engine.planning import reading
 from toqb_ray.engine.planning.sample import draw
 from toqb_ray.errors import UsageError
 from toqb_ray.tasks.domain_task import item_of
@@ -51,7 +52,7 @@ def test_a_target_is_met_exactly_and_nothing_beyond_it_is_bought(go, endpoint, t
     assert table(output, "queries").height == 11
 
     summary = go(200, target=5, retries=0, judge="sim")
-    assert (summary.misses_target, go.bought) == (True, []) and "has 11 queries, not 5" in summary.stopped
+    assert (summary.obstacle, go.bought) == ("target", []) and "has 11 queries, not 5" in summary.stopped
 
 
 def test_a_target_that_cannot_be_met_says_why_and_exits_with_1(go, endpoint, tmp_path, capsys):
@@ -74,6 +75,14 @@ def test_under_a_met_target_rows_are_still_kept_up_to_date_wherever_they_lie(go,
 
     summary = go(**job, domains={"extends": "taxi_single", "name": "cabs"})
     assert (summary.complete, go.bought, list(summary.manifest.domains)) == (True, [], ["cabs"])
+
+
+def test_the_passes_of_a_target_read_the_input_once(go, endpoint, monkeypatch):
+    failing(endpoint, range(0, 300, 2))
+    read, parts_of = [], reading.parts_of
+    monkeypatch.setattr(reading, "parts_of", lambda *file: read.append(file) or parts_of(*file))
+    assert go(300, target=8, seed=1, retries=0).complete
+    assert (len(read), len(go.bought) > 8) == (1, True)
 
 
 def test_an_item_that_is_now_refused_is_tried_once(go, endpoint, tmp_path):

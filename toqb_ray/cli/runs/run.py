@@ -42,8 +42,8 @@ def conclude(summary: Summary, options: Namespace) -> int:
 def stopped_early(summary: Summary, options: Namespace) -> int:
     left = f"{summary.to_retry:,} items are left." if summary.to_retry else ""
     why = "Interrupted." if summary.interrupted else summary.stopped and f"Stopped: {summary.stopped}"
-    warn(" ".join(filter(None, [why, left, "" if summary.needs_choice else how_to_continue(options)])))
-    return INTERRUPTED if summary.interrupted else FELL_SHORT if summary.misses_target else STOPPED_EARLY
+    warn(" ".join(filter(None, [why, left, "" if summary.obstacle else how_to_continue(options)])))
+    return INTERRUPTED if summary.interrupted else FELL_SHORT if summary.obstacle == "target" else STOPPED_EARLY
 
 
 def how_to_continue(options: Namespace) -> str:

@@ -21,7 +21,7 @@ from toqb_ray.analysis.comparison import ComparedInput, Comparison, EntrantSetup
 from toqb_ray.config import validate
 from toqb_ray.corpora import plugins
 from toqb_ray.corpora.io.content import decoded_text
-from toqb_ray.engine.driver.manifest_updates import RunRecord
+from toqb_ray.engine.planning.fingerprints import domain_fingerprints
 from toqb_ray.engine.preflight import draft_job, input_files, load_domains, need_output, with_examples
 from toqb_ray.engine.progress import Summary, Watcher
 from toqb_ray.engine.run import run
@@ -89,8 +89,8 @@ def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> Comparis
     spend = Spend()
     for its_settings, entries in runs:
         summary = run(its_settings, watcher, [one.task for one in entries], parent.forgotten)
-        if summary.mostly_refused:  # here that is a result
-            summary = replace(summary, stopped="", needs_choice=False)
+        if summary.obstacle == "refusals":  # here that is a result
+            summary = replace(summary, stopped="", obstacle=None)
         summary = replace(summary, spend=(spend := spend + summary.spend))
         if not summary.complete:
             break
@@ -125,7 +125,7 @@ def _entries(model: str, settings: Settings, factors: Factors, forgotten: Sequen
     unstamped = new_id() if plugins.readers() else ""  # nothing tells whether a plugin's code has changed
 
     def named(entry: EntrantSetup) -> EntrantSetup:
-        [decisive] = RunRecord(settings, draft_job(settings, [entry.task], None), files).fingerprints().values()
+        [decisive] = domain_fingerprints(settings, draft_job(settings, [entry.task], None), files).values()
         label = re.sub(r"[^A-Za-z0-9_-]+", "-", entry.name)[:60]
         name = f"{entry.task.name}-{label}-{digest(entry.name, decisive, forgotten, unstamped)[:12]}"
         return replace(entry, task=copied(entry.task, entrant=name))

@@ -143,7 +143,7 @@ def _answers(options: EvalOptions, keys: dict[str, Any], sets: Sequence[EvalSet]
 
 
 def _new_name(shown: str) -> str:
-    """No later scoring comes by it unless told to, so none takes these answers for its own."""
+    """It is unique, so a later scoring reuses these answers only if it is given the name."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", shown).strip("-")[-40:].lstrip("-") or "scoring"
     return f"{stem}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{new_id()[:6]}"
 

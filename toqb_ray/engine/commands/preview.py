@@ -9,20 +9,22 @@ from typing import Any
 from msgspec import Struct
 
 from toqb_ray.checks.verdict import Verdict
+from toqb_ray.engine.confirmations import confirmation_needed
 from toqb_ray.engine.job import Job, WorkerTotals
 from toqb_ray.engine.local_run import run_here
 from toqb_ray.engine.planning.reading import ItemReader, ReadStats
-from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks
+from toqb_ray.engine.preflight import draft_job, gold_notices, input_files, load_tasks, prompt_size
 from toqb_ray.engine.progress import Watcher
 from toqb_ray.errors import UsageError
 from toqb_ray.ids import variant_id
 from toqb_ray.llm.pacing.pacer import Pacer
-from toqb_ray.llm.request import Message, Reply, Request
+from toqb_ray.llm.request import Message, Reply
 from toqb_ray.llm.spend import Spend
 from toqb_ray.privacy.pseudonymiser import PersonalData
 from toqb_ray.settings import Settings
+from toqb_ray.store.commits import read_manifest
 from toqb_ray.store.dataset import Dataset
-from toqb_ray.store.objects.locations import absolute
+from toqb_ray.store.objects.locations import absolute, open_store
 from toqb_ray.tasks.domain_task import PreparedSource
 from toqb_ray.tasks.personal_data import OriginalItem, pseudonymiser_for
 from toqb_ray.tasks.rounds.sampling import SamplingEstimator
@@ -76,6 +78,10 @@ def preview(settings: Settings, watcher: Watcher, count: int) -> Preview:
     # Planted faults would count as what each of so few items costs.
     job = draft_job(settings, tasks, settings.output and absolute(settings.output), plants=False)
     files, stats = input_files(settings, tasks), ReadStats()
+    store = open_store(job.output) if job.output else None
+    manifest = store and read_manifest(store)
+    if store and manifest and (question := confirmation_needed(settings, job, files, store, manifest)):
+        return Preview([], {}, None, "", Spend(), question)
     reader = ItemReader(tasks, pseudonymiser_for(settings.personal_data, job.output), settings.limit)
     samples = _samples(reader.all_originals(files, stats), max(count, _MEASURED))
     for notice in [*stats.notices, *gold_notices(settings, job, files)]:
@@ -148,8 +154,8 @@ def _forecasts(
 ) -> Iterator[tuple[str, Forecast]]:
     name, asked = trials[0].domain, items * len(prepared_items) / sampled
     # The few that were tried may be longer or shorter than the rest.
-    size = fmean(_size(prepared.prompt().messages) for prepared in prepared_items) / fmean(
-        _size(trial.messages) for trial in trials
+    size = fmean(prompt_size(prepared.prompt().messages) for prepared in prepared_items) / fmean(
+        prompt_size(trial.messages) for trial in trials
     )
     yield name, _forecast(job, items, asked, size, prepared_items, trials)
     verified = asked * fmean(bool(trial.variants) for trial in trials)
@@ -175,17 +181,13 @@ def _forecast(
     if job.judge and isinstance(first := prepared_items[0], PreparedSource):
         # The few that were tried did not fill their last ruling, whose instruction the run shares among more.
         spare = asked * (-len(trials) % job.cases_a_ruling) / job.cases_a_ruling / len(trials)
-        instruction = Reply((), _size(first.ruling_prompt(Verdict("")).messages[:1]), 0)
+        instruction = Reply((), prompt_size(first.ruling_prompt(Verdict("")).messages[:1]), 0)
         requests, prompt = requests - spare, prompt - spare * instruction.prompt_tokens
-        usd -= spare * (job.endpoint_states[job.judging[0]].endpoint.usd(instruction) or 0)
+        usd -= spare * (job.judging_endpoint.usd(instruction) or 0)
     candidates = asked * fmean(len(trial.candidates) for trial in trials)
     cap = fmean(SamplingEstimator().cap(prepared.length) for prepared in prepared_items)
     spend = Spend(round(requests), round(candidates), round(prompt * size), round(completion * size), usd * size)
     return Forecast(items, spend, spend.prompt_tokens + max(candidates * cap, spend.completion_tokens))
-
-
-def _size(messages: tuple[Message, ...]) -> int:
-    return Request("", messages, 1, 0).prompt_tokens
 
 
 def _duration(job: Job, forecasts: list[Forecast], tally: WorkerTotals) -> tuple[float | None, str]:

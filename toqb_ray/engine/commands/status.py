@@ -1,4 +1,4 @@
-"""How an output stands, told from the output alone, so that any machine can ask."""
+"""The state of an output, read from the output alone, so that any machine can ask."""
 
 import time
 from typing import Literal
@@ -6,11 +6,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from toqb_ray.engine.job import NOT_REACHED
 from toqb_ray.engine.progress import Progress
 from toqb_ray.store.commits import require_manifest
 from toqb_ray.store.heartbeat import Heartbeat, run_heartbeats
-from toqb_ray.store.manifest import DomainSummary, Manifest
+from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.objects.locations import open_store
 
 _QUIET_SECONDS = 60
@@ -28,13 +27,9 @@ def read_status(output: str) -> Status:
     name, beat = max(run_heartbeats(store).items(), key=lambda pair: pair[1].time, default=("", None))
     manifest = require_manifest(store)
     if beat is None:
-        finished = manifest.domains and all(_finished(domain) for domain in manifest.domains.values())
+        # A later run with a smaller limit may have finished, while an earlier one's items still wait.
+        finished = manifest.domains and all(one.fingerprint and not one.waiting for one in manifest.domains.values())
         return Status("finished" if finished else "unfinished", manifest)
     alive = beat.alive(name)
     running = time.time() - beat.time < _QUIET_SECONDS if alive is None else alive
     return Status("running" if running else "crashed", manifest, beat, msgspec.convert(beat.progress, Progress | None))
-
-
-def _finished(domain: DomainSummary) -> bool:
-    """A later run with a smaller limit may have finished, while an earlier one's items still wait."""
-    return bool(domain.fingerprint) and NOT_REACHED.partition(":")[0] not in domain.reasons

@@ -17,7 +17,7 @@ _PAUSE_A_SECOND_OF_WORK = 10
 
 class Committer:
     def __init__(self, writer: Writer, record: Callable[[Manifest, list[FinishedPartition]], Manifest]) -> None:
-        """`record` gives the manifest with those partitions in it."""
+        """`record` gives the manifest with the finished partitions in it."""
         self.writer = writer
         self.waiting: list[FinishedPartition] = []
         self.trouble = ""
@@ -41,7 +41,7 @@ class Committer:
             await self._current
 
     def commit(self, patience: float, interrupt: Interrupt, note: Callable[[str], None]) -> None:
-        """The last one. It outlasts an outage of the store for as long as the run's patience."""
+        """The last commit. It retries through an outage of the store for `patience` seconds."""
         deadline = time.monotonic() + patience
         while True:
             try:

@@ -1,6 +1,8 @@
-"""The driver's loop: it keeps workers fed and commits what they finish, until all is done or there is cause to stop.
+"""The driver's loop: it hands partitions to workers and commits the finished ones, until all are done or it must stop.
 
-It never waits for the store or a worker. A run that stops still gives every item a row, if that is quick.
+- It never waits for the store or a worker.
+- Nothing is committed while the judge is in doubt, or while the endpoint has only denied the run.
+- A run that stops still gives every item a row, if that is quick.
 """
 
 import asyncio
@@ -37,22 +39,22 @@ class Coordinator:
         self, settings: Settings, job: Job, plan: Plan, committer: Committer, judge: JudgeCheck, has_answers: bool
     ) -> None:
         self.halt = ""
-        self.judge = judge
-        self.left = plan.survey.pending.copy()
+        self._judge = judge
+        self.left = plan.counts.pending.copy()
         """By domain, the items that a rerun would take up."""
         self.damaged_answers = self.unsaved = 0
         self.outboxes: list[Outbox] = []
         self._settings, self._job, self._committer, self._has_answers = settings, job, committer, has_answers
         self._queue = WorkQueue(plan.assignments)
-        self._statuses = {name: Counter(plan.survey.settled[name]) for name in job.tasks}
+        self._statuses = {name: Counter(plan.counts.settled[name]) for name in job.tasks}
         self._totals = {name: counts.total() + self.left[name] for name, counts in self._statuses.items()}
-        self._began = self._moved_at = self._had_workers_at = self._ticked_at = time.monotonic()
-        self._mark = (0, 0)
+        self._began = self._progressed_at = self._had_workers_at = self._ticked_at = time.monotonic()
+        self._work_done = (0, 0)
         self._partitions_done = 0
         self._idle = asyncio.Event()
 
     def run(self, runtime: Runtime, interrupt: Interrupt, watcher: Watcher) -> None:
-        """From here a signal only asks it to stop. The caller ends that, once it has made the last commit."""
+        """Sets `interrupt.deferred`. The caller clears it after the last commit."""
         has_said_so = False
 
         def show(progress: Progress) -> None:
@@ -72,7 +74,7 @@ class Coordinator:
         before = writer.ledger
         reservation = BudgetReservation(writer, budget_left(self._settings, writer) + before.used, before.used)
         pool = self._pool = WorkerPool(self._job, runtime, self._queue, reservation, self._on_report)
-        self._try_judge()
+        self._update_judge_trial()
         try:
             while not self._queue.idle:
                 writer.ledger, writer.progress = before + pool.ledger, (progress := self._progress())
@@ -80,7 +82,7 @@ class Coordinator:
                 if not self._keep_going(progress, interrupt):
                     break
                 pool.start_workers()
-                if not (self.judge.in_doubt or self.denied_outright or pool.command.discard):
+                if not (self._judge.in_doubt or self.denied_outright or pool.command.discard):
                     self._committer.commit_soon()
                 await wait_at_most(self._idle, TICK)
             self.unsaved = sum(worker.report.unsaved for worker in pool.workers)
@@ -89,21 +91,27 @@ class Coordinator:
             await pool.close()
             writer.ledger = before + pool.ledger
             await self._committer.settle()
-        self.judge.conclude()
+        self._judge.conclude()
+
+    @property
+    def stopped(self) -> str:
+        """Why items are left, if the run was halted before it reached them."""
+        return self.halt if +self.left else ""
 
     @property
     def unfinished(self) -> bool:
-        """Whether it gave up on partitions that were out with workers."""
+        """Whether it ended while workers still had partitions open."""
         return bool(self._queue.out)
 
     @property
-    def tallies(self) -> list[WorkerTotals]:
+    def worker_totals(self) -> list[WorkerTotals]:
         return [worker.report.tally for worker in self._pool.workers]
 
     @property
     def denied_outright(self) -> bool:
-        denied = self._pool.mistake or any(tally.denied for tally in self.tallies)
-        return bool(denied) and not self._has_answers and not any(tally.answered for tally in self.tallies)
+        """Whether the settings or a node are wrong, and the output has no answer at all: a mistake, not a stop."""
+        denied = self._pool.mistake or any(tally.denied for tally in self.worker_totals)
+        return bool(denied) and not self._has_answers and not any(tally.answered for tally in self.worker_totals)
 
     def _on_report(self, report: WorkerReport) -> None:
         for finished in report.finished:
@@ -114,8 +122,8 @@ class Coordinator:
                 self.left[name] -= counts.total() - finished.to_retry[name] if finished.shards else 0
             self._committer.add(finished)
             self.outboxes += filter(None, [finished.outbox])
-        if self.judge.hear(report.rulings):
-            self._try_judge()
+        if self._judge.add(report.rulings):
+            self._update_judge_trial()
         if report.fatal:
             self._stop(report.fatal, self._job.timeout, abandon=True)
         elif report.halt:  # stored answers are still checked, which is free
@@ -123,22 +131,26 @@ class Coordinator:
         if self._queue.idle:
             self._idle.set()
 
-    def _try_judge(self) -> None:
-        if self.judge.failure:
-            self._stop(self.judge.failure, _GRACE_AFTER_A_BAD_JUDGE, abandon=True, discard=True)
-        self._pool.tell(to_plant=0 if self._pool.command.halt or self._job.deferral else self.judge.to_plant)
+    def _update_judge_trial(self) -> None:
+        if self._judge.failure:
+            self._stop(self._judge.failure, _GRACE_AFTER_A_BAD_JUDGE, abandon=True, discard=True)
+        self._pool.tell(to_plant=0 if self._pool.command.halt or self._job.deferral else self._judge.to_plant)
 
     def _keep_going(self, progress: Progress, interrupt: Interrupt) -> bool:
+        """Tells the workers to stop where there is cause. False if they are past waiting for."""
         pool, now = self._pool, time.monotonic()
         done = sum(counts.total - counts.failed for counts in progress.counts.values())
-        mark = sum(tally.answered for tally in self.tallies) + self._partitions_done, max(done, self._mark[1])
+        work_done = (
+            sum(tally.answered for tally in self.worker_totals) + self._partitions_done,
+            max(done, self._work_done[1]),
+        )
         closing = pool.command.grace is not None
-        if mark != self._mark or (pool.limiter_state.awaits_quota and not closing):
-            self._mark, self._moved_at, pool.trouble = mark, now, ""
+        if work_done != self._work_done or (pool.limiter_state.awaits_quota and not closing):
+            self._work_done, self._progressed_at, pool.trouble = work_done, now, ""
         if progress.workers:
             self._had_workers_at = now
         elif not closing and pool.failed_starts < _MOST_FAILED_STARTS and now - self._had_workers_at < _WAIT_FOR_A_NODE:
-            self._moved_at += now - self._ticked_at  # waiting for a worker to start is no silence of the endpoint's
+            self._progressed_at += now - self._ticked_at  # a wait for a worker does not count against `patience`
         self._ticked_at = now
         if interrupt.grace is not None:
             self._stop("", interrupt.grace)
@@ -146,12 +158,12 @@ class Coordinator:
             self._stop("Another run has taken over the output.", 0, abandon=True, discard=True)
         if pool.mistake:
             self._stop(str(pool.mistake), self._job.timeout, abandon=True)
-        if pool.command.grace is None and now - self._moved_at > self._settings.patience:
+        if pool.command.grace is None and now - self._progressed_at > self._settings.patience:
             why = progress.trouble or ("no reply came" if progress.workers else "no CPU was free")
             self._stop(f"Nothing was answered for {self._settings.patience:g} s ({why}).", 0)
         if pool.command.grace is None:
             return True
-        if stuck := not progress.workers or now - self._moved_at > pool.command.grace + _CLOSING_PATIENCE:
+        if stuck := not progress.workers or now - self._progressed_at > pool.command.grace + _CLOSING_PATIENCE:
             self.halt = self.halt or progress.trouble
         return not stuck
 
@@ -161,14 +173,14 @@ class Coordinator:
         self.halt = self.halt or reason
         if grace is not None:
             if command.grace is None:
-                self._moved_at = time.monotonic()
+                self._progressed_at = time.monotonic()
             if abandon or sum(one.size for one in self._queue.waiting) > _MOST_ROWS_WHEN_STOPPING:
                 self._queue.waiting.clear()
         grace = min((one for one in (grace, command.grace) if one is not None), default=None)
         pool.tell(halt=self.halt or "The run is closing.", grace=grace, discard=discard or command.discard, to_plant=0)
 
     def _progress(self) -> Progress:
-        pool, tallies = self._pool, self.tallies
+        pool, worker_totals = self._pool, self.worker_totals
         statuses = {name: counts.copy() for name, counts in self._statuses.items()}
         for worker in pool.workers:
             for name, counts in worker.report.open_statuses.items():
@@ -177,7 +189,7 @@ class Coordinator:
             pool.limiter_state.limits[endpoint_id] for endpoint_id in self._job.generating if pool.limiter_state.limits
         ]
         rpm, tpm = [limit.rpm or 0 for limit in limits], [limit.tpm or 0 for limit in limits]
-        troubles = [*(tally.trouble for tally in tallies), self._committer.trouble, pool.trouble]
+        troubles = [*(tally.trouble for tally in worker_totals), self._committer.trouble, pool.trouble]
         return Progress(
             totals=self._totals,
             counts={name: Counts(**counts) for name, counts in statuses.items()},
@@ -186,7 +198,7 @@ class Coordinator:
             limits=Limits(sum(rpm) if all(rpm) else None, sum(tpm) if all(tpm) else None),
             workers=len(pool.running),
             in_flight=pool.limiter_state.in_flight,
-            throttled=sum(tally.throttled for tally in tallies),
-            faults=sum(tally.faults for tally in tallies),
+            throttled=sum(tally.throttled for tally in worker_totals),
+            faults=sum(tally.faults for tally in worker_totals),
             trouble=next(filter(None, troubles), ""),
         )

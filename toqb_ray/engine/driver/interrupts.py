@@ -19,6 +19,7 @@ _ECHO_SECONDS = 0.1
 @dataclass
 class Interrupt:
     deferred: bool = False
+    """While it is set, a signal sets `grace` and raises nothing."""
     grace: float | None = None
     """Seconds to wait for requests in flight. None until a signal comes, and 0 after a second one."""
 

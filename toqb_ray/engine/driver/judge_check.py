@@ -1,4 +1,4 @@
-"""What a run makes of its judge, from the faults that are planted for it."""
+"""Whether a run's judge can be trusted, by how it rules on the faults that are planted for it."""
 
 from collections.abc import Mapping
 
@@ -24,22 +24,22 @@ class JudgeCheck:
             if one.judge == job.judge
         }
         self._results = [result for results in self._caught.values() for result in results]
-        """In the order that they came."""
+        """Whether it caught each fault, oldest first."""
         self._approved, self._overruled = len(self._results), 0
 
     @property
     def to_plant(self) -> int:
-        """Before the judge can be said to have been tried."""
+        """How many more planted faults the judge's trial needs."""
         return max(0, self._wanted - len(self._results))
 
     @property
     def in_doubt(self) -> bool:
-        """Nothing is published meanwhile."""
+        """Nothing is published while it is."""
         lately_missed = 2 * self._results[-_LATEST:].count(False) > _LATEST
         return bool(self.failure or self.to_plant or lately_missed or (self._overruled and not self._approved))
 
-    def hear(self, rulings: JudgeReport) -> bool:
-        """Whether there was anything to hear."""
+    def add(self, rulings: JudgeReport) -> bool:
+        """Returns whether the report changes anything."""
         if not (rulings.caught or (not self._approved and (rulings.approved or rulings.overruled))):
             return False
         self._caught |= {key: list(results) for key, results in rulings.caught.items()}

@@ -1,85 +1,68 @@
-"""What a run puts in the manifest about its domains, and what it can tell from there before it reads its input."""
+"""What a run records in the manifest: each finished partition, and at the end that its domains are finished."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 
-from toqb_ray.corpora import plugins
-from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.job import FinishedPartition, Job
-from toqb_ray.engine.preflight import code_digest
 from toqb_ray.ids import digest
 from toqb_ray.settings import Settings
-from toqb_ray.store.manifest import Counts, Manifest
+from toqb_ray.store.layout import REPORT
+from toqb_ray.store.manifest import Manifest
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.repartition import recipe
+from toqb_ray.store.writer import Writer
 
 
-@dataclass
-class RunRecord:
-    settings: Settings
-    job: Job
-    files: Sequence[InputFile]
-
-    def is_finished(self, manifest: Manifest) -> bool:
-        """Whether the last run of each domain had these very files and settings, and left nothing to do."""
-        # A plugin's code, and the items that a task makes itself, have no stamp.
-        if plugins.readers() or any(one.task.own_items(0) is not None for one in self.job.tasks.values()):
-            return False
-        domains = [(manifest.domains.get(name), own) for name, own in self.fingerprints().items()]
-        retry = self.settings.retry_failed
-        return all(one and one.fingerprint == own and not (retry and one.counts.failed) for one, own in domains)
-
-    def recorder(
-        self, former_names: dict[str, list[str]], judge: JudgeCheck
-    ) -> Callable[[Manifest, list[FinishedPartition]], Manifest]:
-        def record(manifest: Manifest, finished: list[FinishedPartition]) -> Manifest:
-            manifest = manifest.with_shards((one.index, one.shards) for one in finished)
-            judged = {name for one in finished for name in one.statuses}
-            for name in {name for one in finished for name in one.shards} & manifest.domains.keys():
-                domain = manifest.domains[name]
-                if name not in self.job.tasks:  # it has lost rows to its new name
-                    manifest = manifest.with_domain(name, fingerprint=domain.fingerprint and digest(domain.fingerprint))
-                    continue
-                definition = self.job.tasks[name].task.definition
-                manifest = manifest.with_domain(
-                    name,
-                    definition=definition,
-                    fingerprint="",
-                    recipe=recipe(definition, manifest.settings),
-                    former_names=tuple(dict.fromkeys([*domain.former_names, *former_names.get(name, ())])),
-                    judged=judge.of(name) if name in judged else domain.judged,
-                    awaits_judge=False,
-                    keeps_personal_data=self.settings.personal_data == "keep",
-                )
-            return manifest
-
-        return record
-
-    def concluded(self, manifest: Manifest, left: Counter[str]) -> Manifest:
-        for name, own in self.fingerprints().items():
-            manifest = manifest.with_domain(name, fingerprint="" if left[name] else own)
-        return manifest
-
-    def fingerprints(self) -> dict[str, str]:
-        """By domain, a digest of all that decides which rows it gets, and what they say."""
-        stamps = [(file.path, file.named, file.stamp) for file in self.files]
-        adds, keeps = self.settings.same_id == "add", self.settings.personal_data == "keep"
-        taken = self.settings.model_dump(include={"limit", "sample", "seed", "target"})
-        read = digest(stamps, taken, adds, keeps, code_digest("corpora", "privacy"))
-        return {name: digest(read, one.version, *one.variants) for name, one in self.job.tasks.items()}
+def with_partitions(
+    settings: Settings,
+    job: Job,
+    former_names: Mapping[str, list[str]],
+    judge: JudgeCheck,
+    manifest: Manifest,
+    finished: list[FinishedPartition],
+) -> Manifest:
+    manifest = manifest.with_shards((one.index, one.shards) for one in finished)
+    judged = {name for one in finished for name in one.statuses}
+    for name in {name for one in finished for name in one.shards} & manifest.domains.keys():
+        domain = manifest.domains[name]
+        if name not in job.tasks:  # it has lost rows to its new name
+            manifest = manifest.with_domain(name, fingerprint=domain.fingerprint and digest(domain.fingerprint))
+            continue
+        definition = job.tasks[name].task.definition
+        manifest = manifest.with_domain(
+            name,
+            definition=definition,
+            fingerprint="",
+            recipe=recipe(definition, manifest.settings),
+            former_names=tuple(dict.fromkeys([*domain.former_names, *former_names.get(name, ())])),
+            judged=judge.of(name) if name in judged else domain.judged,
+            awaits_judge=False,
+            keeps_personal_data=settings.personal_data == "keep",
+        )
+    return manifest
 
 
-def mostly_refused(manifest: Manifest, domains: Sequence[str]) -> str:
-    """Why a run in which every item has its row is still no success, if it is none."""
-    counts = sum((manifest.domains[name].plain for name in domains if name in manifest.domains), Counts())
-    if counts.failed <= counts.verified + counts.unverified:
-        return ""
-    return (
-        f"{counts.failed:,} of {counts.total:,} items got no answer. `toqb show` gives the endpoint's reasons. "
-        "Once their cause is mended, run again with --retry-failed."
-    )
+def take_in_reviews(writer: Writer) -> bool:
+    """Puts reviewers' new decisions in the tables. Returns whether there were any."""
+    if behind := writer.manifest.behind_on_reviews(writer.store):
+        from toqb_ray.store.reviews.overlay import apply_reviews  # polars is slow to import
+
+        apply_reviews(writer)
+    return bool(behind)
+
+
+def conclude(
+    writer: Writer, fingerprints: Mapping[str, str], report: Callable[[Manifest], None], *, rows_changed: bool
+) -> None:
+    """Takes in the latest decisions and writes the report. Only then do the fingerprints mark domains as finished."""
+    rows_changed = take_in_reviews(writer) or rows_changed
+    manifest = writer.manifest
+    for name, fingerprint in fingerprints.items():
+        manifest = manifest.with_domain(name, fingerprint=fingerprint)
+    if manifest.domains and (rows_changed or manifest != writer.manifest or not writer.store.get(REPORT, (0, 1))):
+        report(manifest)
+    if manifest != writer.manifest:
+        writer.commit(manifest)
 
 
 def report_on(output: str, manifest: Manifest) -> None:

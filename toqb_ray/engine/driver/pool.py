@@ -20,7 +20,7 @@ from toqb_ray.llm.spend import Amount, Ledger
 TICK = 0.25
 
 _REPORTS_A_SECOND = 500
-"""Over all workers, apart from those that bring news."""
+"""The most routine reports, from all workers together. A report with news is sent at once."""
 _HUNG_AFTER = 90.0
 """A worker's reports wait for no store or endpoint, so only a process that is stuck stays quiet for long."""
 
@@ -43,14 +43,14 @@ class WorkerPool:
         on_report: Callable[[WorkerReport], None],
     ) -> None:
         self.command = WorkerCommand()
-        """What holds for all of them."""
+        """The standing command to every worker."""
         self.limiter_state = LimiterState()
         self.workers: list[WorkerHandle] = []
-        """The dead too, whose totals still count."""
+        """Dead ones too, whose totals still count."""
         self.trouble = ""
         self.failed_starts = 0
         self.mistake: UsageError | None = None
-        """One that a worker found in its node's set-up."""
+        """A mistake that a worker found in its node's set-up."""
         self._runtime, self._queue, self._reservation, self._on_report = runtime, queue, reservation, on_report
         self._limiter = runtime.start_limiter(job, reservation.left)
         self._living: dict[WorkerHandle, asyncio.Task[None]] = {}
@@ -76,7 +76,7 @@ class WorkerPool:
     def start_workers(self) -> None:
         for task in [self._polling, *self._living.values()]:
             if task.done():
-                task.result()  # these end by themselves only with a fault of ours
+                task.result()  # only a bug ends one of these tasks, and this raises it
         size = self._runtime.size()
         for _ in range(min(size - len(self._living), len(self._queue.waiting))):
             self.workers.append(worker := WorkerHandle())
@@ -88,7 +88,7 @@ class WorkerPool:
             self._wake()
 
     async def close(self) -> None:
-        """Calls are let end first: Ray prints those that die with their actor."""
+        """Waits for open calls first, since Ray prints an error for each one that dies with its actor."""
         self._closing.set()
         self._wake()
         await asyncio.wait([self._polling, *(self._living[worker] for worker in self.running)], timeout=1)

@@ -36,7 +36,7 @@ class WorkQueue:
         self.out -= 1
 
     def recall(self, worker: str, opening: tuple[int, ...]) -> None:
-        """Take back a dead worker's partitions, and close in on an item that may have killed it."""
+        """Take back a dead worker's partitions, and narrow down which item may have killed it."""
         for one in self._lent.pop(worker, {}).values():
             was_alone = len(opening) == 1 and one.suspects.issuperset(opening)
             set_aside = one.set_aside.union(opening if was_alone else ())

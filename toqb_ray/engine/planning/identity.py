@@ -24,7 +24,7 @@ from toqb_ray.tasks.task import Item
 
 
 class KnownItem(NamedTuple):
-    """Of a row of `items`."""
+    """The columns of an `items` row that planning needs."""
 
     id: str
     dialogue_id: str
@@ -42,19 +42,19 @@ class KnownItem(NamedTuple):
 @dataclass
 class Identities:
     items: list[tuple[Item, KnownItem | None]] = field(default_factory=list)
-    """Each under the id that it has for good, and with its row if that has the same text."""
+    """Each item under its permanent id, with its row if the row has the same text."""
     changes: Changes = field(default_factory=Changes)
     events: Counter[str] = field(default_factory=Counter)
     """Counts of `copies`, `id_collisions`, `edits`, `adopted`, `forgotten` or `successors` of the forgotten."""
     examples: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """Ids for the last two, and by file for edits."""
+    """Ids to show the user: under `forgotten` and `successors`, and under their file for edits."""
     moves: set[tuple[str, str]] = field(default_factory=set)
     """Files' old paths and their new ones."""
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
     """By file, the ids that the output knows there, and those of them that have other text."""
     variants: dict[str, KnownItem] = field(default_factory=dict)
-    """Their rows, by id."""
+    """The variants' rows, by id."""
 
     def left_to_do(self, item: Item, row: KnownItem | None, task: JobTask, retry_failed: bool) -> Item | None:
         """The item, with the wordings that need no work marked as settled. None if they all are."""

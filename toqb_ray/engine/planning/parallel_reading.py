@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.planning.reading import LARGE_PRIVATE_BYTES, ItemReader, Piece, Pieces, ReadStats
@@ -14,19 +14,23 @@ from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.personal_data import OriginalItem
 
 BYTES_READ_HERE = 64 * 2**20
-"""That takes less than Ray does to start. So most mistakes are reported without that wait."""
+"""The driver reads that much sooner than Ray would start, so most mistakes are reported without that wait."""
 PRIVATE_BYTES_READ_HERE, _PRIVATE_ITEMS_READ_HERE = 2 * 2**20, 1000
 """The same, where personal data has to be found."""
 
 _SMALLEST_BUNDLE, _LARGEST_BUNDLE = 8 * 2**20, 256 * 2**20
 """What one task reads. Bundles grow as the input goes on, since every partition reads from every batch."""
 _PRIVATE_BUNDLES = 512
-"""Finding personal data is slow enough to be shared among so many tasks, however small the input."""
+"""The number of tasks to aim for where personal data has to be found, which is slow even on a small input."""
 _MOST_IN_PARTS = 32 * 2**20
 """The driver holds parts until their task ends."""
 
-Staged = tuple[ReadStats, list[tuple[str, Counter[str]]], bool]
-"""With the batches, each after so many of each task's items, and whether Ray's tasks wrote any."""
+
+class StagedInput(NamedTuple):
+    stats: ReadStats
+    batches: list[tuple[str, Counter[str]]]
+    """Each file's name, with the number of each task's items that come before it."""
+    used_ray: bool
 
 
 class Mapper(Protocol):
@@ -40,7 +44,7 @@ class Mapper(Protocol):
         """The result of `function(shared, argument)` for each argument, in order."""
 
 
-def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: Mapper) -> Staged:
+def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: Mapper) -> StagedInput:
     pieces, stats = Pieces(files, reader), ReadStats()
     private = sum(file.weight for file in files if reader.is_private(file))
     is_quick = private <= PRIVATE_BYTES_READ_HERE or (reader.limit or math.inf) <= _PRIVATE_ITEMS_READ_HERE
@@ -48,7 +52,7 @@ def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: 
     first = pieces.take(BYTES_READ_HERE if may_be_enough else 0, at_least_one=False)
     batches = [(write_batch(store, reader.items(first, stats)), Counter[str]())]
     if not (pieces and reader.tasks_with_room(stats)):
-        return stats, batches, False
+        return StagedInput(stats, batches, False)
 
     def bundles() -> Iterator[list[Piece]]:
         while pieces:
@@ -67,7 +71,7 @@ def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: 
         stats.add(found)
         if not reader.tasks_with_room(stats):
             break
-    return stats, batches, True
+    return StagedInput(stats, batches, True)
 
 
 def _stage_bundle(shared: tuple[ItemReader, Store], bundle: list[Piece]) -> tuple[str, ReadStats]:
@@ -77,7 +81,7 @@ def _stage_bundle(shared: tuple[ItemReader, Store], bundle: list[Piece]) -> tupl
 
 def stage_drawn(
     reader: ItemReader, files: Sequence[InputFile], size: int, seed: int, store: Store, on_ray: Mapper
-) -> Staged:
+) -> StagedInput:
     """The driver reads all of the input. Only the items that it draws are searched for personal data."""
     stats = ReadStats()
     drawn = draw(reader.all_originals(files, stats), size, seed)
@@ -91,7 +95,7 @@ def stage_drawn(
         staged = [_stage_originals((reader, store), drawn)]
     for _, found in staged:
         stats.add(found)
-    return stats, [(name, Counter()) for name, _ in staged], by_tasks
+    return StagedInput(stats, [(name, Counter()) for name, _ in staged], by_tasks)
 
 
 def _stage_originals(shared: tuple[ItemReader, Store], originals: list[OriginalItem]) -> tuple[str, ReadStats]:

@@ -1,4 +1,4 @@
-"""One partition's plan: its staged items, held against its rows."""
+"""One partition's plan: its staged items are matched with its rows, and those that need work are listed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -21,7 +21,7 @@ _EXAMPLES = 3
 
 @dataclass
 class PlanCounts:
-    """Counts by domain, and then what `Identities` has by file."""
+    """What planning found, summed over partitions. By domain, but for the fields that come from `Identities`."""
 
     events: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     settled: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -37,13 +37,9 @@ class PlanCounts:
     additions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     """For a target, the positions of the items that may add a query to their domain."""
     with_rows: Counter[str] = field(default_factory=Counter)
+    """The items that have a row already."""
     inherited: Counter[str] = field(default_factory=Counter)
-    """The items that have a row already, and the queries that come from a former name."""
-
-    def first_beyond(self, room: Mapping[str, int]) -> dict[str, int]:
-        """By domain, the position of the first addition that there is no room for."""
-        left = {name: max(0, count - self.inherited[name]) for name, count in room.items()}
-        return {name: sorted(some)[left[name]] for name, some in self.additions.items() if len(some) > left[name]}
+    """The queries that come from a former name of the domain."""
 
     def note(self, examples: dict[str, list[str]], moves: set[tuple[str, str]]) -> None:
         for kind, some in examples.items():
@@ -63,6 +59,26 @@ class PlanCounts:
 
 
 @dataclass(frozen=True)
+class TargetRoom:
+    """Which of the items that could add a query one pass of `--target` takes up. Each field is by domain."""
+
+    missing: Mapping[str, int]
+    """How many it may take."""
+    tried: Mapping[str, Collection[int]]
+    """The positions of the items that earlier passes took."""
+    cutoffs: Mapping[str, int] = field(default_factory=dict)
+    """The first position that there is no room for. Only a plan of all partitions can tell it."""
+
+    def admits(self, domain: str, position: int) -> bool:
+        return position < self.cutoffs.get(domain, position + 1) and position not in self.tried.get(domain, ())
+
+    def cutoffs_for(self, counts: PlanCounts) -> dict[str, int]:
+        """Empty if there is room for all of the plan's additions."""
+        room = {name: max(0, count - counts.inherited[name]) for name, count in self.missing.items()}
+        return {name: sorted(some)[room[name]] for name, some in counts.additions.items() if len(some) > room[name]}
+
+
+@dataclass(frozen=True)
 class PartitionPlanner:
     store: Store
     tasks: dict[str, JobTask]
@@ -74,14 +90,11 @@ class PartitionPlanner:
     tombstones: tuple[Tombstone, ...]
     edits_replace: bool
     retry_failed: bool
-    additions_end: dict[str, int] | None = None
-    """For a target. From such a position on, an item that may add a query is left out."""
-    tried: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """So is one at these positions, which an earlier pass of this run took up."""
+    target: TargetRoom | None
 
-    def survey(self, where: tuple[Partition, dict[str, Shard], JournalListing]) -> tuple[PlanCounts, str | None]:
-        """With the name of its plan, unless there is nothing to do."""
-        (partition, shards, journal), survey, entries, changes = where, PlanCounts(), [], {}
+    def plan(self, where: tuple[Partition, dict[str, Shard], JournalListing]) -> tuple[PlanCounts, str | None]:
+        """Returns the counts, and the name of the plan's file unless there is nothing to do."""
+        (partition, shards, journal), counts, entries, changes = where, PlanCounts(), [], {}
         by_task = self._items(partition)
         may_lack_rows = {name for name in by_task if not (name in shards and shards[name].whole)}
         answered = {one.about for one in answers_in(self.store, journal.folders)} if may_lack_rows else set()
@@ -102,29 +115,28 @@ class PartitionPlanner:
             statuses = {row.id: row.status for some in (*former.values(), rows) for row in some}
             for item, row in found.items:
                 left = found.left_to_do(item, row, self.tasks[name], self.retry_failed)
-                survey.with_rows[name] += item.id in statuses
+                counts.with_rows[name] += item.id in statuses
                 if statuses.get(item.id) == "verified":
-                    survey.inherited[name] += item.id in adopted
-                elif left and self.additions_end is not None:
-                    is_beyond = item.position >= self.additions_end.get(name, item.position + 1)
-                    if is_beyond or item.position in self.tried.get(name, ()):
+                    counts.inherited[name] += item.id in adopted
+                elif left and self.target:
+                    if not self.target.admits(name, item.position):
                         continue
-                    survey.additions[name].append(item.position)
+                    counts.additions[name].append(item.position)
                 if left:
-                    survey.pending[name] += 1
-                    survey.pending_bytes += len(left.subject)
+                    counts.pending[name] += 1
+                    counts.pending_bytes += len(left.subject)
                     entries.append((name, left))
                 elif row:
-                    survey.settled[name][row.status] += 1
+                    counts.settled[name][row.status] += 1
             if found.changes:
                 changes[name] = found.changes
-            survey.events[name] = found.events
-            survey.adopted_from[name].update(found.changes.adopted.keys())
-            survey.known.update(found.known)
-            survey.edited.update(found.edited)
-            survey.note(found.examples, found.moves)
+            counts.events[name] = found.events
+            counts.adopted_from[name].update(found.changes.adopted.keys())
+            counts.known.update(found.known)
+            counts.edited.update(found.edited)
+            counts.note(found.examples, found.moves)
         entries.sort(key=lambda entry: entry[1].position)
-        return survey, write_plan(self.store, PartitionPlan(entries, changes)) if entries or changes else None
+        return counts, write_plan(self.store, PartitionPlan(entries, changes)) if entries or changes else None
 
     def _items(self, partition: Partition) -> dict[str, list[Item]]:
         def read(batch: tuple[str, Counter[str]]) -> list[TaskItem]:

@@ -1,7 +1,7 @@
-"""A run's plan: stage the input, then survey each partition. A large input or output takes Ray tasks for both."""
+"""A run's plan: stage the input, then plan each partition. A large input or output takes Ray tasks for both."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from dataclasses import replace as copied
@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.job import Assignment, Job
 from toqb_ray.engine.planning.identity import after_moves
-from toqb_ray.engine.planning.parallel_reading import Mapper, stage, stage_drawn
-from toqb_ray.engine.planning.partition_planner import PartitionPlanner, PlanCounts
+from toqb_ray.engine.planning.parallel_reading import Mapper, StagedInput, stage, stage_drawn
+from toqb_ray.engine.planning.partition_planner import PartitionPlanner, PlanCounts, TargetRoom
 from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy.text.words import not_english
@@ -29,9 +29,10 @@ from toqb_ray.tasks.domain_task import DomainTask
 from toqb_ray.tasks.personal_data import pseudonymiser_for
 
 ROWS_READ_HERE = 50_000
-"""That takes less than Ray does to start."""
+"""The driver reads that many rows sooner than Ray would start."""
 
 _MOST_EDITED = 0.1
+"""The share of a file's known ids that may have other text before the user is asked what that means."""
 
 _NOTICES = {
     "copies": "exact copies of earlier items are left out.",
@@ -42,94 +43,103 @@ _NOTICES = {
 }
 
 
-@dataclass(frozen=True)
-class ReadLimits:
-    limit: int | None
-    """How many of each task's items are read: the first, or those that are drawn."""
-    room: Mapping[str, int] | None = None
-    """By task, how many of them may be taken up that could add a query."""
-    tried: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """By task, the positions of those that are not to be taken up again."""
-
-
 @dataclass
 class Plan:
     assignments: list[Assignment]
-    survey: PlanCounts
+    counts: PlanCounts
     notices: list[str]
     former_names: dict[str, list[str]] = field(default_factory=dict)
     """By domain, the names whose reviews it takes over."""
     read: Counter[str] = field(default_factory=Counter)
+    """By domain, the items that were read."""
     unseen: Counter[str] = field(default_factory=Counter)
-    """By domain, the items that were read, and the rows whose items were not."""
+    """By domain, the rows whose items were not read."""
 
 
-def make_plan(
-    settings: Settings,
-    job: Job,
-    files: Sequence[InputFile],
-    intake: ReadLimits,
-    writer: Writer,
-    journal: JournalListing,
-    tombstones: tuple[Tombstone, ...],
-    on_ray: Mapper,
-) -> Plan:
-    store, limit = writer.store, intake.limit
-    tasks, forgotten = [one.task for one in job.tasks.values()], frozenset(one.content for one in tombstones)
-    draws = settings.draws and bool(files)  # a schema's items are drawn as they are made
-    reader = ItemReader(
-        tasks, pseudonymiser_for(settings.personal_data, job.output), None if draws else limit, forgotten
-    )
-    if draws and limit:
-        stats, batches, by_tasks = stage_drawn(reader, files, limit, settings.seed or 0, store, on_ray)
-    else:
-        stats, batches, by_tasks = stage(reader, files, store, on_ray)
-        reader.check_none_is_empty(stats)
+class RunPlanner:
+    """Plans each pass of a run. A pass that has the last one's limit uses the items that are staged already."""
 
-    mapper = on_ray if by_tasks or writer.manifest.rows > ROWS_READ_HERE else _in_threads
-    read = Counter({name: min(count, limit or count) for name, count in stats.counts.items()})
-    repartition(writer, read.total(), len(job.tasks), mapper)
-    manifest = writer.manifest
-    planner = PartitionPlanner(
-        store,
-        job.tasks,
-        batches,
-        limit,
-        frozenset(() if limit else (file.path for file in files)),
-        _former_names(settings, job, manifest),
-        tombstones,
-        settings.same_id != "add",
-        settings.retry_failed,
-        None if intake.room is None else {},
-        intake.tried,
-    )
-    total, assignments = _survey(planner, manifest, journal, mapper)
-    if ends := total.first_beyond(intake.room or {}):
-        total, assignments = _survey(copied(planner, additions_end=ends), manifest, journal, mapper)
-    if settings.same_id is None:
-        _check_edits(total)
-    writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, total.moves))
-    former = {name: manifest.all_names(total.adopted_from[name]) for name in job.tasks}
-    rows = Counter[str]()
-    for name, others in planner.former_names.items():
-        rows[name] = sum(manifest.domains[one].plain.total for one in (name, *others) if one in manifest.domains)
-    return Plan(
-        assignments, total, [*stats.notices, *_notices(job, stats, total)], former, read, rows - total.with_rows
-    )
+    def __init__(
+        self,
+        settings: Settings,
+        job: Job,
+        files: Sequence[InputFile],
+        writer: Writer,
+        forgotten: tuple[Tombstone, ...],
+        on_ray: Mapper,
+    ) -> None:
+        self._settings, self._job, self._files, self._writer = settings, job, files, writer
+        self._forgotten, self._on_ray = forgotten, on_ray
+        self._staged: StagedInput | None = None
+        self._staged_limit: int | None = None
+
+    @property
+    def staged_files(self) -> list[str]:
+        return [name for name, _ in self._staged.batches] if self._staged else []
+
+    def plan(self, journal: JournalListing, retry_failed: bool, limit: int | None, target: TargetRoom | None) -> Plan:
+        """`limit` is how many of each task's items are read: the first, or a sample."""
+        settings, job, writer = self._settings, self._job, self._writer
+        tombstones = (*writer.manifest.forgotten, *self._forgotten)
+        if self._staged is None or limit != self._staged_limit:
+            self._staged, self._staged_limit = self._stage(limit, tombstones), limit
+        stats, batches, used_ray = self._staged
+
+        mapper = self._on_ray if used_ray or writer.manifest.rows > ROWS_READ_HERE else _in_threads
+        read = Counter({name: min(count, limit or count) for name, count in stats.counts.items()})
+        repartition(writer, read.total(), len(job.tasks), mapper)
+        manifest = writer.manifest
+        planner = PartitionPlanner(
+            writer.store,
+            job.tasks,
+            batches,
+            limit,
+            frozenset(() if limit else (file.path for file in self._files)),
+            _former_names(settings, job, manifest),
+            tombstones,
+            settings.same_id != "add",
+            retry_failed,
+            target,
+        )
+        counts, assignments = _plan_partitions(planner, manifest, journal, mapper)
+        if target and (cutoffs := target.cutoffs_for(counts)):
+            planner = copied(planner, target=copied(target, cutoffs=cutoffs))
+            counts, assignments = _plan_partitions(planner, manifest, journal, mapper)
+        if settings.same_id is None:
+            _check_edits(counts)
+        writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, counts.moves))
+        former = {name: manifest.all_names(counts.adopted_from[name]) for name in job.tasks}
+        rows = Counter[str]()
+        for name, others in planner.former_names.items():
+            rows[name] = sum(manifest.domains[one].plain.total for one in (name, *others) if one in manifest.domains)
+        notices = [*stats.notices, *_notices(job, stats, counts)]
+        return Plan(assignments, counts, notices, former, read, rows - counts.with_rows)
+
+    def _stage(self, limit: int | None, tombstones: tuple[Tombstone, ...]) -> StagedInput:
+        settings, files, store = self._settings, self._files, self._writer.store
+        tasks, forgotten = [one.task for one in self._job.tasks.values()], frozenset(one.content for one in tombstones)
+        draws = settings.draws and bool(files)  # a schema's items are drawn as they are made
+        pseudonymiser = pseudonymiser_for(settings.personal_data, self._job.output)
+        reader = ItemReader(tasks, pseudonymiser, None if draws else limit, forgotten)
+        if draws and limit:
+            return stage_drawn(reader, files, limit, settings.seed or 0, store, self._on_ray)
+        staged = stage(reader, files, store, self._on_ray)
+        reader.check_none_is_empty(staged.stats)
+        return staged
 
 
-def _survey(
+def _plan_partitions(
     planner: PartitionPlanner, manifest: Manifest, journal: JournalListing, mapper: Mapper
 ) -> tuple[PlanCounts, list[Assignment]]:
     partitions = (Partition(manifest.depth, index) for index in range(2**manifest.depth))
     places = [(one, manifest.shards_in(one.index), journal.around(one)) for one in partitions]
     total, assignments = PlanCounts(), []
-    for (partition, shards, answers), (survey, plan) in zip(
-        places, mapper(PartitionPlanner.survey, planner, places), strict=True
+    for (partition, shards, answers), (counts, plan) in zip(
+        places, mapper(PartitionPlanner.plan, planner, places), strict=True
     ):
-        total.add(survey)
+        total.add(counts)
         if plan:
-            assignments.append(Assignment(partition, plan, survey.pending.total(), shards, answers))
+            assignments.append(Assignment(partition, plan, counts.pending.total(), shards, answers))
     return total, assignments
 
 
@@ -144,7 +154,7 @@ def _in_threads(
 
 
 def _former_names(settings: Settings, job: Job, manifest: Manifest) -> dict[str, list[str]]:
-    """For each domain, those of the output that it would duplicate. One that is in the run too is meant to stay."""
+    """By domain, the output's domains that it is a renaming of: they have its recipe, and are not in this run."""
     absent = {name: one.recipe for name, one in manifest.domains.items() if name not in job.tasks}
     names = {}
     for name, one in job.tasks.items():
@@ -163,11 +173,11 @@ def _in_format_1(definition: dict[str, Any]) -> dict[str, Any]:
     return definition | {"prompt": prompt}
 
 
-def _check_edits(survey: PlanCounts) -> None:
-    if files := [file for file, count in survey.edited.items() if file and count > _MOST_EDITED * survey.known[file]]:
+def _check_edits(counts: PlanCounts) -> None:
+    if files := [file for file, count in counts.edited.items() if file and count > _MOST_EDITED * counts.known[file]]:
         lines = [
-            f"In {file}, {survey.edited[file]:,} of {survey.known[file]:,} known ids now have other text"
-            f", such as {', '.join(survey.examples[file])}."
+            f"In {file}, {counts.edited[file]:,} of {counts.known[file]:,} known ids now have other text"
+            f", such as {', '.join(counts.examples[file])}."
             for file in files
         ]
         advice = (
@@ -177,14 +187,14 @@ def _check_edits(survey: PlanCounts) -> None:
         raise UsageError("\n".join([*lines[:5], advice]))
 
 
-def _notices(job: Job, stats: ReadStats, survey: PlanCounts) -> Iterator[str]:
+def _notices(job: Job, stats: ReadStats, counts: PlanCounts) -> Iterator[str]:
     for name in job.tasks:
-        events = survey.events[name] + Counter(copies=stats.copies[name], forgotten=stats.forgotten[name])
+        events = counts.events[name] + Counter(copies=stats.copies[name], forgotten=stats.forgotten[name])
         for kind in (kind for kind in _NOTICES if events[kind]):
-            examples = f" For example: {', '.join(survey.examples[kind])}." if kind in survey.examples else ""
+            examples = f" For example: {', '.join(counts.examples[kind])}." if kind in counts.examples else ""
             yield f"{name}: {events[kind]:,} {_NOTICES[kind]}{examples}"
         if count := stats.not_english[name]:
             yield f"{name}: {not_english(count)}"
         if events["adopted"]:
-            former = ", ".join(survey.adopted_from[name])
+            former = ", ".join(counts.adopted_from[name])
             yield f"{name}: it is {former} under a new name, and takes over {events['adopted']:,} of its rows."

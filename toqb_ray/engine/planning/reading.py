@@ -24,7 +24,7 @@ from toqb_ray.tasks.task import Item, Task
 LARGE_BYTES = 32 * 2**20
 """A larger file is cut into parts if it can be, so that several tasks share it."""
 LARGE_PRIVATE_BYTES = 2**18
-"""Finding personal data takes hundreds of times as long as parsing, so such a file is parsed before it is shared."""
+"""Finding personal data takes hundreds of times as long as parsing, so a larger private file is cut into groups."""
 
 Piece = tuple[InputFile, FilePart | None]
 """A whole file, which the task that takes it reads from where it lies, or a part that has been cut from one."""
@@ -32,13 +32,13 @@ Piece = tuple[InputFile, FilePart | None]
 
 @dataclass
 class ReadStats:
-    """What reading has come upon, apart from the items."""
+    """Counts and notices from reading."""
 
     counts: Counter[str] = field(default_factory=Counter)
     copies: Counter[str] = field(default_factory=Counter)
     forgotten: Counter[str] = field(default_factory=Counter)
     not_english: Counter[str] = field(default_factory=Counter)
-    """All four by task."""
+    """The four above are by task."""
     services: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
 
@@ -146,7 +146,7 @@ class ItemReader:
                     return
 
     def _sift(self, records: list[Record]) -> tuple[list[Record], list[Record]]:
-        """Those that stay, and the forgotten. A task that cut one of those up would not know it again."""
+        """The kept records, and the forgotten. It comes first, since a task may cut a record into several items."""
         if not self.forgotten:
             return records, []
         kept: list[Record] = []
@@ -157,7 +157,7 @@ class ItemReader:
 
 
 class Pieces:
-    """The input, in its order, handed out by weight."""
+    """The input, in its order, handed out in pieces that add up to a given size."""
 
     def __init__(self, files: Iterable[InputFile], reader: ItemReader) -> None:
         self.taken = 0

@@ -13,11 +13,11 @@ from toqb_ray.tasks.personal_data import OriginalItem
 _decode = msgspec.msgpack.Decoder(Record).decode
 
 _Drawn = tuple[str, str, OriginalItem]
-"""A number that the seed gives an item, and its intent."""
+"""An item's random key, its intent, and the item."""
 
 
 def draw(originals: Iterable[OriginalItem], size: int, seed: int) -> list[OriginalItem]:
-    """So many for each task, each with its place in the draw as its position. The input's order plays no part."""
+    """`size` items for each task, each with its place in the draw as its position. The input's order plays no part."""
     drawn: dict[str, list[_Drawn]] = defaultdict(list)
     for original in originals:
         if isinstance(source := _decode(original.item.subject), Dialogue):

@@ -21,14 +21,14 @@ from toqb_ray.tasks.rounds.bundles import Bundle
 from toqb_ray.tasks.task import Item
 
 TaskItem = tuple[str, Item]
-"""An item, after the name of its task."""
+"""A task's name, and one of its items."""
 
 _OFFSET_BYTES = 8
 
 
 class PartitionPlan(Struct, frozen=True):
     entries: list[TaskItem]
-    """Those that have no row yet, or one that is out of date."""
+    """The items that have no row yet, or one that is out of date."""
     changes: dict[str, Changes] = {}
 
 

@@ -1,4 +1,4 @@
-"""A partition in a worker's hands: its items and stored answers, read once, and its rows, written at the end."""
+"""A partition that a worker has open: its items and stored answers, read once, and its rows, written at the end."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -28,10 +28,11 @@ from toqb_ray.tasks.variants.prepared import PreparedVariant
 
 class OpenPartition:
     def __init__(self, job: Job, assignment: Assignment, store: Store, journal: Store) -> None:
-        """It waits for the stores, as `write` does."""
+        """It blocks on the stores, as `write` does, so both are called in a thread."""
         self.assignment = assignment
         self.plan: PartitionPlan = read_plan(store, assignment.plan)
         self._job, self._store = job, store
+        self._refusals = job.deferral.refusals if job.deferral else {}
         partition, contents = assignment.partition, assignment.journal
         own = read_folder(journal, partition)
         others = (read_folder(journal, folder) for folder in contents.folders - {partition})
@@ -71,6 +72,10 @@ class OpenPartition:
             (one, PreparedVariant(one, prepared, plain), rows.add_variant(one.name, fingerprint, row)) for one in due
         ]
 
+    def refusal_of(self, asks: list[PendingRequest]) -> str:
+        """Why the last batches were refused one of these requests, if they were."""
+        return next(filter(None, (self._refusals.get(ask.blank_answer.question) for ask in asks)), "")
+
     def write(self) -> dict[str, Shard | None]:
         from toqb_ray.store.tables.publish import publish  # polars is slow to import
 
@@ -91,7 +96,7 @@ class OpenPartition:
 
     def _bundles(self) -> Iterator[Bundle]:
         """No two asks of one item share a request, or the judge could tell a planted fault by its neighbour."""
-        refused = self._job.deferral.refusals if self._job.deferral else {}
+        refused = self._refusals
         seen: set[str] = set()
         for layer in zip_longest(*(asks for _, asks in sorted(self.deferred.items()))):
             asks = {ask.blank_answer.question: ask for ask in layer if ask and ask.blank_answer.question not in seen}

@@ -1,4 +1,9 @@
-"""A worker's side of the limiter: one claim at a time, for all the requests that are waiting."""
+"""A worker's side of the limiter: one claim at a time, for all the requests that are waiting.
+
+- Every claim carries the worker's totals, not changes, so a limiter that restarts learns them from the next one.
+- Every permit is released exactly once: by its sender, or here if nobody waits for it any more.
+- No permit is claimed while answers cannot be saved.
+"""
 
 import asyncio
 import math
@@ -22,7 +27,7 @@ _SOON = 0.001
 """Seconds that are not worth a timer."""
 _LEAST_QUEUED, _MOST_QUEUED = 8, 1024
 _GROUPS_A_CLAIM = 8
-"""A busy worker asks and reports in about so many groups, so that its claims cost no more than small ones."""
+"""A busy worker asks and reports in about this many groups, so that its claims cost no more than small ones."""
 
 T = TypeVar("T")
 LimiterCall = Callable[[Claim], Awaitable[Lease]]

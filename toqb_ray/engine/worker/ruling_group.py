@@ -13,7 +13,7 @@ from toqb_ray.tasks.rounds.bundles import Bundle, group_requests
 from toqb_ray.tasks.rounds.requests import PendingRequest
 
 _Waiter = tuple[PendingRequest, "asyncio.Future[Answer | list[_Waiter]]"]
-"""It is given its answer, or else those that it is to send for, itself first."""
+"""A waiting ruling. Its future gets the answer, or else the waiters whose request it must send, itself first."""
 
 
 class RulingGroup:

@@ -25,7 +25,7 @@ _TRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8.0
 _SIGNS_THAT_N_IS_IGNORED = 3
 _REFUSALS_OF_A_MISTAKE = 20
-"""So many in a row are about the run's settings, not about the items."""
+"""This many refusals in a row are taken to be about the run's settings, not about the items."""
 
 Save = Callable[[list[Answer]], None]
 

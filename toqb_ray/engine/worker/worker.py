@@ -1,4 +1,10 @@
-"""A worker: it takes the items of a few partitions through their rounds, and tells the driver how it goes."""
+"""A worker: it takes the items of a few partitions through their rounds, and reports to the driver.
+
+- Every item of an open partition ends with rows: one that raises, or that a stop cuts short, gets a `failed` row.
+- A partition's answers are all in the journal before its rows are written.
+- The store is used only from threads, so `exchange` answers the driver even while the store hangs.
+- It only writes new files. The driver decides whether they are committed.
+"""
 
 import asyncio
 import math
@@ -12,8 +18,6 @@ from msgspec.structs import replace
 
 from toqb_ray.engine.event_loop import wait_at_most
 from toqb_ray.engine.job import (
-    IN_A_BATCH,
-    NOT_REACHED,
     Assignment,
     FinishedPartition,
     Job,
@@ -32,19 +36,21 @@ from toqb_ray.store.journal import AnswersByKey
 from toqb_ray.store.objects.protocol import Store
 from toqb_ray.tasks.rounds.bundles import Bundle, may_share_a_request
 from toqb_ray.tasks.rounds.item_rounds import Rounds
-from toqb_ray.tasks.rounds.requests import PendingRequest
 from toqb_ray.tasks.rounds.sampling import SamplingEstimator
 from toqb_ray.tasks.rows import Rows
 from toqb_ray.tasks.task import Skip
 
 T = TypeVar("T")
 
+_NOT_REACHED = "not answered yet: the run stopped first"
+_IN_A_BATCH = "not answered yet: it waits for a batch"
+
 _MOST_ITEMS_HELD, _MOST_ITEMS_OPEN = 40_000, 8192
 _FEWEST_ITEMS_AHEAD = 256
 """Enough to go on with while the next partition is read."""
 _ISOLATED_GROUP, _TRIAL_GROUP = 64, 12
 _TRIAL_SECONDS = 1.5
-"""Under a quota, the judge's trial may start so many seconds of it in items, or the quota would stand idle."""
+"""Under a quota, the judge's trial may start this many seconds' worth of items, or the quota would stand idle."""
 _LONGEST_TURN = 0.002
 """Seconds of starting items. A longer pause would make the permits that are due leave in a bunch."""
 _SAVING_SECONDS = 1.0
@@ -80,7 +86,7 @@ class Worker:
         self._news.clear()
         for task in [task for task in self._background if task.done()]:
             self._background.remove(task)
-            task.result()  # a worker that has lost one of these must not look healthy
+            task.result()  # a worker whose background task has failed must not look healthy
         return self._report()
 
     def wake(self) -> None:
@@ -160,7 +166,7 @@ class Worker:
         self._news.set()
 
     async def _retrying(self, step: Callable[[], T]) -> T:
-        """In a thread, and until the store answers. The driver decides when to give up."""
+        """Runs the step in a thread, again and again until the store answers. The driver decides when to give up."""
         while True:
             try:
                 result = await asyncio.to_thread(step)
@@ -181,7 +187,7 @@ class Worker:
             await asyncio.gather(*(opened.journal.flush() for opened in self._open))
 
     async def _answer(self, opened: OpenPartition) -> None:
-        """Until every item has ended."""
+        """Starts every item, and returns when all have ended."""
         assignment, left = opened.assignment, deque(range(len(opened.rows)))
         async with self._starting:
             pause_at = 0.0
@@ -200,7 +206,7 @@ class Worker:
         self._opening = ()
 
     async def _start_group(self, opened: OpenPartition, left: deque[int]) -> None:
-        """A few items at a time: to try the judge on them, or to close in on one that crashes its worker."""
+        """A few items at a time: to try the judge on them, or to find the one that crashes its worker."""
         assignment, to_plant = opened.assignment, self._command.to_plant
         rpm = sum(self._job.endpoint_states[endpoint_id].rpm or 0 for endpoint_id in self._job.generating)
         size = _ISOLATED_GROUP if assignment.isolated else max(_TRIAL_GROUP, rpm / 60 * _TRIAL_SECONDS)
@@ -221,7 +227,7 @@ class Worker:
         await self._await_acknowledgement()
 
     async def _await_acknowledgement(self) -> None:
-        """Until the driver has answered a report that was made after now. The next may have been made already."""
+        """Waits until the driver has seen a report made after now. That takes two: one may be on its way."""
         for _ in range(2):
             self._commanded.clear()
             self._news.set()
@@ -237,7 +243,7 @@ class Worker:
             if at in assignment.set_aside:
                 rows.unreached("set aside: it crashed its worker every time", retry=False)
             elif self._stopping.is_set() or (self._permits.halted and not (opened.stored or opened.of_format_1)):
-                rows.unreached(NOT_REACHED)
+                rows.unreached(_NOT_REACHED)
             elif isinstance(prepared := self._job.tasks[name].task.prepare_item(item), Skip):
                 rows.skipped(prepared)
             else:
@@ -270,7 +276,7 @@ class Worker:
     async def _run_item(
         self, opened: OpenPartition, at: int, plain: Rounds, to_plant: int, group: RulingGroup | None
     ) -> None:
-        """One wording after another, so that no request to the judge has two cases of one item."""
+        """The plain query and then each variant in turn, so that no request to the judge has two cases of one item."""
         (name, item), left = opened.plan.entries[at], deque[tuple[Rounds, Rows]]()
         try:
             await self._run_rounds(opened, at, plain, opened.rows[at], group)
@@ -290,7 +296,7 @@ class Worker:
                     _fail_item(rows, error)
         except asyncio.CancelledError:
             for rounds, rows in left:
-                rows.ended(rounds, NOT_REACHED, retry=True)
+                rows.ended(rounds, _NOT_REACHED, retry=True)
 
     async def _run_rounds(
         self,
@@ -301,7 +307,7 @@ class Worker:
         group: RulingGroup | None,
         caught: Sequence[bool] = (),
     ) -> None:
-        """One wording, to its rows. `caught` is how the judge has done on the item so far."""
+        """Takes the plain query or a variant to its rows. `caught` is how the judge has done on the item so far."""
         (name, item), judging = opened.plan.entries[at], rounds.judging
         try:
             while True:
@@ -319,7 +325,7 @@ class Worker:
                     save, has_begun = opened.journal.unsaved.extend, rounds.attempts > 0 or rows is not opened.rows[at]
                     rounds.take(*await self._sender.send(Bundle.of(asks[:1]), has_begun, save))
         except (Halted, asyncio.CancelledError) as stop:
-            rows.ended(rounds, NOT_REACHED, retry=True)
+            rows.ended(rounds, _NOT_REACHED, retry=True)
             if not isinstance(stop, Halted):
                 raise
         except NoAnswer as reason:
@@ -328,16 +334,13 @@ class Worker:
             if judging:
                 self._rulings.approved += rounds.approved
                 self._rulings.overruled += judging.overruled and not rounds.approved
-            unanswered = self._defer(opened, at, asks) if asks else ""
-            rows.ended(rounds, unanswered, retry=unanswered == IN_A_BATCH)
-
-    def _defer(self, opened: OpenPartition, at: int, asks: list[PendingRequest]) -> str:
-        """Returns why the item has no answer."""
-        refusals = self._job.deferral.refusals if self._job.deferral else {}
-        if reason := next(filter(None, (refusals.get(ask.blank_answer.question) for ask in asks)), None):
-            return reason
-        opened.deferred[at] += asks
-        return IN_A_BATCH
+            if not asks:
+                rows.ended(rounds)
+            elif refusal := opened.refusal_of(asks):
+                rows.ended(rounds, refusal)
+            else:
+                opened.deferred[at] += asks
+                rows.ended(rounds, _IN_A_BATCH, retry=True)
 
     def _end(
         self, opened: OpenPartition, name: str, rows: Rows, item_task: asyncio.Task[None], group: RulingGroup | None
@@ -346,7 +349,7 @@ class Worker:
         if group:
             group.leave()
         if item_task.cancelled():  # before it began
-            rows.unreached(NOT_REACHED)
+            rows.unreached(_NOT_REACHED)
         elif error := item_task.exception():
             _fail_item(rows, error)
         opened.statuses[name][rows.status] += 1

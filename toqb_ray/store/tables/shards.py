@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
+from toqb_ray.ids import PLAIN
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import Counts, PersonalCounts, Shard
 from toqb_ray.store.objects.protocol import Store
@@ -31,6 +32,7 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
         return None
     queries, rejected, items = tables["queries"], tables["rejected"], tables["items"].filter(IS_PLAIN)
     outcomes = pl.concat([queries.select("variant", status=pl.lit("verified")), rejected.select("variant", "status")])
+    waiting = tables["items"].filter(pl.col("status") == "failed", pl.col("fingerprint").is_null())
     return Shard(
         [write_part(store, table, domain, index, tables[table]) for table in TABLES],
         Counts(**_tally(outcomes["status"])),
@@ -43,6 +45,7 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
         variants={
             name: Counts(**_tally(outcomes.filter(variant=name)["status"])) for name in _tally(outcomes["variant"])
         },
+        waiting=_tally(waiting["variant"].fill_null(PLAIN)),
     )
 
 
