@@ -1,4 +1,4 @@
-"""The job's one limiter: the quota's logic, with a clock."""
+"""The job's one limiter: `Quota` with a clock. Workers call `lease`, and the driver calls `poll`."""
 
 import math
 import time
@@ -37,5 +37,5 @@ class Limiter:
         quota.retire(dead_workers)
         held_back, quota.held_back = quota.held_back, False
         quota.allowance = allowance
-        limits = [pace.limits for pace in quota.paces]
+        limits = [pacer.limits for pacer in quota.pacers]
         return LimiterState(quota.committed(), quota.in_flight(), limits, held_back, quota.awaits_quota(now))

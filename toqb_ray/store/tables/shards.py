@@ -1,9 +1,10 @@
-"""One domain's rows in one partition: reading them, laying newer ones over them, and writing them anew."""
+"""A shard is one domain's rows in one partition: reading them, laying newer ones over them, and writing them anew."""
 
 from collections.abc import Collection
 
 import polars as pl
 
+from toqb_ray.ids import PLAIN
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import Counts, PersonalCounts, Shard
 from toqb_ray.store.objects.protocol import Store
@@ -13,7 +14,9 @@ Tables = dict[str, pl.DataFrame]
 
 _KINDS = pl.col("faults").list.eval(pl.element().struct.field("kind")).list
 _HAS_A_FAULT = (_KINDS.len() > 0) & ~_KINDS.contains("unjudged")
-"""A doubt on which the judge has yet to rule is none."""
+"""A doubt on which the judge has yet to rule is no fault."""
+_REASON_KIND = pl.col("reason").str.extract("^([^:]*)")
+"""The column's documented form is `kind: detail`. Format 1 and readers' plugins give the kind in no other way."""
 
 
 def read_shard(store: Store, shard: Shard | None) -> Tables:
@@ -29,10 +32,11 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
         return None
     queries, rejected, items = tables["queries"], tables["rejected"], tables["items"].filter(IS_PLAIN)
     outcomes = pl.concat([queries.select("variant", status=pl.lit("verified")), rejected.select("variant", "status")])
+    waiting = tables["items"].filter(pl.col("status") == "failed", pl.col("fingerprint").is_null())
     return Shard(
         [write_part(store, table, domain, index, tables[table]) for table in TABLES],
         Counts(**_tally(outcomes["status"])),
-        _tally(rejected.filter(IS_PLAIN)["reason"].str.extract("^([^:]*)")),
+        _tally(rejected.filter(IS_PLAIN).select(_REASON_KIND).to_series()),
         without_gold=queries["calls"].null_count(),
         without_judge=count_unread(queries),
         personal=PersonalCounts(
@@ -41,6 +45,7 @@ def write_shard(store: Store, domain: str, index: int, tables: Tables) -> Shard 
         variants={
             name: Counts(**_tally(outcomes.filter(variant=name)["status"])) for name in _tally(outcomes["variant"])
         },
+        waiting=_tally(waiting["variant"].fill_null(PLAIN)),
     )
 
 
