@@ -45,11 +45,12 @@ def request_quota():
 def token_quota():
     tpm, rides = 1_000_000, 1500
     served = {"tpm": tpm, "latency": 0.5, "wrong": 0.3}
+    flags = ["--tpm", tpm, "--workers", 2]
     runs = [
-        ("toqb", lambda: ours(rides, ["--tpm", tpm], **served)),
+        ("toqb", lambda: ours(rides, flags, **served)),
         (
             "toqb, 8 candidates of 128 tokens",
-            lambda: ours(rides, ["--tpm", tpm, "--candidates", 8, "--max-output-tokens", 128], **served),
+            lambda: ours(rides, [*flags, "--candidates", 8, "--max-output-tokens", 128], **served),
         ),
         ("Curator, 8 candidates of 128 tokens", lambda: peer("Curator", rides, {"tpm": tpm}, **served)),
     ]
