@@ -48,8 +48,8 @@ def verify(
 
     With a `model`, that is the judge. `settings` are a run file's keys for its endpoint, limits and `output`.
     """
+    from toqb_ray.engine.commands.verify import Verification
     from toqb_ray.engine.progress import Logged
-    from toqb_ray.engine.verify import Verification
     from toqb_ray.settings import load_settings
 
     load_settings(None, {"model": "any"} | settings)  # for a key or a value that is wrong

@@ -191,7 +191,9 @@ def test_items_that_were_not_reached_count_for_nobody_and_make_no_winner(compare
     assert (result["winner"], result["not_reached"], result["entrants"][1]["p"]) == (None, 2, None)
 
 
-def test_neither_ctrl_c_nor_a_mistake_leaves_the_last_result(compare, templates, endpoint, shown, page, output):
+def test_ctrl_c_leaves_no_earlier_result_and_a_refused_option_loses_none(
+    compare, templates, endpoint, shown, page, output
+):
     compare(*templates(a="Ask.", b="POOR"))
     signals = [signal.SIGINT]
 
@@ -204,8 +206,15 @@ def test_neither_ctrl_c_nor_a_mistake_leaves_the_last_result(compare, templates,
     assert compare(*templates(a="Stop.", b="POOR"), status=130)["winner"] is None
     shown()
     assert "interrupted" in page.locator(".verdict").inner_text()
+    last = open_store(output).get(PAGE)
     assert "--limit" in compare("--target", 5, status=2, text=True)
-    assert open_store(output).get(PAGE) is None
+    assert open_store(output).get(PAGE) == last
+
+
+def test_models_are_not_left_to_judge_themselves(endpoint, tmp_path, output, capsys):
+    job = ["--domain", "taxi_single", "--input", str(write_rides(tmp_path / "two.json", 2)), "--output", output]
+    assert main(["compare", *job, "--base-url", endpoint.url, "--model", "a", "--models", "a", "b"]) == 2
+    assert ("--judge MODEL" in capsys.readouterr().err, endpoint.calls) == (True, [])
 
 
 def test_a_cost_is_a_lower_bound_where_some_answers_had_no_price(compare, endpoint, shown, page):

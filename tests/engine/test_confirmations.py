@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
+import toqb_ray
 from tests.support.in_process import ride_settings
 from tests.support.product import ROOT, Notes
+from tests.support.rides import write_rides
 from toqb_ray.engine.commands.preview import preview
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.writer import Writer
@@ -30,3 +32,10 @@ def test_a_preview_on_an_output_of_format_1_asks_what_a_run_would(tmp_path, endp
     assert ("--judge sim" in stopped, "--personal-data keep" in stopped) == (True, True)
     assert (endpoint.statuses, open_store(str(tmp_path / "out")).sizes()) == ({}, files)
     assert len(preview(ride_settings(tmp_path, endpoint, 3, judge="sim"), Notes(), 3).trials) == 3
+
+
+def test_a_rerun_that_has_lost_its_model_changes_nothing(finished, tmp_path):
+    before = toqb_ray.load(finished)
+    summary = toqb_ray.run(domains="taxi_single", input=write_rides(tmp_path / "rides.json", 2), output=finished)
+    assert ("Add --model sim" in summary.stopped, summary.complete) == (True, False)
+    assert toqb_ray.load(finished).equals(before)

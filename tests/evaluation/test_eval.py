@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from tests.support.product import ROOT, table
-from tests.support.rides import Ride, ride_id, write_rides
+import toqb_ray
+from tests.support.product import ROOT, reject, table
+from tests.support.rides import Ride, ride_id, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.commands import assistant
 from toqb_ray.settings import load_settings
@@ -135,3 +136,11 @@ def test_a_tier_asks_nothing_again_and_the_folder_that_format_1_named_by_it_is_k
     assert assistant._output(flex, False) == assistant._output(plain, False)
     before = shutil.copytree(ROOT / "tests/store/stored/version-1", assistant._named(flex, False, flex.parameters))
     assert assistant._output(flex, False) == before != assistant._output(plain, False)
+
+
+def test_answers_by_a_published_exports_numbers_are_not_held_against_other_rows(go, tmp_path):
+    go(input=write_numbered(tmp_path / "jan.json", range(5)))
+    reject(output := tmp_path / "out", ["2"])
+    rows = [{"id": at, "slots": slots} for at, slots in enumerate(toqb_ray.load(output)["slots"].to_list(), 1)]
+    with pytest.raises(toqb_ray.UsageError, match="count from 1"):
+        toqb_ray.evaluate(output, predictions=rows)

@@ -152,8 +152,6 @@ class Comparison(Struct, frozen=True):
             for one in self.entrants
             if one.refused
         ]
-        if len({one.judge for one in self.entrants}) > 1:
-            notes.append("The entrants have different judges, and a lenient one flatters its own. Give one --judge.")
         if any(one.unpriced_tokens and one.usd for one in self.entrants):
             notes.append('A cost is "at least" where some of its answers were bought with no price.')
         return notes

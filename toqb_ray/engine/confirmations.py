@@ -1,6 +1,7 @@
-"""Runs that would pay again for an earlier output's items. They say what that costs, and wait to be told.
+"""Runs that would undo or pay again for an earlier one's work. They say so, and wait to be told.
 
-There are two: replacing personal data in an output that has kept it, and judging the queries of format 1.
+There are three: replacing personal data in an output that has kept it, judging the queries of format 1, and a rerun
+that has lost its `--model`.
 """
 
 import math
@@ -41,6 +42,22 @@ def confirmation_needed(
     if unjudged := _unjudged_queries(settings, job, manifest):
         questions.append(_cost_of_judging(job, files, unjudged))
     return "\n".join(filter(None, questions))
+
+
+def forgotten_model(settings: Settings, job: Job, store: Store, manifest: Manifest) -> str:
+    """The embedded model's unjudged queries must not take the place of a real model's. Empty if they would not."""
+    if not settings.embedded or manifest.domains.keys().isdisjoint(job.tasks):
+        return ""
+    from toqb_ray.store.dataset import Dataset  # polars is slow to import
+
+    dataset = Dataset(store, manifest)
+    for name in (name for name in job.tasks if name in manifest.domains):
+        if models := set(dataset.table(name, "queries", ["model"])["model"].unique()) - {None, settings.model_name}:
+            return (
+                f"The queries of {name} were written by {min(models)}, and with no --model the embedded model's would "
+                f"replace them. Nothing was changed. Add --model {min(models)}, or choose another --output."
+            )
+    return ""
 
 
 def _check_key_is_there(settings: Settings, store: Store, manifest: Manifest) -> None:

@@ -15,7 +15,7 @@ from toqb_ray.corpora.files import InputFile
 from toqb_ray.engine.batches.runner import BatchRunner, Pass
 from toqb_ray.engine.cluster.private_ray import check_temp_folder
 from toqb_ray.engine.cluster.session import in_session, on_a_cluster, ray_session
-from toqb_ray.engine.confirmations import confirmation_needed
+from toqb_ray.engine.confirmations import confirmation_needed, forgotten_model
 from toqb_ray.engine.driver.committer import Committer
 from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
@@ -61,7 +61,8 @@ def run(
         interrupt = stack.enter_context(handling_signals(on_a_cluster(settings.address)))
         ray_stack = stack.enter_context(ExitStack())  # stopped last, since stopping it may outlast a signal's grace
         writer = stack.enter_context(Writer(open_store(need_output(settings))))
-        if question := confirmation_needed(settings, job, files, writer.store, writer.manifest):
+        question = forgotten_model(settings, job, writer.store, writer.manifest)
+        if question := question or confirmation_needed(settings, job, files, writer.store, writer.manifest):
             return Summary(writer.store.root, [], writer.manifest, stopped=question, obstacle="confirmation")
         if settings.personal_data != "keep" and (files or settings.examples):
             save_key(writer.store)

@@ -1,5 +1,6 @@
 """Reading an assistant's answers from a file or from rows: `toqb eval --predictions`."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from toqb_ray.corpora.dialogue import bare
@@ -54,6 +55,11 @@ def read_predictions(
             if answers[name].setdefault(key, answer) != answer:
                 remedy = "Add a `domain` column" if len(found) > 1 else "Keep one"
                 raise UsageError(f"Row {number} of {path} is a second, different answer for {key}. {remedy}.")
+    if unmatched and _is_renumbered(rows, sets):
+        raise UsageError(
+            f"The ids in {path} count from 1, as those of a toqb-json or toqb-csv export do, and are not the output's. "
+            "Answer an export with --format jsonl, and keep its `id`."
+        )
     if not any(answers.values()):
         example = next(question.id for own in sets for question in own.queries)
         raise UsageError(f"No row of {path} names a query that is being scored. Their ids look like {example!r}.")
@@ -65,6 +71,13 @@ def read_predictions(
     if unmatched:
         note(f"{len(unmatched):,} rows of {path} name no query that is being scored, such as {unmatched[0]!r}.")
     return answers, len(unmatched)
+
+
+def _is_renumbered(rows: Sequence[Row], sets: Sequence[EvalSet]) -> bool:
+    """Where dialogues have numbers for ids too, each answer would be held against another's gold."""
+    numbers = Counter(str(number) for own in sets for number in range(1, len(own.queries) + 1))
+    keys = [RowKey.of(row) for row in rows]
+    return not any(key.dialogue for key in keys) and Counter(key.item for key in keys) == numbers
 
 
 class _ScoredQueries:

@@ -18,7 +18,8 @@ def status(options: Namespace) -> None:
     if options.json:
         counts = {name: domain.plain for name, domain in manifest.domains.items()}
         variants = {name: domain.variants for name, domain in manifest.domains.items() if domain.variants}
-        state = {"state": found.state, "progress": found.progress, "domains": counts}
+        waiting = {name: domain.waiting for name, domain in manifest.domains.items()}
+        state = {"state": found.state, "progress": found.progress, "domains": counts, "waiting": waiting}
         spent = {"spend": ledger.spend, "presumed": ledger.presumed}
         print_json(state | spent | ({"variants": variants} if variants else {}))
         return

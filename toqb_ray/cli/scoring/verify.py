@@ -9,8 +9,8 @@ from toqb_ray.analysis.trust import trust
 from toqb_ray.cli.flags import given_flags
 from toqb_ray.cli.main import BAD_USAGE, STOPPED_EARLY
 from toqb_ray.cli.terminal import print_json, say, warn
+from toqb_ray.engine.commands.verify import Verification
 from toqb_ray.engine.progress import Logged
-from toqb_ray.engine.verify import Verification
 from toqb_ray.llm.spend import spend_line
 
 

@@ -3,7 +3,7 @@
 - An entrant's domain is named by a digest of all that decides its rows: the input, the selection, the prompt, the
   models and the checks. So it holds no row of another comparison, and the same command takes it up where it stopped.
 - Answers are kept by what was asked, and not by domain, so a new name buys nothing again.
-- The page is deleted first and written last, so however a comparison ends, no earlier one's stands in for it.
+- The page is deleted once the options are accepted, and written last. So no earlier one stands in for it.
 """
 
 import re
@@ -140,6 +140,11 @@ def _by_domain(entries: Sequence[EntrantSetup]) -> list[list[EntrantSetup]]:
     for own in domains.values():
         if len(own) < 2:
             raise UsageError("A comparison needs two entrants. `toqb compare --help` lists what can vary.")
+        if len({one.policy.judge for one in own}) > 1:
+            raise UsageError(
+                "Each model would judge itself, and a lenient one would win. "
+                "Name one judge for all with --judge MODEL, or give --judge none."
+            )
         if twins := [name for name, count in Counter(one.name for one in own).items() if count > 1]:
             raise UsageError(f"Two entrants are both called {twins[0]}. Rename one.")
     return list(domains.values())

@@ -9,8 +9,8 @@ import pytest
 import toqb_ray
 from tests.support.endpoint import query_in, ruling
 from tests.support.rides import Ride, write_rides
-from toqb_ray.engine import verify as engine
 from toqb_ray.engine.cluster import session
+from toqb_ray.engine.commands import verify as engine
 
 
 def many_rides(folder, count=600):
@@ -48,7 +48,7 @@ def test_on_ray_an_unguarded_script_runs_once_and_gets_the_same_rulings_with_no_
     job = ["taxi_single", *map(str, many_rides(tmp_path))]
     (tmp_path / "script.py").write_text(f"""
 import sys, toqb_ray
-from toqb_ray.engine import verify
+from toqb_ray.engine.commands import verify
 from toqb_ray.engine.cluster import session
 
 print("began")
