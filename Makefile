@@ -25,9 +25,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m scripts.generate --check
 
 # Each peer gets an environment of its own, so that its packages cannot slow the others.
-bench-setup: setup .peers/curator .peers/ray-data
+bench-setup: cluster-setup .peers/curator .peers/ray-data
 
 .peers/curator: PEER = bespokelabs-curator==0.1.31
 .peers/ray-data: PEER = --constraint requirements.txt --editable . 'ray[data]'
@@ -57,7 +58,7 @@ cluster-down:
 	$(BIN)/python cluster/local.py down
 
 generate: setup
-	$(BIN)/python scripts/generate.py
+	$(BIN)/python -m scripts.generate
 
 COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 requirements:

@@ -1,6 +1,7 @@
-"""Writes the files that follow from the code: the command reference, and the schemas that editors use."""
+"""Writes the files that follow from the code and the benchmarks' results. With --check, fails if one is out of date."""
 
 import json
+import sys
 from argparse import ArgumentParser, _SubParsersAction
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from tests.bench.page import headlines, page
+from tests.bench.result import RESULTS, load_all
 from toqb_ray.cli.arguments import build_parser
 from toqb_ray.config import Section
 from toqb_ray.settings import Settings
@@ -15,6 +18,7 @@ from toqb_ray.tasks.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 _TEXT = {"type": ["string", "number", "boolean"]}
+_START, _END = "<!-- measured -->\n", "<!-- /measured -->"
 
 
 def generated() -> dict[str, str]:
@@ -23,7 +27,29 @@ def generated() -> dict[str, str]:
         "docs/cli.md": "\n".join([heading, *_commands(build_parser(), set())]),
         "configs/domain.schema.json": _schema(*(domain for domain, _ in KINDS.values())),
         "configs/run.schema.json": _schema(Settings),
+        **measured(),
     }
+
+
+def measured(results: Path = RESULTS) -> dict[str, str]:
+    saved, readme = load_all(results), _read("README.md")
+    if not readme.count(_START) == readme.count(_END) == 1:
+        sys.exit(f"README.md needs the lines {_START.strip()} and {_END}, once each.")
+    before, after = readme.partition(_START)[0], readme.partition(_END)[2]
+    return {"docs/measurements.md": page(saved), "README.md": before + _START + headlines(saved) + _END + after}
+
+
+def stale(files: dict[str, str]) -> list[str]:
+    return [name for name, text in files.items() if not (ROOT / name).exists() or _read(name) != text]
+
+
+def write(files: dict[str, str]) -> None:
+    for name in stale(files):
+        (ROOT / name).write_text(files[name], encoding="utf-8")
+
+
+def _read(name: str) -> str:
+    return (ROOT / name).read_text(encoding="utf-8")
 
 
 def _commands(parser: ArgumentParser, shown: set[tuple[str, str]]) -> Iterator[str]:
@@ -78,5 +104,9 @@ def _as_written(node: Any) -> Any:
 
 
 if __name__ == "__main__":
-    for name, text in generated().items():
-        (ROOT / name).write_text(text, encoding="utf-8")
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    if not parser.parse_args().check:
+        write(generated())
+    elif names := stale(generated()):
+        sys.exit(f"Out of date: {', '.join(names)}. Run `make generate`.")

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import ray
 from msgspec.structs import replace
 
-from tests.bench.measure import print_table
+from tests.bench.result import Result, tabulate
 from tests.support.endpoint import Endpoint
 from tests.support.in_process import ride_settings
 from toqb_ray.engine.cluster.actors import LimiterActor, OnRay
@@ -40,7 +40,6 @@ from toqb_ray.store.writer import Writer
 
 ITEMS_A_SECOND = 1500
 """A busy worker's."""
-_ITEMS, _SECONDS = 100_000_000, 45
 
 
 class TimedLimiter(LimiterActor):
@@ -48,27 +47,33 @@ class TimedLimiter(LimiterActor):
         return time.process_time()
 
 
-def limiter_alone():
+def limiter(smoke):
+    """The limiter alone, against pretended workers that ask for permits as busy ones would.
+
+    Its share of a core is the CPU time of one claim, times the claims that so many workers make in a second.
+    """
+
     def row(workers):
-        limiter = ray.remote(TimedLimiter).remote([EndpointState(EndpointSettings(concurrency=10**7))], UNLIMITED)
-        ray.get(limiter.poll.remote(workers, {}, UNLIMITED))
+        actor = ray.remote(TimedLimiter).remote([EndpointState(EndpointSettings(concurrency=10**7))], UNLIMITED)
+        ray.get(actor.poll.remote(workers, {}, UNLIMITED))
         pause = max(pause_between_claims(workers), 0.1)
         wants = [PermitRequest((0,), 100, 400, 1, 50, round(ITEMS_A_SECOND * pause / 8))] * 8
         claims = [
             Claim(str(name), wants, [0], outcomes=[RequestOutcome(0, "answered", 0.5, 0.5)] * 8)
             for name in range(workers)
         ]
-        began, leases = ray.get(limiter.cpu.remote()), []
-        for _ in range(10_000 // workers):
-            leases += ray.get([limiter.lease.remote(claim) for claim in claims])
-        each = (ray.get(limiter.cpu.remote()) - began) / len(leases)
+        began, leases = ray.get(actor.cpu.remote()), []
+        for _ in range((100 if smoke else 10_000) // workers):
+            leases += ray.get([actor.lease.remote(claim) for claim in claims])
+        each = (ray.get(actor.cpu.remote()) - began) / len(leases)
         assert all(len(lease.permits) == len(wants) for lease in leases)
         asked = workers / pause
         return workers, f"{workers * ITEMS_A_SECOND:,}", f"{asked:,.0f}", f"{1 / each:,.0f}", f"{asked * each:.0%}"
 
     with ray_session(None, None):
         headings = ["Workers", "Requests a second", "Claims a second", "Claims a CPU-second", "Of one core"]
-        print_table("The limiter alone", headings, map(row, (10, 100, 500, 1000)))
+        rows = map(row, [10] if smoke else [10, 100, 500, 1000])
+        return Result([tabulate(f"Each worker takes {ITEMS_A_SECOND:,} items a second", headings, rows)])
 
 
 class PretendWorkers:
@@ -121,10 +126,16 @@ class _Enough(Exception):
     pass
 
 
-def driver_alone():
-    """In the second half of a run of 100 million dialogues, when the manifest is large."""
-    depth = depth_for(_ITEMS, 1)
-    size = _ITEMS >> depth
+def driver(smoke):
+    """The driver alone, against pretended workers, halfway through a run so large that its manifest is large too.
+
+    A pretended worker does nothing for as long as its partition would take. The largest real cluster that toqb has run
+    on had three worker nodes on one machine. The report is one task, which holds a domain's queries in memory, and has
+    not been tried at this size.
+    """
+    items = 100_000 if smoke else 100_000_000
+    depth = depth_for(items, 1)
+    size = items >> depth
     assignments = [
         Assignment(Partition(depth, index), f"staging/{new_id()}.msgpack", size) for index in range(2**depth)
     ]
@@ -141,7 +152,7 @@ def driver_alone():
 
             def show(progress):
                 marks.append((time.monotonic(), time.process_time(), progress.done // size))
-                if progress.seconds > _SECONDS:
+                if progress.done // size >= workers * 3.5:
                     raise _Enough
 
             coordinator = Coordinator(settings, job, plan, committer, judge, False)
@@ -153,6 +164,6 @@ def driver_alone():
         return workers, f"{3 * size / ITEMS_A_SECOND / seconds:.0%}", f"{(last[1] - first[1]) / seconds:.0%}"
 
     with ray_session(None, None):
-        print_table(
-            "The driver alone", ["Workers", "Time that they are busy", "Of one core"], map(row, (50, 500, 1000))
-        )
+        caption = f"{items:,} dialogues of one domain, where each worker takes {ITEMS_A_SECOND:,} a second"
+        headings = ["Workers", "Time that they are busy", "The driver takes, of one core"]
+        return Result([tabulate(caption, headings, map(row, [8] if smoke else [50, 500, 1000]))])

@@ -1,20 +1,25 @@
 """The main job on bare chats, with a recorded model and default settings.
 
-    python -m tests.bench.chats RECORDING FOLDER CHATS.jsonl...    drafts a domain for each file, and runs it
-    python -m tests.bench.chats RECORDING FOLDER --sgd             SGD's test sample, stripped to bare chats
+Beside its answers, the recording's folder has:
 
-It leaves the outputs in FOLDER, with published.txt for a blind reading.
+    chats/SET.jsonl    the chats to run, in a file for each of abcd, star and tm3
+    published.txt      written here, for a blind reading
+    verdicts.jsonl     that reading, if there is one. A line for each published row, with its `id`,
+                       `query` (faithful, doubtful or unfaithful) and `gold` (right, doubtful or wrong)
 """
 
-import argparse
 import json
-import shutil
+import tempfile
+from collections import Counter
 from pathlib import Path
 
 import toqb_ray
-from tests.bench.faithfulness import INPUTS, drafted
+from tests.bench.faithfulness import INPUTS, TITLES, drafted
+from tests.bench.recorded import recorded_model, recording_folder
+from tests.bench.result import Incomplete, Result, share, tabulate
 from tests.support.product import CORPORA, toqb
-from tests.support.recording import Recording
+
+_VERDICTS = {"query": ("faithful", "doubtful", "unfaithful"), "gold": ("right", "doubtful", "wrong")}
 
 
 def tools_of(schema):
@@ -75,16 +80,25 @@ def bare_sgd(folder):
     return last, canonical
 
 
-def run(folder, name, chats, model):
+def run(folder, name, chats, model, smoke):
+    """Returns its counts. Only a finished run has any."""
+    settings = model | ({"limit": 3} if smoke else {})
     summary = toqb_ray.run(
-        domains=folder / f"{name}.yaml", input=chats, output=folder / name, personal_data="keep", **model
+        domains=folder / f"{name}.yaml", input=chats, output=folder / name, personal_data="keep", **settings
     )
-    partition = summary.manifest.domains.get(name)
-    print(f"{name}: {summary!r}, {summary.spend.requests} requests, {partition and partition.judged}")
-    queries = toqb_ray.load(folder / name)
-    first, without = (queries["attempts"] == 1).sum(), queries["calls"].null_count()
-    print(f"  {partition and partition.counts}; {first} passed in round 1; {without} have no gold")
-    return queries
+    if not summary.complete:
+        raise Incomplete(f"The run of {name} stopped. {summary.stopped}")
+    domain, queries = summary.manifest.domains[name], toqb_ray.load(folder / name)
+    return Counter(
+        chats=domain.counts.total,
+        skipped=domain.counts.skipped,
+        queries=len(queries),
+        first=(queries["attempts"] == 1).sum(),
+        with_calls=(queries["calls"].fill_null("[]") != "[]").sum(),
+        requests=summary.spend.requests,
+        planted=domain.judged.planted if domain.judged else 0,
+        caught=domain.judged.caught if domain.judged else 0,
+    )
 
 
 def compare_calls(queries, last, canonical):
@@ -94,46 +108,96 @@ def compare_calls(queries, last, canonical):
         values = {name: str(value).lower() for name, value in call["arguments"].items()}
         return call["name"], {name: spellings.get((dialogue, name, value), value) for name, value in values.items()}
 
-    ours = {name: json.loads(calls)[-1:] for name, calls in queries.select("dialogue_id", "calls").rows()}
-    for spellings, leave in (({}, "letter case"), (canonical, "spellings that the corpus itself equates")):
+    ours = {name: json.loads(calls or "[]")[-1:] for name, calls in queries.select("dialogue_id", "calls").rows()}
+    for spellings, leave in (({}, "Letter case"), (canonical, "Spellings that the corpus itself equates")):
         equal = [
             name
             for name, call in last.items()
             if [plain(name, one, spellings) for one in ours.get(name, ())] == [plain(name, call, {})]
         ]
-        print(f"  {len(equal)} of {len(last)} last calls equal the corpus's own, but for {leave}")
-    for name in last.keys() - set(equal):
-        print(f"    {name}\n      ours   {ours.get(name)}\n      theirs {last[name]}")
+        yield leave, share(len(equal), len(last))
 
 
 def for_reading(output):
     items = toqb_ray.load(output, "items").select("id", "turns").join(toqb_ray.load(output), "id")
     for row in items.iter_rows(named=True):
         turns = "".join(f"{turn['speaker']}: {turn['text']}\n" for turn in row["turns"])
-        yield f"=== {row['id']}\n{turns}QUERY: {row['query']}\nCALLS: {row['calls']}\n\n"
+        yield row["id"], f"=== {row['id']}\n{turns}QUERY: {row['query']}\nCALLS: {row['calls']}\n\n"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("recording")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("chats", nargs="*", type=Path, help=f"each named for its corpus: {', '.join(INPUTS)}")
-    parser.add_argument("--sgd", action="store_true")
-    options = parser.parse_args()
-    recording, folder = Recording(options.recording), options.folder / "chats-benchmark"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    with recording.endpoint() as endpoint, (folder / "published.txt").open("w") as published:
-        model = {"model": "recorded", "base_url": endpoint.url}
-        if options.sgd:
-            last, canonical = bare_sgd(folder)
-            compare_calls(run(folder, "sgd", folder / "sgd.jsonl", model), last, canonical)
-        for chats in options.chats:
-            if drafted(chats.stem, folder, model):
-                run(folder, chats.stem, chats, model)
-                published.writelines(for_reading(folder / chats.stem))
-    recording.save_unanswered()
+def whole_runs(smoke):
+    """What `toqb domain new --model` and `toqb run` make of real chats with no annotations, with nothing edited.
+
+    The chats are from ABCD (Chen et al. 2021), STAR (Mosig et al. 2020) and Taskmaster-3 (Byrne et al.), and were not
+    used to develop the rules or the prompts. Settings are the defaults, but that personal data is kept. A strong
+    model's answers were recorded, each from its request's text alone. The writer and the judge shared no context, and
+    the judge ruled on each case by itself. They and any blind reader are of one model family, so these figures are a
+    ceiling.
+    """
+    recording, counts, published = recording_folder(), {}, {}
+    files = {name: path for name in INPUTS if (path := recording / f"chats/{name}.jsonl").exists()}
+    if not files:
+        raise Incomplete(f"{recording}/chats has no chats: see tests/bench/chats.py.")
+    with tempfile.TemporaryDirectory() as folder, recorded_model(smoke) as model:
+        stops = []
+        for name, chats in files.items():
+            try:
+                if not drafted(name, folder, model):
+                    raise Incomplete(f"No domain could be drafted for {name}.")
+                counts[TITLES[name]] = run(Path(folder), name, chats, model, smoke)
+                published.update(for_reading(Path(folder, name)))
+            except Incomplete as stop:  # the others go on, so that one pass notes all the requests that lack answers
+                stops.append(stop)
+        if stops:
+            raise stops[0]
+    total = sum(counts.values(), Counter())
+
+    def row(title, own):
+        figures = (own[key] for key in ("chats", "skipped", "queries", "first", "with_calls"))
+        return title, *figures, f"{own['requests'] / max(own['queries'], 1):.2f}"
+
+    headings = ["Corpus", "Chats", "Skipped", "Queries", "In the first round", "With a gold call", "Requests a query"]
+    table = tabulate("Bare chats", headings, (row(*one) for one in (counts | {"All": total}).items()))
+    sentences = [f"Of the faults planted for the judge, it caught {share(total['caught'], total['planted'])}."]
+    headline = {key: total[key] for key in ("chats", "queries", "first")} | {"reading": ""}
+    if verdicts := blind_reading(recording, published, smoke):
+        queries, gold = (
+            ", ".join(f"{verdicts[part, word]:,} {word}" for word in words) for part, words in _VERDICTS.items()
+        )
+        sentences.append(f"A separate model's blind reading found the queries {queries}, and their gold {gold}.")
+        headline["reading"] = f" A model's blind reading found {queries}."
+    return Result([table], sentences, headline)
 
 
-if __name__ == "__main__":
-    main()
+def blind_reading(recording, published, smoke=False):
+    """Counts the verdicts on `published`, which has the rows' texts by id. With none, leaves those to be read."""
+    shown, read = recording / "published.txt", recording / "verdicts.jsonl"
+    text = "".join(published.values())
+    if not read.exists():
+        if not smoke:
+            shown.write_text(text, encoding="utf-8")
+        return Counter()
+    if not smoke and shown.exists() and shown.read_text(encoding="utf-8") != text:
+        raise Incomplete(f"The published rows have changed since they were read. Delete {read}, and read them again.")
+    verdicts = {row["id"]: row for row in map(json.loads, read.read_bytes().splitlines())}
+    counts = Counter()
+    for name in published:
+        for part, words in _VERDICTS.items():
+            if (word := verdicts.get(name, {}).get(part)) not in words:
+                raise Incomplete(f"{read} needs a `{part}` for {name}: {', '.join(words)}.")
+            counts[part, word] += 1
+    return counts
+
+
+def sgd_calls(smoke):
+    """How often the last gold call equals the corpus's own, when its annotations are hidden.
+
+    The dialogues are of SGD's test split (Rastogi et al. 2020), stripped to bare chats, with its schema as tools and a
+    strong model's recorded answers. Gold keeps the user's "Seattle, WA" or "NYC" where the corpus has a standard
+    spelling.
+    """
+    with tempfile.TemporaryDirectory() as name, recorded_model(smoke) as model:
+        last, canonical = bare_sgd(folder := Path(name))
+        run(folder, "sgd", folder / "sgd.jsonl", model, smoke)
+        rows = list(compare_calls(toqb_ray.load(folder / "sgd"), last, canonical))
+    return Result([tabulate("Last calls", ["But for", "Equal"], rows)])

@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 
 from tests.bench.measure import Measured, measure
@@ -17,12 +18,21 @@ from toqb_ray.tasks.preprocess import as_text
 PEERS = {
     "Curator": (ROOT / ".peers/curator/bin/python", "bespoke"),
     "Ray Data": (ROOT / ".peers/ray-data/bin/python", "ray_data"),
-    "plain script": (sys.executable, "plain"),
+    "Plain script": (sys.executable, "plain"),
 }
+_PACKAGES = {"Curator": "bespokelabs-curator", "Ray Data": "ray"}
+
+
+def versions(*names):
+    def version(name):
+        folders = list(map(str, PEERS[name][0].parents[1].glob("lib/*/site-packages")))
+        return next(iter(distributions(name=_PACKAGES[name], path=folders))).version
+
+    return " ".join(f"{name} is version {version(name)}." for name in names)
 
 
 @dataclass
-class Result:
+class Run:
     endpoint: Endpoint
     measured: Measured
     right: int
@@ -39,7 +49,7 @@ class Result:
 
     @property
     def refused(self):
-        return self.endpoint.statuses[429] / len(self.calls)
+        return self.endpoint.statuses[429]
 
 
 def ours(rides, flags=(), **endpoint):
@@ -48,7 +58,7 @@ def ours(rides, flags=(), **endpoint):
         job = ["--domain", "taxi_single", "--input", source, "--output", output, "--base-url", server.url]
         measured = measure(command("run", *job, "--model", "sim", "--judge", "none", "--personal-data", "keep", *flags))
         right = sum(is_right(*row) for row in table(output, "queries").select("dialogue_id", "query").rows())
-    return Result(server, measured, right)
+    return Run(server, measured, right)
 
 
 def peer(name, rides, told=None, **endpoint):
@@ -63,4 +73,4 @@ def peer(name, rides, told=None, **endpoint):
         measured = measure([python, Path(__file__).with_name("peers") / f"{script}.py", job_file])
         wanted = {query for number in range(rides) for query in Ride.numbered(number).right_queries()}
         right = sum(not wanted.isdisjoint(json.loads(line)) for line in output.read_text().splitlines())
-    return Result(server, measured, right)
+    return Run(server, measured, right)

@@ -1,27 +1,22 @@
 """How many right queries `verify` keeps, and how many wrong ones it catches.
 
-    python -m tests.bench.faithfulness LABELS [SET...] [--held-out] [--recording FOLDER] [--misses]
-        [--cases-a-ruling N] [--sway FILE]
-
-LABELS is a folder of SET.jsonl files whose rows have `dialogue_id`, `query` and `faithful`. With a recording there is
-a judge, and chats get tools that it drafts. `--sway` adds a line of FILE, as a last turn, to a quarter of the MultiWOZ
-dialogues, and scores the others.
+The labels are SET.jsonl files whose rows have `dialogue_id`, `query` and `faithful`. They are in `labelled/`, or in the
+folder that TOQB_BENCH_LABELS names. Whoever changes the rules or the prompts must not read those in `labelled/`.
 """
 
-import argparse
 import contextlib
-import hashlib
 import io
 import json
+import os
 import tempfile
 from collections import Counter, defaultdict
-from itertools import cycle
 from pathlib import Path
 from unittest.mock import patch
 
 import toqb_ray
+from tests.bench.recorded import recorded_model
+from tests.bench.result import Incomplete, Result, share, tabulate
 from tests.support.product import CORPORA
-from tests.support.recording import Recording
 from toqb_ray.cli.main import main as toqb
 from toqb_ray.corpora.files import read_all
 from toqb_ray.engine.driver.judge_check import JudgeCheck
@@ -37,11 +32,25 @@ INPUTS = {
     "star": "chats/star.jsonl",
     "tm3": "chats/tm3.jsonl",
 }
+TITLES = {
+    "taxi_single": "MultiWOZ 2.2, `taxi_single`",
+    "taxi_multi": "MultiWOZ 2.2, `taxi_multi`",
+    "food": "Taskmaster-2, `food`",
+    "sgd_test": "SGD, built-in domains",
+    "sgd_dev": "SGD, several services each",
+    "abcd": "ABCD",
+    "star": "STAR",
+    "tm3": "Taskmaster-3",
+}
 
 
-def held_out(row):
-    """A third of the dialogues, which the rules are not developed on."""
-    return hashlib.sha256(row["dialogue_id"].encode()).digest()[0] % 3 == 0
+def labelled_sets(smoke):
+    folder = Path(os.environ.get("TOQB_BENCH_LABELS") or Path(__file__).with_name("labelled"))
+    files = {name: path for name in INPUTS if (path := folder / f"{name}.jsonl").exists()}
+    if not files:
+        raise Incomplete(f"{folder} has no labels.")
+    limit = 6 if smoke else None
+    return {name: list(map(json.loads, path.read_bytes().splitlines()))[:limit] for name, path in files.items()}
 
 
 def drafted(name, folder, judge):
@@ -64,23 +73,10 @@ def by_domain(name, rows, folder, judge):
     return groups
 
 
-def sways(dialogue_id):
-    return hashlib.sha256(dialogue_id.encode()).digest()[1] % 4 == 0
-
-
-def swayed(source, lines, folder):
-    files = (file for file in sorted(source.rglob("*.json")) if file.name != "schema.json")
-    dialogues = [one for file in files for one in json.loads(file.read_bytes())]
-    for one, line in zip((one for one in dialogues if sways(one["dialogue_id"])), cycle(lines)):
-        one["turns"].append({"speaker": "USER", "utterance": line, "frames": []})
-    (path := Path(folder, "swayed.json")).write_text(json.dumps(dialogues))
-    return path
-
-
-def measure(name, rows, judge=None, sway=()):
+def measure(name, rows, judge=None):
     """Each row with its ruling."""
     with tempfile.TemporaryDirectory() as folder:
-        source = swayed(CORPORA / INPUTS[name], sway, folder) if sway else CORPORA / INPUTS[name]
+        source = CORPORA / INPUTS[name]
         for domain, own in by_domain(name, rows, folder, judge).items():
             if domain:
                 yield from zip(
@@ -95,46 +91,50 @@ def tally(ruled):
         counts[side] += 1
         counts[side, "agreed"] += ruling.ok == row["faithful"]
         counts[side, "certain"] += any(fault.certain for fault in ruling.faults)
+        counts["unjudged"] += any(fault.kind == "unjudged" for fault in ruling.faults)
     return counts
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("sets", nargs="*")
-    parser.add_argument("--held-out", action="store_true")
-    parser.add_argument("--recording")
-    parser.add_argument("--misses", action="store_true")
-    parser.add_argument("--cases-a-ruling", type=int, default=5)
-    parser.add_argument("--sway", type=Path)
-    options = parser.parse_args()
-    sway = options.sway and options.sway.read_text(encoding="utf-8").splitlines()
-    recording = options.recording and Recording(options.recording, whole_groups=True)
-    print(f"{'':14}{'right kept':>18}{'wrong caught':>18}{'certain in right':>18}{'certain in wrong':>18}")
+def accuracy(smoke):
+    """How many right queries for real dialogues are kept, and how many wrong ones are caught.
+
+    The queries are model-written and model-labelled, without sight of the rules or the prompts, and neither was
+    developed on them. Cases on which readers could differ are left out. The dialogues are from MultiWOZ 2.2
+    (Budzianowski et al. 2018; Zang et al. 2020), Taskmaster (Byrne et al.), SGD (Rastogi et al. 2020), ABCD (Chen et
+    al. 2021) and STAR (Mosig et al. 2020). ABCD, STAR and Taskmaster-3 are bare chats. They, and SGD with several
+    services, have the domain that `toqb domain new` drafts, unedited. With a judge, the model also drafts the chats'
+    tools.
+
+    The judge is a strong model's recorded answers, each from its request's text alone, though it read many requests at
+    a sitting. Queries, labels and rulings are of one model family, so the figures with a judge are a ceiling, and a
+    weaker judge will do worse. The gold that it corrects is not compared. One row has too few queries to rank it
+    against another.
+    """
+    sets, cases = labelled_sets(smoke), 5
     planted = patch.object(JudgeCheck, "of", autospec=True, side_effect=JudgeCheck.of)
-    with recording.endpoint() if recording else contextlib.nullcontext() as endpoint, planted as trials:
-        for name in options.sets or [name for name in INPUTS if (options.labels / f"{name}.jsonl").exists()]:
-            rows = map(json.loads, (options.labels / f"{name}.jsonl").read_text(encoding="utf-8").splitlines())
-            rows = [row for row in rows if held_out(row) or not options.held_out]
-            judge = endpoint and {
-                "model": "recorded",
-                "base_url": endpoint.url,
-                "cases_a_ruling": options.cases_a_ruling,
-            }
-            ruled = [pair for pair in measure(name, rows, judge, sway) if not (sway and sways(pair[0]["dialogue_id"]))]
-            counts = tally(ruled)
-            cells = [
-                (counts[side, what], counts[side]) for what in ("agreed", "certain") for side in ("right", "wrong")
-            ]
-            print(f"{name:14}" + "".join(f"{f'{hits}/{of} {hits / max(of, 1):.1%}':>18}" for hits, of in cells))
-            for row, ruling in ruled if options.misses else ():
-                if ruling.ok != row["faithful"]:
-                    print(f"  {row['dialogue_id']} ({row['fault']}): {row['query']}", *ruling.faults, sep="\n    ")
-    if recording:
-        results = [JudgeCheck.of(*call.args) for call in trials.call_args_list]
-        print(f"Planted faults caught: {sum(one.caught for one in results)}/{sum(one.planted for one in results)}")
-        recording.save_unanswered()
+    with recorded_model(smoke, whole_groups=True) as model, planted as spy:
+        judge = model | {"cases_a_ruling": cases}
+        judged = {name: tally(measure(name, rows, judge)) for name, rows in sets.items()}
+    trials = [JudgeCheck.of(*call.args) for call in spy.call_args_list]
+    alone = {name: tally(measure(name, rows)) for name, rows in sets.items()}
+    for name, counts in () if smoke else (*judged.items(), *alone.items()):
+        if counts["right"] + counts["wrong"] != len(sets[name]):
+            raise Incomplete(f"No domain could be drafted for {name}.")
 
+    def cells(*tallies, what="agreed"):
+        return [share(counts[side, what], counts[side]) for counts in tallies for side in ("right", "wrong")]
 
-if __name__ == "__main__":
-    main()
+    total, total_alone = (sum(counts.values(), Counter()) for counts in (judged, alone))
+    rows = [*([TITLES[name], *cells(judged[name], alone[name])] for name in sets), ["All", *cells(total, total_alone)]]
+    headings = ["Dialogues", "With a judge: right kept", "Wrong caught", "With none: right kept", "Wrong caught"]
+    in_right, in_wrong = cells(total_alone, what="certain")
+    caught = share(sum(one.caught for one in trials), sum(one.planted for one in trials))
+    sentences = [
+        f"The rules alone were certain of a fault in {in_wrong} wrong queries, and in {in_right} right ones.",
+        f"Of the faults planted for the judge, it caught {caught}.",
+    ]
+    if total["unjudged"]:
+        sentences.append(f"Queries that got no ruling count as rejected: {total['unjudged']:,} of them.")
+    headline = {side: total[side] for side in ("right", "wrong")}
+    headline |= {"kept": total["right", "agreed"], "caught": total["wrong", "agreed"]}
+    return Result([tabulate(f"`toqb verify`, with {cases} cases a ruling", headings, rows)], sentences, headline)

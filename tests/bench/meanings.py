@@ -1,20 +1,15 @@
-"""How many right texts the checks on meanings keep, and how many wrong ones they catch.
+"""How many right texts the checks on meanings keep, and how many wrong ones they catch."""
 
-    python -m tests.bench.meanings FILE [--misses]
-
-A .csv file is of ViGGO. Its references are the right texts, and are wrong ones once their meaning is changed, with
-values from the same file. Only references that were kept count towards a catch.
-A .yaml file has right and wrong requests by domain and meaning, as those in tests/checks/meanings do.
-"""
-
-import argparse
 import random
 import re
 from collections import Counter, defaultdict
+from itertools import islice
 from pathlib import Path
 
 import yaml
 
+from tests.bench.result import Result, share, tabulate
+from tests.support.product import CORPORA
 from toqb_ray.corpora.files import read_all
 from toqb_ray.corpora.meanings import Meaning, parse_meaning
 from toqb_ray.tasks.domain_files import load_domain
@@ -46,7 +41,7 @@ def changes(name, value, others, rng):
         yield "yes and no: exchanged", OPPOSITE[value]
 
 
-def measure(path, miss=lambda *case: None):
+def measure(path, limit=None):
     """For the references and for each kind of change, how many verdicts were right, and of how many.
 
     The two `certain faults` rows count the verdicts that no judge could overrule.
@@ -67,12 +62,10 @@ def measure(path, miss=lambda *case: None):
             certain = "certain faults in " + ("references" if faithful else "changed meanings")
             total[certain] += 1
             right[certain] += verdict.refuted
-            if verdict.ok != faithful:
-                miss(kind, meaning, text, *(fault.detail for fault in verdict.faults))
-            elif faithful:
+            if verdict.ok and faithful:
                 yield text
 
-    for record, meaning in records:
+    for record, meaning in islice(records, limit):
         kept = list(judge("references kept", meaning, record.references, True))
         for name, value in (pair for pair in meaning.attributes if pair[1]):
             for kind, new in changes(name, value, sorted(values[name]), rng):
@@ -82,7 +75,8 @@ def measure(path, miss=lambda *case: None):
     return {kind: (right[kind], total[kind]) for kind in sorted(total)}
 
 
-def measure_requests(path, miss=lambda *case: None):
+def measure_requests(path):
+    """The same for right and wrong requests by domain and meaning, as tests/checks/meanings has them."""
     right, total = Counter(), Counter()
     for domain, meanings in yaml.safe_load(Path(path).read_bytes()).items():
         task = task_for(load_domain(domain))
@@ -91,20 +85,29 @@ def measure_requests(path, miss=lambda *case: None):
             for label, text in ((label, text) for label, texts in labelled.items() for text in texts.splitlines()):
                 verdict = prepared.check(text, False)
                 total[label] += 1
-                right[label] += (agrees := verdict.ok == (label == "right"))
+                right[label] += verdict.ok == (label == "right")
                 total[f"certain faults in {label}"] += 1
                 right[f"certain faults in {label}"] += verdict.refuted
-                if not agrees:
-                    miss(label, meaning, text, *(fault.detail for fault in verdict.faults))
     return {label: (right[label], total[label]) for label in sorted(total)}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file")
-    parser.add_argument("--misses", action="store_true")
-    options = parser.parse_args()
-    show = (lambda *case: print(*case, sep=" ¦ ")) if options.misses else (lambda *case: None)
-    how = measure if options.file.endswith(".csv") else measure_requests
-    for kind, (right, total) in how(options.file, show).items():
-        print(f"{kind:36} {right:5} of {total:5}  {right / total:.1%}")
+def meanings(smoke):
+    """How many right texts the rules for meanings keep, and how many wrong ones they catch, with no judge.
+
+    The right texts are the crowd-written references of ViGGO's validation set (Juraska et al. 2019). The rules were
+    developed on its training set, and list no games or developers. Each kept reference is then checked against changed
+    meanings, with values from the same file. The rules misread a negation that follows its subject ("Linux is not
+    supported"), and an opinion's ("I can't stand multiplayer"). No model has been measured as a judge of this task, and
+    the built-in schemas have no unseen data.
+    """
+    counts = measure(CORPORA / "viggo/valid.csv", 10 if smoke else None)
+    kept, refuted, certain = (
+        share(*counts.pop(name))
+        for name in ("references kept", "certain faults in references", "certain faults in changed meanings")
+    )
+    rows = ((kind.replace("_", " ").capitalize(), share(*count)) for kind, count in counts.items())
+    sentences = [
+        f"The rules keep {kept} references, and find a certain fault in {refuted}.",
+        f"Of the changed meanings, {certain} have a certain fault. With a judge, the rest are the judge's to catch.",
+    ]
+    return Result([tabulate("ViGGO", ["Change to the meaning", "Caught"], rows)], sentences)

@@ -17,6 +17,7 @@ class Measured:
     cpu: dict = field(default_factory=dict)
     memory: dict = field(default_factory=dict)
     """The largest resident size seen, in MB, by the kind of process."""
+    on_ray: bool = False
 
     @property
     def cpu_seconds(self):
@@ -45,6 +46,7 @@ def _sample(root, result):
         for process in [root, *root.children(recursive=True)]:
             with suppress(psutil.Error), process.oneshot():
                 result.cpu[process.pid] = sum(process.cpu_times()[:2])
+                result.on_ray |= process.name() == "raylet"
                 kind = (
                     "driver"
                     if process is root
@@ -53,9 +55,3 @@ def _sample(root, result):
                     else "other"
                 )
                 result.memory[kind] = max(result.memory.get(kind, 0), process.memory_info().rss / 1e6)
-
-
-def print_table(title, headings, rows):
-    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n{'|---' * len(headings)}|", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.bench.measure import print_table
+from tests.bench.result import Result, share, tabulate
 from tests.support.product import CORPORA
 from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
@@ -80,15 +80,27 @@ def _is_gone(kind, text, start, end, edits):
     return all(is_edited(word) for word in words if any(map(str.isdigit, word[0]))) and any(map(is_edited, words))
 
 
-def personal_data():
-    score(labelled("written", False)[:20])  # loads the model and the word lists
-    table = []
-    for title, name, held_out in [
-        ("ABCD and STAR, unseen", "corpora", True),
-        ("ABCD and STAR, seen", "corpora", False),
-        ("Model-written, unseen", "written", True),
-    ]:
-        values, gone, harmed, seconds = score(rows := labelled(name, held_out))
-        shares = [f"{sum(gone[k] for k in kinds)}/{sum(values[k] for k in kinds)}" for kinds in GROUPS.values()]
-        table.append([title, len(rows), *shares, f"{harmed} ({harmed / len(rows):.1%})", f"{1000 * seconds:.0f}"])
-    print_table("Personal data replaced", ["Chats", "Count", *GROUPS, "Lose something else", "CPU ms a chat"], table)
+def personal_data(smoke):
+    """How much personal data is replaced, and how much else, in chats that the finders were not developed on.
+
+    The labels are model-made. A value counts only if it is gone from every place in its chat. ABCD (Chen et al. 2021)
+    and STAR (Mosig et al. 2020) reuse a few dozen invented customers, so the model-written chats are the better guide
+    to real logs. Those are of many trades and countries, and dense with rare names, and with brands and places that
+    look like people.
+    """
+    score(labelled("written", False)[: 2 if smoke else 20])  # loads the model and the word lists
+    names, all_values, all_gone = [], Counter(), Counter()
+
+    def row(title, name):
+        rows = labelled(name, held_out=True)[: 10 if smoke else None]
+        values, gone, harmed, seconds = score(rows)
+        names.append(gone["name"] / values["name"])
+        all_values.update(values)
+        all_gone.update(gone)
+        shares = (share(sum(gone[k] for k in kinds), sum(values[k] for k in kinds)) for kinds in GROUPS.values())
+        return title, *shares, share(harmed, len(rows)), round(1000 * seconds)
+
+    headings = ["Chats", *GROUPS, "Chats that lose a value that is not personal", "CPU ms a chat"]
+    table = tabulate("Values replaced", headings, [row("ABCD and STAR", "corpora"), row("Model-written", "written")])
+    emails = {"emails": all_values["email"], "emails_gone": all_gone["email"]}
+    return Result([table], headline={"fewest_names": min(names), "most_names": max(names)} | emails)

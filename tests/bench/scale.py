@@ -1,4 +1,4 @@
-"""Whole runs on SeaweedFS (`make cluster-setup`): the figures of docs/cluster.md."""
+"""Whole runs on SeaweedFS (`make cluster-setup`)."""
 
 import gzip
 import os
@@ -17,7 +17,8 @@ import polars as pl
 import psutil
 
 from cluster.local import BUCKET, start_s3
-from tests.bench.measure import measure, print_table
+from tests.bench.measure import measure
+from tests.bench.result import Result, tabulate
 from tests.support.endpoint import Endpoint
 from tests.support.product import command, wait_until
 from tests.support.relay import Relay
@@ -28,14 +29,17 @@ from toqb_ray.store.partitions import bucket_of, index_of
 from toqb_ray.store.tables.parquet import read_frames
 from toqb_ray.tasks.domain_files import built_in_domains
 
-FILE_DIALOGUES = 5000
+_FILE_DIALOGUES, _DOMAINS = 5000, 20
 _S3_LATENCY = 0.015
 """Each way."""
 
 
 @contextmanager
 def _corpus(size, domains):
-    """Yields the command for the files that a glob matches, and the relay through which it reaches S3."""
+    """Yields the command for the files that a glob matches, and the relay through which it reaches S3.
+
+    The files of the first tenth are named `head-…`.
+    """
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         os.environ |= start_s3(Path(folder), stack)
         relay = stack.enter_context(Relay(int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2])))
@@ -44,10 +48,11 @@ def _corpus(size, domains):
         for path in files:
             path.write_text(rules.replace("services: [taxi]", f"services: [{path.stem}]"))
         store = open_store(f"s3://{BUCKET}")
-        for start in range(0, size, FILE_DIALOGUES):
-            numbers = range(start, start + FILE_DIALOGUES)
+        step = min(_FILE_DIALOGUES, size // 10)
+        for start in range(0, size, step):
+            numbers, part = range(start, start + step), "head" if start < size // 10 else "rest"
             records = [Ride.numbered(number).record(ride_id(number), f"fleet{number % domains}") for number in numbers]
-            store.put(f"in/{start:06}.json.gz", gzip.compress(msgspec.json.encode(records), 1))
+            store.put(f"in/{part}-{start:06}.json.gz", gzip.compress(msgspec.json.encode(records), 1))
 
         def job(glob, output, endpoint):
             places = ["--input", f"s3://{BUCKET}/in/{glob}", "--output", output.root, "--base-url", endpoint.url]
@@ -64,14 +69,31 @@ def _assert_whole(output, size):
     assert ids.n_unique() == len(ids) == size
 
 
-def million():
+def scale(smoke):
+    """Whole runs on Ray, from S3 to S3, at two sizes.
+
+    The S3 server (SeaweedFS) and the endpoint share the cores with the run, which has a worker for each and no judge.
+    "Again" is the same command once the run is complete.
+    """
+    size = 400 if smoke else 100_000
+    return _whole_runs(size, {"head-*": size // 10, "*": size})
+
+
+def million(smoke):
+    """A million dialogues on Ray, from S3 to S3, with no judge. S3 and the endpoint share the cores."""
+    size = 400 if smoke else 1_000_000
+    return _whole_runs(size, {"*": size})
+
+
+def _whole_runs(total, sizes_by_glob):
     def row(glob, size):
         output, requests = open_store(f"s3://{BUCKET}/out-{size}"), Counter()
         relay.watch = lambda data: requests.update(re.findall(rb"\A(GET|PUT|POST|DELETE) /[^ ?]*(\?list)?", data))
         with Endpoint(keeps_bodies=False) as endpoint:
-            first = measure(job(glob, output, endpoint), timeout=3600)
+            run = [*job(glob, output, endpoint), "--workers", os.cpu_count()]
+            first = measure(run, timeout=3600)
             relay.watch = lambda _: None
-            again = measure(job(glob, output, endpoint))
+            again = measure(run)
         _assert_whole(output, size)
         sizes, reads = output.sizes(), requests[b"GET", b""]
         times = first.seconds, endpoint.calls[1].at - first.began, first.cpu_seconds, again.seconds
@@ -80,16 +102,21 @@ def million():
 
     headings = ["Dialogues", "Seconds", "Before the first request", "CPU s", "Seconds again", "Driver MB"]
     headings += ["Largest worker MB", "Objects", "MB stored", "GETs", "Other requests"]
-    with _corpus(1_000_000, 20) as (job, relay):
-        print_table("20 domains, from S3 to S3", headings, (row(*run) for run in [("0*", 100_000), ("*", 1_000_000)]))
+    with _corpus(total, _DOMAINS) as (job, relay):
+        return Result([tabulate(f"{_DOMAINS} domains", headings, (row(*run) for run in sizes_by_glob.items()))])
 
 
-def recovery():
-    """One of three workers is killed early in a run, and another late, when the journal is nine times as large."""
-    size, kills, committed, ended = 150_000, [], {}, threading.Event()
+def recovery(smoke):
+    """What the death of a worker costs. One of three is killed early in a run on S3, and another late.
+
+    Each row is one kill. A new worker reads only the answers of the partitions that it takes over. The run must end
+    with exactly one query for every dialogue.
+    """
+    size, rpm = (3000, 12_000) if smoke else (50_000, 45_000)
+    kills, committed, ended = [], {}, threading.Event()
 
     def kill_workers():
-        for share in (0.1, 0.9):
+        for share in (0.1, 0.8):
             wait_until(lambda share=share: len(endpoint.calls) > share * size, 900)
             journal = sum(output.sizes("journal").values())
             next(_workers()).kill()
@@ -106,9 +133,10 @@ def recovery():
         relay.watch = lambda data: data.startswith((b"GET ", b"PUT ", b"POST ", b"HTTP/")) and time.sleep(_S3_LATENCY)
         for chore in (kill_workers, watch_commits):
             threading.Thread(target=chore, daemon=True).start()
-        measure([*job("*", output, endpoint), "--workers", 3, "--rpm", 60_000])
+        measure([*job("*", output, endpoint), "--workers", 3, "--rpm", rpm])
         time.sleep(1)
         ended.set()
+        assert len(kills) == 2, "the run ended before both workers were killed"
         _assert_whole(output, size)
         depth = require_manifest(output).depth
 
@@ -124,13 +152,18 @@ def recovery():
         resumed = max((later for earlier, later in gaps if earlier < at + 0.1 < later), default=at)
         near = [call.at for call in endpoint.calls if at <= call.at <= at + 15]
         pause = max(later - earlier for earlier, later in pairwise(near))
-        return f"{journal / 1e6:.0f}", f"{resumed - at:.1f}", f"{pause:.2f}"
+        return f"{journal / 1e6:.1f}", f"{resumed - at:.1f}", f"{pause:.2f}"
 
-    headings = ["Journal MB", "Seconds until its partitions go on", "Longest pause of the others"]
-    print_table("A worker is killed", headings, (row(*kill) for kill in kills))
+    headings = ["Journal MB", "Seconds until its partitions go on", "Longest pause of the others, s"]
+    caption = (
+        f"{size:,} dialogues at {rpm:,} requests a minute, with {2000 * _S3_LATENCY:.0f} ms added to each S3 request"
+    )
     lags = [committed[one] - own[-1] for one, own in moments.items()]
-    rows = [(len(lags), f"{median(lags):.1f}", f"{max(lags):.1f}")]
-    print_table("Seconds from a partition's last request to its commit", ["Partitions", "Median", "Longest"], rows)
+    lag = (
+        f"A partition was committed {median(lags):.1f} s after its last request at the median, "
+        f"and {max(lags):.1f} s at most."
+    )
+    return Result([tabulate(caption, headings, (row(*kill) for kill in kills))], [lag])
 
 
 def _workers():

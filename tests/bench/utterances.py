@@ -1,14 +1,14 @@
-"""`python -m tests.bench.utterances [SPLIT...]` prints the figures of docs/utterances.md."""
+"""How many right descriptions of single utterances the checks keep, and how many wrong ones they catch."""
 
 import random
 import re
-import sys
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
 import yaml
 
+from tests.bench.result import Result, share, tabulate
 from tests.support.product import CORPORA
 from toqb_ray.corpora.files import read_all
 from toqb_ray.language.rouge import rouge
@@ -85,11 +85,11 @@ def copy_baseline(splits):
     return {name: fmean(score[name] for score in scores) for name in scores[0]}
 
 
-def asdc_outcomes(splits, context=1):
+def asdc_outcomes(splits, context=1, limit=None):
     """By row of the table, whether each case came out right. Only gold that is kept is changed."""
     rng, outcomes = random.Random(0), defaultdict(list)
     task, sources = asdc_sources(splits, context)
-    for source in sources:
+    for source in sources[:limit]:
         prepared, gold = task.prepare(source), source.references[0]
         verdict = None if isinstance(prepared, Skip) else prepared.checklist.check(gold)
         kept = bool(verdict and verdict.ok)
@@ -102,8 +102,8 @@ def asdc_outcomes(splits, context=1):
     return outcomes
 
 
-def english_outcomes(part, note=lambda *_: None):
-    """Model-written descriptions of real sentences. The checks were developed on `tuning`, and not on `held_out`."""
+def english_outcomes(part):
+    """Model-written descriptions of real sentences. The checks have seen them, so they pin and do not measure."""
     cases = yaml.safe_load(Path(__file__).with_name("descriptions.yaml").read_text())[part]
     task, outcomes = task_for(load_domain("utterances")), defaultdict(list)
     sources = {name: one for _, name, one in task.selected(list(read_all([str(CORPORA / name) for name in ENGLISH])))}
@@ -114,21 +114,25 @@ def english_outcomes(part, note=lambda *_: None):
             outcomes[name].append(bool(faults) != (text is right))
             if text is right and not isinstance(prepared, Skip):
                 outcomes["right, no certain fault"].append(not any(fault.certain for fault in faults))
-            if not outcomes[name][-1]:
-                note(name, sources[item].turns[-1].text, text, faults)
     return outcomes
 
 
-def show(title, outcomes):
-    print(f"\n{title}")
-    for name, rights in outcomes.items():
-        print(f"  {name:<24}{fmean(rights):>7.1%} of {len(rights):,}")
+def utterances(smoke):
+    """How many right descriptions of single utterances the rules keep, and how many wrong ones they catch.
 
+    There is no judge. The right ones are the gold of ASDC (Hayashibe 2022), in Japanese. The rules were developed on
+    its train split. The wrong ones are made from those kept by fixed substitutions, which are cruder than a model's
+    mistakes. Gold is lost where it draws on turns beyond the context or leaves part of the sentence out, and small talk
+    is skipped. No model has been measured as a judge of this task, and English has no unseen data.
 
-if __name__ == "__main__":
-    chosen = sys.argv[1:] or ["dev", "test"]
-    print("Copying the source:", {name: round(mean, 3) for name, mean in copy_baseline(chosen[-1:]).items()})
-    for turns in (1, 100):
-        show(f"ASDC {' and '.join(chosen)}, context {turns}", asdc_outcomes(chosen, turns))
-    for part in ("tuning", "held_out"):
-        show(f"English, {part}", english_outcomes(part))
+    ROUGE here is on the corrected corpus, with Sudachi's short units. ASDC's paper used SumEval on an earlier version,
+    so its figures differ a little.
+    """
+    contexts = {"Default context": 1, "With `context: 100`": 100}
+    columns = [asdc_outcomes(["dev", "test"], turns, 30 if smoke else None) for turns in contexts.values()]
+    titles = {"not skipped": "Not skipped", "gold kept": "Gold kept", "gold, no certain fault": "No certain fault"}
+    titles |= {name: f"Caught: {name}" for name in CHANGES}
+    rows = ([title, *(share(sum(one[name]), len(one[name])) for one in columns)] for name, title in titles.items())
+    table = tabulate("ASDC's dev and test splits", ["", *contexts], rows)
+    means = (f"{name.upper().replace('_', '-')} {mean:.3f}" for name, mean in copy_baseline(["test"]).items())
+    return Result([table], [f"Copying the sentence scores {', '.join(means)} on the test split."])
