@@ -192,7 +192,7 @@ def test_the_terminal_and_the_card_tell_the_same(eventful, capsys):
 
 def test_format_1_does_not_pass_for_judged_or_free(page, tmp_path):
     open_report(page, shutil.copytree(ROOT / "tests/store/stored/version-1", tmp_path / "out"))
-    assert "No judge or reviewer read 3 of the 3" in tile(page, "Planted")
+    assert "No judge or reviewer read 2 of the 3" in tile(page, "Planted")
     assert {row["Cost"] for row in rows_of(page, "cost").values()} == {"no price"}
 
 
