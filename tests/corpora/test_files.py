@@ -195,3 +195,10 @@ def test_another_package_adds_a_reader(tmp_path, monkeypatch, request, read):
     assert (part.format, [(one.id, one.turns[0].text) for one in part.read()]) == ("memo", [("7", "Tea, please")])
     with pytest.raises(UsageError, match=r"The reader memo cannot read .*b\.memo"):
         read("MEMO\nno colon", "b.memo")
+
+
+def test_an_output_is_no_input_alone_or_beside_dialogues(finished, tmp_path):
+    with pytest.raises(UsageError, match="holds a run's output"):
+        list(read_all([str(finished)]))
+    write_rides(tmp_path / "rides.json", 2)
+    assert len(list(read_all([str(tmp_path)]))) == 2

@@ -19,6 +19,7 @@ from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.corpora.parts import FilePart
 from toqb_ray.errors import StoreError, UsageError
 from toqb_ray.ids import digest, new_id
+from toqb_ray.store.layout import is_ours, outputs_among
 from toqb_ray.store.objects.locations import expand
 
 _SUFFIXES = (".json", *LINE_SUFFIXES, ".csv", ".tsv", ".parquet", ".xlsx", ".zip")
@@ -109,13 +110,19 @@ def _stamped_with_descriptions(files: dict[str, InputFile]) -> Iterator[InputFil
 def _wanted(path: str, found: list[InputFile]) -> list[InputFile]:
     suffixes = {*_SUFFIXES, *(suffix for reader in plugins.readers().values() for suffix in reader.suffixes)}
     wanted, others = [], []
+    # An output's items would read as dialogues, with stand-ins and no annotations, and be paid for again.
+    outputs = outputs_among({file.path for file in found})
     for file in found:
+        if any(is_ours(output, file.path) for output in outputs):
+            continue
         name = PurePosixPath(file.path).name
         is_ignored = name.startswith((".", "~$")) or name.lower().removesuffix(".gz") in _SIDE_FILES
         if file.named or (suffix_of(name) in suffixes and not is_ignored):
             wanted.append(file)
         elif not is_ignored:
             others.append(name)
+    if outputs and not wanted:
+        raise UsageError(f"The input {path} holds a run's output. Give the dialogues that it was made from.")
     if not wanted:
         what = f"holds no file that ends in {', '.join(sorted(suffixes))}" if found else "matches no file"
         raise UsageError(f"The input {path} {what}. Give a corpus file, a folder, a glob or s3://…")

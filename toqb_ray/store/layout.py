@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 
 from toqb_ray.errors import UsageError
 from toqb_ray.store.objects.protocol import Store
@@ -43,6 +44,12 @@ def check_unclaimed(store: Store) -> None:
             f"{store.root} holds {', '.join(taken)} but no {MANIFEST}, so those files may not be toqb's. "
             "Move them away, or choose another output."
         )
+
+
+def outputs_among(paths: Collection[str]) -> set[str]:
+    """The folders whose manifest and items are both in a listing. A corpus may have a manifest.json of its own."""
+    roots = {path.rpartition("/items/domain=")[0] for path in paths} - {""}
+    return {root for root in roots if f"{root}/{MANIFEST}" in paths}
 
 
 def is_ours(output: str, path: str) -> bool:
