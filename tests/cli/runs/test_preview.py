@@ -46,3 +46,12 @@ def test_a_preview_needs_no_output_and_shows_faults(tmp_path, endpoint, capsys):
     printed = capsys.readouterr().out
     assert ("missing: " in printed, "\x1b" in printed, "no price given" in printed) == (True, False, True)
     assert [path.name for path in tmp_path.iterdir()] == ["rides.json"]
+
+
+def test_no_ruling_is_taken_off_the_forecast_where_the_rules_reject_every_query(tmp_path, endpoint, cli):
+    endpoint.write = lambda _: "OK"
+    flags = ["--domain", "taxi_single", "--input", write_rides(tmp_path / "rides.json", 3), "--retries", "0"]
+    printed = cli("preview", *flags, "--base-url", endpoint.url, "--model", "sim").stdout
+    assert not endpoint.rulings
+    tokens = int(re.search(r"taxi_single +3 +3 +(\S+)", printed)[1].replace(",", ""))
+    assert tokens == pytest.approx(sum(one.prompt_tokens + one.completion_tokens for one in endpoint.generations), 0.05)

@@ -180,7 +180,9 @@ def _forecast(
     requests, prompt, completion, usd = (asked * fmean(trial.item[name] for trial in trials) for name in _FORECAST)
     if job.judge and isinstance(first := prepared_items[0], PreparedSource):
         # The few that were tried did not fill their last ruling, whose instruction the run shares among more.
-        spare = asked * (-len(trials) % job.cases_a_ruling) / job.cases_a_ruling / len(trials)
+        # One that the rules rejected had no ruling at all.
+        judged = sum(trial.item["status"] == "verified" for trial in trials)
+        spare = asked * (-judged % job.cases_a_ruling) / job.cases_a_ruling / len(trials)
         instruction = Reply((), prompt_size(first.ruling_prompt(Verdict("")).messages[:1]), 0)
         requests, prompt = requests - spare, prompt - spare * instruction.prompt_tokens
         usd -= spare * (job.judging_endpoint.usd(instruction) or 0)
