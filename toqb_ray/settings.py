@@ -248,6 +248,8 @@ def _read(path: Path) -> dict[str, Any]:
             return name
         return str(_beside(name, path.parent))
 
+    if path.suffix.lower() in (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"):
+        raise UsageError(f"{path} is not a run file. If it holds dialogues, give it to --input.")
     own = read_yaml(path)
     if own.keys() & _DOMAIN_KEYS and "domains" not in own:
         raise UsageError(f"{path} is a domain file, not a run file. Give it to --domain.")

@@ -3,7 +3,9 @@ from io import StringIO
 import pytest
 from rich.console import Console
 
+from toqb_ray import __version__
 from toqb_ray.cli.display import bars, outcome_table
+from toqb_ray.cli.main import main
 from toqb_ray.cli.terminal import results, table
 from toqb_ray.engine.progress import Progress
 from toqb_ray.llm.request import Limits
@@ -35,3 +37,9 @@ def test_a_cost_never_reads_as_less_than_it_is():
     assert [dollars(usd) for usd in (0, 0.0000312, 0.25, 1234.5)] == ["$0.00", "$0.0000312", "$0.2500", "$1,234.50"]
     partly = Spend(1, 1, 90, 10, 2.0) + Spend(1, 1, 900, 100, 0, 1000)
     assert spend_line(partly) == "2 requests, 1,100 tokens, at least $2.00 (1,000 of the tokens had no price)"
+
+
+def test_the_command_says_its_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"toqb {__version__}\n"

@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
+from toqb_ray.version import __version__
+
 _PATH = "a file, a folder, a glob or s3://…"
 _ADDRESS = "a cluster to use, in place of a private Ray"
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -15,6 +17,7 @@ _TABLE = "a table's own names: speaker=Who text=Said user=Client drop.Status=spa
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="toqb", description="Turn task-oriented dialogues into verified one-shot queries.")
+    parser.add_argument("--version", action="version", version=f"toqb {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     for add_commands in (_run_commands, _output_commands, _scoring_commands, _input_commands):

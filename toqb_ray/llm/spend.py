@@ -139,7 +139,7 @@ def dollars(usd: float) -> str:
 
 
 def spend_line(spend: Spend) -> str:
-    return f"{spend.requests:,} requests, {spend.cost}"
+    return f"{spend.requests:,} request{'s' * (spend.requests != 1)}, {spend.cost}"
 
 
 def ledger_line(ledger: Ledger) -> str:

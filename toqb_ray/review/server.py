@@ -29,7 +29,8 @@ class ReviewServer(ThreadingHTTPServer):
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
-            raise UsageError(f"Cannot listen on port {port}: {error}. Choose another --port.") from None
+            cause = error.strerror if isinstance(error, OSError) else "it must be from 0 to 65535"
+            raise UsageError(f"Cannot listen on port {port}: {cause}. Choose another --port.") from None
         self.page = page
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.one_at_a_time = threading.Lock()

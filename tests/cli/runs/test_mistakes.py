@@ -98,3 +98,19 @@ def test_an_unknown_flag_gets_the_nearest(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["run", "--budget", "5"])
     assert "Did you mean '--budget-usd'?" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("run chats.csv", "give it to --input"),
+        ("corpus chats.csv --table Message", "takes KEY=NAME"),
+        ("eval out --predictions out", "out: it is a folder"),
+        ("eval out --assistant json:loads --baseline v0", "no scoring named v0"),
+        ("review out --port 99999", "from 0 to 65535"),
+    ],
+)
+def test_a_newcomers_mistake_is_named(line, said, finished, cli, monkeypatch):
+    monkeypatch.chdir(finished.parent)
+    done = cli(*line.split())
+    assert (done.returncode, said in " ".join(done.stderr.split())) == (2, True), done.stderr

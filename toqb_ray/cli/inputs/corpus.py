@@ -73,7 +73,9 @@ def _as_json(dialogue: Dialogue) -> dict[str, Any]:
 def table_from(pairs: Sequence[str] | None) -> Layout:
     """What `--table` gives."""
     names: dict[str, Any] = {}
-    for key, _, name in (pair.partition("=") for pair in pairs or ()):
+    for key, equals, name in (pair.partition("=") for pair in pairs or ()):
+        if not equals:
+            raise UsageError(f"--table takes KEY=NAME, such as text=Said, and {key!r} has no =.")
         kind, _, column = key.partition(".")
         if kind in ("only", "drop"):
             if not column:

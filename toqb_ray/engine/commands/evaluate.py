@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -115,6 +116,8 @@ def _baseline(store: Store, options: EvalOptions, sets: Sequence[EvalSet]) -> Ba
         return None
     if store.get(scoring_file(path), (0, 1)):
         path = f"{store.root}/{scoring_file(path)}"
+    elif "/" not in path and not Path(path).exists():
+        raise UsageError(f"--baseline: {store.root} has no scoring named {path}, and there is no file {path}.")
     if options.name and absolute(path) == absolute(f"{store.root}/{scoring_file(options.name)}"):
         raise UsageError(f"A scoring named {options.name} would replace its own baseline. Give another --name.")
     return Baseline(path, sets)

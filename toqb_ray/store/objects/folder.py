@@ -81,6 +81,8 @@ def _unless_absent(error: OSError) -> None:
 def _explained(action: str, path: Path) -> Iterator[None]:
     try:
         yield
+    except IsADirectoryError:
+        raise StoreError(f"Cannot {action} {path}: it is a folder, where a file is needed.") from None
     except OSError as error:
         raise StoreError(
             f"Cannot {action} {path}: {error.strerror}. Check the path, its permissions and the free space."
