@@ -81,8 +81,8 @@ def bare_sgd(folder):
 
 
 def run(folder, name, chats, model, smoke):
-    """Returns its counts. Only a finished run has any."""
-    settings = model | ({"limit": 3} if smoke else {})
+    """Returns the counts of a finished run."""
+    settings = model | ({"limit": 5} if smoke else {})
     summary = toqb_ray.run(
         domains=folder / f"{name}.yaml", input=chats, output=folder / name, personal_data="keep", **settings
     )
@@ -177,7 +177,7 @@ def blind_reading(recording, published, smoke=False):
         if not smoke:
             shown.write_text(text, encoding="utf-8")
         return Counter()
-    if not smoke and shown.exists() and shown.read_text(encoding="utf-8") != text:
+    if not smoke and shown.exists() and _rows_in(shown.read_text(encoding="utf-8")) != _rows_in(text):
         raise Incomplete(f"The published rows have changed since they were read. Delete {read}, and read them again.")
     verdicts = {row["id"]: row for row in map(json.loads, read.read_bytes().splitlines())}
     counts = Counter()
@@ -187,6 +187,10 @@ def blind_reading(recording, published, smoke=False):
                 raise Incomplete(f"{read} needs a `{part}` for {name}: {', '.join(words)}.")
             counts[part, word] += 1
     return counts
+
+
+def _rows_in(text):
+    return set(text.split("=== "))
 
 
 def sgd_calls(smoke):

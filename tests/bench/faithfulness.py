@@ -130,7 +130,7 @@ def accuracy(smoke):
     in_right, in_wrong = cells(total_alone, what="certain")
     caught = share(sum(one.caught for one in trials), sum(one.planted for one in trials))
     sentences = [
-        f"The rules alone were certain of a fault in {in_wrong} wrong queries, and in {in_right} right ones.",
+        f"Of the wrong queries, the rules alone were certain of a fault in {in_wrong}, and of the right in {in_right}.",
         f"Of the faults planted for the judge, it caught {caught}.",
     ]
     if total["unjudged"]:

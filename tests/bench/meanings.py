@@ -107,7 +107,7 @@ def meanings(smoke):
     )
     rows = ((kind.replace("_", " ").capitalize(), share(*count)) for kind, count in counts.items())
     sentences = [
-        f"The rules keep {kept} references, and find a certain fault in {refuted}.",
+        f"Of the references, the rules keep {kept}, and find a certain fault in {refuted}.",
         f"Of the changed meanings, {certain} have a certain fault. With a judge, the rest are the judge's to catch.",
     ]
     return Result([tabulate("ViGGO", ["Change to the meaning", "Caught"], rows)], sentences)

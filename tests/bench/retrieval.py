@@ -43,7 +43,7 @@ def examples(smoke):
     only. The test is paired by dialogue, and on so few it finds only large differences. A larger model may rank these
     otherwise, and the other ways of retrieving have not been compared.
     """
-    count = 2 if smoke else 25
+    count = 2 if smoke else 30
 
     def row(name, flags):
         with tempfile.TemporaryDirectory() as output:
