@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f cluster/Dockerfile -t toqb-ray:0.1.0 .
+# From the repository's root: docker build -f cluster/Dockerfile -t toqb-ray:0.2.0 .
 FROM python:3.11-slim
 
 # KubeRay's health probes call wget.

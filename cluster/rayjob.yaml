@@ -29,7 +29,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: toqb-ray:0.1.0
+              image: toqb-ray:0.2.0
               envFrom:
                 - secretRef: {name: toqb}
               resources:
@@ -45,7 +45,7 @@ spec:
           spec:
             containers:
               - name: worker
-                image: toqb-ray:0.1.0
+                image: toqb-ray:0.2.0
                 envFrom:
                   - secretRef: {name: toqb}
                 resources:

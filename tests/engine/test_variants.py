@@ -195,6 +195,19 @@ def test_an_edited_moved_renamed_or_forgotten_dialogue_takes_its_variants_along(
     assert not any(RIDES[0].origin in file.read_text() for file in out.glob("journal/*/*"))
 
 
+@pytest.mark.parametrize("when", ["before the rerun", "during an earlier run"])
+def test_a_run_makes_the_variants_of_an_edit_that_is_not_yet_in_the_tables(go, endpoint, tmp_path, when):
+    out, edits = tmp_path / "out", [{"RIDE0": f"Kindly: {RIDES[0].right_queries()[0]}"}]
+    go(2, variants=["terse"])
+    if when == "during an earlier run":
+        endpoint.intercept = lambda *_: accept(out, edits.pop()) if edits else None
+        go(3, variants=["terse"])
+    else:
+        accept(out, edits.pop())
+    go(input=tmp_path / "rides.json", variants=["terse"])
+    assert "RIDE0~terse" in ids(out) and "Kindly" in go.bought[-1].prompt
+
+
 def test_variants_can_be_reviewed_and_follow_the_review_of_their_plain_query(go, tmp_path):
     out, settings = tmp_path / "out", {"input": write_rides(tmp_path / "rides.json", 4), "variants": ["terse"]}
     go(**settings)

@@ -12,15 +12,18 @@ import toqb_ray
 from tests.support.endpoint import judge_rides, query_in, ruling
 from tests.support.faulty_store import FaultyStore, Killed, is_write, kill
 from tests.support.in_process import ride_settings
-from tests.support.product import Notes, assert_each_ride_has_one_right_query, table
+from tests.support.product import Notes, assert_each_ride_has_one_right_query, shown_rows, table
 from tests.support.rides import Ride, write_chats, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.commands.status import read_status
 from toqb_ray.engine.run import run
+from toqb_ray.review.decide import undo
+from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.layout import TABLES
 from toqb_ray.store.manifest import FORMAT_VERSION
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.repartition import repartition
+from toqb_ray.store.reviews.overlay import audited
 from toqb_ray.store.writer import Writer
 
 
@@ -185,3 +188,22 @@ def test_format_1_opens_in_every_command(tmp_path, monkeypatch, arguments):
     output = stored("version-1-logs", tmp_path)
     assert main([arguments[0], str(output), *arguments[1:]]) == 0
     assert toqb_ray.load(output).height == 7 - (arguments[0] == "forget")
+
+
+def test_format_2_keeps_its_stand_ins_rulings_variants_and_reviews(tmp_path, endpoint, monkeypatch):
+    """Of five rides with a judge and terse variants: RIDE0 edited, RIDE1 rejected, RIDE2's gold corrected."""
+    monkeypatch.setenv("TOQB_PRIVACY_KEY", "the key of the stored output")
+    output = stored("version-2-reviewed", tmp_path)
+    before = {name: toqb_ray.load(output, name) for name in ("queries", "rejected")}
+    queries = {row["id"]: row for row in before["queries"].to_dicts()}
+    assert list(queries) == ["RIDE0", "RIDE0~terse", "RIDE2", "RIDE3", "RIDE3~terse", "RIDE4", "RIDE4~terse"]
+    assert (queries["RIDE0"]["query"][:7], queries["RIDE2"]["intent"]) == ("Kindly:", "hail_cab")
+    assert "07700900123" not in str(toqb_ray.load(output, "items")["turns"].to_list())
+    assert audited(Dataset.at(str(output)), "taxi_single") == (3, 4)
+
+    settings = ride_settings(tmp_path, endpoint, 5, judge="sim", personal_data="replace", retries=0)
+    assert run(settings, Notes()).complete and not endpoint.calls[1:], "at most a probe"
+    assert toqb_ray.load(output)["query", "calls"].equals(before["queries"]["query", "calls"])
+    live, [rejected] = shown_rows(output, ["RIDE1"])
+    undo(live, rejected)
+    assert toqb_ray.load(output).filter(id="RIDE1")["verified_by"].item().to_list() == ["slots", "turns", "judge"]

@@ -100,7 +100,7 @@ class _Run:
             if writer.in_doubt:
                 writer.sweep()  # until then, a reader of the folders would see a crashed run's rows twice
             batches = BatchRunner(self._settings, self._job, writer, writer.store, self._watcher.note)
-            if target:  # reviewers may have added queries, or taken some away
+            if target or self._settings.variants:  # reviewers may have added, changed or removed queries
                 take_in_reviews(writer)
             while True:
                 last, stopped = batches.run(self._make_pass)

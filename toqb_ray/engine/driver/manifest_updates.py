@@ -55,9 +55,11 @@ def conclude(
     writer: Writer, fingerprints: Mapping[str, str], report: Callable[[Manifest], None], *, rows_changed: bool
 ) -> None:
     """Takes in the latest decisions and writes the report. Only then do the fingerprints mark domains as finished."""
-    rows_changed = take_in_reviews(writer) or rows_changed
-    manifest = writer.manifest
+    was_reviewed = take_in_reviews(writer)
+    manifest, rows_changed = writer.manifest, rows_changed or was_reviewed
     for name, fingerprint in fingerprints.items():
+        if fingerprint and was_reviewed and manifest.settings.get("variants"):
+            fingerprint = digest(fingerprint)  # it is finished, but a rerun may have variants to make
         manifest = manifest.with_domain(name, fingerprint=fingerprint)
     if manifest.domains and (rows_changed or manifest != writer.manifest or not writer.store.get(REPORT, (0, 1))):
         report(manifest)
