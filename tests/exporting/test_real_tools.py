@@ -1,4 +1,4 @@
-"""The exports in the tools themselves. Opt-in: docs/export.md says how to install them."""
+"""The exports in the tools themselves. Opt-in: CONTRIBUTING.md says how to install them."""
 
 import json
 import os
