@@ -1,4 +1,4 @@
-"""The rules' floors, with no model, on the model-labelled sets of docs/verification.md."""
+"""The rules' floors, with no model, on sets of model-labelled queries."""
 
 import json
 from collections import Counter
