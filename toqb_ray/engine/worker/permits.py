@@ -58,6 +58,7 @@ class Permits:
         self._outcomes: list[tuple[float, RequestOutcome]] = []
         self._wake = asyncio.Event()
         self._leased = asyncio.Event()
+        self._idle = asyncio.Event()
 
     async def room(self) -> None:
         while len(self._waiting) >= self.queue_target and not self.halted:
@@ -80,6 +81,8 @@ class Permits:
         self._spent += spent
         if outcome:
             self._outcomes.append((time.monotonic() - outcome.latency, outcome))
+        if not any(self._held):
+            self._idle.set()
         self._wake.set()
 
     def halt(self, reason: str) -> None:
@@ -93,13 +96,16 @@ class Permits:
     async def keep_claiming(self) -> None:
         while True:
             self._wake.clear()
+            self._idle.clear()
             began = time.monotonic()
-            pause = await self._claim()
-            await asyncio.sleep(began + pause - time.monotonic())
+            least, usual = await self._claim()
+            await asyncio.sleep(began + least - time.monotonic())
+            # With nothing in flight, as between the calls of a one-at-a-time assistant, spacing only wastes time.
+            await wait_at_most(self._idle, began + usual - time.monotonic())
             await wait_at_most(self._wake, HORIZON / 4 if self._waiting else IDLE_CLAIM_SECONDS)
 
-    async def _claim(self) -> float:
-        """Returns the time until the next one."""
+    async def _claim(self) -> tuple[float, float]:
+        """Returns the time until the next one: the least that the limiter allows, and the usual."""
         # What cannot be saved must not be bought.
         count = 0 if self._cannot_save() else min(len(self._waiting), 2 * self.queue_target)
         self._claimed = [self._waiting.popleft() for _ in range(count)]
@@ -125,7 +131,7 @@ class Permits:
             self.halt(lease.stop)
         self._leased.set()
         unhindered = count > _LEAST_QUEUED and not refused and all(one.delay <= _SOON for one in lease.permits)
-        return max(lease.pause, _SPACING_UNHINDERED if unhindered else _SPACING)
+        return lease.pause, _SPACING_UNHINDERED if unhindered else _SPACING
 
     def _news(self) -> list[RequestOutcome]:
         """Answers go in groups, and each failure by itself."""
