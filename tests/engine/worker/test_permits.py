@@ -13,6 +13,7 @@ def test_with_nothing_in_flight_the_next_claim_does_not_wait_for_its_usual_turn(
 
     async def send_three():
         limiter = Limiter(states, UNLIMITED)
+        limiter.poll(1, {}, UNLIMITED)
 
         async def lease(claim):
             return limiter.lease(claim)
@@ -23,7 +24,7 @@ def test_with_nothing_in_flight_the_next_claim_does_not_wait_for_its_usual_turn(
         own = permits.Permits("worker", states, lease, lambda: False)
         sending = asyncio.gather(send(), send(), send())
         claiming = asyncio.create_task(own.keep_claiming())
-        sent = await asyncio.wait_for(sending, 60)
+        sent = await asyncio.wait_for(sending, 20)
         claiming.cancel()
         return sent
 
