@@ -238,6 +238,31 @@ def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, e
         list(toqb_ray.verify(*where, published))
 
 
+def test_a_judge_is_not_paid_for_a_runs_queries_without_their_key(job, endpoint):
+    published = toqb_ray.load(toqb_ray.run(**job).output)
+    with pytest.raises(UsageError, match="Give that run's --output"):
+        toqb_ray.verify(job["domains"], job["input"], published, model="sim", base_url=endpoint.url)
+    assert not endpoint.rulings
+
+
+def test_forget_reaches_the_rulings_that_verify_bought(job, endpoint):
+    def verify():
+        judge = {"model": "sim", "base_url": endpoint.url, "output": job["output"]}
+        return [one.ok for one in toqb_ray.verify(job["domains"], job["input"], published, **judge)]
+
+    published = toqb_ray.load(toqb_ray.run(**job).output)
+    queries = dict(published.select("id", "query").rows())
+    account = SAID.search(queries["c2"])[2]
+    endpoint.judge = lambda body: json.dumps(
+        {"reason": f"{query_in(body)}!", "fault": "none" if query_in(body) in queries.values() else "invented"}
+    )
+    assert verify() == [True] * 6
+    assert main(["forget", job["output"], "--id", "3"]) == 2
+    assert main(["forget", job["output"], "--id", "c2"]) == 0
+    assert verify() == [True, True, False, True, True, True]
+    assert account not in stored(job["output"])
+
+
 def test_examples_from_a_log_get_stand_ins_too(job, endpoint, tmp_path):
     (pool := tmp_path / "pool").mkdir()
     write_chats(pool / "chats.jsonl", [30])

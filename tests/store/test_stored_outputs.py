@@ -207,3 +207,14 @@ def test_format_2_keeps_its_stand_ins_rulings_variants_and_reviews(tmp_path, end
     live, [rejected] = shown_rows(output, ["RIDE1"])
     undo(live, rejected)
     assert toqb_ray.load(output).filter(id="RIDE1")["verified_by"].item().to_list() == ["slots", "turns", "judge"]
+
+
+def test_the_judge_of_an_old_run_file_is_no_leave_to_judge_again(tmp_path, endpoint):
+    output = stored("version-1", tmp_path)
+    manifest = json.loads((output / "manifest.json").read_text())
+    manifest["settings"]["judge"] = {"base_url": None, "model": "referee"}
+    (output / "manifest.json").write_text(json.dumps(manifest))
+    job = {"domains": "taxi_single", "input": str(write_rides(tmp_path / "rides.json", 3)), "output": str(output)}
+    job |= {"model": "sim", "base_url": endpoint.url, "judge": {"model": "referee"}, "personal_data": "keep"}
+    (tmp_path / "run.yaml").write_text(json.dumps(job))
+    assert (main(["run", str(tmp_path / "run.yaml")]), endpoint.calls) == (3, [])

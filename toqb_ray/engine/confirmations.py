@@ -106,8 +106,9 @@ def _cost_of_replacing(job: Job, files: Sequence[InputFile], manifest: Manifest,
 
 def _unjudged_queries(settings: Settings, job: Job, manifest: Manifest) -> dict[str, int]:
     """By domain, the queries of format 1 that a judge would be paid to read, though nobody named one."""
-    judge = settings.model_dump(mode="json")["judge"]
-    if not job.judge or settings.judge_is_given or judge not in (None, manifest.settings.get("judge")):
+    own, stored = settings.model_dump(mode="json")["judge"], manifest.settings.get("judge")
+    is_as_before = isinstance(own, dict) and isinstance(stored, dict) and own["model"] == stored.get("model")
+    if not job.judge or settings.judge_is_given or not (own is None or is_as_before):
         return {}
     if manifest.format_version == 1 and not manifest.domains:  # its run never got as far as publishing
         counts = dict.fromkeys(job.tasks, (manifest.spend.requests - 1) // len(job.tasks))  # less its probe

@@ -12,6 +12,7 @@ from toqb_ray.engine.driver.coordinator import Coordinator
 from toqb_ray.engine.driver.interrupts import Interrupt, handling_signals
 from toqb_ray.engine.driver.judge_check import JudgeCheck
 from toqb_ray.engine.driver.runtime import InProcess
+from toqb_ray.engine.driver.watchdog import watchdog
 from toqb_ray.engine.job import Assignment, Deferral, FinishedPartition, Job, WorkerTotals
 from toqb_ray.engine.planning.partition_planner import PlanCounts
 from toqb_ray.engine.planning.plan import Plan
@@ -109,7 +110,8 @@ def _make_pass(
     plan = Plan(assignments, PlanCounts(pending=Counter(name for some in grouped.values() for name, _ in some)), [])
     committer = Committer(writer, record)
     coordinator = Coordinator(settings, job, plan, committer, judge, has_answers=True)
-    coordinator.run(InProcess(memory, writer.store), interrupt, watcher)
+    with watchdog(interrupt) as pet:
+        coordinator.run(InProcess(memory, writer.store, pet), interrupt, watcher)
     left, stopped = coordinator.left.total(), coordinator.stopped
     try:
         committer.commit(0, interrupt, lambda _: None)

@@ -119,13 +119,17 @@ class Lock:
 
 
 @contextmanager
-def copying_dialogues(store: Store) -> Iterator[None]:
-    """Keeps `forget` out, from before a scoring or a comparison reads the output until its last write."""
+def copying_dialogues(store: Store) -> Iterator[Callable[[], None]]:
+    """Keeps `forget` out, from before a scoring or a comparison reads the output until its last write.
+
+    Yields a check to call before that write. It raises if `forget` has taken the lock from this process as it stalled.
+    """
     with ExitStack() as stack:
+        lock = Lock(store, "copy")
         with suppress(StoreError):  # an output that is read-only can be scored, and gets no copies
-            (lock := Lock(store, "copy")).acquire()
+            lock.acquire()
             stack.callback(lock.release)
-        yield
+        yield lock.check
 
 
 def _clash(one: Role, other: Role) -> bool:

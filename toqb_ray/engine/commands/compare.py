@@ -8,7 +8,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace as copied
 from itertools import product
 from pathlib import Path
@@ -67,11 +67,11 @@ class ComparisonRun(Struct, frozen=True):
 
 
 def run_comparison(settings: Settings, factors: Factors, watcher: Watcher) -> ComparisonRun:
-    with copying_dialogues(open_store(need_output(settings))):
-        return _compare(settings, factors, watcher)
+    with copying_dialogues(open_store(need_output(settings))) as check_lock:
+        return _compare(settings, factors, watcher, check_lock)
 
 
-def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> ComparisonRun:
+def _compare(settings: Settings, factors: Factors, watcher: Watcher, check_lock: Callable[[], None]) -> ComparisonRun:
     # Retries change the prompt and `auto` varies the candidates, and either would blur what is being compared.
     candidates = 1 if settings.candidates == "auto" else settings.candidates
     parent = read_manifest(open_store(need_output(settings))) or Manifest()
@@ -99,6 +99,7 @@ def _compare(settings: Settings, factors: Factors, watcher: Watcher) -> Comparis
     dataset, stopped = Dataset(store, summary.manifest), _why_stopped(summary)
     try:
         comparisons = [compare(dataset, own, _input(settings, own[0].task), stopped) for own in domains]
+        check_lock()
         return replace(outcome, comparisons=comparisons, page=write_page(store, comparisons))
     except StoreError:
         if summary.complete:

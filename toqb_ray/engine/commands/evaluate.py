@@ -1,7 +1,7 @@
 """A whole scoring: choose the queries, get their answers, score them, and hold the scores to the gate."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from os import PathLike, fspath
@@ -51,11 +51,13 @@ def evaluate(output: str | PathLike[str], watcher: Watcher, /, **given: Any) -> 
         write_unfinished_junit(fspath(junit))
     options, keys = _split(given)
     require_manifest(store := open_store(fspath(output)))  # so that a mistyped path gets no lock file
-    with copying_dialogues(store):
-        return _evaluate(fspath(output), options, keys, watcher)
+    with copying_dialogues(store) as check_lock:
+        return _evaluate(fspath(output), options, keys, watcher, check_lock)
 
 
-def _evaluate(output: str, options: EvalOptions, keys: dict[str, Any], watcher: Watcher) -> Evaluation:
+def _evaluate(
+    output: str, options: EvalOptions, keys: dict[str, Any], watcher: Watcher, check_lock: Callable[[], None]
+) -> Evaluation:
     dataset = latest(output, watcher.note)
     began = datetime.now(UTC)
     with suppress(StoreError):  # the end of the scoring tells of an output that cannot be written to
@@ -86,6 +88,7 @@ def _evaluate(output: str, options: EvalOptions, keys: dict[str, Any], watcher: 
     evaluation = replace(evaluation, results=results, changes=changes, failures=failures)
     origin = ScoringContext(answered.by, began, options, count_queries(dataset.manifest, every), answered.unmatched)
     try:
+        check_lock()
         evaluation = replace(evaluation, file=write_scoring(dataset.store, evaluation.name, evaluation.as_stored()))
         evaluation = replace(evaluation, page=write_page(dataset.store, evaluation, origin))
     except StoreError as error:  # a benchmark may well be shared read-only

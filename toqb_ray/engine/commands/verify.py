@@ -24,6 +24,7 @@ from toqb_ray.tasks.domain_files import DomainSource, fetched_input, load_domain
 from toqb_ray.tasks.domain_task import item_of
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.personal_data import pseudonymiser_for
+from toqb_ray.tasks.task import Item
 from toqb_ray.tasks.verify.rulings import CheckedQuery, QueryChecker, QueryGroup, QueryToJudge, Ruling, grouped
 from toqb_ray.tasks.verify.sources import COLUMNS, SourcedQuery, read_queries
 
@@ -39,6 +40,7 @@ _TASK_SECONDS = 1.0
 
 _WITH_NO_JUDGE = {"output", "personal_data"}
 _FOR_A_KEY = "Give that run's --output, whose key makes the same stand-ins again."
+_OF_A_RUN = f"These queries are a run's, and their sources have personal data. {_FOR_A_KEY}"
 
 
 class _JudgedCandidate(msgspec.Struct):
@@ -78,6 +80,10 @@ class Verification:
         self._judged: dict[tuple[Dialogue, str], _JudgedCandidate] = {}
         if has_a_judge:
             self._checked = list(self._checked)
+            if self._lacks_a_key and any(
+                one.may_need_a_key and one.from_a_run and not one.ruling.ok for one in self._checked
+            ):
+                raise UsageError(_OF_A_RUN)  # before any ruling is bought
             self._judge([one.to_judge for one in self._checked if one.to_judge], given, watcher)
 
     def __iter__(self) -> Iterator[Ruling]:
@@ -85,8 +91,8 @@ class Verification:
         for one in self._checked:
             ruling = self._judges_ruling(one.ruling, one.to_judge) if one.to_judge else one.ruling
             if one.may_need_a_key and self._lacks_a_key and not (ruling.ok or has_warned):
-                if one.from_a_run:
-                    raise UsageError(f"These queries are a run's, and their sources have personal data. {_FOR_A_KEY}")
+                if one.from_a_run and not self._judged:
+                    raise UsageError(_OF_A_RUN)
                 self._note(f"If a run wrote these queries, they have its stand-ins for personal data. {_FOR_A_KEY}")
                 has_warned = True
             yield ruling
@@ -108,22 +114,25 @@ class Verification:
         settings, task = load_settings(None, given), self._task
         if not settings.judge_model:
             raise UsageError("verify takes a model only as its judge. Drop `judge: none`, or the model.")
-        # One item a source, so that its queries share one extraction. Its id is its position.
-        queries: dict[Dialogue, dict[str, None]] = {}
+        # One item a source, so that its queries share one extraction. Its id can be no dialogue's.
+        by_source: dict[Dialogue, list[QueryToJudge]] = {}
         for one in asked:
-            queries.setdefault(one.source, {})[one.query] = None
-        sources = list(queries)
-        entries = [
-            (task.name, replace(item_of(str(at), source), id=str(at), position=at, queries=tuple(queries[source])))
-            for at, source in enumerate(sources)
-        ]
+            by_source.setdefault(one.source, []).append(one)
+        sources = {f"verify#{at}": source for at, source in enumerate(by_source)}
+        entries = [(task.name, _item(name, at, by_source[source])) for at, (name, source) in enumerate(sources.items())]
         job = draft_job(settings, [task], settings.output and absolute(settings.output))
         done = run_here(settings, job, entries, watcher, tries_judge=True)
         failure = done.judge.failure and f"{done.judge.failure} Name a stronger --model."
         self.spend, self.stopped, self.planted = done.spend, failure or done.stopped, done.judge.of(task.name)
         if not failure:
             judged = msgspec.convert(done.rows.whole("candidates").to_dicts(), list[_JudgedCandidate])
-            self._judged = {(sources[int(one.id)], one.query): one for one in judged}
+            self._judged = {(sources[one.id], one.query): one for one in judged}
+
+
+def _item(name: str, position: int, asked: Sequence[QueryToJudge]) -> Item:
+    first, queries = asked[0], tuple(dict.fromkeys(one.query for one in asked))
+    item = replace(item_of(name, first.source), dialogue_id=first.dialogue_id, digest=first.digest)
+    return replace(item, id=name, position=position, queries=queries)
 
 
 def _check(checker: QueryChecker, left: deque[QueryGroup], note: Callable[[str], None]) -> Iterator[CheckedQuery]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from toqb_ray.engine.driver.interrupts import Interrupt
+from toqb_ray.engine.event_loop import has_running_loop
 
 _HUNG_SECONDS, _HUNG_SECONDS_WHEN_STOPPING = 60.0, 3.0
 """Of the thread's own CPU time, so that a busy machine, a suspended one or the embedded model sets nothing off."""
@@ -18,8 +19,9 @@ _HUNG_SECONDS, _HUNG_SECONDS_WHEN_STOPPING = 60.0, 3.0
 
 @contextmanager
 def watchdog(interrupt: Interrupt) -> Iterator[Callable[[], None]]:
-    """Yields the function that pets it. Only the main thread gets signals, so elsewhere it does nothing."""
-    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+    """Yields the function that pets it. Only the main thread gets signals, and in a notebook the work is on another."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not hasattr(signal, "setitimer") or not is_main or has_running_loop():
         yield lambda: None
         return
     petted_at = time.thread_time()

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from toqb_ray.checks.verdict import Fault, Verdict
 from toqb_ray.corpora.dialogue import Dialogue, bare
 from toqb_ray.ids import digest
-from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups
+from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups, without_personal_id
 from toqb_ray.privacy.replacement.replacements import Replacements, edited
 from toqb_ray.tasks.domain import Domain
-from toqb_ray.tasks.domain_task import AnyTask, PreparedSource
+from toqb_ray.tasks.domain_task import AnyTask, PreparedSource, text_digest
 from toqb_ray.tasks.kinds import task_for
 from toqb_ray.tasks.task import Skip
 from toqb_ray.tasks.verify.sources import SourcedQuery
@@ -59,6 +59,9 @@ class QueryToJudge(Struct, frozen=True):
     unwrapped: str
     """The query as the checks clean it, by which the judge's result is found."""
     undoing: Replacements | None
+    dialogue_id: str
+    digest: str
+    """Both as a run's row has them, so that `forget` finds the judge's answers."""
 
 
 class CheckedQuery(Struct, frozen=True):
@@ -114,9 +117,9 @@ class QueryChecker:
     def _check(self, given: SourcedQuery) -> CheckedQuery:
         if isinstance(source := given.source, Fault):
             return CheckedQuery(_ruling(given, Verdict("", (source,))))
-        query, undoing, may_need_a_key = given.query or "", None, False
+        query, undoing, may_need_a_key, original = given.query or "", None, False, source
         if self.pseudonymiser and given.record:
-            replacements, original = self._replacements[given.record], source
+            replacements = self._replacements[given.record]
             source, edits = replacements.in_dialogue(source), replacements.edits(query)
             query = edited(query, edits)
             if edits:
@@ -132,7 +135,8 @@ class QueryChecker:
             verdict = prepared.check(query, False).without_inferred()
         ruling = _ruling(given, verdict)
         if self.has_a_judge and not verdict.refuted:
-            to_judge = QueryToJudge(source, query, verdict.query, undoing)
+            name = (without_personal_id(original) if self.pseudonymiser else original).id
+            to_judge = QueryToJudge(source, query, verdict.query, undoing, name, text_digest(original))
             return CheckedQuery(ruling, to_judge, may_need_a_key, given.from_a_run)
         return CheckedQuery(ruling.restored(undoing), None, may_need_a_key, given.from_a_run)
 
