@@ -11,6 +11,7 @@ from tests.support.outputs import HOSTILE, answer_badly
 from tests.support.pages import assert_fits, assert_legible_in_both_themes, printed, squeezed
 from tests.support.product import ROOT, Notes, accept, reject, table
 from tests.support.rides import Ride, ride_id
+from toqb_ray.analysis.report import write_report
 from toqb_ray.cli.main import main
 from toqb_ray.engine.run import run
 from toqb_ray.exporting.card import dataset_card
@@ -239,3 +240,11 @@ def test_it_can_be_read_on_a_phone_in_the_dark_and_on_paper(many, page):
         assert_fits(page, width)
     assert page.locator("#cost tbody tr").first.bounding_box()["height"] < 300
     assert_legible_in_both_themes(page)
+
+
+def test_each_part_is_fetched_once(finished, monkeypatch):
+    dataset, fetched = Dataset.at(str(finished)), []
+    get = dataset.store.get
+    monkeypatch.setattr(dataset.store, "get", lambda name, span=None: fetched.append(name) or get(name, span))
+    write_report(dataset)
+    assert sorted(name for name in fetched if name.endswith(".parquet")) == sorted(dataset.manifest.files())

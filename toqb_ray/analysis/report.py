@@ -3,7 +3,7 @@
 from collections import Counter
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from toqb_ray.analysis import charts, stats
 from toqb_ray.analysis.cases import Case, draw, ids_of, load_cases
@@ -16,6 +16,7 @@ from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.journal import ledger_of
 from toqb_ray.store.layout import REPORT
 from toqb_ray.store.manifest import DomainSummary
+from toqb_ray.store.objects.cached import CachedStore
 from toqb_ray.store.tables.shards import count_unread
 
 LANGUAGE_SAMPLE = 20_000
@@ -59,14 +60,10 @@ def write_report(dataset: Dataset) -> str:
 
 
 def _section(dataset: Dataset, name: str) -> DomainSection:
+    dataset = Dataset(CachedStore(dataset.store, dataset.manifest.domains[name].files), dataset.manifest)
     queries = stats.plain_queries(dataset, name, "query")
     if queries.height > LANGUAGE_SAMPLE:
         queries = queries.sample(LANGUAGE_SAMPLE, seed=0)
-    each = min(20, max(3, _CASES // len(dataset.manifest.domains)))
-    shares = {"verified": each - each // 3, "unverified": each // 3}
-    ids = [
-        id for status, size in shares.items() for id in draw(ids_of(dataset, name, status).head(LANGUAGE_SAMPLE), size)
-    ]
     summary = dataset.manifest.domains[name]
     if dataset.manifest.format_version == 1:  # its manifest does not count the rows that reviewers read
         summary = replace(summary, without_judge=count_unread(dataset.table(name, "queries", ["verified_by"])))
@@ -76,5 +73,19 @@ def _section(dataset: Dataset, name: str) -> DomainSection:
         stats.generation(dataset, name),
         stats.intents(dataset, name),
         stats.language(queries) if queries.height else None,
-        load_cases(dataset, name, ids),
+        _sample(dataset, name),
     )
+
+
+def _sample(dataset: Dataset, name: str) -> list[Case]:
+    """Partitions follow a hash, so the first few that have enough rows are as random as all."""
+    each = min(20, max(3, _CASES // len(dataset.manifest.domains)))
+    wanted = {"verified": each - each // 3, "unverified": each // 3}
+    found, files = Counter[str](), list[str]()
+    for shard in dataset.manifest.domains[name].shards.values():
+        counts = Counter(asdict(shard.counts))
+        if not files or any(counts[status] and found[status] < size for status, size in wanted.items()):
+            found, files = found + counts, files + shard.files
+    few = Dataset(dataset.store, dataset.manifest.with_domain(name, files=files))
+    ids = (id for status, size in wanted.items() for id in draw(ids_of(few, name, status).head(LANGUAGE_SAMPLE), size))
+    return load_cases(few, name, list(ids))
