@@ -128,11 +128,11 @@ def for_reading(output):
 def whole_runs(smoke):
     """What `toqb domain new --model` and `toqb run` make of real chats with no annotations, with nothing edited.
 
-    The chats are from ABCD (Chen et al. 2021), STAR (Mosig et al. 2020) and Taskmaster-3 (Byrne et al.), and were not
-    used to develop the rules or the prompts. Settings are the defaults, but that personal data is kept. A strong
-    model's answers were recorded, each from its request's text alone. The writer and the judge shared no context, and
-    the judge ruled on each case by itself. They and any blind reader are of one model family, so these figures are a
-    ceiling.
+    The chats are from ABCD (Chen et al. 2021), STAR (Mosig et al. 2020) and Taskmaster-3 (Byrne et al.), and are none
+    of the labelled ones on which the rules were developed. Settings are the defaults, but that personal data is kept.
+    A strong model's answers were recorded, each from its request's text alone. The writer and the judge shared no
+    context, and the judge ruled on each case by itself. They and any blind reader are of one model family, so these
+    figures are a ceiling.
     """
     recording, counts, published = recording_folder(), {}, {}
     files = {name: path for name in INPUTS if (path := recording / f"chats/{name}.jsonl").exists()}
