@@ -3,15 +3,12 @@
 import re
 from functools import cache
 
-import pytest
-
 from tests.support.product import ROOT
 
 PAGES = [
     *ROOT.glob("*.md"),
     *(page for folder in ("docs", "examples", "tests", "toqb_ray") for page in (ROOT / folder).rglob("*.md")),
 ]
-MEASUREMENTS = ROOT.resolve() / "docs/measurements.md"
 
 
 def prose(page):
@@ -26,17 +23,11 @@ def anchors(page):
 
 
 def test_every_link_leads_to_a_file_and_every_anchor_to_a_heading():
-    broken, unmeasured = [], set()
+    broken = []
     for page in PAGES:
         for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page)):
             path, _, anchor = link.partition("#")
             target = (page.parent / path if path else page).resolve()
-            if target.exists() and (not anchor or anchor in anchors(target)):
-                continue
-            if target == MEASUREMENTS:
-                unmeasured.add(anchor or "the page itself")
-            else:
+            if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.relative_to(ROOT)}: {link}")
     assert broken == []
-    if unmeasured:
-        pytest.skip(f"all other links resolve, but docs/measurements.md lacks: {', '.join(sorted(unmeasured))}")
