@@ -35,12 +35,12 @@ def test_a_real_server_with_four_slots_gives_eight_candidates_a_round_and_is_too
             keyless = toqb(*job, cwd=tmp_path)
             job += ["--api-key-env", "KEY"]
             judged = toqb(*job, env={"KEY": key}, cwd=tmp_path)
-            unpublished = not (tmp_path / "out/queries").exists()
+            published = list(tmp_path.glob("out/**/*.parquet"))
             result = toqb(*job, "--judge", "none", env={"KEY": key}, cwd=tmp_path)
         finally:
             server.kill()
     assert (keyless.returncode, result.returncode) == (2, 0), result.stderr
-    assert (judged.returncode, unpublished, "Name a stronger judge" in judged.stderr) == (3, True, True), judged.stderr
+    assert (judged.returncode, published, "Name a stronger judge" in judged.stderr) == (3, [], True), judged.stderr
     candidates = table(tmp_path / "out", "candidates")
     assert candidates.group_by("id", "attempt").len()["len"].min() >= 8
     assert candidates["logprob"].max() < 0

@@ -130,6 +130,14 @@ def test_a_judge_that_approves_everything_stops_the_run_at_once_and_a_better_one
     assert len(endpoint.generations) == 500
 
 
+@pytest.mark.parametrize("rides", [1, 4])
+def test_a_run_too_short_to_finish_such_a_judges_trial_leaves_no_rows_either(tmp_path, endpoint, rides):
+    endpoint.judge = lambda _: ruling()
+    summary = run(ride_settings(tmp_path, endpoint, rides, **BY_DEFAULT), Notes())
+    assert f"caught 0 of the {rides + 1}" in summary.stopped
+    assert (summary.manifest.domains, list(tmp_path.glob("out/**/*.parquet"))) == ({}, [])
+
+
 def test_one_that_rejects_everything_stops_it_before_every_round_is_bought(tmp_path, endpoint):
     endpoint.judge = lambda _: ruling("missing")
     summary = run(ride_settings(tmp_path, endpoint, 2000, rpm=3000, **BY_DEFAULT), Notes())
