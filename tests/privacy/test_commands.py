@@ -15,14 +15,12 @@ import toqb_ray
 from tests.support.endpoint import error, query_in, ruling
 from tests.support.product import toqb
 from toqb_ray.cli.main import main
-from toqb_ray.corpora.dialogue import Dialogue, Turn
 from toqb_ray.corpora.public import fetch
 from toqb_ray.corpora.public.download import blob_hash
 from toqb_ray.engine.planning import parallel_reading, reading
 from toqb_ray.errors import UsageError
 from toqb_ray.privacy import pseudonymiser
 from toqb_ray.privacy.detection import name_model
-from toqb_ray.privacy.pseudonymiser import without_personal_id
 from toqb_ray.store.objects.locations import open_store
 
 PEOPLE = ["Tobias Renwick", "imogen thackeray", "Oluwaseun Adeyemi"]
@@ -200,18 +198,22 @@ def test_an_error_that_echoes_the_prompt_and_an_id_that_is_an_email_leak_nothing
     assert not SECRETS.search(stored(job["output"]) + printed(capsys))
 
 
-@pytest.mark.parametrize(
-    ("name", "stays"),
-    [
-        ("(415) 555-0132", False),
-        ("415-555-0132", False),
-        ("07700 900123", False),
-        ("2027-0104-77", True),
-        ("4104", True),
-    ],
-)
-def test_an_id_that_is_written_as_a_phone_number_is_dropped(name, stays):
-    assert (without_personal_id(Dialogue(name, (Turn("user", "Hi"),))).id == name) == stays
+@pytest.mark.parametrize(("first", "then"), [("keep", "replace"), ("keep", None), ("replace", "keep")])
+def test_a_change_of_mode_that_would_rename_dialogues_is_refused(job, endpoint, first, then):
+    write_chats(Path(job["input"]), range(3), name=lambda number: request_of(number)[3])
+    toqb_ray.run(**job, personal_data=first)
+    bought, before = len(endpoint.calls), toqb_ray.load(job["output"])
+    stopped = toqb_ray.run(**job, personal_data=then).stopped
+    assert f"--personal-data {first}." in stopped and not SECRETS.search(stopped)
+    assert toqb_ray.run(**job, personal_data=first).complete
+    assert toqb_ray.load(job["output"]).equals(before) and len(endpoint.calls) == bought
+
+
+def test_an_id_that_is_the_customers_account_is_not_exported(job, tmp_path):
+    write_chats(Path(job["input"]), range(3), name=lambda number: request_of(number)[1])
+    toqb_ray.export(toqb_ray.run(**job).output, format="jsonl", to=tmp_path / "export")
+    assert "My name is" in stored(tmp_path / "export")
+    assert not SECRETS.search(stored(tmp_path / "export") + stored(job["output"]))
 
 
 def test_verify_takes_originals_or_a_runs_stand_ins_and_sends_no_original(job, endpoint, monkeypatch):

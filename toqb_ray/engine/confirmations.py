@@ -1,7 +1,7 @@
 """Runs that would undo or pay again for an earlier one's work. They say so, and wait to be told.
 
-There are three: replacing personal data in an output that has kept it, judging the queries of format 1, and a rerun
-that has lost its `--model`.
+There are four: replacing personal data in an output that has kept it, a change of `--personal-data` that would rename
+dialogues, judging the queries of format 1, and a rerun that has lost its `--model`.
 """
 
 import math
@@ -12,18 +12,20 @@ from statistics import fmean
 from toqb_ray.analysis.trust import replaced_counts
 from toqb_ray.checks.judge.planting import FIRST_PLANTED
 from toqb_ray.checks.verdict import Verdict
-from toqb_ray.corpora.files import InputFile
+from toqb_ray.corpora.files import InputFile, parts_of
+from toqb_ray.corpora.public.fetch import is_pinned
 from toqb_ray.engine.job import Job
 from toqb_ray.engine.planning.reading import ItemReader, ReadStats
 from toqb_ray.engine.preflight import first_items, prompt_size
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import dollars
+from toqb_ray.privacy.detection.dialogue_ids import has_personal_id
 from toqb_ray.privacy.key import KEY_VARIABLE, is_saved
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser
 from toqb_ray.settings import Settings
 from toqb_ray.store.layout import PRIVACY
-from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.manifest import DomainSummary, Manifest
 from toqb_ray.store.objects.protocol import Store
 
 _SAMPLE = 300
@@ -37,7 +39,9 @@ def confirmation_needed(
     if files:
         _check_key_is_there(settings, store, manifest)
     questions = []
-    if files and (stored := _items_with_originals(settings, job, store, manifest)):
+    if renaming := _renaming(settings, job, files, manifest):
+        questions.append(renaming)
+    elif files and (stored := _items_with_originals(settings, job, store, manifest)):
         questions.append(_cost_of_replacing(job, files, manifest, stored))
     if unjudged := _unjudged_queries(settings, job, manifest):
         questions.append(_cost_of_judging(job, files, unjudged))
@@ -74,9 +78,30 @@ def _items_with_originals(settings: Settings, job: Job, store: Store, manifest: 
         return 0
     if not manifest.domains:  # its run never got as far as publishing
         return 0 if is_saved(store) else max(0, manifest.spend.requests - 1)  # less its probe
+    return sum(one.plain.total for one in _continued(job, manifest) if one.keeps_personal_data)
+
+
+def _continued(job: Job, manifest: Manifest) -> list[DomainSummary]:
+    """The output's domains that the job may add to."""
     may_be_renamed = not job.tasks.keys() <= manifest.domains.keys()
-    domains = (one for name, one in manifest.domains.items() if name in job.tasks or may_be_renamed)
-    return sum(one.plain.total for one in domains if one.keeps_personal_data)
+    return [one for name, one in manifest.domains.items() if name in job.tasks or may_be_renamed]
+
+
+def _renaming(settings: Settings, job: Job, files: Sequence[InputFile], manifest: Manifest) -> str:
+    """A personal id is dropped only where personal data is replaced. Empty unless that would change for one."""
+    keeps = settings.personal_data == "keep"
+    if all(one.keeps_personal_data == keeps for one in _continued(job, manifest)):
+        return ""
+    layouts = ItemReader([one.task for one in job.tasks.values()], None).layouts
+    for file in (file for file in files if not is_pinned(file)):
+        if any(has_personal_id(record) for part in parts_of(file, layouts) for record in part.read()):
+            return (
+                f"Some dialogues in {file.path} have personal data as their id, such as an email or a phone number, "
+                f"and this output {'leaves out' if keeps else 'holds'} such ids. A row's id never changes, so with "
+                f"personal data {'kept' if keeps else 'replaced'} they would get second rows. Nothing was bought now. "
+                f"Choose a new --output, or go on as before with --personal-data {'replace' if keeps else 'keep'}."
+            )
+    return ""
 
 
 def _cost_of_replacing(job: Job, files: Sequence[InputFile], manifest: Manifest, stored: int) -> str:

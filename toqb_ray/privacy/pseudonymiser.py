@@ -4,7 +4,6 @@
 only on the key, the rules and that one dialogue, so any process gives the same ones, and a rerun buys nothing twice.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from toqb_ray.corpora.dialogue import Dialogue, Malformed, Record, Turn
 from toqb_ray.errors import StoreError
 from toqb_ray.ids import anonymous_id, digest
 from toqb_ray.privacy.detection import name_model
+from toqb_ray.privacy.detection.dialogue_ids import has_personal_id
 from toqb_ray.privacy.detection.lines import Line, PersonalSpan
 from toqb_ray.privacy.detection.name_model import Phrase
 from toqb_ray.privacy.detection.search import PersonalDataSearch, any_of
@@ -37,11 +37,6 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 _USUAL_GROUP, _LARGEST_GROUP = 64, 512
-_PERSONAL_ID = re.compile(
-    r"\w@\w+(?:[.-]\w+)*\.[a-zA-Z]{2}"
-    r"|(?:\+|\b(?:whatsapp|tel|sms|phone)[:_-])\d[\d ()-]{7}"
-    r"|^(?:\(\d{2,5}\) ?|\d{3}[ .-])\d{3,4}[ .-]\d{4}$|^0\d{2,4} \d[\d ]{5,9}$"
-)
 _BRAND_WORDS = [(brand, set(tokens_of(brand))) for brand in BRANDS]
 _MOST_TAGS_HELD = 100_000
 _tags: dict[Phrase, str] = {}
@@ -150,8 +145,8 @@ def in_groups(things: Iterable[T], digest_of: Callable[[T], str]) -> Iterator[li
 
 
 def without_personal_id(record: R) -> R:
-    """An id that is an email or a phone number would be published. Such a dialogue is known by its text."""
-    if not _PERSONAL_ID.search(record.id):
+    """Ids are published, so a dialogue whose id is personal data is known by its text."""
+    if not has_personal_id(record):
         return record
     if isinstance(record, Malformed):
         return replace(record, id=anonymous_id([record.reason]))

@@ -9,6 +9,9 @@ from toqb_ray.privacy.text.dates import dates_in
 from toqb_ray.privacy.text.spelling import SPOKEN, TOKEN, canonical
 from toqb_ray.privacy.text.words import LETTER, folded, is_a_typo, is_ordinary, listed
 
+REGIONS_WITH_A_ZERO = ("GB", "AU", "IE", "DE", "FR", "NG")
+"""Where a phone number that starts with 0 is looked up."""
+
 _ALNUM = rf"[{LETTER}\d]"
 _START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
 _LOCAL = rf"(?<![{LETTER}\d]){_ALNUM}[{LETTER}\d._%+'-]{{0,63}}(?: (?:dot|underscore|dash) {_ALNUM}{{1,30}}){{0,3}}"
@@ -251,7 +254,7 @@ def _is_a_phone(value: str) -> bool:
         return False
     import phonenumbers  # slow to import
 
-    for region in ("GB", "AU", "IE", "DE", "FR", "NG") if value.startswith("0") else ("US", "IN"):
+    for region in REGIONS_WITH_A_ZERO if value.startswith("0") else ("US", "IN"):
         with suppress(phonenumbers.NumberParseException):
             if phonenumbers.is_valid_number(phonenumbers.parse(value, region)):
                 return True

@@ -50,14 +50,14 @@ class PersonalDataSearch:
         self.phrases_to_tag = self._names.phrases_to_tag
 
     def found(self, tags: Mapping[Phrase, str]) -> list[PersonalSpan]:
+        return [*self._names.found(tags), *self.all_but_names()]
+
+    def all_but_names(self) -> list[PersonalSpan]:
         kept = {"other", *self._rules.keep}
         # What is called an order's number in one place is not an account's where it stands alone.
         known = {canonical(one.text) for one in self._values if one.kind in kept and not one.is_guessed}
         values = (one for one in self._values if one.kind not in kept)
-        return [
-            *self._names.found(tags),
-            *(one for one in values if not (one.is_guessed and canonical(one.text) in known)),
-        ]
+        return [one for one in values if not (one.is_guessed and canonical(one.text) in known)]
 
 
 @lru_cache(64)

@@ -8,7 +8,7 @@ from hashlib import shake_256
 from itertools import count
 
 from toqb_ray.privacy.text.spelling import TOKEN, canonical, ordinal
-from toqb_ray.privacy.text.words import common_names, given_names, is_ordinary, listed, phrases
+from toqb_ray.privacy.text.words import common_names, is_ordinary, listed, phrases, world_names
 
 _DIGITS, _LETTERS = "0123456789", "abcdefghjklmnpqrstuvwxyz"
 _RESERVED_DOMAINS = ("example.com", "example.org", "example.net")
@@ -140,7 +140,7 @@ class StandIns:
 
 def _list_for(given_name: str) -> str:
     """Of the same sex, where that can be told, so that "he" and "my daughter" still fit."""
-    for names in (common_names, given_names):
+    for names in (common_names, world_names):
         if len(roles := [role for role in _BY_SEX if given_name in names(role)]) == 1:
             return roles[0]
     return "first_names"

@@ -92,11 +92,11 @@ def is_given_name(word: str) -> bool:
     """In any country. An ordinary word counts only if it is a common name."""
     if is_ordinary(word):
         return word not in FUNCTION_WORDS and (word in _WORDS_AND_NAMES or word in common_names("first_names"))
-    return word in given_names("first_names")
+    return word in world_names("first_names")
 
 
 @cache
-def given_names(role: str) -> frozenset[str]:
+def world_names(role: str) -> frozenset[str]:
     """Of every country that Faker knows."""
     from faker.providers import person
 
