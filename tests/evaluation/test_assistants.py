@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from tests.engine.test_variants import judge, reword
 from tests.support.endpoint import error
+from tests.support.faults import started
 from tests.support.in_process import ride_settings
-from tests.support.product import Notes
+from tests.support.product import Notes, wait_until
 from tests.support.rides import Ride
 from toqb_ray.cli.main import main
 from toqb_ray.engine.commands.evaluate import evaluate
@@ -263,6 +264,22 @@ def test_a_forgotten_dialogue_leaves_every_scoring_and_stored_answer(desk, gold)
     notes = Notes()
     evaluate(desk, notes, assistant=gold.get, name="v1")
     assert f"{len(gold) - 1} answers are those that were stored" in notes[0]
+
+
+@pytest.mark.parametrize("answers", [0, 3])
+def test_a_forgotten_dialogue_leaves_a_scoring_that_was_killed(tmp_path, endpoint, answers):
+    output = Path(run(ride_settings(tmp_path, endpoint, 4), Notes()).output)
+    before, origins = len(endpoint.calls), [Ride.numbered(number).origin for number in range(4)]
+    endpoint.write = lambda body: json.dumps({"slots": {"taxi-departure": body["messages"][-1]["content"]}})
+    endpoint.intercept = lambda *_: "hang" if len(endpoint.calls) >= before + answers else None
+    folder = "journal" if answers else "staging"
+    with started("eval", output, "--model", "sim", "--base-url", endpoint.url, "--concurrency", 1):
+        wait_until(lambda: any(output.glob(f"eval/*/{folder}/**/*.*")))
+    saved = "".join(path.read_text() for path in output.glob("eval/*/journal/*/*.jsonl"))
+    number = next(at for at, origin in enumerate(origins) if not answers or origin in saved)
+    assert files_with(output, origins[number])
+    assert main(["forget", str(output), "--id", f"RIDE{number}"]) == 0
+    assert not files_with(output, origins[number])
 
 
 @pytest.mark.parametrize(

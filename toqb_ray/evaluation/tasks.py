@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import replace
 
 from toqb_ray.checks.parsing.dates import iso_day
 from toqb_ray.checks.replies import unwrapped
@@ -16,11 +15,10 @@ from toqb_ray.corpora.layout import USUAL_LAYOUT, Layout
 from toqb_ray.evaluation.answers import Prediction, as_json, from_reply, from_text
 from toqb_ray.evaluation.cases import system_message
 from toqb_ray.evaluation.dataset import EvalSet, Question
-from toqb_ray.ids import digest
+from toqb_ray.ids import digest, plain_id
 from toqb_ray.llm.assistants.messages import messages_for
 from toqb_ray.llm.request import Message, estimate_tokens
 from toqb_ray.privacy.rules import PersonalDataRules
-from toqb_ray.store.scorings import dialogue_digest
 from toqb_ray.tasks.preprocess import as_text
 from toqb_ray.tasks.prompts import as_turns
 from toqb_ray.tasks.task import Item, PreparedItem, Prompt
@@ -84,7 +82,8 @@ class EvalTask(ABC):
         for one in self.questions:
             turns = tuple(Turn(turn.speaker, turn.text) for turn in one.turns)
             source = Dialogue(one.dialogue_id, turns, today=None if one.id in self.undated else one.gold.today)
-            yield Item(self.item_id(one), one.dialogue_id, one.split, digest(source), msgspec.msgpack.encode(source))
+            subject, plain = msgspec.msgpack.encode(source), plain_id(one.id, one.variant)
+            yield Item(self.item_id(one), one.dialogue_id, one.split, digest(source), subject, scored_id=plain)
 
     def prepare_item(self, item: Item) -> "PreparedQuestion":
         return PreparedQuestion(self, _decode(item.subject))
@@ -98,10 +97,6 @@ class AssistantTask(EvalTask):
 
     def item_id(self, question: Question) -> str:
         return question.id
-
-    def own_items(self, limit: int | None) -> Iterator[Item]:
-        """`toqb forget` knows its answers by the item's id and digest."""
-        return (replace(one, digest=dialogue_digest(one.dialogue_id, one.split)) for one in super().own_items(limit))
 
 
 class CallsTask(EvalTask):

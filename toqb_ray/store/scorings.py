@@ -19,11 +19,6 @@ def scoring_file(name: str) -> str:
     return f"{EVALUATIONS}/{plain if plain == name else f'{plain}-{digest(name)[:8]}'}{_ENDING}"
 
 
-def dialogue_digest(dialogue_id: str, split: str) -> str:
-    """A function's or a URL's answers have no rows. This marks them as a dialogue's, whatever its queries become."""
-    return digest(dialogue_id, split)
-
-
 def write_scoring(store: Store, name: str, domains: Mapping[str, Any]) -> str:
     store.put(scoring_file(name), msgspec.json.encode(domains) + b"\n")
     return f"{store.root}/{scoring_file(name)}"

@@ -45,6 +45,8 @@ class Item(Struct, frozen=True, array_like=True, gc=False):
     in_english: bool = True
     settled: tuple[str, ...] = ()
     """The variants, `plain` among them, whose rows are up to date."""
+    scored_id: str = ""
+    """In a scoring, the plain row that it asks about. Its answers are forgotten with that row."""
 
 
 class Prompt(Struct, frozen=True, gc=False):

@@ -7,6 +7,7 @@ After a kill at any point, the same command finishes the work:
   content of such a tombstone is erased by every `forget`.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -16,13 +17,13 @@ import polars as pl
 from msgspec.structs import replace
 
 from toqb_ray.errors import UsageError
-from toqb_ray.ids import VARIANT_MARK, content_mark, file_mark, id_mark
+from toqb_ray.ids import VARIANT_MARK, file_mark, id_mark
 from toqb_ray.store import journal
 from toqb_ray.store.commits import require_manifest
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.forget.answers import erase_answers, erase_format_1_answers, erase_marked_answers
 from toqb_ray.store.forget.dialogue_rows import ItemIndex, ItemRow, rows_of_dialogue
-from toqb_ray.store.layout import COMPARISON_PAGE, COMPARISONS, EVALUATION_PAGE, EVALUATIONS, MANIFEST, REPORT
+from toqb_ray.store.layout import COMPARISON_PAGE, COMPARISONS, EVALUATION_PAGE, EVALUATIONS, MANIFEST, REPORT, STAGING
 from toqb_ray.store.manifest import Tombstone
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.objects.protocol import Store
@@ -30,9 +31,12 @@ from toqb_ray.store.partitions import Partition, bucket_of, index_of
 from toqb_ray.store.repartition import repartition
 from toqb_ray.store.reviews.decisions import read_each
 from toqb_ray.store.reviews.overlay import apply_reviews
-from toqb_ray.store.scorings import dialogue_digest, erase_rows
+from toqb_ray.store.scorings import erase_rows
 from toqb_ray.store.tables.shards import read_shard, without, write_shard
 from toqb_ray.store.writer import Writer
+
+_OF_AN_OUTPUT = re.compile(rf"(.+)/(?:{MANIFEST}|{STAGING}/\w+\.msgpack)")
+"""One that was killed early has staged dialogues, and no manifest yet."""
 
 
 @dataclass
@@ -96,8 +100,8 @@ def forget(store: Store, ids: Sequence[str]) -> Forgotten:
 
 
 def _outputs_in(store: Store, folder: str) -> list[Store]:
-    manifests = (name for name in store.sizes(folder) if name.endswith(f"/{MANIFEST}"))
-    return [open_store(f"{store.root}/{name.removesuffix(f'/{MANIFEST}')}") for name in manifests]
+    roots = {found[1] for found in map(_OF_AN_OUTPUT.fullmatch, store.sizes(folder)) if found}
+    return [open_store(f"{store.root}/{root}") for root in sorted(roots)]
 
 
 def _one_of_each(rows: Sequence[ItemRow], but: Sequence[ItemRow]) -> list[ItemRow]:
@@ -149,9 +153,8 @@ def _erase_from_scorings(store: Store, rows: Sequence[ItemRow], result: Forgotte
     asked = [pl.col("id").str.starts_with(row.id + sign) for row in rows for sign in " @"]
     is_variant = ~pl.col("id").str.contains(f"{VARIANT_MARK}[0-9a-f]{{8}}[ @~]")  # a namesake's id adds a digest
     asked += [pl.col("id").str.starts_with(row.id + VARIANT_MARK) & is_variant for row in rows]
-    # A function's or a URL's answers have no rows.
+    # A function's or a URL's answers have no rows, nor have those of a scoring that was killed.
     marks = {id_mark(row.id) for row in rows}
-    marks |= {content_mark(row.dialogue_id, dialogue_digest(row.dialogue_id, row.split)) for row in rows}
     for inner in _outputs_in(store, EVALUATIONS):
         with Writer(inner) as writer:
             scoring = _LockedOutput(writer)

@@ -40,7 +40,7 @@ class Rounds:
         self._item, self._policy, self._estimator = item, policy, estimator
         self._first = first_prompt(item, prepared)
         key = answer_key(item, policy.model, self._first, prepared.source.id, deciding(policy.sampling))
-        about = id_mark(item.id), content_mark(item.dialogue_id, item.digest)
+        about = id_mark(item.scored_id or item.id), content_mark(item.dialogue_id, item.digest)
         self._blank = Answer("", key, policy.model, about=about)
         self._auxiliary = AuxiliaryRequests(self._blank, estimator, policy)
         self.judging = ItemJudge(self._auxiliary, to_plant, bool(item.queries)) if policy.judge else None
