@@ -2,8 +2,8 @@
 
 import json
 import sys
-from argparse import ArgumentParser, _SubParsersAction
-from collections.abc import Iterator
+from argparse import Action, ArgumentParser, HelpFormatter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,8 @@ _START, _END = "<!-- measured -->\n", "<!-- /measured -->"
 
 
 def generated() -> dict[str, str]:
-    heading = "# Commands\n\n`make generate` writes this page. Defaults are in brackets.\n"
+    heading = "# Commands\n\n`make generate` writes this page. Defaults are in brackets. "
+    heading += "Every command takes `--help`, and `toqb --version` prints the version.\n"
     return {
         "docs/cli.md": "\n".join([heading, *_commands(build_parser(), set())]),
         "configs/domain.schema.json": _schema(*(domain for domain, _ in KINDS.values())),
@@ -53,9 +54,9 @@ def _read(name: str) -> str:
 
 
 def _commands(parser: ArgumentParser, shown: set[tuple[str, str]]) -> Iterator[str]:
-    actions = [action for action in parser._actions if action.dest != "help"]
+    actions = [action for action in _actions_of(parser) if action.dest != "help"]
     for action in actions:
-        if isinstance(action, _SubParsersAction):
+        if isinstance(action.choices, dict):
             for command in action.choices.values():
                 yield from _commands(command, shown)
             return
@@ -69,6 +70,19 @@ def _commands(parser: ArgumentParser, shown: set[tuple[str, str]]) -> Iterator[s
         yield "".join(f"| `{_escaped(word)}` | {meaning} |\n" for word, meaning in own)
     if parser.prog == "toqb run":
         shown.update(rows)
+
+
+def _actions_of(parser: ArgumentParser) -> list[Action]:
+    """A parser shows its actions only to its formatter."""
+    found: list[Action] = []
+
+    class Recorder(HelpFormatter):
+        def add_usage(self, usage: str | None, actions: Iterable[Action], *_: Any, **__: Any) -> None:
+            found.extend(actions)
+
+    parser.formatter_class = Recorder
+    parser.format_usage()
+    return found
 
 
 def _escaped(cell: str) -> str:

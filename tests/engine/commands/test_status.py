@@ -19,9 +19,11 @@ def test_items_that_wait_are_not_shown_as_failed_and_keep_the_output_unfinished(
     endpoint.intercept, is_dry = refuse, True
     go(3)
     go(10)
-    shown = status(go(10, limit=3))
+    shown = status(summary := go(10, limit=3))
     assert shown.startswith("unfinished")
     assert re.search(r"failed: 1;\s+waiting: 7|failed +waiting(.|\n)*taxi_single +10 +2 +0 +0 +1 +7 ", shown)
+    main(["show", summary.output])
+    assert "2 queries from 10 items, 1 failed, 7 waiting" in capsys.readouterr().out
     is_dry = False
     shown = status(go(10))
     assert (shown.startswith("finished"), "waiting" in shown) == (True, False)

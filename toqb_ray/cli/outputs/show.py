@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from toqb_ray.cli.terminal import show as line
 from toqb_ray.cli.terminal import warn
+from toqb_ray.ids import PLAIN
 from toqb_ray.store.reviews.overlay import latest
 
 
@@ -14,7 +15,8 @@ def show(options: Namespace) -> None:
     for name, domain in dataset.manifest.domains.items():
         counts = domain.plain
         variants = "".join(f" + {own.verified:,} {variant}" for variant, own in domain.variants.items())
-        others = {"unverified": counts.unverified, "skipped": counts.skipped, "failed": counts.failed}
+        others = {"unverified": counts.unverified, "skipped": counts.skipped}
+        others |= {"failed": counts.failed - domain.waiting[PLAIN], "waiting": domain.waiting[PLAIN]}
         rest = "".join(f", {count:,} {status}" for status, count in others.items() if count)
         line(f"\n{name}: {counts.verified:,} queries{variants} from {counts.total:,} items{rest}", "bold")
         for table in ("queries", "rejected"):
