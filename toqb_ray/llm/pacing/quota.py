@@ -28,7 +28,8 @@ _CLAIMS_A_SECOND = 800
 
 
 def pause_between_claims(workers: int) -> float:
-    return workers / _CLAIMS_A_SECOND
+    """A lone worker has none: it would hold up each call of an assistant that takes one at a time."""
+    return workers / _CLAIMS_A_SECOND if workers > 1 else 0.0
 
 
 class EndpointState(Struct, frozen=True):
