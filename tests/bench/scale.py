@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
@@ -23,9 +24,11 @@ from tests.support.endpoint import Endpoint
 from tests.support.product import command, wait_until
 from tests.support.relay import Relay
 from tests.support.rides import Ride, ride_id
+from toqb_ray.corpora.files import find_files
+from toqb_ray.engine.planning.parallel_reading import bundle_bytes
 from toqb_ray.store.commits import read_manifest, require_manifest
 from toqb_ray.store.objects.locations import open_store
-from toqb_ray.store.partitions import bucket_of, index_of
+from toqb_ray.store.partitions import bucket_of, depth_for, index_of
 from toqb_ray.store.tables.parquet import read_frames
 from toqb_ray.tasks.domain_files import built_in_domains
 
@@ -76,17 +79,66 @@ def scale(smoke):
     "Again" is the same command once the run is complete.
     """
     size = 400 if smoke else 100_000
-    return _whole_runs(size, {"head-*": size // 10, "*": size})
+    return Result([_table(_whole_runs(size, {"head-*": size // 10, "*": size}))])
 
 
 def million(smoke):
-    """A million dialogues on Ray, from S3 to S3, with no judge. S3 and the endpoint share the cores."""
+    """A million dialogues on Ray, from S3 to S3, with no judge. S3 and the endpoint share the cores.
+
+    The projection is arithmetic, and no such run has been made. Its time is the CPU time spread over all cores, so it
+    leaves out the endpoint's quota, the report, and replacing personal data. Bytes grow with the dialogues. Objects and
+    requests grow with the partitions, but for the GETs by which each partition reads two ranges of each staged batch.
+    """
     size = 400 if smoke else 1_000_000
-    return _whole_runs(size, {"*": size})
+    runs = _whole_runs(size, {"*": size})
+    return Result([_table(runs), _projection(runs[0], 100_000_000, nodes=50, cores=4)])
+
+
+class _Run(NamedTuple):
+    dialogues: int
+    seconds: float
+    before_the_first_request: float
+    cpu_seconds: float
+    seconds_again: float
+    driver_mb: float
+    worker_mb: float
+    objects: int
+    mb_stored: float
+    gets: int
+    other_requests: int
+    input_bytes: int
+
+
+def _table(runs):
+    headings = ["Dialogues", "Seconds", "Before the first request", "CPU s", "Seconds again", "Driver MB"]
+    headings += ["Largest worker MB", "Objects", "MB stored", "GETs", "Other requests"]
+    return tabulate(f"{_DOMAINS} domains", headings, ([round(one) for one in run[: len(headings)]] for run in runs))
+
+
+def _projection(run, dialogues, nodes, cores):
+    def partitions(count):
+        return 2 ** depth_for(count, _DOMAINS)
+
+    def range_reads(count):
+        taken = batches = 0
+        while taken < run.input_bytes * count / run.dialogues:
+            taken, batches = taken + bundle_bytes(taken), batches + 1
+        return 2 * batches * partitions(count)
+
+    more_dialogues, more_partitions = dialogues / run.dialogues, partitions(dialogues) / partitions(run.dialogues)
+    row = {
+        "Minutes": run.cpu_seconds * more_dialogues / (nodes * cores) / 60,
+        "Objects": run.objects * more_partitions,
+        "GB stored": run.mb_stored * more_dialogues / 1000,
+        "GETs": (run.gets - range_reads(run.dialogues)) * more_partitions + range_reads(dialogues),
+        "Other requests": run.other_requests * more_partitions,
+    }
+    caption = f"Projected to {dialogues:,} dialogues on {nodes} nodes of {cores} cores"
+    return tabulate(caption, list(row), [[round(float(f"{figure:.2g}")) for figure in row.values()]])
 
 
 def _whole_runs(total, sizes_by_glob):
-    def row(glob, size):
+    def measured(glob, size):
         output, requests = open_store(f"s3://{BUCKET}/out-{size}"), Counter()
         relay.watch = lambda data: requests.update(re.findall(rb"\A(GET|PUT|POST|DELETE) /[^ ?]*(\?list)?", data))
         with Endpoint(keeps_bodies=False) as endpoint:
@@ -98,12 +150,11 @@ def _whole_runs(total, sizes_by_glob):
         sizes, reads = output.sizes(), requests[b"GET", b""]
         times = first.seconds, endpoint.calls[1].at - first.began, first.cpu_seconds, again.seconds
         stored = len(sizes), sum(sizes.values()) / 1e6, reads, requests.total() - reads
-        return (f"{figure:,.0f}" for figure in (size, *times, first.memory["driver"], first.memory["worker"], *stored))
+        weight = sum(file.weight for file in find_files([f"s3://{BUCKET}/in/{glob}"]))
+        return _Run(size, *times, first.memory["driver"], first.memory["worker"], *stored, weight)
 
-    headings = ["Dialogues", "Seconds", "Before the first request", "CPU s", "Seconds again", "Driver MB"]
-    headings += ["Largest worker MB", "Objects", "MB stored", "GETs", "Other requests"]
     with _corpus(total, _DOMAINS) as (job, relay):
-        return Result([tabulate(f"{_DOMAINS} domains", headings, (row(*run) for run in sizes_by_glob.items()))])
+        return [measured(*run) for run in sizes_by_glob.items()]
 
 
 def recovery(smoke):

@@ -20,6 +20,8 @@ def request_quota(smoke):
     runs = {
         ("Given", "toqb"): lambda: ours(rides, [*judged, "--rpm", rpm], **served),
         ("Given", "Curator"): lambda: peer("Curator", rides, {"rpm": rpm}, **served),
+        ("Given, in a longer run", "toqb"): lambda: ours(4 * rides, [*judged, "--rpm", rpm], **served),
+        ("Given, in a longer run", "Curator"): lambda: peer("Curator", 4 * rides, {"rpm": rpm}, **served),
         ("In headers", "toqb"): lambda: ours(rides, judged, **served),
         ("In headers", "Curator"): lambda: peer("Curator", rides, {"rpm": "from headers"}, **served),
         ("In headers", "Plain script"): lambda: peer("Plain script", rides, **served),
@@ -33,7 +35,7 @@ def request_quota(smoke):
         figures[key] = {"used": used, "refused": run.refused}
         return *key, f"{used:.1%}", len(run.calls), run.refused, run.right
 
-    caption = f"{rpm:,} requests a minute, {served['latency']} s of latency, {rides:,} dialogues"
+    caption = f"{rpm:,} requests a minute, {served['latency']} s of latency"
     headings = ["The limit is", "Tool", "Quota used", "Requests answered", "429s", "Dialogues done"]
     return Result([tabulate(caption, headings, map(row, runs))], [versions("Curator")], figures["Given", "toqb"])
 

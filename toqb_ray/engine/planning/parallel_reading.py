@@ -19,7 +19,6 @@ PRIVATE_BYTES_READ_HERE, _PRIVATE_ITEMS_READ_HERE = 2 * 2**20, 1000
 """The same, where personal data has to be found."""
 
 _SMALLEST_BUNDLE, _LARGEST_BUNDLE = 8 * 2**20, 256 * 2**20
-"""What one task reads. Bundles grow as the input goes on, since every partition reads from every batch."""
 _PRIVATE_BUNDLES = 512
 """The number of tasks to aim for where personal data has to be found, which is slow even on a small input."""
 _MOST_IN_PARTS = 32 * 2**20
@@ -44,6 +43,11 @@ class Mapper(Protocol):
         """The result of `function(shared, argument)` for each argument, in order."""
 
 
+def bundle_bytes(taken: int) -> int:
+    """What the next task reads. Bundles grow as the input goes on, since every partition reads from every batch."""
+    return min(max(taken // 16, _SMALLEST_BUNDLE), _LARGEST_BUNDLE)
+
+
 def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: Mapper) -> StagedInput:
     pieces, stats = Pieces(files, reader), ReadStats()
     private = sum(file.weight for file in files if reader.is_private(file))
@@ -56,7 +60,7 @@ def stage(reader: ItemReader, files: Sequence[InputFile], store: Store, on_ray: 
 
     def bundles() -> Iterator[list[Piece]]:
         while pieces:
-            room = min(max(pieces.taken // 16, _SMALLEST_BUNDLE), _LARGEST_BUNDLE)
+            room = bundle_bytes(pieces.taken)
             if private:
                 room = min(room, max(private // _PRIVATE_BUNDLES, LARGE_PRIVATE_BYTES))
             yield list(pieces.take(room, at_least_one=True, room_for_parts=_MOST_IN_PARTS))
