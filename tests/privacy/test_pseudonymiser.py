@@ -12,7 +12,9 @@ from stdnum import iban, luhn
 from tests.bench.personal_data import labelled, score
 from tests.support.product import needs_corpora
 from toqb_ray.corpora.dialogue import Dialogue, LoggedCall, Sentence, Slot, Turn
+from toqb_ray.corpora.logs.call_slots import CallAnnotator
 from toqb_ray.corpora.meanings import parse_meaning
+from toqb_ray.corpora.slots import flattened
 from toqb_ray.privacy.detection import name_model
 from toqb_ray.privacy.detection.search import PersonalDataSearch
 from toqb_ray.privacy.pseudonymiser import Pseudonymiser, in_groups
@@ -33,37 +35,37 @@ def replaced(*texts, **options):
     return [turn.text for turn in find(chat(*texts), **options).replacements.in_dialogue(chat(*texts)).turns]
 
 
-@pytest.mark.parametrize(
-    ("kind", "value", "texts"),
-    [
-        ("name", "imogen thackeray", [">Who am I speaking with?", "imogen thackeray"]),
-        ("name", "Oluwaseun Adeyemi", ["The parcel was for Oluwaseun Adeyemi and never came."]),
-        ("name", "Hunter", ["Hi, this is Hunter, about the refund"]),
-        ("name", "Okonedo", [">Certainly, Mrs Okonedo."]),
-        ("name", "Łucja Wójcik-O'Neill", ["My name is Łucja Wójcik-O'Neill."]),
-        ("name", "John Lewis", ["My name is John Lewis"]),
-        ("email", "macy-jones%40corp.com", ["see /reset?user=macy-jones%40corp.com"]),
-        ("secret", "double five one two", ["my pin is double five one two"]),
-        ("email", "i.thack+shop@mail.co.uk", ["Write to i.thack+shop@mail.co.uk."]),
-        ("email", "ithack at gmail dot com", ["it is ithack at gmail dot com"]),
-        ("phone", "(614) 228-9041", ["I am on (614) 228-9041"]),
-        ("phone", "91 98450 77123", ["+91 98450 77123"]),
-        ("phone", "09012345678", ["電話は09012345678です"]),
-        ("phone", "six one four two two eight nine oh four one", ["call six one four two two eight nine oh four one"]),
-        ("address", "48 larch hollow", ["send it to 48 larch hollow rd please"]),
-        ("address", "Gellert", ["Ich wohne Gellertstraße 14"]),
-        ("address", "LS6 2QT", ["I am in Leeds LS6 2QT"]),
-        ("username", "moth_queen", [">What is your username?", "moth_queen"]),
-        ("birth_date", "3rd of May 1988", ["I was born on the 3rd of May 1988"]),
-        ("card", "4539148803436467", ["Charge 4539148803436467"]),
-        ("card", "6467", ["The one ending in 6467"]),
-        ("bank", "GB82 WEST 1234 5698 7654 32", ["Pay into GB82 WEST 1234 5698 7654 32 instead"]),
-        ("bank", "20-11-45", ["The sort code is 20-11-45"]),
-        ("government", "219-09-9999", ["219-09-9999"]),
-        ("account", "K7Q2ZZ91PD", [">Your account ID and order ID?", "K7Q2ZZ91PD", "5512908817"]),
-        ("secret", "Tr0ub4dor&3", ["my password is Tr0ub4dor&3 and it fails"]),
-    ],
-)
+EACH_KIND = [
+    ("name", "imogen thackeray", [">Who am I speaking with?", "imogen thackeray"]),
+    ("name", "Oluwaseun Adeyemi", ["The parcel was for Oluwaseun Adeyemi and never came."]),
+    ("name", "Hunter", ["Hi, this is Hunter, about the refund"]),
+    ("name", "Okonedo", [">Certainly, Mrs Okonedo."]),
+    ("name", "Łucja Wójcik-O'Neill", ["My name is Łucja Wójcik-O'Neill."]),
+    ("name", "John Lewis", ["My name is John Lewis"]),
+    ("email", "macy-jones%40corp.com", ["see /reset?user=macy-jones%40corp.com"]),
+    ("secret", "double five one two", ["my pin is double five one two"]),
+    ("email", "i.thack+shop@mail.co.uk", ["Write to i.thack+shop@mail.co.uk."]),
+    ("email", "ithack at gmail dot com", ["it is ithack at gmail dot com"]),
+    ("phone", "(614) 228-9041", ["I am on (614) 228-9041"]),
+    ("phone", "91 98450 77123", ["+91 98450 77123"]),
+    ("phone", "09012345678", ["電話は09012345678です"]),
+    ("phone", "six one four two two eight nine oh four one", ["call six one four two two eight nine oh four one"]),
+    ("address", "48 larch hollow", ["send it to 48 larch hollow rd please"]),
+    ("address", "Gellert", ["Ich wohne Gellertstraße 14"]),
+    ("address", "LS6 2QT", ["I am in Leeds LS6 2QT"]),
+    ("username", "moth_queen", [">What is your username?", "moth_queen"]),
+    ("birth_date", "3rd of May 1988", ["I was born on the 3rd of May 1988"]),
+    ("card", "4539148803436467", ["Charge 4539148803436467"]),
+    ("card", "6467", ["The one ending in 6467"]),
+    ("bank", "GB82 WEST 1234 5698 7654 32", ["Pay into GB82 WEST 1234 5698 7654 32 instead"]),
+    ("bank", "20-11-45", ["The sort code is 20-11-45"]),
+    ("government", "219-09-9999", ["219-09-9999"]),
+    ("account", "K7Q2ZZ91PD", [">Your account ID and order ID?", "K7Q2ZZ91PD", "5512908817"]),
+    ("secret", "Tr0ub4dor&3", ["my password is Tr0ub4dor&3 and it fails"]),
+]
+
+
+@pytest.mark.parametrize(("kind", "value", "texts"), EACH_KIND)
 def test_each_kind_is_found_and_is_gone(kind, value, texts):
     assert kind in {one.kind for one in find(chat(*texts)).values}
     left = canonical(" ".join(replaced(*texts)))
@@ -176,6 +178,42 @@ def test_an_arguments_name_tells_whether_a_short_value_is_the_personal_one():
     said = "Pay $1500 for a flight to Austin on 3 March 2025, then a train to Oxford."
     text, new = with_call(f"I'm Austin Reed of 12 Oxford Road, pin 1500, card ending 2025. {said}", **others)
     assert new == others and text.endswith(said) and not re.search("Austin|Oxford|1500|2025", text.removesuffix(said))
+
+
+@pytest.mark.parametrize(
+    "signs",
+    [
+        {" ": "\u00a0"},
+        {" ": "\u202f", "-": "\u2011"},
+        {" ": "     "},
+        {" ": "\t"},
+        {" ": "\u202c \u202a", "-": "\u200b-"},
+        {"@": "\uff20", "-": "\uff0d", "(": "\uff08", ")": "\uff09"},
+    ],
+    ids=ascii,
+)
+def test_what_an_editor_puts_between_a_values_parts_hides_nothing(signs):
+    for _, value, texts in EACH_KIND:
+        typeset = [text.translate(str.maketrans(signs)) for text in texts]
+        assert len(find(chat(*typeset)).values) == len(find(chat(*texts)).values), value
+        assert canonical(value) not in canonical(" ".join(replaced(*typeset))), value
+
+
+@pytest.mark.parametrize("between", ["\u2013", " - ", "  ", "\u00a0"])
+def test_no_group_of_a_number_is_left(between):
+    for cue, groups in [("card", "4539 1488 0343 6467"), ("phone", "646 218 7734"), ("date of birth", "23 05 1988")]:
+        (text,) = replaced(f"my {cue} is {groups.replace(' ', between)}")
+        assert not set(groups.split()[-2:]) & set(re.findall(r"\d+", text)), text
+
+
+def test_a_key_is_replaced_in_its_slots_name_and_a_phone_without_its_area_code():
+    arguments = {"roles": {"jane.doe@corp.com": "owner"}, "area": "646", "number": "2187734"}
+    log = CallAnnotator()
+    log.add(Turn("user", "Invite jane.doe@corp.com, and text +1 (646) 218-7734"))
+    log.call("invite", arguments)
+    (turn,) = find(dialogue := Dialogue("d", log.turns)).replacements.in_dialogue(dialogue).turns
+    assert not re.search("corp.com|2187734", repr(turn))
+    assert {one.name for one in turn.slots} == set(dict(flattened(json.loads(turn.calls[0].arguments), "invite")))
 
 
 def test_keys_and_a_logs_tools_are_searched_and_a_tools_choice_shields_no_customer():

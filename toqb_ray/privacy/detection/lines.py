@@ -11,6 +11,7 @@ from toqb_ray.corpora.dialogue import Dialogue
 from toqb_ray.corpora.slots import flattened
 from toqb_ray.privacy.text.fields import FieldHint, field_hint
 from toqb_ray.privacy.text.spelling import TOKEN
+from toqb_ray.privacy.text.typography import as_typed
 from toqb_ray.privacy.text.words import CUE
 
 MASK = "\x00"
@@ -64,6 +65,7 @@ class Line:
     """A personal number or the like has been found in it."""
 
     def __post_init__(self) -> None:
+        self.text = as_typed(self.text)
         self.unmasked = self.text.replace("\u2019", "'")
         self.lower = self.unmasked.replace("İ", "i").lower()  # the one letter that grows in lower case
         self.cues = [Cue(match.lastgroup or "", *match.span()) for match in CUE.finditer(self.lower)]

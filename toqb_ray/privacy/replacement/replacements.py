@@ -13,6 +13,7 @@ from toqb_ray.privacy.replacement.swaps import DateSwap, Swap
 from toqb_ray.privacy.text.dates import WrittenDate, dates_in, written_like
 from toqb_ray.privacy.text.fields import FieldHint, field_hint
 from toqb_ray.privacy.text.spelling import TOKEN, canonical, cased_like, formatted_like, plain_tokens, tokens_of
+from toqb_ray.privacy.text.typography import as_typed
 
 _BETWEEN = re.compile(r"[^\w\n:;?$£€]{0,3}|_")
 _OPENS_A_FIGURE, _ENDS_A_FIGURE = re.compile(r"[$£€₹]$|\d[:.]$"), re.compile(r"[:.]\d|%")
@@ -120,7 +121,7 @@ class Replacements:
             yield from ((last, swap) for swap in reversed(self._swaps.get(joined, ())))
 
     def _applies(self, swap: Swap, place: "_Occurrence", field: FieldHint) -> bool:
-        if not _spells_the_value(swap, place.written):
+        if not _spells_the_value(swap, as_typed(place.written)):
             return False
         is_alone = not (place.before or place.after)
         is_short = swap.style == "code" and len(canonical(swap.original)) < _LONG
@@ -151,6 +152,14 @@ class Replacements:
             for at, (span, part, number) in enumerate(zip(date.parts, parts, numbers, strict=True)):
                 yield Edit(*span, cased_like(part, written_like(number, part, padded or at == 2)), swap.value)
 
+    def _in_slot_name(self, name: str) -> str:
+        """It is made of a call's keys, and a key may be someone's email or name."""
+        parts = name.split(".")
+        if all(map(str.isidentifier, parts)):
+            return name
+        tool = f"{parts[0]}." if parts[1:] else ""
+        return tool + self.in_text(name.removeprefix(tool))
+
     def _in_turn(self, turn: Turn) -> Turn:
         edits = self.edits(turn.text)
         text = edited(turn.text, edits)
@@ -166,7 +175,7 @@ class Replacements:
             # Its place in the turn may show what the value alone does not, as for a house number.
             said = {turn.text[slice(*slot.span)]: text[slice(*span)]} if slot.span and span else {}
             values = tuple(said.get(one) or self._in_field(one, slot.name) for one in slot.values)
-            slots.append(replace(slot, values=values, span=span))
+            slots.append(replace(slot, name=self._in_slot_name(slot.name), values=values, span=span))
         sentences = (
             replace(one, end=moved(one.end, True), references=tuple(map(self.in_text, one.references)))
             for one in turn.sentences

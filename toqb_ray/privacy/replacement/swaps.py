@@ -15,6 +15,7 @@ _AS_AN_ENDING = frozenset((word, "*") for word in ("ending", "in", "with", "digi
 _AFTER_A_TITLE = frozenset((title, "*") for title in listed("titles"))
 _BEFORE_A_STREET = frozenset(("*", kind) for kind in STREETS)
 _PLACES = listed("places")
+_WITHOUT_AN_AREA_CODE = (6, 7, 8)
 _SHORT = 4
 """A value of fewer characters is also a count or a word, so it is replaced only where its neighbours say so."""
 
@@ -86,7 +87,7 @@ def swaps_for(found: Sequence[PersonalSpan], lines: Sequence[Line], stand_ins: S
 
 
 def _phone(found: PersonalSpan, line: Line, stand_ins: StandIns) -> Iterator[Swap]:
-    """A swap for each way to write it: with and without the calling code, and by its last digits."""
+    """A swap for each way to write it: with and without the calling code or the area's, and by its last digits."""
     digits = canonical(found.text)
     country, national = _country_of(digits, line.text[: found.start].rstrip(" (").endswith("+"))
     code, number = stand_ins.phone(country, national)
@@ -101,6 +102,9 @@ def _phone(found: PersonalSpan, line: Line, stand_ins: StandIns) -> Iterator[Swa
                 prefix + country + zero + national, f"{prefix}{code} {number[:3]} {number[3:6]} {number[6:]}", "text"
             )
     yield swap(digits, number, "code")
+    yield from (
+        swap(national[-size:], number[-size:], "code") for size in _WITHOUT_AN_AREA_CODE if size < len(national)
+    )
     yield swap(national[-_SHORT:], number[-_SHORT:], "code", _AS_AN_ENDING)
 
 

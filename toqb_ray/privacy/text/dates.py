@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dateutil.parser import parserinfo
 
 from toqb_ray.privacy.text.spelling import ordinal
+from toqb_ray.privacy.text.typography import with_keyboard_signs
 
 _MONTHS = [[spelling.lower() for spelling in month] for month in parserinfo.MONTHS]
 """Each month's spellings, shortest first."""
@@ -15,10 +16,10 @@ _MONTH = f"(?a:{'|'.join(reversed(_MONTH_NUMBERS))})"
 _DAY, _YEAR, _NTH = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", "(?:st|nd|rd|th)?"
 # In form N, yN is the year, aN and bN the day and month in either order, and sN the separator.
 _FORMS = [
-    rf"(?P<y0>{_YEAR})(?P<s0>[-/.])(?P<a0>{_DAY})(?P=s0)(?P<b0>{_DAY})",
-    rf"(?P<a1>{_DAY})(?P<s1>[-/. ])(?P<b1>{_DAY})(?P=s1)(?P<y1>{_YEAR}|(?<! )\d\d)",
-    rf"(?P<a2>{_DAY}{_NTH})(?: of)?[-. ]*(?P<b2>{_MONTH})[-., ]*'?(?P<y2>{_YEAR}|\d\d)",
-    rf"(?P<a3>{_MONTH})\.? ?(?:the )?(?P<b3>{_DAY}{_NTH})[, ]+'?(?P<y3>{_YEAR}|\d\d)",
+    rf"(?P<y0>{_YEAR})(?P<s0>[-/.]| [-\u2013] ?)(?P<a0>{_DAY})(?P=s0)(?P<b0>{_DAY})",
+    rf"(?P<a1>{_DAY})(?P<s1>[-/.]|[ \t]{{1,9}}| [-\u2013] ?)(?P<b1>{_DAY})(?P=s1)(?P<y1>{_YEAR}|(?<! )\d\d)",
+    rf"(?P<a2>{_DAY}{_NTH})(?:[ \t]+of)?[-. \t]*(?P<b2>{_MONTH})[-., \t]*'?(?P<y2>{_YEAR}|\d\d)",
+    rf"(?P<a3>{_MONTH})\.?[ \t]*(?:the[ \t]+)?(?P<b3>{_DAY}{_NTH})[, \t]+'?(?P<y3>{_YEAR}|\d\d)",
     rf"(?P<y4>{_YEAR})年(?P<a4>{_DAY})月(?P<b4>{_DAY})",
 ]
 _DATE = re.compile(rf"(?<![a-z\d])(?<!\d[-/.])(?:{'|'.join(_FORMS)})(?![\d:]|[-/.]\d| ?[ap]m)", re.IGNORECASE)
@@ -39,7 +40,7 @@ class WrittenDate(NamedTuple):
 
 
 def dates_in(text: str) -> Iterator[WrittenDate]:
-    for match in _DATE.finditer(text):
+    for match in _DATE.finditer(with_keyboard_signs(text)):
         form = next(number for number in range(len(_FORMS)) if match[f"y{number}"])
         parts = {match.span(f"{name}{form}"): _number(match[f"{name}{form}"]) for name in "aby"}
         if 0 < min(list(parts.values())[:2]) <= 12:
