@@ -8,7 +8,7 @@ from toqb_ray.checks.compiled import CompiledRules
 from toqb_ray.checks.rules import Rules
 from toqb_ray.checks.values.comparison import same_value
 
-SLOTS = {kind: kind for kind in ("time", "date", "money", "choice", "name")}
+SLOTS = {kind: kind for kind in ("time", "date", "money", "choice", "name", "identifier")}
 SLOTS |= {"flag": {"kind": "flag", "cues": "wifi"}, "stay": {"kind": "count", "cues": ["nights", "days"]}}
 RULES = CompiledRules(Rules(slots=SLOTS))
 FRIDAY = date(2019, 3, 1)
@@ -45,6 +45,23 @@ def taken(slot, gold, answers, *context):
         ("name", "Portland, OR", "Portland", "Portland, ME|Oregon"),
         ("name", "Fresno", "Fresno, CA", "Fresno, Anaheim"),
         ("name", "Alder Court", "alder court", "not Alder Court|Alder Court or Yew Mill"),
+        ("stay", "250 g", "250g|250 grams|250", "250 kg|250 mg|250 GB|250 l"),
+        ("other", "20 mg", "20mg", "20 g|20 L|20 ml"),
+        ("other", "0.25 mg", ".25 mg", "25 mg"),
+        ("other", "pat.o'hara@shop.test", "Pat.O'Hara@shop.test", "pat.ohara@shop.test|hara@shop.test"),
+        ("other", "2L", "2 l|2 litres", "2 lb|2 ml"),
+        ("stay", "3 days", "3d", "3h"),
+        ("choice", "31A", "31a|31 A|31-A", "31|31C"),
+        ("other", "31", "31.0", "31A"),
+        ("choice", "hepatitis A vaccine", "Hepatitis-A vaccine", "hepatitis vaccine|hepatitis B vaccine"),
+        ("app_version", "4.10", "v4.10|4.10.0", "4.1|4.100|410"),
+        ("identifier", "KT-40.5", "kt 40.5|KT40.5", "KT-405|KT-4.05"),
+        ("identifier", "88/2-31", "88-2-31|88/2 31", "88/23-1|882-31"),
+        ("identifier", "KT-204-177", "KT204177|kt 204 177", "KT-20-4177"),
+        ("identifier", "10.20.1.115", "10.20.1.115.", "10.20.11.15"),
+        ("identifier", "614-228-9041", "614.228.9041|(614) 2289041|+1 614 228 9041", "614-228-9042"),
+        ("choice", "/srv/db/main.db", "/srv/db/main.db/", "/srv/db/main|srv/db/main.db|/srv/db/main/db"),
+        ("other", "https://shop.test/a", "shop.test/a", "http://shop.test/a|https://shop.test"),
     ],
 )
 def test_a_value_is_the_golds_in_any_spelling_and_no_other_is(slot, gold, same, different):
@@ -72,6 +89,7 @@ def test_a_relative_day_is_worked_out_from_today(gold, same, different):
     ("slot", "gold", "query", "same", "different"),
     [
         ("money", "120", "Send $120 to Bo.", "$120", "120 euros"),
+        ("stay", "75", "Refund me $75.", "$75|75 USD|75 dollars", "75 euros"),
         ("time", "7:30", "A table at 7:30.", "19:30|07:30", "19:00"),
         ("time", "7:30", "Wake me at 7:30 am.", "07:30", "19:30"),
         ("date", "2019-12-29", "I bought it on December 29th.", "2026-12-29", "2019-12-28"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
+EMAIL = r"[\w.+-]{1,64}(?:'[\w.+-]{1,64})?@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
 _MIXED = r"[a-z]{1,8}-?\d{3}[a-z\d]{0,24}(?:-[a-z]{0,4}\d[a-z\d]{0,12}){0,4}"
 _MIXED += r"|(?-i:(?=[A-Z]*\d[A-Z\d]*\d)[A-Z][A-Z\d]{5,24})"
 # Seven digits or more, but not a date or a range such as 1000-1500.

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
-from itertools import starmap
+from itertools import product, starmap
 
 from toqb_ray.checks.compiled import CompiledRules, SlotType
 from toqb_ray.checks.parsing.dates import ISO_DAY
@@ -34,6 +34,7 @@ from toqb_ray.checks.values.keys import (
     keys_of,
     unit_of,
 )
+from toqb_ray.checks.values.literals import is_cut_alike, keeps_letters, same_literal
 from toqb_ray.checks.values.qualifiers import (
     PERCENT,
     bounds_around,
@@ -44,6 +45,7 @@ from toqb_ray.checks.values.qualifiers import (
 )
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?(?:e[-+][0-9]{1,3})?")
+_BARE_FRACTION = re.compile(r"^(?=\.\d)")
 _NEGATIVE = re.compile(r"[$£€]?(?:[-\u2212]|minus )[$£€]?\.?\d", re.IGNORECASE)
 _EXCEPTING = re.compile(r"\b(?:any\w*(?: \w+)? but|other than|apart from|besides)\b", re.IGNORECASE)
 _REGION_CODE = re.compile("[A-Z]{2,3}")
@@ -51,6 +53,7 @@ _PLACE_SLOT = re.compile(
     r"(?:city|town|location|destination|origin|where|place|area|airport|station)[^.]*$", re.IGNORECASE
 )
 _SIGNIFICANT = frozenset({"1", "on", "off"})
+_UNIT_LETTER = re.compile(r"(?<=\d) ?([dghlmstvw])\b")
 _CURRENCY_SIGN = "Sc"
 
 
@@ -58,7 +61,7 @@ def same_value(
     rules: CompiledRules, slot: str, gold: str, given: str, today: date | None = None, query: str = ""
 ) -> bool:
     """As "3 pm" and "15:00" are. The query, if there is one, says what the gold leaves open, such as its currency."""
-    gold, given = gold.strip(), given.strip()
+    gold, given = (_BARE_FRACTION.sub("0", text.strip()) for text in (gold, given))
     plain = gold.lower(), given.lower()
     if plain[0] == plain[1] or DONT_CARE.issuperset(plain):
         return True
@@ -95,10 +98,14 @@ class _ValueComparison:
 
     def holds(self) -> bool:
         kind, texts = self.type.kind, (self.gold, self.given)
+        if (same := same_literal(self.slot, *texts)) is not None:
+            return same
         if kind not in ("time", "date", "flag") and all(map(_NUMBER.fullmatch, texts)):
             return len({Decimal(text.replace(",", "")) for text in texts}) == 1
         if kind in ("identifier", "flag"):
-            return not set(self._keys(self.gold)).isdisjoint(self._keys(self.given))
+            return not set(self._keys(self.gold)).isdisjoint(self._keys(self.given)) and is_cut_alike(*texts)
+        if kind not in ("time", "date") and not (keeps_letters(*texts) and keeps_letters(*texts[::-1])):
+            return False
         if self._polarity(self.gold) != self._polarity(self.given) or self._bounds_are_opposed():
             return False
         ours, theirs = (_timestamp(text.upper()) for text in texts)
@@ -198,12 +205,12 @@ class _ValueComparison:
             return False
         wanted, got = self._units(self.gold), self._units(self.given)
         cues = set(map(unit_of, self.type.cues))
-        if not got or not got.isdisjoint(wanted) or (got & cues and (not wanted or wanted & cues)):
+        if not got or any(starmap(_same_unit, product(wanted, got))) or (got & cues and (not wanted or wanted & cues)):
             return True
-        if wanted or (cues and any(number.unit for number in theirs.numbers)):
+        said = {number.unit for number in self._said.numbers if number.value == amounts[0] and number.unit}
+        if wanted or (cues and any(number.unit and number.unit not in said for number in theirs.numbers)):
             return False
-        has_a_unit = any(number.unit for number in self._said.numbers if number.value == amounts[0])
-        return not has_a_unit or PEOPLE in got or not got.isdisjoint(self._units(self.query))
+        return not said or PEOPLE in got or not got.isdisjoint(self._units(self.query))
 
     def _words(self) -> bool:
         """Keys leave out common words, but one such word is not another: "late delivery", "early delivery"."""
@@ -261,7 +268,7 @@ class _ValueComparison:
             sign for sign in text if unicodedata.category(sign) == _CURRENCY_SIGN and not rules.lexicon.terms(sign)
         }
         terms = (term for term in self._parsed(text).plain if term in rules.units or rules.is_content_word(term))
-        return signs | (set(map(unit_of, terms)) - SCALES.keys())
+        return signs | {*_UNIT_LETTER.findall(text.lower())} | (set(map(unit_of, terms)) - SCALES.keys())
 
     def _readings(self, text: str) -> tuple[Day, ...]:
         return days_in(text, self.rules.parse_value(f"on {text}"))
@@ -281,6 +288,12 @@ def _forms_of(term: str, text: ParsedText) -> set[str]:
     """The words that have this stem, with a possessive read both ways. An alias or a number has none."""
     words = [word for word, own in zip(text.words, text.plain, strict=True) if own == term == term_of(word)]
     return {form for word in words if term.isalpha() for form in (word.replace("'", ""), word.removesuffix("'s"))}
+
+
+def _same_unit(*units: str) -> bool:
+    """A letter stands for a word, as g for gram, but not for another abbreviation, such as GB."""
+    short, long = sorted(units, key=len)
+    return short == long or (short == long[0] and (len(long) > 3 or long == "day"))
 
 
 def _is_subsequence(some: Sequence[str], every: Sequence[str]) -> bool:
