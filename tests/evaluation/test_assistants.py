@@ -212,7 +212,7 @@ def test_unanswered_rows_are_wrong_and_fail_any_gate(desk, cases):
     notes, few = Notes(), predictions(cases, missing=["unserved"])
     lenient = evaluate(desk, notes, predictions=few)
     assert (lenient.passed, lenient.scores["desk"]["tools"]["(no call)"]["call_accuracy"]) == (True, 0)
-    assert f"1 of {len(cases)} queries are unanswered" in notes[0]
+    assert f"1 of {len(cases)} queries have no answer that can be read" in notes[0]
     assert not evaluate(desk, Notes(), predictions=few, fail_under=0).passed
     assert not evaluate(desk, Notes(), predictions=few[:1]).passed
 
@@ -238,6 +238,18 @@ def test_variants_are_reported_apart_and_count_as_one_dialogue(desk):
     assert every.queries.overall["call_accuracy"].estimate == alone.queries.overall["call_accuracy"].estimate
     fallen = [row for row in result.queries.rows if row.question.dialogue_id in ("taxi", "table")]
     assert (len(fallen), Change(30, 30, fallen, [], 0, 0).p) == (6, pytest.approx(0.5))
+
+
+def test_dialogues_that_share_an_id_count_apart_in_the_paired_test(tmp_path, endpoint):
+    (tmp_path / "months").mkdir()
+    for month in range(3):
+        records = [Ride.numbered(4 * month + number).record(str(number)) for number in range(4)]
+        (tmp_path / f"months/{month}.json").write_text(json.dumps(records))
+    output = run(ride_settings(tmp_path, endpoint, 0, input=[str(tmp_path / "months")]), Notes()).output
+    gold = {case["query"]: case["calls"] for case in cases_of(Dataset.at(output), "taxi_single")}
+    evaluate(output, Notes(), assistant=gold.get, name="v1")
+    dead = evaluate(output, Notes(), assistant=lambda _: None, baseline="v1", significance=0.05)
+    assert (dead.passed, dead.changes["taxi_single"].p) == (False, pytest.approx(2 / 2**12))
 
 
 def test_a_runs_variants_are_scored_apart_and_go_with_their_dialogue(tmp_path, endpoint):

@@ -38,15 +38,17 @@ class Question(Struct, frozen=True):
     variant: str = PLAIN
     turn: int | None = None
     """For a dialogue, the place of that turn, from 0."""
+    origin: str = ""
+    """Tells its dialogue from others that have the same id."""
 
     @property
     def key(self) -> str:
         return self.id if self.turn is None else f"{self.id}@{self.turn}"
 
     @property
-    def dialogue(self) -> tuple[str, str]:
+    def dialogue(self) -> tuple[str, str, str]:
         """The unit that statistics count, since one dialogue's rows tend to be right or wrong together."""
-        return self.split, self.dialogue_id
+        return self.split, self.dialogue_id, self.origin
 
     @property
     def digest(self) -> str:
@@ -151,7 +153,10 @@ def eval_set(dataset: "Dataset", name: str, subset: Subset) -> EvalSet:
         if gold is None:
             made.unlabelled += 1
             continue
-        question = Question(row["id"], row["dialogue_id"], row["split"], (Turn("user", row["query"]),), gold, variant)
+        # One dialogue's sentences each have a text of their own.
+        origin = row["file"] or "" if domain.task == "utterances" else row["digest"]
+        turns = (Turn("user", row["query"]),)
+        question = Question(row["id"], row["dialogue_id"], row["split"], turns, gold, variant, origin=origin)
         tracked = subset.with_dialogues and domain.task == "dialogues" and variant == PLAIN
         chosen.append((row["position"], question, stored_source(row) if tracked else None))
     declared = (slot for slot, rule in domain.slots.items() if "*" not in slot and rule.kind != "result")

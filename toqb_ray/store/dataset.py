@@ -42,7 +42,7 @@ class Dataset:
         """Each query's row, with its item's position and source."""
         queries = self.table(domain, "queries")
         source = ["turns", "annotations", "intents", "logged_calls", "today", "tools", "replaced"]
-        for part in self.parts(domain, "items", ["id", "position", *source]):
+        for part in self.parts(domain, "items", ["id", "position", "file", "digest", *source]):
             yield from part.join(queries, "id", maintain_order="left").iter_rows(named=True)
 
     def in_order(self, domain: str, table: str) -> pl.DataFrame:

@@ -170,7 +170,8 @@ def _note_oddities(answers: Answers, sets: Sequence[EvalSet], watcher: Watcher) 
     for own in sets:
         given = [one for query in own.queries if isinstance(one := answers[own.name].get(query.key), Prediction)]
         if lacking := len(own.queries) - len(given):
-            watcher.note(f"{own.name}: {lacking:,} of {len(own.queries):,} queries are unanswered, and count as wrong.")
+            some = f"{lacking:,} of {len(own.queries):,} queries"
+            watcher.note(f"{own.name}: {some} have no answer that can be read, and count as wrong.")
         if given and all(one.calls == () for one in given):
             watcher.note(f"{own.name}: no answer has a call. If the assistant makes some, they are not being found.")
         elif given and own.intents[1:] and not any(one.intent or one.calls is not None for one in given):

@@ -193,7 +193,7 @@ def _breakdown(rows: Sequence[ScoredRow], hits_of: Callable[[ScoredRow], dict[st
 
 def _share(hits: Iterable[tuple[ScoredRow, bool]]) -> Accuracy:
     """A dialogue's variants and turns tend to be right or wrong together, so dialogues are what intervals count."""
-    groups: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    groups: dict[tuple[str, ...], list[bool]] = defaultdict(list)
     for row, hit in hits:
         groups[row.question.dialogue].append(hit)
     return Accuracy.of([(sum(group), len(group)) for group in groups.values()])
@@ -201,7 +201,7 @@ def _share(hits: Iterable[tuple[ScoredRow, bool]]) -> Accuracy:
 
 def _slot_scores(rows: Sequence[ScoredRow]) -> tuple[dict[str, Accuracy], dict[str, dict[str, Accuracy]]]:
     """Over all values, and for each slot."""
-    groups: dict[tuple[str, str], list[ScoredRow]] = defaultdict(list)
+    groups: dict[tuple[str, ...], list[ScoredRow]] = defaultdict(list)
     for one in rows:
         groups[one.question.dialogue].append(one)
     totals: list[Counts] = []
