@@ -50,7 +50,8 @@ def export(output: str, format: str, to: str, **filters: Any) -> dict[str, int]:
     for name, file in files.items():
         target.put(name, file.content)
     if earlier:  # its files would lie beside the card as if these filters, and this split, had put them there
-        possible = (_within(side, name) for side in ("", *SIDES) for name in writer.possible_files(chosen))
+        domains = dataset.manifest.all_names(chosen)
+        possible = (_within(side, name) for side in ("", *SIDES) for name in writer.possible_files(domains))
         target.delete([name for name in possible if name not in files])
     target.put(CARD, card + _CARD_MARK)
     return {name: file.queries for name, file in files.items() if file.queries}

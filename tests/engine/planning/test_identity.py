@@ -96,11 +96,12 @@ def test_a_renamed_domain_takes_its_rows_and_reviews_along_and_another_model_doe
     for name in ("cabs", "taxis", "trial"):
         (tmp_path / f"{name}.yaml").write_text(rules)
     go(20, domains=str(tmp_path / "cabs.yaml"))
+    main(export := ["export", str(tmp_path / "out"), "--format", "jsonl", "--to", str(tmp_path / "release")])
     reject(tmp_path / "out", ["RIDE1"])
     before = queries(tmp_path)
     assert list(go(20, domains=str(tmp_path / "taxis.yaml")).manifest.domains) == ["taxis"]
     assert (queries(tmp_path), go.bought) == (before, [])
-    main(["export", str(tmp_path / "out"), "--format", "jsonl", "--to", str(tmp_path / "release")])
+    main(export)
     (exported,) = (tmp_path / "release").glob("*.jsonl")
     assert [json.loads(line)["id"] for line in exported.read_text().splitlines()] == list(before)
     assert list(go(20, domains=str(tmp_path / "trial.yaml"), model="other").manifest.domains) == ["taxis", "trial"]
