@@ -13,7 +13,7 @@ import pytest
 
 import toqb_ray
 from tests.support.endpoint import error, query_in, ruling
-from tests.support.product import toqb
+from tests.support.product import reject, toqb
 from toqb_ray.cli.main import main
 from toqb_ray.corpora.public import fetch
 from toqb_ray.corpora.public.download import blob_hash
@@ -184,6 +184,16 @@ def test_an_output_that_kept_its_data_asks_for_a_choice(job, endpoint, capsys):
     assert main(["run", *flags(job), "--personal-data", "replace"]) == 0
     assert not SECRETS.search(toqb_ray.load(job["output"], "items").write_json())
     assert main(["run", *flags(job)]) == 0
+
+
+def test_a_rejected_query_stays_rejected_when_only_its_dialogue_gets_stand_ins(job, endpoint):
+    turns = [{"role": "user", "content": "Cancel my order"}, {"role": "assistant", "content": "Ring (614) 228-9041"}]
+    Path(job["input"]).write_text(json.dumps({"id": "c0", "messages": turns}))
+    endpoint.write = lambda _: "Cancel my order"
+    reject(toqb_ray.run(**job, personal_data="keep").output, ["c0"])
+    toqb_ray.run(**job, personal_data="replace")
+    assert toqb_ray.load(job["output"], "items")["replaced"].to_list() == [["phone"]]
+    assert "Rejected in review" in toqb_ray.load(job["output"], "rejected")["reason"].item()
 
 
 def test_an_error_that_echoes_the_prompt_and_an_id_that_is_an_email_leak_nothing(job, endpoint, capsys):

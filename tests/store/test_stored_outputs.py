@@ -17,6 +17,7 @@ from tests.support.rides import Ride, write_chats, write_numbered, write_rides
 from toqb_ray.cli.main import main
 from toqb_ray.engine.commands.status import read_status
 from toqb_ray.engine.run import run
+from toqb_ray.errors import UsageError
 from toqb_ray.review.decide import undo
 from toqb_ray.store.dataset import Dataset
 from toqb_ray.store.layout import TABLES
@@ -135,6 +136,18 @@ def test_format_1_goes_on_with_its_ids_reviews_spend_and_answers(tmp_path, endpo
     ]
     assert summary.manifest.spend.tokens == spent.tokens + summary.spend.tokens
     assert summary.manifest.spend.usd == pytest.approx(spent.usd + summary.spend.usd)
+
+
+def test_a_row_of_format_1_gives_way_unasked_only_if_all_of_its_input_is_read(tmp_path, endpoint, logs, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("toqb_ray.engine.planning.plan._MOST_EDITED", 1)  # as in a large file
+    before = rows_of(output := stored("version-1-logs", tmp_path))
+    write_numbered(logs / "feb.json", [0, 1, 40])
+    with pytest.raises(UsageError, match="--same-id add"):
+        run(ride_settings(tmp_path, endpoint, 0, input="in/feb.json"), Notes())
+    assert rows_of(output) == before
+    assert run(ride_settings(tmp_path, endpoint, 0, input="in"), Notes()).complete
+    assert {name for name, _ in set(rows_of(output)["queries"]) ^ set(before["queries"])} == {"3"}
 
 
 def is_extraction(call):

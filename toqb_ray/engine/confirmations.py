@@ -124,8 +124,8 @@ def _cost_of_replacing(job: Job, files: Sequence[InputFile], manifest: Manifest,
         f"{round(share * stored):,} of its {stored:,} would be bought again, which by its spend so far is "
         f"{round(part * spend.requests):,} requests and {round(part * spend.tokens):,} tokens"
         f"{f', or {dollars(usd)}' if usd else ''}. To go on as before, add --personal-data keep. With "
-        "--personal-data replace the rows get stand-ins, but the journal and the reviews keep the originals: "
-        "for an output with none, choose a new --output."
+        "--personal-data replace the rows get stand-ins and need reviewing again, but the journal and the reviews "
+        "keep the originals: for an output with none, choose a new --output."
     )
 
 
@@ -168,7 +168,7 @@ def _cost_of_judging(job: Job, files: Sequence[InputFile], stored: Mapping[str, 
                 prices.append(endpoint.usd(used))
     usd = f", or {dollars(sum(filter(None, prices)))}" if prices and None not in prices else ""
     return (
-        f"This output's {sum(stored.values()):,} stored queries were made before runs had a judge. Nothing was "
+        f"This output's {sum(stored.values()):,} queries are from 0.1.0, and have no judged gold. Nothing was "
         f"bought now. Judging them would take about {requests:,} requests and {tokens:,} tokens{usd}, and new queries "
         f"for those that fail. To go on, add --judge {job.judge}, or --judge none to leave it to the rules."
     )

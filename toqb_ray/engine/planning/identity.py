@@ -52,7 +52,8 @@ class Identities:
     """Files' old paths and their new ones."""
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
-    """By file, the ids that the output knows there, and those of them that have other text."""
+    edited_in_format_1: Counter[str] = field(default_factory=Counter)
+    """By file, the ids that the output knows there, those of them that have other text, and those with no file."""
     variants: dict[str, KnownItem] = field(default_factory=dict)
     """The variants' rows, by id."""
 
@@ -136,6 +137,7 @@ def identify(
             if row.status != "skipped":  # or else nothing would be lost
                 result.known[item.file] += 1
                 result.edited[item.file] += 1
+                result.edited_in_format_1[item.file] += row.file is None
                 result.examples[item.file].append(item.id)
             if edits_replace:
                 result.events["edits"] += 1

@@ -32,6 +32,7 @@ class PlanCounts:
     """Of the pending items' dialogues, in all domains."""
     known: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
+    edited_in_format_1: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
     moves: set[tuple[str, str]] = field(default_factory=set)
     additions: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -50,7 +51,7 @@ class PlanCounts:
         for name in ("events", "settled", "adopted_from"):
             for domain, counts in getattr(other, name).items():
                 getattr(self, name)[domain].update(counts)
-        for name in ("pending", "known", "edited", "with_rows", "inherited"):
+        for name in ("pending", "known", "edited", "edited_in_format_1", "with_rows", "inherited"):
             getattr(self, name).update(getattr(other, name))
         self.pending_bytes += other.pending_bytes
         for domain, positions in other.additions.items():
@@ -134,6 +135,7 @@ class PartitionPlanner:
             counts.adopted_from[name].update(found.changes.adopted.keys())
             counts.known.update(found.known)
             counts.edited.update(found.edited)
+            counts.edited_in_format_1.update(found.edited_in_format_1)
             counts.note(found.examples, found.moves)
         entries.sort(key=lambda entry: entry[1].position)
         return counts, write_plan(self.store, PartitionPlan(entries, changes)) if entries or changes else None

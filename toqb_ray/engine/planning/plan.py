@@ -21,6 +21,7 @@ from toqb_ray.privacy.text.words import not_english
 from toqb_ray.settings import Settings
 from toqb_ray.store.journal import JournalListing
 from toqb_ray.store.manifest import Manifest, Tombstone
+from toqb_ray.store.objects.locations import absolute
 from toqb_ray.store.partitions import Partition
 from toqb_ray.store.repartition import recipe, repartition
 from toqb_ray.store.writer import Writer
@@ -106,7 +107,7 @@ class RunPlanner:
             planner = copied(planner, target=copied(target, cutoffs=cutoffs))
             counts, assignments = _plan_partitions(planner, manifest, journal, mapper)
         if settings.same_id is None:
-            _check_edits(counts)
+            _check_edits(counts, _repeats_format_1(settings, job, manifest))
         writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, counts.moves))
         former = {name: manifest.all_names(counts.adopted_from[name]) for name in job.tasks}
         rows = Counter[str]()
@@ -173,8 +174,21 @@ def _in_format_1(definition: dict[str, Any]) -> dict[str, Any]:
     return definition | {"prompt": prompt}
 
 
-def _check_edits(counts: PlanCounts) -> None:
-    if files := [file for file, count in counts.edited.items() if file and count > _MOST_EDITED * counts.known[file]]:
+def _repeats_format_1(settings: Settings, job: Job, manifest: Manifest) -> bool:
+    """Whether the last run was of format 1, and this one reads all that it did."""
+    inputs = settings.model_dump(mode="json")["input"], manifest.settings.get("input", ())
+    now, before = ({absolute(path).rstrip("/") for path in paths} for paths in inputs)
+    return before <= now and all(one.awaits_judge for name, one in manifest.domains.items() if name in job.tasks)
+
+
+def _check_edits(counts: PlanCounts, repeats_format_1: bool) -> None:
+    """A row of format 1 does not say which file it is from. It may be from one that this run does not read."""
+
+    def is_in_doubt(file: str) -> bool:
+        may_be_anothers = counts.edited_in_format_1[file] > 0 and not repeats_format_1
+        return may_be_anothers or counts.edited[file] > _MOST_EDITED * counts.known[file]
+
+    if files := [file for file in counts.edited if file and is_in_doubt(file)]:
         lines = [
             f"In {file}, {counts.edited[file]:,} of {counts.known[file]:,} known ids now have other text"
             f", such as {', '.join(counts.examples[file])}."

@@ -75,7 +75,10 @@ class Decision(Struct, frozen=True):
     def stands(self, digest: str, run_query: str | None) -> bool:
         """It lapses when its dialogue changes, and a rejection covers only the texts that were there to be read."""
         covers = not self.fault or run_query in (self.query, self.run_query)
-        return covers and digest == self.digest and not self.withdrawn
+        digests = {digest, self.digest}
+        if self.fault and run_query == self.query:  # stand-ins that left the text as it was have not mended it
+            digests = {one.removesuffix(WITH_STAND_INS) for one in digests}
+        return covers and len(digests) == 1 and not self.withdrawn
 
     def laid_over(self, row: Row, digest: str, candidates: Iterable[dict[str, Any]]) -> Row:
         """The run's row as this decision leaves it, with the columns of both tables."""
