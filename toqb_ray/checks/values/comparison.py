@@ -23,6 +23,7 @@ from toqb_ray.checks.parsing.polarity import NEGATORS
 from toqb_ray.checks.parsing.roles import BOUND_WORDS
 from toqb_ray.checks.text.english import PUNCTUATION, term_of
 from toqb_ray.checks.text.identifiers import spellings_of
+from toqb_ray.checks.values.abbreviations import abbreviated
 from toqb_ray.checks.values.days import Day, calendar_days, day_of, days_in
 from toqb_ray.checks.values.keys import (
     DONT_CARE,
@@ -34,7 +35,7 @@ from toqb_ray.checks.values.keys import (
     keys_of,
     unit_of,
 )
-from toqb_ray.checks.values.literals import is_cut_alike, keeps_letters, same_literal
+from toqb_ray.checks.values.literals import is_cut_alike, keeps_labels, same_literal
 from toqb_ray.checks.values.qualifiers import (
     PERCENT,
     bounds_around,
@@ -54,6 +55,7 @@ _PLACE_SLOT = re.compile(
 )
 _SIGNIFICANT = frozenset({"1", "on", "off"})
 _UNIT_LETTER = re.compile(r"(?<=\d) ?([dghlmstvw])\b")
+_NEVER_ONE_LETTER = frozenset({"mg", "mcg", "ml", "mm", "lb", "lbs"})
 _CURRENCY_SIGN = "Sc"
 
 
@@ -98,13 +100,15 @@ class _ValueComparison:
 
     def holds(self) -> bool:
         kind, texts = self.type.kind, (self.gold, self.given)
-        if (same := same_literal(self.slot, *texts)) is not None:
+        if kind != "date" and (same := same_literal(self.slot, *texts)) is not None:
             return same
         if kind not in ("time", "date", "flag") and all(map(_NUMBER.fullmatch, texts)):
             return len({Decimal(text.replace(",", "")) for text in texts}) == 1
         if kind in ("identifier", "flag"):
             return not set(self._keys(self.gold)).isdisjoint(self._keys(self.given)) and is_cut_alike(*texts)
-        if kind not in ("time", "date") and not (keeps_letters(*texts) and keeps_letters(*texts[::-1])):
+        if kind not in ("time", "date") and not (
+            keeps_labels(self.slot, *texts) and keeps_labels(self.slot, *texts[::-1])
+        ):
             return False
         if self._polarity(self.gold) != self._polarity(self.given) or self._bounds_are_opposed():
             return False
@@ -115,6 +119,8 @@ class _ValueComparison:
             return False
         if kind in ("name", "choice") and signs_in(self.gold) != signs_in(self.given):
             return False
+        if kind not in ("time", "date") and abbreviated(self.gold) == abbreviated(self.given):
+            return True
         by_kind = {"name": self._names, "time": self._times, "date": self._days}
         by_kind |= {"count": self._amounts, "money": self._amounts}
         same = by_kind[kind]() if kind in by_kind else None
@@ -291,9 +297,9 @@ def _forms_of(term: str, text: ParsedText) -> set[str]:
 
 
 def _same_unit(*units: str) -> bool:
-    """A letter stands for a word, as g for gram, but not for another abbreviation, such as GB."""
+    """A letter stands for a unit that it begins, as g for gram."""
     short, long = sorted(units, key=len)
-    return short == long or (short == long[0] and (len(long) > 3 or long == "day"))
+    return short == long or (short == long[0] and long not in _NEVER_ONE_LETTER)
 
 
 def _is_subsequence(some: Sequence[str], every: Sequence[str]) -> bool:
