@@ -145,6 +145,10 @@ def test_a_row_of_format_1_gives_way_unasked_only_if_all_of_its_input_is_read(tm
     write_numbered(logs / "feb.json", [0, 1, 40])
     with pytest.raises(UsageError, match="--same-id add"):
         run(ride_settings(tmp_path, endpoint, 0, input="in/feb.json"), Notes())
+    (logs / "mar.json").rename(tmp_path / "mar.json")
+    with pytest.raises(UsageError, match="--same-id add"):
+        run(ride_settings(tmp_path, endpoint, 0, input="in"), Notes())
+    (tmp_path / "mar.json").rename(logs / "mar.json")
     assert rows_of(output) == before
     assert run(ride_settings(tmp_path, endpoint, 0, input="in"), Notes()).complete
     assert {name for name, _ in set(rows_of(output)["queries"]) ^ set(before["queries"])} == {"3"}

@@ -106,15 +106,15 @@ class RunPlanner:
         if target and (cutoffs := target.cutoffs_for(counts)):
             planner = copied(planner, target=copied(target, cutoffs=cutoffs))
             counts, assignments = _plan_partitions(planner, manifest, journal, mapper)
-        if settings.same_id is None:
-            _check_edits(counts, _repeats_format_1(settings, job, manifest))
-        writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, counts.moves))
-        former = {name: manifest.all_names(counts.adopted_from[name]) for name in job.tasks}
         rows = Counter[str]()
         for name, others in planner.former_names.items():
             rows[name] = sum(manifest.domains[one].plain.total for one in (name, *others) if one in manifest.domains)
-        notices = [*stats.notices, *_notices(job, stats, counts)]
-        return Plan(assignments, counts, notices, former, read, rows - counts.with_rows)
+        unseen = rows - counts.with_rows
+        if settings.same_id is None:
+            _check_edits(counts, not unseen and _repeats_format_1(settings, job, manifest))
+        writer.manifest = replace(manifest, forgotten=after_moves(manifest.forgotten, counts.moves))
+        former = {name: manifest.all_names(counts.adopted_from[name]) for name in job.tasks}
+        return Plan(assignments, counts, [*stats.notices, *_notices(job, stats, counts)], former, read, unseen)
 
     def _stage(self, limit: int | None, tombstones: tuple[Tombstone, ...]) -> StagedInput:
         settings, files, store = self._settings, self._files, self._writer.store
