@@ -219,6 +219,14 @@ def test_a_change_of_mode_that_would_rename_dialogues_is_refused(job, endpoint, 
     assert toqb_ray.load(job["output"]).equals(before) and len(endpoint.calls) == bought
 
 
+def test_files_that_each_keep_their_mode_share_an_output(job, tmp_path):
+    write_chats(Path(job["input"]), range(3), name=lambda number: request_of(number)[3])
+    public = {"input": write_chats(tmp_path / "public.jsonl", range(3, 5)), "personal_data": "keep"}
+    for own in (public, {"personal_data": "replace"}) * 2:
+        assert toqb_ray.run(**job | own).complete
+    assert toqb_ray.load(job["output"]).height == 5
+
+
 def test_an_id_that_is_the_customers_account_is_not_exported(job, tmp_path):
     write_chats(Path(job["input"]), range(3), name=lambda number: request_of(number)[1])
     toqb_ray.export(toqb_ray.run(**job).output, format="jsonl", to=tmp_path / "export")

@@ -186,7 +186,6 @@ def test_an_arguments_name_tells_whether_a_short_value_is_the_personal_one():
         {" ": "\u00a0"},
         {" ": "\u202f", "-": "\u2011"},
         {" ": "     "},
-        {" ": "\t"},
         {" ": "\u202c \u202a", "-": "\u200b-"},
         {"@": "\uff20", "-": "\uff0d", "(": "\uff08", ")": "\uff09"},
     ],
@@ -204,6 +203,29 @@ def test_no_group_of_a_number_is_left(between):
     for cue, groups in [("card", "4539 1488 0343 6467"), ("phone", "646 218 7734"), ("date of birth", "23 05 1988")]:
         (text,) = replaced(f"my {cue} is {groups.replace(' ', between)}")
         assert not set(groups.split()[-2:]) & set(re.findall(r"\d+", text)), text
+
+
+@pytest.mark.parametrize("value", ["03 / 05 / 1988", "03/May/1988", "May-03-1988", "3. 5. 1988"])
+def test_a_date_of_birth_is_replaced_with_any_separator(value):
+    assert "1988" not in replaced(f"My date of birth is {value}")[0]
+
+
+@pytest.mark.parametrize("value", ["07911 - 482913", "+44 7911 - 482913", "(646) 218 - 2913"])
+def test_a_phone_number_may_have_one_spaced_dash(value):
+    assert "2913" not in replaced(f"my phone is {value}")[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "stays"),
+    [
+        ("my budget is 150000\u2013200000", "150000\u2013200000"),
+        ("Bolt\t3000\t1500", "3000\t1500"),
+        ("my phone is 6462187734\u20142 missed calls", "\u20142 missed"),
+        ("my phone is 212-500-0000 and I want to borrow $5000000", "$5000000"),
+    ],
+)
+def test_numbers_that_stand_side_by_side_are_not_one(text, stays):
+    assert stays in replaced(text)[0]
 
 
 def test_a_key_is_replaced_in_its_slots_name_and_a_phone_without_its_area_code():

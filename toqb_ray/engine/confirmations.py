@@ -20,9 +20,8 @@ from toqb_ray.engine.preflight import first_items, prompt_size
 from toqb_ray.errors import UsageError
 from toqb_ray.llm.request import Reply
 from toqb_ray.llm.spend import dollars
-from toqb_ray.privacy.detection.dialogue_ids import has_personal_id
 from toqb_ray.privacy.key import KEY_VARIABLE, is_saved
-from toqb_ray.privacy.pseudonymiser import Pseudonymiser
+from toqb_ray.privacy.pseudonymiser import Pseudonymiser, without_personal_id
 from toqb_ray.settings import Settings
 from toqb_ray.store.layout import PRIVACY
 from toqb_ray.store.manifest import DomainSummary, Manifest
@@ -39,7 +38,7 @@ def confirmation_needed(
     if files:
         _check_key_is_there(settings, store, manifest)
     questions = []
-    if renaming := _renaming(settings, job, files, manifest):
+    if renaming := _renaming(settings, job, files, store, manifest):
         questions.append(renaming)
     elif files and (stored := _items_with_originals(settings, job, store, manifest)):
         questions.append(_cost_of_replacing(job, files, manifest, stored))
@@ -78,29 +77,36 @@ def _items_with_originals(settings: Settings, job: Job, store: Store, manifest: 
         return 0
     if not manifest.domains:  # its run never got as far as publishing
         return 0 if is_saved(store) else max(0, manifest.spend.requests - 1)  # less its probe
-    return sum(one.plain.total for one in _continued(job, manifest) if one.keeps_personal_data)
+    return sum(one.plain.total for one in _continued(job, manifest).values() if one.keeps_personal_data)
 
 
-def _continued(job: Job, manifest: Manifest) -> list[DomainSummary]:
+def _continued(job: Job, manifest: Manifest) -> dict[str, DomainSummary]:
     """The output's domains that the job may add to."""
     may_be_renamed = not job.tasks.keys() <= manifest.domains.keys()
-    return [one for name, one in manifest.domains.items() if name in job.tasks or may_be_renamed]
+    return {name: one for name, one in manifest.domains.items() if name in job.tasks or may_be_renamed}
 
 
-def _renaming(settings: Settings, job: Job, files: Sequence[InputFile], manifest: Manifest) -> str:
-    """A personal id is dropped only where personal data is replaced. Empty unless that would change for one."""
-    keeps = settings.personal_data == "keep"
-    if all(one.keeps_personal_data == keeps for one in _continued(job, manifest)):
+def _renaming(settings: Settings, job: Job, files: Sequence[InputFile], store: Store, manifest: Manifest) -> str:
+    """A personal id is dropped only where personal data is replaced. Empty unless a row was made the other way."""
+    keeps, private = settings.personal_data == "keep", [file for file in files if not is_pinned(file)]
+    domains = _continued(job, manifest).items()
+    others = [name for name, one in domains if one.personal.kept != (one.plain.total if keeps else 0)]
+    if not (others and private):
         return ""
+    from toqb_ray.store.dataset import Dataset  # polars is slow to import
+
+    parts = (part for name in others for part in Dataset(store, manifest).parts(name, "items", ["dialogue_id"]))
+    stored = {name for part in parts for name in part["dialogue_id"]}
     layouts = ItemReader([one.task for one in job.tasks.values()], None).layouts
-    for file in (file for file in files if not is_pinned(file)):
-        if any(has_personal_id(record) for part in parts_of(file, layouts) for record in part.read()):
-            return (
-                f"Some dialogues in {file.path} have personal data as their id, such as an email or a phone number, "
-                f"and this output {'leaves out' if keeps else 'holds'} such ids. A row's id never changes, so with "
-                f"personal data {'kept' if keeps else 'replaced'} they would get second rows. Nothing was bought now. "
-                f"Choose a new --output, or go on as before with --personal-data {'replace' if keeps else 'keep'}."
-            )
+    for file in private:
+        for record in (record for part in parts_of(file, layouts) for record in part.read()):
+            if (name := without_personal_id(record).id) != record.id and (name if keeps else record.id) in stored:
+                return (
+                    f"Some dialogues in {file.path} have personal data as their id, such as an email or a phone "
+                    f"number, and their rows {'lack' if keeps else 'have'} those ids. An id never changes, so with "
+                    f"personal data {'kept' if keeps else 'replaced'} they would get second rows. Nothing was bought "
+                    f"now. Choose a new --output, or go on with --personal-data {'replace' if keeps else 'keep'}."
+                )
     return ""
 
 

@@ -216,7 +216,7 @@ def _spells_the_value(swap: Swap, written: str) -> bool:
     """Whether text with the value's canonical form is the value: "S-M-I-T-H" is Smith, but "is a" is not Isa."""
     if len(tokens := tokens_of(written)) == 1 or written == swap.original:
         return True
-    if not all(map(_BETWEEN.fullmatch, TOKEN.split(written))):
+    if not all(_BETWEEN.fullmatch(as_typed(between)) for between in TOKEN.split(written)):
         return False
     is_spelled_out = len(tokens) > 2 and all(len(token) == 1 for token in tokens)
     is_long = swap.style in ("text", "code") and len(swap.value) >= _LONG

@@ -15,7 +15,7 @@ _AS_AN_ENDING = frozenset((word, "*") for word in ("ending", "in", "with", "digi
 _AFTER_A_TITLE = frozenset((title, "*") for title in listed("titles"))
 _BEFORE_A_STREET = frozenset(("*", kind) for kind in STREETS)
 _PLACES = listed("places")
-_WITHOUT_AN_AREA_CODE = (6, 7, 8)
+_WITHOUT_AN_AREA_CODE = (7, 8)
 _SHORT = 4
 """A value of fewer characters is also a count or a word, so it is replaced only where its neighbours say so."""
 
@@ -102,9 +102,8 @@ def _phone(found: PersonalSpan, line: Line, stand_ins: StandIns) -> Iterator[Swa
                 prefix + country + zero + national, f"{prefix}{code} {number[:3]} {number[3:6]} {number[6:]}", "text"
             )
     yield swap(digits, number, "code")
-    yield from (
-        swap(national[-size:], number[-size:], "code") for size in _WITHOUT_AN_AREA_CODE if size < len(national)
-    )
+    if not national.endswith("000"):  # or else its end is also a round amount
+        yield from (swap(national[-size:], number[-size:], "code") for size in _WITHOUT_AN_AREA_CODE)
     yield swap(national[-_SHORT:], number[-_SHORT:], "code", _AS_AN_ENDING)
 
 

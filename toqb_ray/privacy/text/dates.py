@@ -14,12 +14,13 @@ _MONTHS = [[spelling.lower() for spelling in month] for month in parserinfo.MONT
 _MONTH_NUMBERS = {spelling: number for number, month in enumerate(_MONTHS, 1) for spelling in month}
 _MONTH = f"(?a:{'|'.join(reversed(_MONTH_NUMBERS))})"
 _DAY, _YEAR, _NTH = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", "(?:st|nd|rd|th)?"
+_MARK, _GAP = r" ?[-/.\u2013] ?", r"[-/.\u2013 \t]"
 # In form N, yN is the year, aN and bN the day and month in either order, and sN the separator.
 _FORMS = [
-    rf"(?P<y0>{_YEAR})(?P<s0>[-/.]| [-\u2013] ?)(?P<a0>{_DAY})(?P=s0)(?P<b0>{_DAY})",
-    rf"(?P<a1>{_DAY})(?P<s1>[-/.]|[ \t]{{1,9}}| [-\u2013] ?)(?P<b1>{_DAY})(?P=s1)(?P<y1>{_YEAR}|(?<! )\d\d)",
-    rf"(?P<a2>{_DAY}{_NTH})(?:[ \t]+of)?[-. \t]*(?P<b2>{_MONTH})[-., \t]*'?(?P<y2>{_YEAR}|\d\d)",
-    rf"(?P<a3>{_MONTH})\.?[ \t]*(?:the[ \t]+)?(?P<b3>{_DAY}{_NTH})[, \t]+'?(?P<y3>{_YEAR}|\d\d)",
+    rf"(?P<y0>{_YEAR})(?P<s0>{_MARK})(?P<a0>{_DAY})(?P=s0)(?P<b0>{_DAY})",
+    rf"(?P<a1>{_DAY})(?P<s1>{_MARK}| {{1,9}})(?P<b1>{_DAY})(?P=s1)(?P<y1>{_YEAR}|(?<! )\d\d)",
+    rf"(?P<a2>{_DAY}{_NTH})(?:[ \t]+of)?{_GAP}*(?P<b2>{_MONTH})(?:{_GAP}|,)*'?(?P<y2>{_YEAR}|\d\d)",
+    rf"(?P<a3>{_MONTH}){_GAP}*(?:the +)?(?P<b3>{_DAY}{_NTH})(?:[, \t]+'?|[-/](?=\d{{4}}))(?P<y3>{_YEAR}|\d\d)",
     rf"(?P<y4>{_YEAR})年(?P<a4>{_DAY})月(?P<b4>{_DAY})",
 ]
 _DATE = re.compile(rf"(?<![a-z\d])(?<!\d[-/.])(?:{'|'.join(_FORMS)})(?![\d:]|[-/.]\d| ?[ap]m)", re.IGNORECASE)

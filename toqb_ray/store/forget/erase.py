@@ -122,7 +122,7 @@ def _unpublished(outputs: Sequence[_LockedOutput], ids: Sequence[str], rows: Seq
     if unknown := [name for mark, name in names.items() if all(id != mark for id, _ in marks)]:
         raise UsageError(
             f"{outputs[0].store.root} has no dialogue {unknown[0]!r}, so nothing was erased. "
-            "The `items` table has each one's id, file and text."
+            "The `items` table has each one's id, file and text. An id that looks like personal data is not kept."
         )
     return marks
 
