@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 import threading
@@ -132,6 +133,26 @@ def test_an_edit_keeps_corrected_gold_or_warns_that_it_cannot(finished):
     assert shown.proposal(f"{query} Thanks.").row["calls"] == renamed
     changed = shown.proposal(query.replace(ride.time, "23:59"))
     assert any("should still have hail_cab" in one.detail for one in changed.warnings)
+
+
+@pytest.mark.parametrize("is_logged", [True, False])
+@pytest.mark.parametrize("wrong", ["Order 4 lilies for Belford.", "Order 4 lilies.", "Order 40 lilies for Ashby."])
+def test_mending_a_rejected_query_gives_it_the_value_that_it_lacked(tmp_path, endpoint, go, wrong, is_logged):
+    right, values = "Order 4 lilies for Ashby.", {"count": 4, "flower": "lilies", "town": "Ashby"}
+    gold = [{"name": "order", "arguments": values}]
+    reply = {"role": "assistant", "content": "Done.", "tool_calls": shop.as_openai(gold) * is_logged}
+    (tmp_path / "log.json").write_text(
+        json.dumps([{"id": "f", "messages": [{"role": "user", "content": right}, reply]}])
+    )
+    (tmp_path / "flowers.yaml").write_text("description: Flowers")
+    found = [{"name": name, "value": value, "turn": 1, "quote": str(value)} for name, value in values.items()]
+    extracted = json.dumps({"calls": [{"name": "order", "arguments": found}], "query": wrong})
+    endpoint.write = lambda _: wrong if is_logged else extracted
+    output = go(domains=str(tmp_path / "flowers.yaml"), input=tmp_path / "log.json", retries=0).output
+    _, [shown] = shown_rows(output, ["f"])
+    assert shown.case.status == "unverified"
+    assert (json.loads(shown.proposal(right).row["calls"]), shown.proposal(right).warnings) == (gold, [])
+    assert [one.kind for one in shown.proposal("Please order 4 lilies.").warnings] == ["missing"]
 
 
 def test_an_edited_row_keeps_no_gold_for_a_tool_that_is_gone(tmp_path, shared_ray, monkeypatch):

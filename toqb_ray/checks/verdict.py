@@ -94,6 +94,8 @@ class Verdict(Struct, frozen=True, gc=False):
     """The judge's reason for passing it."""
     overruled: tuple[Fault, ...] = ()
     """The rules' doubts, which the judge did not share."""
+    requested: tuple[Call, ...] | None = None
+    """The logged or extracted calls with every value, stated or not. A reviewer who mends the query needs them."""
 
     @property
     def ok(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict
 
-from toqb_ray.checks.verdict import CallAsJson, Verdict
+from toqb_ray.checks.verdict import Call, CallAsJson, Verdict
 from toqb_ray.corpora.dialogue import ActiveIntent, Dialogue, LoggedCall, Slot, Turn
 from toqb_ray.ids import variant_id
 from toqb_ray.llm.spend import Spend
@@ -139,7 +139,7 @@ def joined(rows: Sequence[Rows]) -> dict[str, bytes]:
 def gold_columns(verdict: Verdict) -> dict[str, Any]:
     slots = list(map(asdict, verdict.slots))
     return {
-        "calls": _calls(verdict),
+        "calls": _as_text(verdict.calls),
         "intent": verdict.intent or None,
         "slots": slots,
         "unchecked": [*verdict.unchecked],
@@ -177,20 +177,21 @@ def stored_calls(text: str | None) -> list[CallAsJson] | None:
     return None if text is None else [(call["name"], call["arguments"]) for call in msgspec.json.decode(text)]
 
 
-def _calls(verdict: Verdict) -> str | None:
-    return None if verdict.calls is None else _encode([call.as_json() for call in verdict.calls]).decode()
+def _as_text(calls: Sequence[Call] | None) -> str | None:
+    return None if calls is None else _encode([call.as_json() for call in calls]).decode()
 
 
 def _candidate_row(rank: int, candidate: Candidate, rounds: Rounds) -> dict[str, Any]:
+    verdict = candidate.verdict
     return {
         "rank": rank,
-        "query": candidate.verdict.query,
-        "calls": _calls(candidate.verdict),
-        "faults": candidate.verdict.faults,
-        "approval": candidate.verdict.approval,
-        "overruled": candidate.verdict.overruled,
+        "query": verdict.query,
+        "calls": _as_text(verdict.requested if verdict.faults and verdict.requested else verdict.calls),
+        "faults": verdict.faults,
+        "approval": verdict.approval,
+        "overruled": verdict.overruled,
         "score": candidate.score,
         "attempt": rounds.attempt_of(candidate),
         "logprob": candidate.choice.logprob,
-        "measures": [{"name": name, "value": value} for name, value in candidate.verdict.measures.items()],
+        "measures": [{"name": name, "value": value} for name, value in verdict.measures.items()],
     }

@@ -6,6 +6,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -83,6 +84,16 @@ class DialogueChecklist:
             sum(optional) / len(optional) if optional else 1.0,
             ("slots",) * (named and not of_values) + ("turns",) * (not of_turns and (named or not of_values)),
             unchecked,
+            requested=self._requested,
+        )
+
+    @cached_property
+    def _requested(self) -> tuple[Call, ...] | None:
+        if (request := self.request).source not in ("calls", "model"):
+            return None
+        return tuple(
+            Call(name, tuple(one.argument for one in request.requirements if one.call == at))
+            for at, name in enumerate(request.calls)
         )
 
     def _scopes(self, query: ParsedText) -> ServiceScopes | None:
