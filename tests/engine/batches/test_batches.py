@@ -13,7 +13,7 @@ from aiohttp import web
 
 import toqb_ray
 from tests.support.batches import BatchService, awaited, results_file, results_for, run_batch
-from tests.support.endpoint import error, is_ruling, ruling
+from tests.support.endpoint import cases_in, error, is_ruling, query_in, ruling
 from tests.support.faulty_store import FaultyStore, Killed, is_write, kill
 from tests.support.product import assert_each_ride_has_one_right_query, table
 from tests.support.providers import when
@@ -196,6 +196,32 @@ def test_a_case_that_is_refused_fails_alone_though_it_shared_a_request(go, endpo
     for batch in (True, False):
         summary = go(10, batch=batch, judge="sim" if batch else "other")
         assert (summary.complete, table(summary.output, "rejected")["id"].to_list()) == (True, ["RIDE7"])
+
+
+@pytest.mark.parametrize("batch", [True, False])
+def test_a_refused_planted_fault_costs_its_item_nothing(go, endpoint, service, batch):
+    def is_planted_in_the_first(body):
+        cases = cases_in(body) if is_ruling(body) else ()
+        refused.append(any(about(0, one) and query_in(one) not in Ride.numbered(0).right_queries() for one in cases))
+        return refused[-1]
+
+    refused = []
+    endpoint.intercept = when(is_planted_in_the_first, 400, "Flagged", code="content_filter")
+    assert_each_ride_has_one_right_query(go(10, batch=batch, judge="sim").output, 10)
+    assert any(refused)
+
+
+def test_a_key_in_a_lines_error_is_not_stored(go, endpoint, service, monkeypatch):
+    monkeypatch.setenv("RIDES_KEY", key := "sk-0123456789abcdef")
+    endpoint.intercept = when(lambda body: about(3, body), 400, f"Blocked for {key}", code="content_filter")
+    (reason,) = table(go(5, batch=True, api_key_env="RIDES_KEY").output, "rejected")["reason"]
+    assert "Blocked for [key]" in reason
+
+
+def test_a_retry_that_plants_nothing_keeps_the_judges_result(go, endpoint):
+    endpoint.intercept = when(lambda body: about(3, body), 400, "Flagged", code="content_filter")
+    first, second = (go(10, judge="sim", retry_failed=retry).manifest.domains["taxi_single"] for retry in (False, True))
+    assert first.judged.planted and second.judged == first.judged
 
 
 @pytest.mark.parametrize("fault", ["none", "missing"])

@@ -7,7 +7,7 @@ from toqb_ray.engine.job import FinishedPartition, Job
 from toqb_ray.ids import digest
 from toqb_ray.settings import Settings
 from toqb_ray.store.layout import REPORT
-from toqb_ray.store.manifest import Manifest
+from toqb_ray.store.manifest import Manifest, PlantedFaults
 from toqb_ray.store.objects.locations import open_store
 from toqb_ray.store.repartition import recipe
 from toqb_ray.store.writer import Writer
@@ -35,11 +35,16 @@ def with_partitions(
             fingerprint="",
             recipe=recipe(definition, manifest.settings),
             former_names=tuple(dict.fromkeys([*domain.former_names, *former_names.get(name, ())])),
-            judged=judge.of(name) if name in judged else domain.judged,
+            judged=_latest_measure(domain.judged, judge.of(name)) if name in judged else domain.judged,
             awaits_judge=False,
             keeps_personal_data=settings.personal_data == "keep",
         )
     return manifest
+
+
+def _latest_measure(before: PlantedFaults | None, now: PlantedFaults | None) -> PlantedFaults | None:
+    """A run that planted nothing for the same judge leaves its earlier result standing."""
+    return before if before and now and now.judge == before.judge and not now.planted else now
 
 
 def take_in_reviews(writer: Writer) -> bool:

@@ -312,6 +312,8 @@ class Worker:
         try:
             while True:
                 asks = rounds.next_requests()
+                if judging and any(judging.stops_planting(ask) for ask in asks if opened.refusal_of([ask])):
+                    continue
                 # In passes, an item's planted faults count in the one that ends it.
                 if judging and judging.caught and not (asks and self._job.deferral):
                     self._rulings.caught[name, item.position] = [*caught, *judging.caught]
@@ -319,11 +321,16 @@ class Worker:
                         self._news.set()
                 if not asks or self._job.deferral:
                     break
-                if group and may_share_a_request(asks[0]):
-                    rounds.take(await group.ask(at, asks[0]))
-                else:
-                    save, has_begun = opened.journal.unsaved.extend, rounds.attempts > 0 or rows is not opened.rows[at]
-                    rounds.take(*await self._sender.send(Bundle.of(asks[:1]), has_begun, save))
+                try:
+                    if group and may_share_a_request(asks[0]):
+                        rounds.take(await group.ask(at, asks[0]))
+                    else:
+                        has_begun = rounds.attempts > 0 or rows is not opened.rows[at]
+                        save = opened.journal.unsaved.extend
+                        rounds.take(*await self._sender.send(Bundle.of(asks[:1]), has_begun, save))
+                except NoAnswer as reason:
+                    if reason.worth_retrying or not (judging and judging.stops_planting(asks[0])):
+                        raise
         except (Halted, asyncio.CancelledError) as stop:
             rows.ended(rounds, _NOT_REACHED, retry=True)
             if not isinstance(stop, Halted):

@@ -55,7 +55,7 @@ class BatchApi:
             with _unless_gone():
                 async with self._client.sdk() as sdk:
                     parts.append((await sdk.files.content(id)).content)
-        return b"\n".join(parts)
+        return self._client.redacted(b"\n".join(parts))
 
     async def delete_files(self, batch: "Batch") -> None:
         for id in filter(None, (batch.input_file_id, batch.output_file_id, batch.error_file_id)):

@@ -96,7 +96,7 @@ class Client:
                 asyncio.timeout(self._timeout),
                 session.post(self._url, data=data, **options) as response,
             ):
-                body = self._redacted(await response.read())
+                body = self.redacted(await response.read())
         except (aiohttp.ClientError, OSError) as error:
             raise self._unanswered(error, sent=not isinstance(error, _NOT_SENT)) from None
         return response.status, response.headers, body
@@ -134,7 +134,7 @@ class Client:
             async with sdk, asyncio.timeout(self._timeout):
                 yield sdk
         except openai.APIStatusError as error:
-            body = self._redacted(error.response.content).decode(errors="replace")
+            body = self.redacted(error.response.content).decode(errors="replace")
             raise classify(error.status_code, error.response.headers, body) from None
         except (openai.APIError, httpx2.HTTPError, OSError) as error:
             cause = error.__cause__ if isinstance(error, openai.APIError) and error.__cause__ else error
@@ -150,11 +150,11 @@ class Client:
             return Failure("timed_out", f"no reply within {self._timeout:g} s", maybe_billed=True)
         while error.__cause__ and str(error.__cause__):
             error = error.__cause__
-        detail = self._redacted(str(error).encode(errors="replace")).decode() or type(error).__name__
+        detail = self.redacted(str(error).encode(errors="replace")).decode() or type(error).__name__
         what = "the connection broke" if sent else "cannot connect"
         return Failure("transient", f"{what}: {detail}", maybe_billed=sent)
 
-    def _redacted(self, body: bytes) -> bytes:
+    def redacted(self, body: bytes) -> bytes:
         """Some servers quote the key in their errors. Placeholder keys such as `none` are ordinary words."""
         return body.replace(self._key.encode(), b"[key]") if len(self._key) >= 12 else body
 

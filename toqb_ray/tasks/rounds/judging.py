@@ -31,13 +31,21 @@ class ItemJudge:
         """The judge rejected a query that the rules had passed."""
         self._requests, self._to_plant, self._of_given_queries = requests, to_plant, of_given_queries
         self._first: Verdict | None = None
+        self._planted: list[PendingRequest] = []
 
     def next_requests(self, prepared: PreparedSource, candidates: Sequence[Candidate]) -> list[PendingRequest]:
         """Applies the rulings that have come to the candidates, and returns the requests for those still needed."""
         groups = _unruled(candidates)
         if groups and not self._first:
             self._first = min((group[0] for group in groups), key=_round).verdict
-        return self._plant(prepared) + self._rule(prepared, candidates, groups)
+        self._planted = self._plant(prepared)
+        return self._planted + self._rule(prepared, candidates, groups)
+
+    def stops_planting(self, refused: PendingRequest) -> bool:
+        """Whether it was for a planted fault. Its refusal says nothing of the item, which goes on with no more."""
+        if refused in self._planted:
+            self._to_plant = len(self.caught)
+        return refused in self._planted
 
     def _rule(
         self, prepared: PreparedSource, candidates: Sequence[Candidate], groups: list[list[Candidate]]
